@@ -1,6 +1,5 @@
 """A table as one file, which appears whole or not at all."""
 
-import shutil
 from itertools import count
 from pathlib import Path
 
@@ -29,14 +28,11 @@ def write_file(
             check_spares_workbooks(path, plan, folder.root)
             _check_spares_data(path, record, folder)
             path.parent.mkdir(parents=True, exist_ok=True)
-            staging = placing.new_staging(path.parent)
-            try:
+            with placing.staging(path.parent) as staging:
                 finished = _staged(staging, format, sheet, table)
                 with folder.locked():
                     path = _free(place, path, written)
                     placing.replace_file(finished, path, "")
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
     except PebbleflowError as error:
         raise PebbleflowError(error.cause, fix=error.fix.replace(" with -o", "")) from None
     written.append(path)

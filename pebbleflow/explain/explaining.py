@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -20,7 +19,7 @@ from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.choosing import Choice, choose_execution
 from pebbleflow.explain.layout import Layout
 from pebbleflow.explain.past_run import PastRun
-from pebbleflow.formats.placing import check_file, new_staging, replace_file
+from pebbleflow.formats.placing import check_file, replace_file, staging
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.pebbles import Library
 from pebbleflow.runner import RunRecord, load_run
@@ -151,9 +150,6 @@ def _first_of(places: list[str]) -> str:
 def _write(content: bytes, path: Path) -> None:
     with file_errors(str(path), "written"):
         path.parent.mkdir(parents=True, exist_ok=True)
-        staging = new_staging(path.parent)
-        try:
-            (staging / path.name).write_bytes(content)
-            replace_file(staging / path.name, path, str(path))
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        with staging(path.parent) as draft:
+            (draft / path.name).write_bytes(content)
+            replace_file(draft / path.name, path, str(path))

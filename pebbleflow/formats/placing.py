@@ -2,31 +2,23 @@
 
 import json
 import os
-import shutil
-import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 
 # Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
 MANIFEST = ".pebbleflow-result.json"
 _MANIFEST_FORMAT = 1
-_ABANDONED_AFTER_SECONDS = 7 * 86_400
+_DRAFTS = ".pebbleflow-result-*.tmp"
 _ELSEWHERE = "Choose another place with -o."
 
 
-def new_staging(home: Path) -> Path:
-    """A hidden folder to write in. Those that killed runs left here long ago are removed."""
-    for old in home.glob(".pebbleflow-result-*.tmp"):
-        with suppress(OSError):
-            if all(time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS for path in (old, *old.iterdir())):
-                shutil.rmtree(old)
-    staging = home.absolute() / f".pebbleflow-result-{os.urandom(6).hex()}.tmp"
-    # On Windows, a file takes a private folder's rights along when it is moved, so colleagues could not open it.
-    staging.mkdir(0o777 if os.name == "nt" else 0o700)
-    return staging
+def staging(home: Path) -> AbstractContextManager[Path]:
+    """A hidden folder to write a result in."""
+    return storage.draft_folder(home, _DRAFTS)
 
 
 def check_file(path: Path, place: str) -> None:
@@ -72,8 +64,7 @@ def result_files(folder: Path) -> list[str]:
 def replace_file(finished: Path, path: Path, place: str) -> None:
     check_file(path, place)
     path.parent.mkdir(parents=True, exist_ok=True)
-    _keep_permissions(path, finished)
-    os.replace(finished, path)
+    storage.publish(finished, path)
 
 
 def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place: str) -> None:
@@ -87,22 +78,17 @@ def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place:
     moves = [(folder / name, aside / name) for name in old]
     moves += [(staging / name, folder / name) for name in (MANIFEST, *names)]
     for name in names:
-        _keep_permissions(folder / name, staging / name)
+        storage.keep_permissions(folder / name, staging / name)
     folder.mkdir(parents=True, exist_ok=True)
     done = []
     try:
         for origin, target in moves:
-            os.replace(origin, target)
+            storage.rename(origin, target)
             done.append((origin, target))
     except BaseException:
         for origin, target in reversed(done):
-            os.replace(target, origin)
+            storage.rename(target, origin)
         raise
-
-
-def _keep_permissions(old: Path, new: Path) -> None:
-    if old.exists():
-        new.chmod(old.stat().st_mode)
 
 
 def _check_parents(path: Path, place: str) -> None:

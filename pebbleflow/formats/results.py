@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
 from pebbleflow.formats import placing
 from pebbleflow.formats.sheet_files import FILE_KINDS, SheetFiles
@@ -31,8 +31,7 @@ class ResultWriter:
             (placing.check_folder if self._is_folder else placing.check_file)(self._path, self._place)
             # On the same disk as the result, so that a rename can move it.
             home = next(folder for folder in (self._path, *self._path.parents) if folder.is_dir())
-            self._staging = placing.new_staging(home)
-        self._cleanup.callback(shutil.rmtree, self._staging, ignore_errors=True)
+            self._staging = self._cleanup.enter_context(placing.staging(home))
         self._sheets: SheetFiles | XlsxBook
         if self._is_folder:
             self._sheets = SheetFiles(self._staging, format, self._cleanup, self._check_name)
@@ -77,5 +76,7 @@ class ResultWriter:
                 fix="Close it and run again, or choose another place with -o.",
             ) from None
         except OSError as problem:
+            if storage.is_disk_full(problem):
+                raise storage.disk_full(self._place) from None
             cause = f"The result cannot be written ({problem.strerror or problem})."
             raise PebbleflowError(cause, place=self._place, fix="Choose another place with -o.") from None

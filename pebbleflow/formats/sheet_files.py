@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pebbleflow import storage
 from pebbleflow.formats import names
 from pebbleflow.formats.buffers import bytes_of, holds_any, joined, seem_distinct
 from pebbleflow.formats.cells import from_arrow
@@ -46,10 +47,11 @@ class _CsvFile:
     def finish(self) -> None:
         self.close()
         if not self._is_ascii:
-            unmarked = self._path.replace(self._path.with_suffix(".unmarked"))
+            storage.rename(self._path, unmarked := self._path.with_suffix(".unmarked"))
             with unmarked.open("rb") as text, self._path.open("wb") as file:
                 file.write(codecs.BOM_UTF8)
                 shutil.copyfileobj(text, file)
+            unmarked.unlink()
 
 
 def _csv_escaped(texts: pa.Array) -> pa.Array:
@@ -93,7 +95,8 @@ class _ParquetFile:
         from pyarrow.parquet import ParquetFile, ParquetWriter
 
         self.close()
-        earlier = self._path.replace(self._path.with_suffix(".narrow")) if self._forms else None
+        if earlier := self._path.with_suffix(".narrow") if self._forms else None:
+            storage.rename(self._path, earlier)
         self._forms, taken = forms, set[str]()
         headers = [names.column_name(field.name, taken) for field in self._fields]
         self._schema = pa.schema([(header, form.value) for header, form in zip(headers, forms, strict=True)])

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pebbleflow import storage
 from pebbleflow.limits import limit_settings
 from pebbleflow.version import __version__
 
@@ -51,16 +52,10 @@ class CompiledPebbles:
     def save(self, key: str, program: Program) -> None:
         from pebbleflow.library.codec import encode
 
-        path = self._path(key)
-        draft = path.with_suffix(f".{os.urandom(8).hex()}.program")
         with suppress(OSError, TypeError):
             self._folder.mkdir(parents=True, exist_ok=True)
             content = encode(program)
-            try:
-                draft.write_bytes(self._seal(key, content) + b"\n" + content)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            storage.write_file(self._path(key), self._seal(key, content) + b"\n" + content)
             self._prune()
 
     def _prune(self) -> None:

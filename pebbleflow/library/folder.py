@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 
 if TYPE_CHECKING:
@@ -84,13 +85,8 @@ class Folder:
 
     def write(self, path: Path, text: str) -> None:
         """Replace a text file whole, or not at all."""
-        draft = path.with_name(".draft")
         with self.locked(), file_errors(self.place(path), "written"):
-            try:
-                write_to_disk(draft, text.encode(errors="replace"))
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            storage.write_file(path, text.encode(errors="replace"))
 
 
 def write_to_disk(path: Path, content: bytes) -> None:
@@ -112,6 +108,8 @@ def file_errors(place: str, done: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if storage.is_disk_full(error):
+            raise storage.disk_full(place) from None
         raise PebbleflowError(
             f"It cannot be {done}: {error.strerror or error}.",
             place=place,

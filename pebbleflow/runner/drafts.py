@@ -1,13 +1,11 @@
 """What a run has kept so far: in memory while it is small, and then in a folder of the run's own."""
 
 import hashlib
-import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from filelock import FileLock
-
+from pebbleflow import storage
 from pebbleflow.runner.kept import Shelf
 
 _MOST_BYTES_IN_MEMORY = 1 << 18
@@ -40,7 +38,7 @@ class Draft:
         if target.exists() and target.stat().st_size == self._size:
             return
         if self._path:
-            self._path.replace(target)
+            storage.publish(self._path, target)
         else:
             shelf.write(target, self._held)
 
@@ -48,21 +46,16 @@ class Draft:
 class Drafts(ExitStack):
     """Closing it removes those that were not put on the shelf."""
 
-    def __init__(self, shelf: Shelf, run_id: str) -> None:
+    def __init__(self, shelf: Shelf) -> None:
         super().__init__()
-        self._shelf, self._run_id, self._files = shelf, run_id, 0
+        self._shelf, self._files = shelf, 0
 
     def new(self) -> Draft:
         return Draft(self._new_path)
 
     def _new_path(self) -> Path:
-        folder = self._shelf.drafts / self._run_id
         if not self._files:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            lock = folder.parent / f"{self._run_id}.lock"
-            self.callback(lock.unlink, missing_ok=True)
-            self.enter_context(FileLock(lock))
-            folder.mkdir()
-            self.callback(shutil.rmtree, folder, ignore_errors=True)
+            self._shelf.drafts.mkdir(parents=True, exist_ok=True)
+            self._folder = self.enter_context(storage.draft_folder(self._shelf.drafts))
         self._files += 1
-        return folder / str(self._files)
+        return self._folder / str(self._files)

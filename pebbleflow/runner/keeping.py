@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
+from pebbleflow import storage
 from pebbleflow.compiler.program import Input
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.binding import Binding
@@ -40,7 +41,7 @@ class KeepingBinding(Binding):
         self._shelf = Shelf(root) if root else None
         self._record, self._keep_going = record, options.keep_going
         self._tidying = ExitStack()
-        self._drafts = self._tidying.enter_context(Drafts(self._shelf, record.id)) if self._shelf else None
+        self._drafts = self._tidying.enter_context(Drafts(self._shelf)) if self._shelf else None
         # By step and input, the drafts that were read to their end; under "", a step's workbook.
         self._complete: dict[tuple[str, str], Draft] = {}
         # The draft and the headers of each table that a worker passes on.
@@ -123,5 +124,6 @@ class KeepingBinding(Binding):
 
     def _give_up(self, error: Exception) -> None:
         if self._shelf:
-            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {error}")
+            reason = storage.disk_full().cause if storage.is_disk_full(error) else error
+            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {reason}")
         self._shelf = None

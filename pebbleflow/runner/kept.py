@@ -14,6 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import Folder, check_format
 
@@ -63,7 +64,6 @@ class Shelf:
         self.root = root
         self.manifests = root / ".pebbleflow" / "kept"
         self.contents = self.manifests / "contents"
-        # A folder for each large run that is under way, beside a lock that the run holds.
         self.drafts = self.manifests / "drafts"
 
     def manifest(self, run_id: str) -> Path:
@@ -74,9 +74,8 @@ class Shelf:
 
     def write(self, path: Path, content: bytes | bytearray) -> None:
         """Whole, or not at all."""
-        draft = self.manifests / "draft.tmp"
-        draft.write_bytes(content)
-        draft.replace(path)
+        self.drafts.mkdir(exist_ok=True)
+        storage.write_file(path, content, self.drafts)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -1,15 +1,13 @@
 """Frees what past runs keep for `explain`. Their records stay."""
 
 import math
-import shutil
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.folder import file_errors
 from pebbleflow.runner.kept import Shelf
@@ -71,16 +69,13 @@ def forget_runs(root: Path, run_ids: Collection[str], *, records: bool) -> None:
 
 
 def _drop_abandoned_drafts(shelf: Shelf) -> int:
-    """Those of runs that were killed. A run that is under way holds its lock."""
-    freed = 0
-    for folder in filter(Path.is_dir, list(shelf.drafts.glob("*"))):
-        lock = folder.with_suffix(".lock")
-        with suppress(Timeout, FileNotFoundError):
-            with FileLock(lock, timeout=0):
-                freed += _size(list(folder.glob("*")))
-                shutil.rmtree(folder)
-            lock.unlink()
-    return freed
+    """Those of runs that were killed. Gives the bytes that they took."""
+    sizes = {}
+    for path in shelf.drafts.rglob("*"):
+        with suppress(OSError):  # A run that is under way may have ended.
+            sizes[path] = path.stat().st_size * path.is_file()
+    storage.clear_drafts(shelf.drafts)
+    return sum(size for path, size in sizes.items() if not path.exists())
 
 
 def _size(paths: list[Path]) -> int:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.version import __version__
 
@@ -210,9 +211,7 @@ class RunRecord:
 def save_run(root: Path, record: RunRecord) -> None:
     folder = _folder(root)
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f"{record.id}.tmp"
-    draft.write_text(json.dumps(record, default=vars), encoding="utf-8")
-    draft.replace(draft.with_suffix(".json"))
+    storage.write_file(record_path(root, record.id), json.dumps(record, default=vars).encode(), folder.parent)
 
 
 def list_runs(root: Path) -> list[RunRecord]:

@@ -4,8 +4,9 @@ import tomllib
 from hashlib import sha256
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.datasets import Datasets
-from pebbleflow.library.folder import Folder, write_to_disk
+from pebbleflow.library.folder import Folder
 from pebbleflow.library.names import key_of
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
@@ -41,7 +42,7 @@ def _offer_files(folder: Folder) -> list[str]:
         elif (worker := _WORKERS.get(path.stem)) and not _offer_worker(SAMPLES / worker, folder.root):
             notices.append(f'The sample workflow "{path.stem}" was left out: there is another workers/{worker}.')
         else:
-            write_to_disk(folder.workflows / path.name, text.encode())
+            storage.write_file(folder.workflows / path.name, text.encode())
     return notices
 
 
@@ -50,7 +51,7 @@ def _offer_worker(sample: Path, root: Path) -> bool:
     path, text = root / "workers" / sample.name, sample.read_text(encoding="utf-8")
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        write_to_disk(path, text.encode())
+        storage.write_file(path, text.encode())
     return path.read_text(encoding="utf-8", errors="replace") == text
 
 
@@ -68,5 +69,5 @@ def _offer_pebble(sample: Path, folder: Folder) -> bool:
         if key_of(path.stem) == key_of(sample.stem) and path.suffix.lower() in WORKBOOK_SUFFIXES
     ]
     if not dropped:
-        write_to_disk(folder.library / sample.name, content)
+        storage.write_file(folder.library / sample.name, content)
     return all(path.read_bytes() == content for path in dropped)

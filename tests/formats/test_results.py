@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats import ResultWriter, sheet_files, xlsx_book
 from pebbleflow.values import NA, Column, Report, ReportCell, Table
@@ -167,6 +168,7 @@ def test_a_refused_rename_leaves_the_previous_result(tmp_path, monkeypatch, form
         replace(origin, target)
 
     monkeypatch.setattr(os, "replace", as_on_windows)
+    monkeypatch.setattr(storage, "_PAUSES", [0])
     with pytest.raises(PebbleflowError, match="open in Excel"):
         write(path, format, TABLE, name="New")
     assert contents(tmp_path) == before

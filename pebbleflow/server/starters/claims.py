@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.library.folder import file_errors, sha256_of
 from pebbleflow.server.starters.duty import Services
 from pebbleflow.server.starters.inbox import DONE, FAILED, RUNNING, put_away
@@ -25,7 +26,7 @@ def take(claim: Claim, services: Services) -> None:
     services.ledger.save_claim(claim)
     try:
         claimed_path(claim).parent.mkdir(parents=True)
-        Path(claim.folder, claim.name).rename(claimed_path(claim))
+        storage.rename(Path(claim.folder, claim.name), claimed_path(claim))
     except OSError:
         conclude(claim, services)
         raise

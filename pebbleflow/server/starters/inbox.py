@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from pebbleflow.library.folder import write_to_disk
+from pebbleflow import storage
 
 RUNNING, DONE, FAILED = "running", "done", "failed"
 _PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".opdownload", ".tmp", ".temp", "~")
@@ -121,8 +121,9 @@ def put_away(path: Path, folder: Path, reason: str) -> Path:
                 break
         try:
             if reason:
-                write_to_disk(note, f"{reason}\n".encode(errors="replace"))
-            return path.rename(target)
+                storage.write_file(note, f"{reason}\n".encode(errors="replace"))
+            storage.rename(path, target)
+            return target
         except OSError:
             note.unlink(missing_ok=True)
             raise
