@@ -7,7 +7,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from pebbleflow.limits import DATA_CELLS, UNPACKED_BYTES
-from pebbleflow.workbook.container import reporting_damage
+from pebbleflow.workbook.container import OLD_OFFICE, not_a_workbook, reporting_damage
 
 # A Date1904 record that is on, and the start of the CalcPrecision record that always follows it.
 _XLS_1904 = re.compile(rb"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00")
@@ -15,6 +15,17 @@ _ODS_1904 = re.compile(rb"""<table:null-date [^>]{0,100}date-value=["']1904-01-0
 _CHUNK, _OVERLAP = 1 << 20, 200
 # Kinds of .xlsb record.
 _ROW, _VALUES, _DIMENSION, _BOOK_PROPERTIES = 0, range(2, 12), 148, 153
+
+
+def true_suffix(path: Path, place: str) -> str:
+    """The kind of workbook, by its content: programs that export data often give it the wrong name."""
+    with reporting_damage(place), path.open("rb") as file:
+        if (start := file.read(4)) == OLD_OFFICE:
+            return ".xls"
+        if not start.startswith(b"PK"):
+            raise not_a_workbook(path, place)
+        names = {name.lower() for name in ZipFile(file).namelist()}
+    return ".xlsb" if "xl/workbook.bin" in names else ".ods" if "content.xml" in names else ".xlsx"
 
 
 def check_size(path: Path, place: str) -> None:

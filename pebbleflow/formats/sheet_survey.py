@@ -1,28 +1,29 @@
 """What calamine does not tell of an .xlsx sheet, found by searching its XML."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
+from pebbleflow.formats import xlsx_parts
 from pebbleflow.values.addresses import column_letters, column_number
 from pebbleflow.workbook.container import open_xlsx, reporting_damage
-from pebbleflow.workbook.formats import BUILT_IN_FORMATS
-from pebbleflow.workbook.parts import Package, is_on, parts_of_kind
+from pebbleflow.workbook.lookups import read_styles
+from pebbleflow.workbook.parts import Package, is_on, part_key, parts_of_kind, rectangle_of, unescaped
 
-_CHUNK = 1 << 22
-_PREFIX = re.compile(rb"<(\w+:)worksheet")
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})([0-9]+)""")
 _FAR_CELL = re.compile(rb""" r=["']([A-Z]{2,3})[0-9]+["'][^>/]*>""")
 _NO_VALUE = re.compile(rb"<f\b[^>]*?(?:/>|>[^<]*</f>)\s*(<v\s*/>|<v></v>)?\s*</c>")
-_NOT_ZERO = re.compile(rb"</f><v>(?!0</v>)")
+_ZERO = re.compile(rb"<f\b[^>]*?(?:/>|>[^<]*</f>)\s*<v>0(?:\.0)?</v>")
+_ARRAY_EXTENT = re.compile(rb"""<f(?=[^>]* t=["']array)[^>]* ref=["']([^"']+)""")
 _FORMULA = re.compile(rb"<f\b")
 _TOTAL = re.compile(rb">(?:SUM\(|SUBTOTAL\([0-9]+,)(?:\$?([A-Z]+)\$?[0-9]+:\$?\1\$?([0-9]+)|\w*\[[^\[\]@]+\])\)</f>")
 _STATISTIC = re.compile(
     rb"[>(](?:_xlfn\.)?(?:AVERAGEA?|M(?:AX|IN|EDIAN)|COUNTA?|STDEV[.A-Z]*|VAR[.A-Z]*)"
     rb"\(\$?([A-Z]+)\$?([0-9]+):\$?\1\$?([0-9]+)\)(?:,[0-9]+\))?</f>"
 )
-_FIXED_DIGITS = re.compile(r"0+(\.0+)?")
 
 
 @dataclass
@@ -30,13 +31,15 @@ class Survey:
     # The rectangle from A1 that calamine would hold in memory, counting at least 26 columns.
     rows: int = 0
     columns: int = 26
-    # By column: the rows of formulas that have no saved value.
+    # By column: the rows of formulas that have no saved value, or none that can be trusted.
     unsaved: dict[int, list[int]] = field(default_factory=dict)
     # By row: the positions, from 0, of formulas that add up their own column above them.
     sums: dict[int, list[int]] = field(default_factory=dict)
     subtotals: dict[int, list[int]] = field(default_factory=dict)
     # By row: the position of each average, or the like, of its own column, and the row where its range starts.
     statistics: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
+    # Whether calamine would misread a value as it is spelled.
+    has_rare_values: bool = False
 
 
 class XlsxFile:
@@ -44,72 +47,102 @@ class XlsxFile:
         self._path, self._place = path, place
         with open_xlsx(path, place) as archive, reporting_damage(place):
             package = Package(archive)
-            main = parts_of_kind(package.links(), "officeDocument")[0]
-            book, links = package.tree(main), package.links(main)
-            self._styles = parts_of_kind(links, "styles")
-            self._parts = {
-                sheet.get("name"): links[value].part
+            if not (main := parts_of_kind(package.links(), "officeDocument")):
+                raise ValueError("its list of sheets is missing")
+            self._main, book, links = main[0], package.tree(main[0]), package.links(main[0])
+            self._styles = list(filter(package.has, parts_of_kind(links, "styles")))
+            ids = {
+                unescaped(sheet.attrib["name"]): value
                 for sheet in book.iterfind("{*}sheets/{*}sheet")
                 for key, value in sheet.items()
                 if key.endswith("}id")
             }
+            self._parts = {name: links[id].part for name, id in ids.items() if id and links[id].kind == "worksheet"}
+            self._xml_parts = [name for name in archive.namelist() if name.lower().endswith((".xml", ".rels"))]
+            encodings = {xlsx_parts.encoding_of(archive.open(name).read(512)) for name in self._xml_parts}
+        self._is_usual = all(ids.values()) and encodings == {"utf-8"}
+        self.sheet_names = list(self._parts)
         self.date1904 = any(is_on(element, "date1904") for element in book.iterfind("{*}workbookPr"))
+        self.manual_calculation = any(element.get("calcMode") == "manual" for element in book.iterfind("{*}calcPr"))
         self._asks_to_calculate = any(is_on(element, "fullCalcOnLoad") for element in book.iterfind("{*}calcPr"))
 
     def survey(self, sheet: str) -> Survey:
-        survey, has_formulas, all_zero = Survey(), False, True
-        for xml in self._xml(sheet):
-            if (end := max(xml.rfind(b"</v>"), xml.rfind(b"</is>"))) > 0:
-                survey.rows = max(survey.rows, _cell_at(xml, end)[0])
-            far = (column_number(letters.decode()) for letters in set(_FAR_CELL.findall(xml)))
-            survey.columns = max(survey.columns, *far, 0)
-            if _FORMULA.search(xml):
-                has_formulas, all_zero = True, all_zero and b"</f><v>0</v>" in xml and not _NOT_ZERO.search(xml)
-                _note_formulas(xml, survey)
-        # Some programs save 0 for every formula, and ask Excel to calculate on opening.
-        if has_formulas and all_zero and self._asks_to_calculate:
+        survey, addresses = Survey(), xlsx_parts.Addresses()
+        with reporting_damage(self._place):
             for xml in self._xml(sheet):
-                for found in _FORMULA.finditer(xml):
-                    row, column = _cell_at(xml, found.start())
-                    survey.unsaved.setdefault(column, []).append(row)
+                if _FORMULA.search(xml):
+                    xml = addresses.added_to(xml)
+                    self._note_unsaved(xml, survey)
+                    _note_formulas(xml, survey)
+                else:
+                    addresses.skip(xml)
+                if (end := max(xml.rfind(b"</v>"), xml.rfind(b"</is>"))) > 0:
+                    survey.rows = max(survey.rows, _cell_at(xml, end)[0] or addresses.row)
+                far = (column_number(letters.decode()) for letters in set(_FAR_CELL.findall(xml)))
+                survey.columns = max(survey.columns, *far, 0)
+                survey.has_rare_values = survey.has_rare_values or xlsx_parts.has_rare_values(xml)
         return survey
 
-    def fixed_digit_formats(self, sheet: str, column: int) -> dict[int, str]:
-        """By row, the formats in one column that are like 00000 or 0.00."""
+    def _note_unsaved(self, xml: bytes, survey: Survey) -> None:
+        if self.manual_calculation:
+            starts = [found.start() for found in _FORMULA.finditer(xml)]
+        else:
+            # An empty value in a cell of text is a saved "".
+            empty = ((found.start(), found[1]) for found in _NO_VALUE.finditer(xml))
+            starts = [start for start, value in empty if not (value and b't="str"' in _opening_tag(xml, start))]
+            # Some programs save 0 for a formula whose value they are not told, and ask Excel to calculate on opening.
+            starts += [found.start() for found in _ZERO.finditer(xml)] if self._asks_to_calculate else []
+        for start in sorted(starts):
+            row, column = _cell_at(xml, start)
+            survey.unsaved.setdefault(column, []).append(row)
+            if array := _ARRAY_EXTENT.match(xml, start):
+                extent = rectangle_of(array[1].decode())
+                for filled in range(extent.left, extent.right + 1):
+                    survey.unsaved.setdefault(filled, []).append(extent.bottom)
+
+    def for_calamine(self, sheet: str, survey: Survey) -> Path | BytesIO:
+        """The file itself or, if it is spelled in a way that calamine misreads, a copy with this one sheet's cells."""
+        if self._is_usual and not survey.has_rare_values:
+            return self._path
+        copy, sheets = BytesIO(), {part_key(part): name for name, part in self._parts.items()}
+        with (
+            open_xlsx(self._path, self._place) as archive,
+            reporting_damage(self._place),
+            ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as respelled,
+        ):
+            for name in self._xml_parts:
+                chunks = xlsx_parts.utf8_chunks(archive.open(name))
+                if part_key(name) == part_key(self._main):
+                    respelled.writestr(name, xlsx_parts.without_macro_modules(b"".join(chunks)))
+                elif (owner := sheets.get(part_key(name))) in (None, sheet):
+                    with respelled.open(name, "w", force_zip64=True) as part:
+                        for xml in xlsx_parts.whole_rows(chunks) if owner else chunks:
+                            part.write(xlsx_parts.with_usual_values(xml, self.date1904) if owner else xml)
+        copy.seek(0)
+        return copy
+
+    def number_formats(self, sheet: str, column: int, is_wanted: Callable[[str], bool]) -> dict[int, str]:
+        """By row, the wanted formats in one column."""
         with open_xlsx(self._path, self._place) as archive, reporting_damage(self._place):
-            if not self._styles or not (package := Package(archive)).has(self._styles[0]):
-                return {}
-            styles = package.tree(self._styles[0])
-            own = {int(f.attrib["numFmtId"]): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")}
-            known = BUILT_IN_FORMATS | own
-            codes = [known.get(int(style.get("numFmtId", 0)), "") for style in styles.iterfind("{*}cellXfs/*")]
-        fixed = {b"%d" % style: code for style, code in enumerate(codes) if _FIXED_DIGITS.fullmatch(code)}
-        if not fixed:
-            return {}
-        cells = re.compile(rb'<c r="%b([0-9]+)"[^>]*? s="([0-9]+)"' % column_letters(column).encode())
-        return {int(row): fixed[s] for xml in self._xml(sheet) for row, s in cells.findall(xml) if s in fixed}
+            styles = read_styles(Package(archive), self._styles[0]) if self._styles else {}
+        codes = {key.encode(): style.number_format for key, style in styles.items() if is_wanted(style.number_format)}
+        found = self._in_column(sheet, column, rb'[^>]*?\ss="([0-9]+)"') if codes else ()
+        return {row: codes[style] for row, style in found if style in codes}
 
     def negative_numbers(self, sheet: str, column: int) -> dict[int, float]:
         """By row, in one column."""
-        cells = re.compile(
-            rb'<c r="%b([0-9]+)"[^>]*>(?:<f\b[^<]*(?:</f>)?)?<v>(-[0-9.]+(?:[Ee][-+]?[0-9]+)?)<'
-            % column_letters(column).encode()
-        )
-        return {int(row): float(number) for xml in self._xml(sheet) for row, number in cells.findall(xml)}
+        value = rb"[^>]*>\s*(?:<f\b[^<]*(?:</f>\s*)?)?<v>(-[0-9.]+(?:[Ee][-+]?[0-9]+)?)<"
+        return {row: float(number) for row, number in self._in_column(sheet, column, value)}
+
+    def _in_column(self, sheet: str, column: int, after_address: bytes) -> Iterator[tuple[int, bytes]]:
+        """The row of each cell that matches, with what the pattern's group holds."""
+        cells = re.compile(b'<c r="%b([0-9]+)"%b' % (column_letters(column).encode(), after_address))
+        for xml in map(xlsx_parts.Addresses().added_to, self._xml(sheet)):
+            yield from ((int(row), found) for row, found in cells.findall(xml))
 
     def _xml(self, sheet: str) -> Iterator[bytes]:
-        """The sheet's XML in pieces that end with a row, without its namespace prefix."""
         with open_xlsx(self._path, self._place) as archive, reporting_damage(self._place):
-            names = {name.replace("\\", "/").lstrip("/").lower(): name for name in archive.namelist()}
-            with archive.open(names[self._parts[sheet].lstrip("/").lower()]) as file:
-                prefix = _PREFIX.search(file.peek(512))  # type: ignore[attr-defined]
-                pending: list[bytes] = []
-                while chunk := file.read(_CHUNK):
-                    head, end, rest = chunk.rpartition(b"row>")
-                    if end:
-                        xml, pending = b"".join([*pending, head, end]), []
-                        yield xml.replace(b"<" + prefix[1], b"<").replace(b"</" + prefix[1], b"</") if prefix else xml
-                    pending.append(rest)
+            yield from xlsx_parts.whole_rows(xlsx_parts.utf8_chunks(Package(archive).open(self._parts[sheet])))
 
 
 def _opening_tag(xml: bytes, offset: int) -> bytes:
@@ -125,10 +158,6 @@ def _cell_at(xml: bytes, offset: int) -> tuple[int, int]:
 
 
 def _note_formulas(xml: bytes, survey: Survey) -> None:
-    for found in _NO_VALUE.finditer(xml):
-        if not (found[1] and b't="str"' in _opening_tag(xml, found.start())):  # That is a saved "".
-            row, column = _cell_at(xml, found.start())
-            survey.unsaved.setdefault(column, []).append(row)
     for found in _TOTAL.finditer(xml):
         row, column = _cell_at(xml, found.start())
         is_subtotal = found[0].startswith(b">SUBTOTAL")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import is_zipfile
 
 import numpy as np
 import python_calamine as calamine
@@ -14,7 +14,7 @@ import python_calamine as calamine
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.buffers import holds_any
 from pebbleflow.formats.cells import from_objects
-from pebbleflow.formats.other_workbooks import check_size, counts_from_1904
+from pebbleflow.formats.other_workbooks import check_size, counts_from_1904, true_suffix
 from pebbleflow.formats.sheet_survey import Survey, XlsxFile
 from pebbleflow.formats.source import BLOCK_ROWS, DATED, Block, Header, Source
 from pebbleflow.limits import DATA_CELLS
@@ -28,18 +28,24 @@ _BLOCK_CELLS = 1 << 19
 
 
 def workbook_sources(path: Path, place: str) -> list["WorkbookSource"]:
-    xlsx = XlsxFile(path, place) if path.suffix.lower() in (".xlsx", ".xlsm") else None
-    if xlsx is None and is_zipfile(path):
-        check_size(path, place)
-    with _opened(path, place) as book:
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    suffix = true_suffix(path, place)
+    if xlsx := XlsxFile(path, place) if suffix == ".xlsx" else None:
+        names = xlsx.sheet_names
+    else:
+        if suffix != ".xls":
+            check_size(path, place)
+        with _opened(path, place) as book:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
     return [WorkbookSource(path, name, f'{place}, sheet "{name}"', xlsx) for name in names]
 
 
 @contextmanager
-def _opened(path: Path, place: str) -> Iterator[calamine.CalamineWorkbook]:
+def _opened(file: Path | BytesIO, place: str) -> Iterator[calamine.CalamineWorkbook]:
     try:
-        with calamine.CalamineWorkbook.from_path(path) as book:
+        # calamine takes a path for what its suffix says.
+        if isinstance(file, Path) and file.suffix.lower().replace(".xlsm", ".xlsx") != true_suffix(file, place):
+            file = BytesIO(file.read_bytes())
+        with calamine.load_workbook(file) as book:
             yield book
     except calamine.PasswordError:
         fix = "Save a copy without the password."
@@ -58,7 +64,7 @@ class WorkbookSource(Source):
     def __init__(self, path: Path, name: str, place: str, xlsx: XlsxFile | None) -> None:
         self._path, self.name, self.place, self._xlsx = path, name, place, xlsx
         self.hides_formats = xlsx is None
-        self._fixed_digits: dict[int, dict[int, str]] = {}
+        self._code_formats: dict[int, dict[int, str]] = {}
         self._negatives: dict[int, dict[int, float]] = {}
 
     @cached_property
@@ -73,7 +79,8 @@ class WorkbookSource(Source):
     def _sheet(self) -> calamine.CalamineSheet:
         # calamine holds every cell up to the furthest value, so one stray value could take all memory.
         DATA_CELLS.check(self._survey.rows * self._survey.columns if self._survey.columns > 26 else 0, self.place)
-        with _opened(self._path, self.place) as book:
+        file = self._xlsx.for_calamine(self.name, self._survey) if self._xlsx else self._path
+        with _opened(file, self.place) as book:
             sheet = book.get_sheet_by_name(self.name, load_merged_cells=False)
         DATA_CELLS.check(sheet.height * sheet.width, self.place)
         return sheet
@@ -140,32 +147,33 @@ class WorkbookSource(Source):
             return Column.where(cells.mask(NUMBER), Column(cells.data + DAYS_1900_TO_1904), cells)
         if not self._xlsx or wanted is not ColumnType.TEXT:
             return cells
-        if position not in self._fixed_digits:
-            self._fixed_digits[position] = self._xlsx.fixed_digit_formats(self.name, position + 1)
-        formats = self._fixed_digits[position]
-        padded = [
-            _with_fixed_digits(number, formats[row]) if is_number and row in formats else None
-            for number, row, is_number in zip(cells.data.tolist(), rows.tolist(), cells.mask(NUMBER), strict=True)
-        ]
-        return Column.where(np.array([text is not None for text in padded]), Column.from_list(padded), cells)
+        from pebbleflow.formats.shown_codes import as_shown, is_code_format
+
+        if position not in self._code_formats:
+            self._code_formats[position] = self._xlsx.number_formats(self.name, position + 1, is_code_format)
+        by_code: dict[str | None, list[int]] = {}
+        for index, row in enumerate(rows.tolist()):
+            by_code.setdefault(self._code_formats[position].get(row), []).append(index)
+        parts = [(np.array(indexes), code) for code, indexes in by_code.items()]
+        shown = [(at, as_shown(cells.take(at), code) if code else cells.take(at)) for at, code in parts]
+        return Column.scatter(len(cells), shown)
 
     def _check_saved(self, header: Header) -> None:
         survey, subtotals = self._survey, set(self.subtotal_rows(header))
-        for column in (0, *(position + 1 for position in header.wanted)):
-            for row in survey.unsaved.get(column, ()):
+        for position in header.wanted:
+            for row in survey.unsaved.get(position + 1, ()):
                 is_total = self.has_totals_formula(row, header) and row >= survey.rows or row in subtotals
-                if not column or (row > header.row and not is_total):
-                    raise PebbleflowError(
-                        "This formula has no saved value.",
-                        place=f"{self.place}, cell {address(row, column)}" if column else self.place,
-                        fix="Open the workbook in Excel and save it, so that its formulas are calculated.",
-                    )
+                if row > header.row and not is_total:
+                    raise self._not_calculated(f"{self.place}, cell {address(row, position + 1)}")
 
-
-def _with_fixed_digits(number: float, code: str) -> str | None:
-    """None where the format hides digits: the text must not lose them."""
-    text = f"{abs(number):0{len(code)}.{len(code.partition('.')[2])}f}"
-    return ("-" if number < 0 else "") + text if float(text) == abs(number) else None
+    def _not_calculated(self, place: str) -> PebbleflowError:
+        if self._xlsx and self._xlsx.manual_calculation:
+            cause = "The workbook is set to manual calculation, so this formula's saved value may be out of date."
+            fix = "In Excel, set Formulas > Calculation Options to Automatic and save, or paste the cells as values."
+            return PebbleflowError(cause, place=place, fix=fix)
+        cause = "This formula has no saved value, or only the 0 that a program puts in its place."
+        fix = "Open the workbook in Excel and save it, so that its formulas are calculated."
+        return PebbleflowError(cause, place=place, fix=fix)
 
 
 def _is_hint(value: Any) -> bool:

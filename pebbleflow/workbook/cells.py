@@ -1,5 +1,6 @@
 """The rows of a sheet's XML, read into cells."""
 
+import re
 from datetime import datetime, timedelta
 from math import isfinite
 from xml.etree.ElementTree import Element
@@ -12,6 +13,10 @@ from pebbleflow.workbook.model import Cell, Formula, FormulaKind, Position, Rect
 from pebbleflow.workbook.parts import is_on, namespace_of, position_of, rectangle_of, rich_text, unescaped
 
 _PLAIN_STYLE = Style()
+_DURATION = re.compile(
+    r"(?P<sign>-?)P(?=.*[0-9])(?:0+Y)?(?:0+M)?(?:([0-9.]+)D)?"
+    r"(?:T(?:([0-9.]+)H)?(?:([0-9.]+)M)?(?:([0-9.]+)S)?)?"
+)
 
 
 class CellReader:
@@ -92,7 +97,7 @@ class CellReader:
         if kind == "e":
             return self._lookups.newer_errors.get(cell.get("vm", "")) or ERRORS_BY_CODE.get(text, CellError.UNKNOWN)
         if kind == "d":
-            return _serial(text.strip(), self._date1904)
+            return iso_serial(text, self._date1904)
         raise ValueError(f"{kind!r} is no cell type")
 
     def _formula(self, cell: Element, written: Element, position: Position) -> Formula | None:
@@ -137,8 +142,11 @@ def _table_text(written: Element) -> str:
     return f"=TABLE({first},)" if is_on(written, "dtr") else f"=TABLE(,{first})"
 
 
-def _serial(text: str, date1904: bool) -> float:
-    """The serial number of an ISO 8601 date or time, as strict files store them."""
+def iso_serial(text: str, date1904: bool) -> float:
+    """The serial number of an ISO 8601 date, time or duration, as strict files store them."""
+    if found := _DURATION.fullmatch(text := text.strip()):
+        days, hours, minutes, seconds = (float(part) for part in found.groups("0")[1:])
+        return (-1 if found["sign"] else 1) * (days + (hours * 3600 + minutes * 60 + seconds) / 86_400)
     epoch = datetime(1904, 1, 1) if date1904 else datetime(1899, 12, 30)
     if ":" in text[:4]:
         text = f"{epoch.date()}T{text.removeprefix('T')}"

@@ -1,7 +1,9 @@
 """The zip file around a workbook, and what to say when a file is not one."""
 
 import lzma
+import re
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -14,7 +16,15 @@ from pebbleflow.limits import UNPACKED_BYTES
 
 SAVE_AS_XLSX = "Open it in Excel and use Save As, with the type Excel Workbook (*.xlsx)."
 
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+# What programs export under a workbook's name, by a mark near its start.
+_DISGUISED = {
+    b"urn:schemas-microsoft-com:office:spreadsheet": "an XML Spreadsheet 2003 file",
+    b"<html": "a web page",
+    b"<table": "a web page",
+    b"mime-version:": "a web page",
+    b"<?xml": "an XML file",
+}
 # What zipfile, its decompressors, the XML parser and our reading of attributes raise on bad bytes.
 _DAMAGE = (
     BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError,
@@ -39,8 +49,8 @@ def reporting_damage(place: str) -> Iterator[None]:
 def open_xlsx(source: Path | bytes, name: str = "") -> ZipFile:
     """The zip file of an .xlsx or .xlsm workbook, which the caller closes. `name` is for messages."""
     place = place_of(source, name)
-    if not (start := _read(source, place, 4)).startswith(b"PK"):
-        raise _not_a_zip(source, start, place)
+    if _read(source, place, 2) != b"PK":
+        raise not_a_workbook(source, place)
     with reporting_damage(place):
         archive = ZipFile(BytesIO(source) if isinstance(source, bytes) else source)
     try:
@@ -73,11 +83,27 @@ def _read(source: Path | bytes, place: str, size: int) -> bytes:
         ) from None
 
 
-def _not_a_zip(source: Path | bytes, start: bytes, place: str) -> PebbleflowError:
-    if not start:
+def _disguised_kind(start: bytes) -> str | None:
+    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").lower()
+    is_markup = text.startswith((b"<", b"mime-version:"))
+    return next((kind for mark, kind in _DISGUISED.items() if is_markup and mark in text), None)
+
+
+def is_plain_text(path: Path) -> bool:
+    """Whether a file that is named as a workbook holds delimited text, as many programs' exports do."""
+    start = _read(path, str(path), 4096)
+    is_text = start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not re.search(rb"[\x00-\x08]", start)
+    return is_text and b"\n" in start.replace(b"\r", b"\n") and not _disguised_kind(start)
+
+
+def not_a_workbook(source: Path | bytes, place: str) -> PebbleflowError:
+    """For a file that is no zip."""
+    if not (start := _read(source, place, 4096)):
         return PebbleflowError("The file is empty.", place=place, fix="Save, copy or download the workbook again.")
-    if start != _OLD_OFFICE:
-        return PebbleflowError("This file is not an Excel workbook.", place=place, fix=SAVE_AS_XLSX)
+    if not start.startswith(OLD_OFFICE):
+        kind = _disguised_kind(start)
+        cause = f"This is {kind}, not an Excel workbook." if kind else "This file is not an Excel workbook."
+        return PebbleflowError(cause, place=place, fix=SAVE_AS_XLSX)
     # Excel keeps an encrypted .xlsx inside the container that .xls files use, under these stream names.
     content = _read(source, place, 50_000_000)
     if any(stream.encode("utf-16-le") in content for stream in ("EncryptedPackage", "EncryptionInfo")):

@@ -31,7 +31,7 @@ def read_lookups(package: Package, links: dict[str, Link]) -> Lookups:
     values, structures = first("rdRichValue"), first("rdRichValueStructure")
     return Lookups(
         _strings(package, strings) if strings else [],
-        _styles(package, styles) if styles else {},
+        read_styles(package, styles) if styles else {},
         set(_metadata(package, metadata, "cellMetadata", "XLDAPR")) if metadata else set(),
         _newer_errors(package, metadata, values, structures) if metadata and values and structures else {},
     )
@@ -42,7 +42,7 @@ def _strings(package: Package, part: str) -> list[str]:
     return [rich_text(item) for root, done in growing for item in package.take_finished(root, done)]
 
 
-def _styles(package: Package, part: str) -> dict[str, Style]:
+def read_styles(package: Package, part: str) -> dict[str, Style]:
     root = package.tree(part)
     codes = BUILT_IN_FORMATS | LOCAL_FORMATS
     for custom in root.iterfind("{*}numFmts/{*}numFmt"):

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 from xml.parsers.expat import ParserCreate
@@ -39,6 +39,9 @@ class Package:
     def has(self, part: str) -> bool:
         return part_key(part) in self._entries
 
+    def open(self, part: str) -> IO[bytes]:
+        return self._archive.open(self._entries[part_key(part)])
+
     def growing_tree(self, part: str) -> Iterator[tuple[Element, bool]]:
         """A part's root after each chunk is parsed, and whether that was the last.
 
@@ -51,7 +54,7 @@ class Package:
         guard = ParserCreate()
         guard.StartDoctypeDeclHandler = _refuse_dtd
         self._bytes_held = 0
-        with self._archive.open(self._entries[part_key(part)]) as file:
+        with self.open(part) as file:
             while chunk := file.read(_CHUNK):
                 self._bytes_held += len(chunk)
                 XML_BYTES.check(self._bytes_held, part)
