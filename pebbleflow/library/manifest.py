@@ -1,8 +1,10 @@
 """What is recorded beside each version's workbook."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import check_format, file_errors
@@ -34,6 +36,8 @@ class Manifest:
     # The proof on entry, in words, and whether the version was taken although it failed.
     proof: list[str] = field(default_factory=list)
     accepted_differences: bool = False
+    # Whether there are outputs, and the proof compared and matched every one.
+    matches_excel: bool = False
 
     @property
     def label(self) -> str:
@@ -50,9 +54,20 @@ def read_manifest(path: Path, place: str) -> Manifest:
     try:
         stored = json.loads(content)
         check_format(stored["format"], FORMAT, place)
+        if "matches_excel" not in stored:
+            stored |= _verdict_from_words(stored)
         manifest = Manifest(**{key.name: stored[key.name] for key in fields(Manifest) if key.name in stored})
         if manifest.version == int(path.parent.name) and Path(manifest.file).name == manifest.file:
             return manifest
     except (ValueError, KeyError, TypeError):
         pass
     raise PebbleflowError("This manifest is damaged.", place=place, fix="Restore it from git or from a backup.")
+
+
+def _verdict_from_words(stored: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 kept only the proof's words, which do not say whether the cells left out were outputs."""
+    lines = stored.get("proof", [])
+    if stored["outputs"] and re.fullmatch(r"([\d,]+) of \1 cells match Excel\.", "\n".join(lines)):
+        return {"matches_excel": True}
+    reworded = r"Not proven. \1 have the values that Excel saved."
+    return {"proof": [re.sub(r"^(.* cells) match Excel\.$", reworded, line) for line in lines]}

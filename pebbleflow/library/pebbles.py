@@ -31,6 +31,7 @@ class Addition:
     description: PebbleDescription
     proof: Proof
     accepted_differences: bool
+    matches_excel: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class PebbleReport:
     # What the proof said when this version was added.
     proof: list[str]
     accepted_differences: bool
+    matches_excel: bool
 
 
 def read_pebble(
@@ -66,7 +68,8 @@ def addition_of(source: Source, versions: Versions | None, accept_differences: b
     if not (proof.passes or accept_differences or was_accepted):
         raise proof.refusal(source.place)
     name, version = (newest.name, newest.version + is_new) if newest else (source.name, 1)
-    return Addition(name, version, is_new, describe(source.program), proof, was_accepted or not proof.passes)
+    is_accepted = was_accepted or not proof.passes
+    return Addition(name, version, is_new, describe(source.program), proof, is_accepted, proof.matches_excel)
 
 
 class Library:
@@ -159,4 +162,5 @@ class Library:
             history,
             manifest.proof,
             manifest.accepted_differences,
+            manifest.matches_excel,
         )

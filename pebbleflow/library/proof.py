@@ -35,6 +35,13 @@ class Proof:
     differences: tuple[Difference, ...]
     manual_calculation: bool
     precision_as_displayed: bool
+    # For each output, whether it has formulas and all of them were compared.
+    outputs_compared: dict[str, bool]
+
+    @property
+    def matches_excel(self) -> bool:
+        """Whether there are outputs, and every one was compared and matched."""
+        return self.passes and bool(self.outputs_compared) and all(self.outputs_compared.values())
 
     @property
     def passes(self) -> bool:
@@ -70,11 +77,21 @@ class Proof:
         return DiffersFromExcel("\n  ".join(self.lines()), place=place, fix=fix)
 
     def _headline(self) -> str:
+        count = f"{self.matching:,} of {self.compared:,} cells"
+        if self.matches_excel:
+            return f"{count} match Excel."
         if self.compared:
-            return f"{self.matching:,} of {self.compared:,} cells match Excel."
+            return f"Not proven, since {self._obstacle()}. {count} have the values that Excel saved."
         if self.unsaved:
             return "The workbook has no saved values, so there was nothing to compare. Save it in Excel to prove it."
         return "There was nothing to compare with Excel."
+
+    def _obstacle(self) -> str:
+        if not self.passes:
+            return "its results may differ from Excel's"
+        if names := [f'"{name}"' for name, is_compared in self.outputs_compared.items() if not is_compared]:
+            return f"{', '.join(names)} could not be compared in full"
+        return "the pebble has no output"
 
 
 def _cells(count: int) -> str:

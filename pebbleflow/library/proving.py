@@ -47,7 +47,8 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
     stored, pinned = _with_samples_pinned(workbook, stored, program)
     if not _has_saved_values(workbook) and not _may_be_refused(stored):
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
-        return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, workbook.precision_as_displayed)
+        settings, outputs = (workbook.manual_calculation, workbook.precision_as_displayed), _output_regions(program)
+        return Proof(0, 0, 0, 0, pinned, unsaved, (), *settings, dict.fromkeys(outputs, False))
     found = _compare(workbook, stored, Settings.of_this_moment())
     if found.refused:
         needed = Reach(stored, guesses=False).precedents(_roots(program)).cells()
@@ -70,6 +71,20 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         differences=tuple(_difference(workbook, stored, cell, *unequal[cell]) for cell in origins),
         manual_calculation=workbook.manual_calculation,
         precision_as_displayed=workbook.precision_as_displayed,
+        outputs_compared={
+            name: _is_compared(stored, regions, volatile | found.unsaved)
+            for name, regions in _output_regions(program).items()
+        },
+    )
+
+
+def _is_compared(stored: Program, regions: list[Region], left_out: set[Cell]) -> bool:
+    """Whether the regions hold formulas, and none of those was left out."""
+    index = schedule_of(stored).index
+    return any(block for region in regions for block in index.within(region)) and not any(
+        sheet == region.sheet and region.top <= row <= region.bottom and region.left <= column <= region.right
+        for region in regions
+        for sheet, row, column in left_out
     )
 
 
@@ -142,14 +157,23 @@ def _calculated(store: Store, sheet: int, column: int, rows: range) -> list[Scal
     return values
 
 
+def _output_regions(program: Program) -> dict[str, list[Region]]:
+    """The stored cells of each output, by its name."""
+    if program.named_cells:
+        return {cell.name: [region_at(cell.sheet, *cell.position)] for cell in program.named_cells if not cell.is_input}
+    return {
+        output.name: [whole_sheet(output.sheet)] if output.report else list(_stored_columns(program, output.sheet))
+        for output in program.outputs
+        if output.is_final
+    }
+
+
 def _roots(program: Program) -> Iterator[Region]:
     """The stored cells that the pebble's results, checks and row counts are made of."""
+    yield from (region for regions in _output_regions(program).values() for region in regions)
     if program.named_cells:
-        yield from (region_at(cell.sheet, *cell.position) for cell in program.named_cells if not cell.is_input)
         return
     finals = [output for output in program.outputs if output.is_final]
-    for output in finals:
-        yield from [whole_sheet(output.sheet)] if output.report else _stored_columns(program, output.sheet)
     for planned in (planned for plan in program.sheets for planned in plan.checks):
         yield from _cells_read_by(program, planned.arguments.values())
         for name, headers in planned.check.reads.items():

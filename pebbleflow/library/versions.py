@@ -132,6 +132,7 @@ class Versions:
                 cells_out=source.cells_out,
                 proof=proof.lines(),
                 accepted_differences=not proof.passes,
+                matches_excel=proof.matches_excel,
             )
             self._publish(manifest, source.content)
         self.compiled.save(source.key, program)

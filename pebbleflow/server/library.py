@@ -27,6 +27,7 @@ from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api", tags=["library"])
 Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default the newest.")]
+MatchesExcel = Annotated[bool, Field(description="Whether there are outputs, and each was compared and matched.")]
 
 
 class PebbleList(BaseModel):
@@ -40,6 +41,7 @@ class Added(BaseModel):
     is_new: bool = Field(description="False if the newest version already is this workbook.")
     proof: list[str]
     accepted_differences: bool
+    matches_excel: MatchesExcel
 
 
 class PebbleDetail(BaseModel):
@@ -48,6 +50,7 @@ class PebbleDetail(BaseModel):
     description: PebbleDescription
     proof: list[str] = Field(description="The match with Excel, in words. The first line sums it up.")
     accepted_differences: bool
+    matches_excel: MatchesExcel
     versions: list[Manifest] = Field(description="Oldest first.")
     changes: Changes | None = Field(description="From the version before, if there is one.")
     problems: list[Problem] = Field(description="Why the changes cannot be told, if they cannot.")
@@ -103,6 +106,7 @@ def add_pebble(
         is_new=added.is_new,
         proof=added.proof.lines(),
         accepted_differences=added.accepted_differences,
+        matches_excel=added.matches_excel,
     )
 
 
@@ -121,6 +125,7 @@ def describe_pebble(workspace: ServedWorkspace, name: str, version: Version = No
         description=report.description,
         proof=report.proof,
         accepted_differences=report.accepted_differences,
+        matches_excel=report.matches_excel,
         versions=report.versions,
         changes=changes,
         problems=problems,

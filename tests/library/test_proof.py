@@ -35,6 +35,45 @@ def test_a_sound_workbook_is_proven_on_every_way_in(cli, workspace, tmp_path):
     assert "no saved values" in cli("add", scaler(tmp_path / "Bare.xlsx")).stdout
 
 
+@pytest.mark.parametrize(
+    ("cells", "note", "said"),
+    [
+        ({"A1": 1, "B2": ("=A1*2", 2)}, "out", "1 of 1 cells match Excel"),
+        ({"A1": 1, "B2": ("=A1*2", 2)}, "ignore", "the pebble has no output"),
+        ({"A1": 1, "B2": ("=A1*2", 2), "C3": ("=A1*3", 9)}, "ignore", "the pebble has no output"),
+        ({"A1": 1, "B2": ("=A1*2", 2), "C3": ("=TODAY()", 9)}, "out", '"M" could not be compared'),
+        ({"A1": 1, "B2": ("=A1*2", 2), "C3": ("=A1*3", 9)}, "out", "1 of 2 cells have the values"),
+    ],
+)
+def test_only_compared_outputs_are_said_to_match(cli, workspace, tmp_path, cells, note, said):
+    save_calculated(tmp_path / "M.xlsx", {"M": cells}, {"M!Z1": f"pebblestream:{note}"})
+    matches = "match Excel" in said
+    for command in (["add", "M.xlsx", "--accept-differences"], ["pebble", "show", "M"]):
+        printed = " ".join(cli(*command).stdout.split())
+        assert said in printed
+        assert ("match Excel" in printed) is matches
+    assert workspace.pebbles()[0].matches_excel is workspace.pebble("M").matches_excel is matches
+
+
+@pytest.mark.parametrize(
+    ("proof", "outputs", "matches"),
+    [
+        (["4 of 4 cells match Excel."], ["Out"], True),
+        (["4 of 4 cells match Excel."], [], False),
+        (["720 of 2,162 cells match Excel."], [], False),
+        (["4 of 4 cells match Excel.", "Left out: 2 cells with no saved value."], ["Out"], False),
+    ],
+)
+def test_a_proof_stored_only_as_words_claims_no_more_than_they_show(workspace, tmp_path, proof, outputs, matches):
+    workspace.add(fees(tmp_path / "Fees.xlsx"))
+    path = tmp_path / "library/versions/fees/1/manifest.json"
+    stored = json.loads(path.read_bytes()) | {"proof": proof, "outputs": outputs}
+    del stored["matches_excel"]
+    path.write_text(json.dumps(stored))
+    report = workspace.pebble("Fees")
+    assert report.matches_excel is ("match Excel" in report.proof[0]) is matches
+
+
 def test_a_difference_is_refused_where_it_begins_until_it_is_accepted(cli, workspace, tmp_path):
     fees(tmp_path / "Fees.xlsx", 40, 41)
     for command in ("check", "add"):

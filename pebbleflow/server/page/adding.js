@@ -22,11 +22,9 @@ export function proofLines(lines) {
   return [words(lines.slice(0, first)), table("Cells that differ", columns, rows), words(lines.slice(first))];
 }
 
-export function proofBadge({ proof: [headline = ""], accepted_differences: wereAccepted }) {
+export function proofBadge({ matches_excel: matches, accepted_differences: wereAccepted }) {
   if (wereAccepted) return badge("Differences accepted", "warning");
-  const [, matching, compared] = headline.match(/^([\d,]+) of ([\d,]+) cells match/) ?? [];
-  if (!compared) return badge("Not compared");
-  return matching === compared ? badge("Matches Excel", "good") : badge("Results match Excel", "good");
+  return matches ? badge("Matches Excel", "good") : badge("Not proven");
 }
 
 /**
