@@ -104,6 +104,10 @@ class Frame:
         return self.block.sheet
 
     @property
+    def workbook_name(self) -> str:
+        return self.store.program.name
+
+    @property
     def sheet_names(self) -> Sequence[str]:
         return [plan.name for plan in self.store.program.sheets]
 

@@ -63,11 +63,14 @@ def cell_endings(column: Column, style: int, boolean_style: int, is_date: bool =
 
 
 def text_lengths(column: Column) -> Floats:
-    """Each value's characters as text, 0 for the other kinds."""
+    """Each value's characters as Excel counts them, where an emoji is two. 0 for what is not text."""
     if not column.has(TEXT):
         return np.zeros(len(column))
     column = column.trimmed()
-    return arrow.to_numpy(pc.utf8_length(column.texts))[column.text_codes()] * column.mask(TEXT)
+    lengths = arrow.to_numpy(pc.utf8_length(column.texts))
+    if holds_any(column.texts, bytes(range(0xF0, 0xF5))):
+        lengths = lengths + arrow.to_numpy(pc.count_substring_regex(column.texts, r"[\x{10000}-\x{10FFFF}]"))
+    return lengths[column.text_codes()] * column.mask(TEXT)
 
 
 def number_width(column: Column, code: str) -> float:

@@ -37,6 +37,9 @@ def _tokens(formula: str) -> list[Token]:
             in_call.append(bool(tokens) and tokens[-1][1] in ("Func", "Paren") and tokens[-1][2] == "Close")
         elif subtype == "Close":
             in_call.pop()
+        # What follows #REF! is the rest of a reference to a deleted sheet.
+        if kind == "Operand" and tokens and tokens[-1][0].upper() == "#REF!":
+            continue
         # The tokenizer takes the comma of `LAMBDA(x,y,x+y)(1,2)` for a union.
         if kind != "Whitespace":
             tokens.append((text, "Sep" if text == "," and in_call[-1] else kind, subtype))

@@ -69,12 +69,12 @@ def isformula(reference: ReferenceOnly, *, context: Context) -> Column | Grids:
     return Grids.from_cells(Column.from_booleans(~found.cells.mask(ERROR)), found.heights, found.widths)
 
 
-_ABOUT_LOOKS = {"color", "filename", "format", "parentheses", "prefix", "protect", "width"}
+_ABOUT_LOOKS = {"color", "format", "parentheses", "prefix", "protect", "width"}
 
 
 @function("CELL", volatile=True)
 def cell(fact: Texts, reference: ReferenceOnly, *, context: Context) -> Column:
-    """A cell's "address", "row", "col", "contents" or "type". Facts about its looks or its file are refused."""
+    """A cell's "address", "row", "col", "contents", "type", or "filename" with no folder. Its looks are refused."""
     facts = np.array([text.lower() for text in fact.to_pylist()])
     result = Column.of(VALUE)
     for wanted in np.unique(facts).tolist():
@@ -87,6 +87,9 @@ def _fact(wanted: str, reference: Reference, context: Context) -> Column:
         raise PebbleflowError(
             f'CELL("{wanted}") depends on how and where the file is opened.', fix="Type the value into a cell instead."
         )
+    if wanted == "filename":
+        names = Column.from_list(f"[{context.workbook_name}.xlsx]{name}" for name in context.sheet_names)
+        return names.take(reference.sheet)
     if wanted in ("row", "col"):
         return Column(reference.top if wanted == "row" else reference.left)
     if wanted == "address":

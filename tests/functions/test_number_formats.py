@@ -1,5 +1,6 @@
 import pytest
 
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import NA, VALUE
 from tests.evaluate import evaluate, evaluate_rows
 
@@ -68,7 +69,18 @@ FORMATS = [
     (1, "mm##", VALUE),
     (1, "0;0;0;0;0", VALUE),
     (1, "[Mauve]0", VALUE),
-    (1, "[$-407]mmmm", VALUE),
+    (MOMENT, "[$-407]dddd, d. mmmm", "Mittwoch, 14. März"),
+    (MOMENT, "[$-de-DE]ddd mmm", "Mi Mrz"),
+    (1, "[$-C07]mmmm", "Jänner"),
+    (MOMENT, "[$-40C]dddd d mmmm", "mercredi 14 mars"),
+    (MOMENT, "[$-C0A]dddd mmmmm", "miércoles m"),
+    (MOMENT, "[$-1010409]mmm", "Mar"),
+    (MOMENT, "[$-4009]mmm", "Mar"),
+    (MOMENT, "[$-x-sysdate]mmmm", "March"),
+    (MOMENT, "[$-419]dd.mm.yyyy", "14.03.2012"),
+    (-0.01, "0.0;@", "-0.0"),
+    (-0.01, "0.0;-0.0", "-0.0"),
+    (-0.01, "0 ?/?", "-0    "),
     (NA, "0", NA),
 ]
 
@@ -76,6 +88,12 @@ FORMATS = [
 def test_formats():
     shown = evaluate_rows("=TEXT(A2,B2)", [[value, code] for value, code, _ in FORMATS])
     assert [(value, code, text) for (value, code, _), text in zip(FORMATS, shown, strict=True)] == FORMATS
+
+
+@pytest.mark.parametrize("code", ["[$-419]mmmm", "[$-40C]mmm", "[$-411]ggge", "[$-1070409]yyyy", "[$-2000000]0"])
+def test_a_locale_that_is_not_known_is_refused_even_inside_iferror(code):
+    with pytest.raises(PebbleflowError, match="for the locale"):
+        evaluate_rows('=IFERROR(TEXT(A2,B2),"")', [[MOMENT, code]])
 
 
 def test_one_format_over_unlike_values():
@@ -93,6 +111,7 @@ def test_one_format_over_unlike_values():
         ("=FIXED(1,128)", VALUE),
         ("=DOLLAR(1234.567)", "$1,234.57"),
         ("=DOLLAR(-1234.567,-2)", "($1,200)"),
+        ("=DOLLAR(-0.001,2)", "($0.00)"),
         ("=DOLLAR(-0.123,4)", "($0.1230)"),
     ],
 )

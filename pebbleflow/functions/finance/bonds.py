@@ -50,7 +50,10 @@ def yield_(
     """The yield of a bond with a given price."""
     period, valid = settlement_period(settlement, maturity, frequency, basis, context)
     due = _payments(period, rate, redemption)
-    simple = ((redemption + due.coupon) / (price + due.accrued) - 1) / due.wait
+    # In the last period YIELD, unlike PRICE, measures the period in actual days on actual/360 and actual/365.
+    is_actual = np.isin(period.schedule.basis.number, (2, 3))
+    run = period.days_run / np.where(is_actual, period.end - period.start, period.length)
+    simple = ((redemption + due.coupon) / (price + due.coupon * run) - 1) / (1 - run)
     valid &= (rate >= 0) & (price > 0) & (redemption > 0)
     return only_if(valid, frequency * np.where(due.later == 0, simple, due.rate(price, valid & (due.later > 0))))
 

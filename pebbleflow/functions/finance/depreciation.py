@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pebbleflow.functions.operators import raised
 from pebbleflow.functions.parameters import Booleans, Numbers, Wholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.rounding import round_half_away
-from pebbleflow.values import DIV0, NUM, Column, Floats
+from pebbleflow.values import DIV0, NUM, Column, Floats, Mask
 
 
 @function("SLN")
@@ -56,10 +58,21 @@ def _periods_before_switch(cost: Floats, salvage: Floats, life: Floats, rate: Fl
     while (open_ := low < high).any():
         middle = np.floor((low + high) / 2)
         value = _declined(cost, salvage, rate, middle)
-        straight = (value - salvage) / (life - middle) > value * rate
+        straight = (value - salvage) / (life - middle) > np.minimum(value * rate, value - salvage)
         straight |= value <= salvage
         low, high = np.where(open_ & ~straight, middle + 1, low), np.where(open_ & straight, middle, high)
     return low
+
+
+def _book_values(
+    cost: Floats, salvage: Floats, life: Floats, rate: Floats, no_switch: Mask, *times: Floats
+) -> Iterator[Floats]:
+    switch = np.where(no_switch, np.inf, _periods_before_switch(cost, salvage, life, rate))
+    for time in times:
+        part, whole = np.modf(time)
+        opening, closing = _declined(cost, salvage, rate, whole), _declined(cost, salvage, rate, whole + 1)
+        straight = salvage + (_declined(cost, salvage, rate, switch) - salvage) * (life - time) / (life - switch)
+        yield np.where(time > switch, straight, opening - part * (opening - closing))
 
 
 @function("VDB")
@@ -74,13 +87,9 @@ def vdb(
 ) -> Column:
     """Declining-balance depreciation between two times, switching to a straight line when that is more."""
     rate = np.minimum(factor / life, 1)
-    switch = np.where(no_switch, np.inf, _periods_before_switch(cost, salvage, life, rate))
-
-    def book_value(time: Floats) -> Floats:
-        part, whole = np.modf(time)
-        opening, closing = _declined(cost, salvage, rate, whole), _declined(cost, salvage, rate, whole + 1)
-        straight = salvage + (_declined(cost, salvage, rate, switch) - salvage) * (life - time) / (life - switch)
-        return np.where(time > switch, straight, opening - part * (opening - closing))
-
+    # A start of 2.5 makes the first period half as long, so the switch can come at 0.5, 1.5 and so on.
+    first = np.where(no_switch, 0, start % 1)
+    (opening,) = _book_values(cost, salvage, life, rate, no_switch, first) if first.any() else (cost,)
+    before, after = _book_values(opening, salvage, life - first, rate, no_switch, start - first, end - first)
     invalid = (cost < 0) | (life <= 0) | (start < 0) | (end < start) | (end > life) | (factor < 0)
-    return Column(book_value(start) - book_value(end)).with_error(NUM, where=invalid)
+    return Column(before - after).with_error(NUM, where=invalid)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pebbleflow.functions.number_formats.locales import Locale, locale_of
 from pebbleflow.values import Floats, Mask
 
 _COMPARISONS = {
@@ -23,8 +24,6 @@ _TOKEN = re.compile(
 _CONDITION = re.compile(r"(<[=>]?|>=?|=) *([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *")
 _COLOUR = re.compile(r"black|blue|cyan|green|magenta|red|white|yellow|color ?\d+")
 _CURRENCY_AND_LOCALE = re.compile(r"\$([^-]*)(?:-(.*))?")
-# Locale numbers that end in 09 are English, and F400 and F800 are the system's own.
-_ENGLISH = re.compile(r"[0-9a-f]*[048c]09|0*9|f[48]00|0*|en(-.*)?|x-sys.*")
 
 
 class BadFormat(ValueError):
@@ -55,7 +54,7 @@ POINT, COMMA, PERCENT, SLASH = (Token(Kind.MARK, mark) for mark in ".,%/")
 class Section:
     tokens: list[Token]
     condition: tuple[str, float] | None = None
-    is_english: bool = True
+    locale: Locale = Locale()
 
     def has(self, *kinds: Kind) -> bool:
         return any(token.kind in kinds for token in self.tokens)
@@ -133,6 +132,6 @@ def _read_bracket(text: str, section: Section) -> None:
         section.condition = found[1], float(found[2])
     elif found := _CURRENCY_AND_LOCALE.fullmatch(text):
         section.tokens.append(Token(Kind.LITERAL, found[1]))
-        section.is_english = bool(_ENGLISH.fullmatch((found[2] or "").lower()))
+        section.locale = locale_of(found[2] or "")
     elif not _COLOUR.fullmatch(lower):
         raise BadFormat(text)

@@ -1,11 +1,13 @@
 """TEXT, FIXED and DOLLAR."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
-from pebbleflow.functions.number_formats.codes import BadFormat, Format, Kind, Section, parse_format
+from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, Kind, Section, parse_format
 from pebbleflow.functions.number_formats.moments import moment_pieces
-from pebbleflow.functions.number_formats.numbers import number_pieces
+from pebbleflow.functions.number_formats.numbers import number_pieces, shown_sizes
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.functions.parameters import Booleans, Context, Numbers, Values, Wholes, default
 from pebbleflow.functions.registry import function
@@ -47,10 +49,23 @@ def dollar(number: Numbers, decimals: Wholes = default(2.0, empty=0.0)) -> Colum
     return _with_decimals(number, decimals, Column.of("$#,##0{0};($#,##0{0})").broadcast(len(number)))
 
 
+def as_displayed(numbers: Floats, format_code: str) -> Floats:
+    """The numbers rounded as a cell's format shows them. General, dates and times keep every digit."""
+    shown = numbers.copy()
+    with suppress(BadFormat):
+        code = parse_format(format_code)
+        for section, takes in zip(code.numbers, code.choices(numbers), strict=True):
+            if takes.any() and section.has(Kind.DIGIT) and not section.has(Kind.DATE, Kind.ELAPSED, Kind.GENERAL):
+                shown[takes] = np.sign(numbers[takes]) * shown_sizes(section.tokens, np.abs(numbers[takes])) + 0.0
+    return shown
+
+
 def _with_decimals(numbers: Floats, decimals: Floats, templates: Column) -> Column:
     """Each lane's format is its template, with the point and the decimals in place of `{0}`."""
     rounded, places = round_half_away(numbers, decimals), np.clip(decimals, 0, _MOST_DECIMALS)
     overflowed = ~np.isfinite(rounded)
+    # An amount that rounds to zero keeps its brackets.
+    rounded = np.where((rounded == 0) & (decimals >= 0), numbers, rounded)
     parts = []
     for template, lanes in lanes_of_each(templates):
         for count in np.unique(places[lanes]).astype(int).tolist():
@@ -85,11 +100,16 @@ def _formatted_numbers(numbers: Floats, code: Format, date1904: bool) -> Column:
     parts: list[tuple[Mask | slice, Column]] = [(slice(None), Column.of(VALUE))]
     for section, takes, signed in zip(code.numbers, code.choices(numbers), code.signed(), strict=True):
         if takes.any():
-            parts.append((takes, _in_section(numbers[takes], section, signed and bool(section.tokens), date1904)))
+            # Only a format of one section, with no fraction, drops the minus of a number that shows as zero.
+            signs_zero = (code.text is not None and len(code.numbers) == 1) or SLASH in section.tokens
+            shown = _in_section(numbers[takes], section, signed and bool(section.tokens), signs_zero, date1904)
+            parts.append((takes, shown))
     return Column.scatter(len(numbers), parts)
 
 
-def _in_section(numbers: Floats, section: Section, signed: bool, date1904: bool) -> Column:
+def _in_section(numbers: Floats, section: Section, signed: bool, signs_zero: bool, date1904: bool) -> Column:
+    if section.locale.digits > 1:
+        raise section.locale.refusal("digits other than 0 to 9")
     sizes, negative = np.abs(numbers), (numbers < 0) & signed
     invalid = np.zeros(len(numbers), bool)
     if section.has(Kind.DATE, Kind.ELAPSED):
@@ -98,5 +118,5 @@ def _in_section(numbers: Floats, section: Section, signed: bool, date1904: bool)
         pieces = moment_pieces(section, np.where(invalid, 0, sizes), date1904)
     else:
         pieces, nonzero = number_pieces(section.tokens, sizes)
-        negative &= nonzero
+        negative &= nonzero | signs_zero
     return Column.from_strings(assemble([only(literal("-"), negative), *pieces], len(sizes))).with_error(VALUE, invalid)

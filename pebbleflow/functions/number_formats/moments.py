@@ -3,10 +3,10 @@
 import numpy as np
 
 from pebbleflow.functions.number_formats.codes import POINT, BadFormat, Kind, Section, Token
+from pebbleflow.functions.number_formats.locales import Locale
 from pebbleflow.functions.number_formats.pieces import Piece, literal, literals, whole_number
 from pebbleflow.values import Floats, Ints, calendar
 
-_DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _MOST_DECIMALS = 3
 _BUDDHIST_ERA = 543
@@ -15,6 +15,7 @@ _BUDDHIST_ERA = 543
 def moment_pieces(section: Section, serials: Floats, date1904: bool) -> list[Piece]:
     """The pieces for serial numbers that are in range."""
     tokens = section.tokens
+    _check_locale(section)
     decimals = _second_decimals(tokens)
     precision = max(decimals.values(), default=0)
     ticks = (serials * calendar.SECONDS_A_DAY * 10**precision + 0.5).astype(np.int64)
@@ -32,12 +33,22 @@ def moment_pieces(section: Section, serials: Floats, date1904: bool) -> list[Pie
         elif kind is Kind.DATE and (index in minutes or text[0] in "hHsSaA"):
             pieces += _time_part(text, seconds, twelve_hours)
         elif kind is Kind.DATE:
-            pieces += _date_part(text.lower(), dates, section.is_english)
+            pieces += _date_part(text.lower(), dates, section.locale)
         elif kind in (Kind.LITERAL, Kind.MARK):
             pieces.append(literal(text))
         else:
             raise BadFormat
     return pieces
+
+
+def _check_locale(section: Section) -> None:
+    locale = section.locale
+    if locale.calendar > 2:
+        raise locale.refusal("dates in another calendar")
+    for part in (token.text.lower() for token in section.tokens if token.kind is Kind.DATE):
+        # Some languages have eras, and their own words for the halves of the day.
+        if (part[0] in "eg" or part == "am/pm") and not locale.language.months:
+            raise locale.refusal(f'"{part}"')
 
 
 def _second_decimals(tokens: list[Token]) -> dict[int, int]:
@@ -72,7 +83,7 @@ def _time_part(code: str, seconds: Ints, twelve_hours: bool) -> list[Piece]:
     return whole_number((counts + 11) % 12 + 1 if letter == "h" and twelve_hours else counts, min(len(code), 2))
 
 
-def _date_part(code: str, dates: tuple[Ints, ...], is_english: bool) -> list[Piece]:
+def _date_part(code: str, dates: tuple[Ints, ...], locale: Locale) -> list[Piece]:
     years, months, days, weekdays = dates
     letter, length = code[0], len(code)
     if letter == "g":
@@ -82,7 +93,4 @@ def _date_part(code: str, dates: tuple[Ints, ...], is_english: bool) -> list[Pie
         return whole_number(years, 4) if length > 2 or letter == "e" else whole_number(years % 100, 2)
     if length <= 2:
         return whole_number(months if letter == "m" else days, length)
-    if not is_english:
-        raise BadFormat  # An English name would be a wrong answer.
-    names, chosen = (calendar.MONTH_NAMES, months - 1) if letter == "m" else (_DAY_NAMES, weekdays)
-    return [literals(names)[chosen, : 3 if length == 3 else 1 if code == "mmmmm" else None]]
+    return [literals(locale.names(code))[months - 1 if letter == "m" else weekdays]]

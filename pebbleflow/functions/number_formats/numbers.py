@@ -7,6 +7,7 @@ import numpy as np
 
 from pebbleflow.functions.number_formats.codes import COMMA, PERCENT, POINT, SLASH, BadFormat, Kind, Token
 from pebbleflow.functions.number_formats.pieces import Digits, Piece, literal, literals, only, padding
+from pebbleflow.functions.rounding import round_half_away
 from pebbleflow.values import Floats, Ints, Mask
 
 _GENERAL_WIDTH = 11
@@ -28,6 +29,18 @@ def number_pieces(tokens: list[Token], sizes: Floats) -> tuple[list[Piece], Mask
         return _fraction(tokens, sizes * 10.0**power, grouped)
     digits = Digits.rounded(sizes, _decimals(tokens) + power)
     return _fixed(tokens, digits, grouped), digits.counts > 0
+
+
+def shown_sizes(tokens: list[Token], sizes: Floats) -> Floats:
+    """Numbers that are not negative, rounded as a section with digits shows them."""
+    tokens, _, power = _without_commas(tokens)
+    if (split := next((at for at, token in enumerate(tokens) if token.kind is Kind.EXPONENT), None)) is not None:
+        places = _decimals(tokens[:split]) - _exponents(tokens[:split], sizes)
+        return round_half_away(sizes, places.astype(np.float64))
+    if SLASH in tokens:
+        wholes, numerators, denominators = _mixed_numbers(_under_slash(tokens)[1], sizes * 10.0**power)
+        return (wholes + numerators / denominators) / 10.0**power
+    return round_half_away(sizes, _decimals(tokens) + power)
 
 
 def general(sizes: Floats) -> Piece:
@@ -110,39 +123,60 @@ def _scientific(tokens: list[Token], sizes: Floats, grouped: bool) -> list[Piece
     mantissa, mark, exponent = tokens[:split], tokens[split].text, tokens[split + 1 :]
     if not _placeholders(exponent):
         raise BadFormat
+    decimals, powers = _decimals(mantissa), _exponents(mantissa, sizes)
+    signs = literals(["+" if mark[1] == "+" else "", "-"])[(powers < 0).astype(np.int64)]
+    pieces = _fixed(mantissa, Digits.rounded(sizes, decimals - powers), grouped)
+    return [*pieces, literal(mark[0]), signs, *_integer(exponent, Digits(np.abs(powers)))]
+
+
+def _exponents(mantissa: list[Token], sizes: Floats) -> Ints:
     decimals = _decimals(mantissa)
     width = len(_placeholders(mantissa)) - decimals
     # With several places before the point, the exponent is a multiple of their count, as in ##0.0E+0.
     step = max(width, 1)
     powers = np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.int64) // step * step + (width == 0)
     powers += step * (Digits.rounded(sizes, decimals - powers).counts > width + decimals)
-    powers *= sizes > 0
-    signs = literals(["+" if mark[1] == "+" else "", "-"])[(powers < 0).astype(np.int64)]
-    pieces = _fixed(mantissa, Digits.rounded(sizes, decimals - powers), grouped)
-    return [*pieces, literal(mark[0]), signs, *_integer(exponent, Digits(np.abs(powers)))]
+    return powers * (sizes > 0)
+
+
+def _under_slash(tokens: list[Token]) -> tuple[int, str]:
+    """Where a fraction's denominator starts, and its digits or placeholders."""
+    slash = tokens.index(SLASH)
+    start = next((index for index, token in enumerate(tokens) if index > slash and token.text != " "), len(tokens))
+    under = "".join(t.text for t in takewhile(lambda t: t.kind is Kind.DIGIT or t.text.isdecimal(), tokens[start:]))
+    if not under:
+        raise BadFormat
+    return start, under
+
+
+def _is_stated(under: str) -> bool:
+    return under.isdecimal() and 0 < int(under) < 10**_LONGEST_DENOMINATOR
+
+
+def _mixed_numbers(under: str, sizes: Floats) -> tuple[Floats, Ints, Ints]:
+    """The whole parts, numerators and denominators."""
+    wholes = np.floor(sizes)
+    if _is_stated(under):
+        denominators = np.full(len(sizes), int(under))
+        numerators = np.floor((sizes - wholes) * denominators + 0.5).astype(np.int64)
+    else:
+        numerators, denominators = _nearest_fraction(sizes - wholes, 10 ** min(len(under), _LONGEST_DENOMINATOR) - 1)
+    return wholes + (numerators == denominators), numerators % denominators, denominators
 
 
 def _fraction(tokens: list[Token], sizes: Floats, grouped: bool) -> tuple[list[Piece], Mask]:
     slash = tokens.index(SLASH)
     places = _placeholders(tokens[:slash])
-    start = next((index for index, token in enumerate(tokens) if index > slash and token.text != " "), len(tokens))
-    under = "".join(t.text for t in takewhile(lambda t: t.kind is Kind.DIGIT or t.text.isdecimal(), tokens[start:]))
-    if not places or not under or POINT in tokens or not np.isfinite(sizes).all():
+    start, under = _under_slash(tokens)
+    if not places or POINT in tokens or not np.isfinite(sizes).all():
         raise BadFormat
     top = places[-1]
     while top - 1 in places:
         top -= 1
     is_mixed = top > places[0]
-    is_stated = under.isdecimal() and 0 < int(under) < 10**_LONGEST_DENOMINATOR
-    wholes = np.floor(sizes)
-    if is_stated:
-        denominators = np.full(len(sizes), int(under))
-        numerators = np.floor((sizes - wholes) * denominators + 0.5).astype(np.int64)
-    else:
-        numerators, denominators = _nearest_fraction(sizes - wholes, 10 ** min(len(under), _LONGEST_DENOMINATOR) - 1)
-    wholes, numerators = wholes + (numerators == denominators), numerators % denominators
+    wholes, numerators, denominators = _mixed_numbers(under, sizes)
 
-    below = [literal(under)] if is_stated else _denominator(under, denominators)
+    below = [literal(under)] if _is_stated(under) else _denominator(under, denominators)
     between, after = _as_written(tokens[slash:start]), _as_written(tokens[start + len(under) :])
     nonzero = (wholes > 0) | (numerators > 0)
     if not is_mixed:
