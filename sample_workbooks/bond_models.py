@@ -28,12 +28,14 @@ BONDS = [
 def present_value(book: Workbook) -> None:
     sections = {
         "Sheets": {
-            "Bonds": "Input. One row for each bond. It carries no hint, so the pebble runs once, on all rows.",
+            "Bonds": "Input. One row for each bond.",
             "Present Value": "Output. Each bond's terms per period, and its price at the market rate.",
         },
         "What it shows": {
-            "Rows follow the data": "The note on 'Present Value'!A1 says match-rows. Supply 50,000 bonds and the "
-            "formulas are filled down 50,000 rows.",
+            "One bond at a time": "The note on Bonds!A1 says each. Every bond is priced by itself, so with "
+            "--keep-going a bad bond is set aside and the others are still priced.",
+            "Rows follow the data": "The note on 'Present Value'!A1 says match-rows, so there is one price for each "
+            "bond, however many you supply.",
             "Sheet names connect": "Bond Amortization has an input sheet that is also named Present Value. In a "
             "workflow, this output feeds it.",
         },
@@ -41,8 +43,8 @@ def present_value(book: Workbook) -> None:
     }
     add_about(book, "Bond Present Value", "Prices bonds by discounting their coupons and face value.", sections)
     bonds = [
-        Column("Bond ID", note="Your own data needs these headers, in any order. Other columns are dropped."),
-        Column("Face", WHOLE),
+        Column("Bond ID", note="pebblestream:workflow-each\n\nThe pebble runs once for each row of this sheet."),
+        Column("Face", WHOLE, note="Your own data needs these headers, in any order. Other columns are dropped."),
         Column("Coupon Rate", PERCENT),
         Column("Market Rate", PERCENT),
         Column("Years", COUNT),

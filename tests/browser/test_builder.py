@@ -123,7 +123,7 @@ def test_bond_analysis_is_uploaded_built_run_and_downloaded(page, tmp_path):
         expect(page.locator(".graph-apart .graph-step")).to_have_count(apart)
 
     assert edges(page) == ["Amortization Schedule\ngroup by Bond ID", "Present Value\neach"]
-    assert [step(page, name).locator(".graph-copy").count() > 0 for name in names] == [True, False, True]
+    assert [step(page, name).locator(".graph-copy").count() > 0 for name in names] == [True, True, True]
     assert ["Gathers" in step(page, name).text_content() for name in names] == [True, False, False]
     expect(page.get_by_text("Price and amortize")).to_be_visible()
     step(page, "Bond Amortization").click()
