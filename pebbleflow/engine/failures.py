@@ -15,6 +15,8 @@ class Failure:
     fix: str = ""
     # The sheet, row and column of an error value, from which its origin can be traced.
     cell: tuple[int, int, int] | None = None
+    # The cell in which that error began, once it is traced.
+    began: tuple[int, int, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ def with_origin(calculation: Calculation, failure: Failure) -> Failure:
             seen.add(cell := source)
     where, text = _place(store, cell), formula_text(store, *cell)
     if text is None:
-        return replace(failure, origin=f"It began in {where}, which holds {error} as a value")
+        return replace(failure, origin=f"It began in {where}, which holds {error} as a value", began=cell)
     read = [f"{_place(store, other)} = {shown(_value(store, other))}" for other in _single_cells(store, cell)]
     operands = f"  with {', '.join(read[:_MOST_VALUES_SHOWN])}" if read else ""
-    return replace(failure, origin=f"It began in {where}  {text}{operands}")
+    return replace(failure, origin=f"It began in {where}  {text}{operands}", began=cell)
 
 
 def _value(store: Store, cell: Cell) -> Scalar:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pebbleflow.compiler.program import Mode, Program
 from pebbleflow.engine import Failure, Machine
+from pebbleflow.engine.tracing import Cell
 from pebbleflow.formats.plain_values import as_text
 from pebbleflow.runner.lineage import followed_input
 from pebbleflow.runner.records import FailureRecord
@@ -20,7 +21,7 @@ class FailedExecution:
     # That of the row behind the cell at fault, or else of its first driving row.
     origin: int | None = None
     key: str = ""
-    # Where the cell at fault stands for a row of an input that does not drive: that row's origin.
+    # Where the error began in another row, of the group or of another input: that row's origin.
     other_origin: int | None = None
 
     def record(self, step: str, sources: Sequence[Source]) -> FailureRecord:
@@ -32,7 +33,8 @@ class FailedExecution:
         origin = failure.origin
         if self.other_origin is not None:
             number, other = split_origins(self.other_origin)
-            origin = f"That is {sources[number].sheet} row {other} of {sources[number].place}. {origin}".strip()
+            its_row = f"{sources[number].sheet} row {other} of {sources[number].place}"
+            origin = f"{origin} ({its_row})" if failure.began else f"That is {its_row}. {origin}".strip()
         return FailureRecord(step, sheet, file, row, self.key, failure.summary, origin, failure.fix)
 
 
@@ -56,28 +58,29 @@ def located(
     keys = keys_in_words(rows.table, program.driver.keys if program.mode is Mode.GROUP else rows.table.names[:1])
     found = []
     for failure, position, origin, key in zip(failures, positions.tolist(), rows.origins.tolist(), keys, strict=True):
-        name, row = _row_behind(failure, program, inputs, position) or ("", 0)
-        behind = int(inputs[name].rows.origins[row]) if name else None
-        is_own = name == program.driver.name
-        found.append(FailedExecution(failure, behind, key) if is_own else FailedExecution(failure, origin, key, behind))
+        name, row = _row_behind(failure.cell, program, inputs, position) or ("", 0)
+        own = int(inputs[name].rows.origins[row]) if name == program.driver.name else origin
+        name, row = _row_behind(failure.began or failure.cell, program, inputs, position) or ("", 0)
+        other = int(inputs[name].rows.origins[row]) if name else own
+        found.append(FailedExecution(failure, own, key, None if other == own else other))
     return found
 
 
 def with_its_row(failure: Failure, program: Program, inputs: Mapping[str, Batch]) -> FailedExecution:
-    """A failure that no driving row is behind."""
-    if not (behind := _row_behind(failure, program, inputs, 0)):
+    """A failure that no driving row is behind. Its row is where its error began, and not one that it reached."""
+    if not (behind := _row_behind(failure.began or failure.cell, program, inputs, 0)):
         return FailedExecution(failure)
     row = inputs[behind[0]].rows.take(slice(behind[1], behind[1] + 1))
     return FailedExecution(failure, int(row.origins[0]), keys_in_words(row.table, row.table.names[:1])[0])
 
 
 def _row_behind(
-    failure: Failure, program: Program, inputs: Mapping[str, Batch], execution: int
+    cell: Cell | None, program: Program, inputs: Mapping[str, Batch], execution: int
 ) -> tuple[str, int] | None:
-    """The input, and the position among its rows, that the cell at fault stands for."""
-    if not failure.cell:
+    """The input, and the position among its rows, that the cell stands for."""
+    if not cell:
         return None
-    sheet, row, _ = failure.cell
+    sheet, row, _ = cell
     layout, followed = program.sheets[sheet].table, followed_input(program, sheet)
     if not layout or not followed or followed[0].name not in inputs:
         return None

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from pebbleflow.runner import RunFailed
-from tests.runner.shop import make_workflow, rows_of, write_csv
-from tests.workbooks import save_workbook
+from tests.runner.shop import GROUP, make_workflow, rows_of, write_csv
+from tests.workbooks import filled, save_workbook
 
 GOOD = ["A", "Ann", "Nut", 1]
 
@@ -123,3 +123,52 @@ def test_json_reports_a_failed_run_too(cli, workspace, tmp_path):
     record = json.loads(cli("run", "Shop", "-i", "orders.csv", "--json", status=1).stdout)
 
     assert (record["status"], record["output"], record["failures"][0]["row"]) == ("failed", None, 2)
+
+
+SHARES = {
+    "In": [["Name", "Cost", "Units"], ["S1", 6, 2], ["S2", 8, 4], ["S3", 9, 3]],
+    "Each": [["Unit Cost"], *filled(["=In!B{r}/In!C{r}"], 2, 4)],
+    "Out": [["Name", "Share"], *filled(["=In!A{r}", "=Each!A{r}/SUM(Each!A:A)"], 2, 4)],
+}
+
+
+@pytest.mark.parametrize(
+    ("rows", "blamed", "value"),
+    [
+        ([["A", 1, 1], [], ["B", 1, 1], ["C", 5, 0], ["D", 1, 1]], "In row 5 (Name C): Out!B2", "In!C4 = 0"),
+        ([["A", 1, 1], ["B", "#N/A", 1]], "In row 3 (Name B): Out!B2", "In!B3, which holds #N/A"),
+    ],
+)
+def test_a_step_on_all_rows_blames_the_row_where_the_error_began(cli, tmp_path, rows, blamed, value):
+    save_workbook(tmp_path / "Shares.xlsx", SHARES)
+    write_csv(tmp_path / "in.csv", rows, SHARES["In"][0])
+
+    report = cli("run", "Shares.xlsx", "-i", "in.csv", status=1).stderr.splitlines()
+
+    assert report[1].startswith(f"  {blamed} is #")
+    assert value in report[2]
+
+
+def test_an_error_that_began_in_no_row_blames_none(cli, tmp_path):
+    sheets = {
+        "In": SHARES["In"],
+        "Mean": [["Unit Cost", "=SUM(In!B:B)/SUM(In!C:C)"]],
+        "Out": [["Name", "Cost"], *filled(["=In!A{r}", "=In!C{r}*Mean!$B$1"], 2, 4)],
+    }
+    save_workbook(tmp_path / "Mean.xlsx", sheets)
+    write_csv(tmp_path / "in.csv", [["A", 1, 1], ["B", 1, -1]], SHARES["In"][0])
+
+    report = cli("run", "Mean.xlsx", "-i", "in.csv", status=1).stderr.splitlines()
+
+    assert report[1] == "  Out!B2 is #DIV/0!"
+    assert report[2].startswith("    It began in Mean!B1")
+
+
+def test_a_failed_group_names_the_row_where_its_error_began(cli, tmp_path):
+    sheets = SHARES | {"In": [["Name", "Cost", "Units"], ["S", 6, 2], ["S", 8, 4], ["S", 9, 3]]}
+    save_workbook(tmp_path / "Shares.xlsx", sheets, {"In!A1": GROUP})
+    write_csv(tmp_path / "in.csv", [["A", 1, 1], ["B", 1, 1], ["B", 1, 1], ["A", 5, 0]], SHARES["In"][0])
+
+    report = cli("run", "Shares.xlsx", "-i", "in.csv", status=1).stderr.splitlines()
+
+    assert report[2].endswith("In!C3 = 0 (In row 5 of in.csv)")
