@@ -1,10 +1,9 @@
-"""Gives a supplied column the type of its field, or says which value does not fit."""
+"""Gives a supplied column the type of its field, or says which values do not fit."""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +15,9 @@ from pebbleflow.formats.buffers import holds_any, seem_distinct
 from pebbleflow.formats.languages import BOOLEANS, ERRORS
 from pebbleflow.formats.plain_values import date_texts, number_texts
 from pebbleflow.formats.shapes import Shapes
-from pebbleflow.formats.source import DATED, ReadOptions, cell_value
+from pebbleflow.formats.source import DATED, ReadOptions
 from pebbleflow.formats.spellings import Readings
-from pebbleflow.values import BOOLEAN, NUMBER, TEXT, Column, ColumnType, Field, Floats, Mask, Scalar, arrow
+from pebbleflow.values import BOOLEAN, NUMBER, TEXT, CellError, Column, ColumnType, Field, Floats, Ints, Scalar, arrow
 from pebbleflow.values.calendar import LAST_SERIAL
 from pebbleflow.values.coerce import to_text_column
 
@@ -42,6 +41,10 @@ class Misfit(Exception):
 
     def __init__(self, index: int, cause: str, fix: str) -> None:
         self.index, self.cause, self.fix = index, cause, fix
+
+
+class Unreadable(Misfit):
+    """A misfit that is wrong by itself, and casts no doubt on how the rest of its column is read."""
 
 
 @dataclass
@@ -87,52 +90,63 @@ class ColumnTyper:
         self._order = _Convention(
             spellings.read_date, _telling_dates, "Pass --dates dmy or --dates mdy.", options.dates
         )
+        self._unreadable: list[Unreadable] = []
 
     def typed(self, cells: Column) -> Column:
-        if not len(cells):
-            return cells
-        if isinstance(cells.kinds, int):
-            return self._of_kind(cells, cells.kinds)
-        parts, misfits = [], []
-        for kind in np.flatnonzero(np.bincount(cells.kinds)).tolist():
-            where = np.flatnonzero(cells.kinds == kind)
-            try:
-                parts.append((where, self._of_kind(cells.take(where), kind)))
-            except Misfit as misfit:
-                misfits.append(Misfit(int(where[misfit.index]), misfit.cause, misfit.fix))
-        if misfits:
-            raise min(misfits, key=lambda misfit: misfit.index)
-        return Column.scatter(len(cells), parts)
+        column, unreadable = self.sifted(cells)
+        if unreadable:
+            raise unreadable[0]
+        return column
 
-    def _of_kind(self, cells: Column, kind: int) -> Column:
+    def sifted(self, cells: Column) -> tuple[Column, list[Unreadable]]:
+        """The column with #VALUE! for each unreadable value, and those values in order. Other misfits are raised."""
+        if not len(cells):
+            return cells, []
+        self._unreadable = []
+        if isinstance(cells.kinds, int):
+            column = self._of_kind(cells, cells.kinds, np.arange(len(cells)))
+        else:
+            kinds = {k: np.flatnonzero(cells.kinds == k) for k in np.flatnonzero(np.bincount(cells.kinds)).tolist()}
+            parts = [(at, self._of_kind(cells.take(at), kind, at)) for kind, at in kinds.items()]
+            column = Column.scatter(len(cells), parts)
+        if self._unreadable:
+            wrong = np.zeros(len(cells), bool)
+            wrong[[misfit.index for misfit in self._unreadable]] = True
+            column = column.with_error(CellError.VALUE, wrong)
+        return column, sorted(self._unreadable, key=lambda misfit: misfit.index)
+
+    def _of_kind(self, cells: Column, kind: int, at: Ints) -> Column:
+        """`at` has the index of each of these cells in the block."""
         if kind == TEXT:
-            return self._from_texts(cells.trimmed())
+            return self._from_texts(cells.trimmed(), at)
         if kind in (NUMBER, DATED):
-            return self._from_numbers(cells)
+            return self._from_numbers(cells, at)
         if kind == BOOLEAN and self._type is ColumnType.TEXT:
             return to_text_column(cells)[0]
         if kind == BOOLEAN and self._type in (ColumnType.NUMBER, ColumnType.DATE):
-            self._refuse(0, str(cells.item()).upper())
+            self._unreadable += map(self._refusal, at.tolist(), (str(value).upper() for value in cells.to_list()))
         return cells
 
-    def _from_numbers(self, cells: Column) -> Column:
-        numbers = cells.data
-        if (infinite := np.isinf(numbers)).any():
-            raise Misfit(int(infinite.argmax()), "Excel has no infinite numbers.", "Correct it, or leave it empty.")
-        if cells.only(DATED) and (early := numbers < 0).any():
-            raise Misfit(int(early.argmax()), "Excel has no dates before 1900.", "Correct it, or leave it empty.")
-        if self._type is ColumnType.TEXT:
-            return Column.from_strings(date_texts(numbers)) if cells.only(DATED) else _as_shown(numbers)
+    def _from_numbers(self, cells: Column, at: Ints) -> Column:
+        numbers, is_dated = cells.data, cells.only(DATED)
+        wrong = np.isinf(numbers)
+        if is_dated or self._type is ColumnType.DATE:
+            wrong |= numbers < 0
         if self._type is ColumnType.BOOLEAN:
-            self._refuse_any((numbers != 0) & (numbers != 1), cells)
+            wrong |= (numbers != 0) & (numbers != 1)
+        if wrong.any():
+            for index, number in zip(at[wrong].tolist(), numbers[wrong].tolist(), strict=True):
+                self._unreadable.append(self._number_refusal(index, number, is_dated))
+            numbers = np.where(wrong, 0.0, numbers)
+        if self._type is ColumnType.TEXT:
+            return Column.from_strings(date_texts(numbers)) if is_dated else _as_shown(numbers)
+        if self._type is ColumnType.BOOLEAN:
             return Column(numbers, BOOLEAN)
         if self._type is ColumnType.DATE and (numbers >= LAST_SERIAL + 1).any():
-            return self._from_texts(Column.from_strings(number_texts(numbers)))  # Such as 20260131.
-        if self._type is ColumnType.DATE:
-            self._refuse_any(numbers < 0, cells)
+            return self._from_texts(Column.from_strings(number_texts(numbers)), at)  # Such as 20260131.
         return Column(numbers)
 
-    def _from_texts(self, cells: Column) -> Column:
+    def _from_texts(self, cells: Column, at: Ints) -> Column:
         # Arrow is slow to fail, as it tries every value.
         is_worth_trying = len(cells.texts) <= _GLANCE or self._plain(cells.texts[:_GLANCE]) is not None
         if is_worth_trying and (plain := self._plain(cells.texts)) is not None:
@@ -140,14 +154,11 @@ class ColumnTyper:
         if self._type is ColumnType.TEXT and (len(cells) == 1 or seem_distinct(cells.texts)):
             return _kept_as_text(cells.texts).take(cells.text_codes())
         if self._type not in (ColumnType.NUMBER, ColumnType.DATE):
-            return self._one_by_one(cells)
+            return self._one_by_one(cells, at)
         numbers = self._by_shape(cells.texts)[cells.text_codes()]
         if not len(rest := np.flatnonzero(unread := np.isnan(numbers))):
             return Column(numbers)
-        try:
-            others = self._one_by_one(cells.take(rest).trimmed())
-        except Misfit as misfit:
-            raise Misfit(int(rest[misfit.index]), misfit.cause, misfit.fix) from None
+        others = self._one_by_one(cells.take(rest).trimmed(), at[rest])
         return Column.scatter(len(cells), [(~unread, Column(numbers[~unread])), (rest, others)])
 
     def _by_shape(self, texts: pa.Array) -> Floats:
@@ -158,7 +169,7 @@ class ColumnTyper:
         coded = texts.dictionary_encode()
         return Shapes(coded.dictionary).dates(self._order.choice)[arrow.to_numpy(coded.indices)]
 
-    def _one_by_one(self, cells: Column) -> Column:
+    def _one_by_one(self, cells: Column, at: Ints) -> Column:
         coded = cells.texts.dictionary_encode()
         texts, codes = coded.dictionary, arrow.to_numpy(coded.indices)[cells.text_codes()]
         if self._type is ColumnType.TEXT:
@@ -168,8 +179,15 @@ class ColumnTyper:
         first_rows[codes[::-1]] = np.arange(len(codes))[::-1]
         spelled = texts.to_pylist()
         values: list[Scalar] = [None] * len(texts)
+        refused: dict[int, tuple[str, str]] = {}
         for code in np.argsort(first_rows)[: np.count_nonzero(first_rows < len(codes))].tolist():
-            values[code] = self._value(spelled[code], int(first_rows[code]), texts)
+            try:
+                values[code] = self._value(spelled[code], int(at[first_rows[code]]), texts)
+            except Unreadable as misfit:
+                refused[code] = misfit.cause, misfit.fix
+        wrong = np.isin(codes, list(refused))
+        for index, code in zip(at[wrong].tolist(), codes[wrong].tolist(), strict=True):
+            self._unreadable.append(Unreadable(index, *refused[code]))
         return Column.from_list(values).take(codes)
 
     def _plain(self, texts: pa.Array) -> Column | None:
@@ -217,7 +235,7 @@ class ColumnTyper:
         else:
             value = self._as_it_comes(text, index, nearby)
         if value is None:
-            self._refuse(index, word)
+            raise self._refusal(index, word)
         return value
 
     def _date(self, word: str, index: int, nearby: pa.Array) -> float | None:
@@ -249,7 +267,9 @@ class ColumnTyper:
             return readings[convention.choice]
         found, expected = _MEANINGS[next(iter(readings))], _MEANINGS[str(convention.choice)]
         other = f'"{convention.shown_by}" has' if convention.shown_by else "the column is read with"
-        raise Misfit(index, f'"{word}" has {found}, but {other} {expected}.', "Write them all the same way.")
+        # Unless the user said which way is right, the value that showed it may be the wrong one.
+        misfit = Misfit if convention.shown_by else Unreadable
+        raise misfit(index, f'"{word}" has {found}, but {other} {expected}.', "Write them all the same way.")
 
     def _settle(self, convention: _Convention, word: str, index: int, nearby: pa.Array) -> None:
         convention.learn(chain([arrow.strings([word]), nearby], self._whole_column()))
@@ -263,17 +283,20 @@ class ColumnTyper:
             cause = f'"{word}" can be read with {first} or with {second}, and no other value shows which.'
             raise Misfit(index, cause, convention.fix)
 
-    def _refuse_any(self, wrong: Mask, cells: Column) -> None:
-        if wrong.any():
-            self._refuse(index := int(wrong.argmax()), f"{cell_value(cells, index):.15g}")
+    def _number_refusal(self, index: int, number: float, is_dated: bool) -> Unreadable:
+        if np.isinf(number):
+            return Unreadable(index, "Excel has no infinite numbers.", "Correct it, or leave it empty.")
+        if is_dated and number < 0:
+            return Unreadable(index, "Excel has no dates before 1900.", "Correct it, or leave it empty.")
+        return self._refusal(index, f"{number:.15g}")
 
-    def _refuse(self, index: int, word: str) -> NoReturn:
+    def _refusal(self, index: int, word: str) -> Unreadable:
         shown = word if len(word) <= 60 else word[:57] + "..."
         if self._type is ColumnType.NUMBER and spellings.is_too_long(word):
             fix = "If it is an identifier, make the column text in the pebble's sample. Otherwise round it."
-            raise Misfit(index, f'"{shown}" has more digits than a number in Excel can hold.', fix)
+            return Unreadable(index, f'"{shown}" has more digits than a number in Excel can hold.', fix)
         expected, fix = _EXPECTED[self._type]
-        raise Misfit(index, f'"{shown}" is not {expected}.', fix)
+        return Unreadable(index, f'"{shown}" is not {expected}.', fix)
 
 
 def _telling_numbers(texts: pa.Array) -> list[str]:
