@@ -1,10 +1,12 @@
 """Python objects and Arrow arrays as a source's cells."""
 
-from collections.abc import Sequence
-from datetime import date, time, timedelta
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +15,16 @@ import pyarrow.compute as pc
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats import serials
 from pebbleflow.formats.source import DATED
-from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Scalar, arrow
+from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Ints, Scalar, arrow
 
 # Whole numbers from here on are kept as their digits, until the field says what they are.
 _LONG = 10**15
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# The moments that Python can put in any time zone.
+_ZONED_SECONDS = [
+    int((datetime(*day, tzinfo=UTC) - _UNIX_EPOCH).total_seconds()) for day in ((1, 1, 2), (9999, 12, 30))
+]
 
 
 class NoCellValue(Exception):
@@ -68,15 +75,20 @@ def _scalar(value: Any) -> Scalar:
     raise NoCellValue(type(value).__name__)
 
 
-def from_arrow(array: pa.Array) -> Column:
+def from_arrow(array: pa.Array, metadata: Mapping[bytes, bytes] | None = None) -> Column:
+    """`metadata` is that of the array's field, where Arrow leaves an extension type that it does not know."""
     if array.null_count == len(array):
         return Column.blanks(len(array))
     if array.null_count:
         filled = arrow.to_numpy(array.is_valid())
-        return Column.scatter(len(array), [(filled, from_arrow(array.drop_null()))])
+        return Column.scatter(len(array), [(filled, from_arrow(array.drop_null(), metadata))])
     kind, types = array.type, pa.types
     if types.is_dictionary(kind):
-        return from_arrow(array.dictionary).take(arrow.to_numpy(array.indices))
+        return from_arrow(array.dictionary, metadata).take(arrow.to_numpy(array.indices))
+    if getattr(kind, "extension_name", "") == "pandas.period":
+        return _period_starts(array.storage, kind.freq)
+    if metadata and metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        return _period_starts(array, json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind) or types.is_binary(kind):
         return Column.from_strings(_cast(array, pa.string()))
     if types.is_boolean(kind):
@@ -86,11 +98,39 @@ def from_arrow(array: pa.Array) -> Column:
     if types.is_date(kind):
         return Column(serials.from_unix(arrow.to_numpy(array.cast(pa.date32(), safe=False)), 1), DATED)
     if types.is_timestamp(kind):
-        ticks = arrow.to_numpy(pc.local_timestamp(array) if kind.tz else array)
-        return Column(serials.from_unix(ticks, _TICKS_A_DAY[kind.unit]), DATED)
+        return Column(serials.from_unix(_clock_readings(array), _TICKS_A_DAY[kind.unit]), DATED)
     if types.is_time(kind) or types.is_duration(kind):
         return Column(arrow.to_numpy(array) / _TICKS_A_DAY[kind.unit], DATED if types.is_time(kind) else NUMBER)
     return from_objects(array.to_pylist())
+
+
+def _period_starts(ordinals: pa.Array, frequency: str) -> Column:
+    import pandas as pd
+
+    return from_arrow(pa.array(pd.PeriodIndex.from_ordinals(arrow.to_numpy(ordinals), freq=frequency).start_time))
+
+
+def _clock_readings(times: pa.Array) -> Ints:
+    name, ticks_a_second = times.type.tz, _TICKS_A_DAY[times.type.unit] // 86_400
+    if not name or name == "UTC" or name[0] in "+-":
+        return arrow.to_numpy(pc.local_timestamp(times))
+    # Arrow knows only the clock changes that a zone's file lists, which end in 2037 or sooner, and not its rule.
+    try:
+        zone = ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise NoCellValue(str(times.type)) from None
+
+    def offsets(seconds: Ints) -> Ints:
+        distinct, codes = np.unique(seconds.clip(*_ZONED_SECONDS), return_inverse=True)
+        moments = ((_UNIX_EPOCH + timedelta(seconds=second)).astimezone(zone) for second in distinct.tolist())
+        return np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments], np.int64)[codes]
+
+    seconds = (ticks := arrow.to_numpy(times)) // ticks_a_second
+    midnights = seconds - seconds % 86_400
+    found = offsets(midnights)
+    changing = found != offsets(midnights + 86_400)
+    found[changing] = offsets(seconds[changing])
+    return ticks + found * ticks_a_second
 
 
 def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -69,8 +69,8 @@ class _FrameSource(Source):
 def _cells(series: pd.Series[Any]) -> Column:
     import pandas as pd
 
-    if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.start_time
+    if isinstance(series.dtype, pd.DatetimeTZDtype):
+        series = series.dt.tz_localize(None)  # The clock readings that pandas shows, whichever library made the zone.
     # Arrow would guess one type for mixed objects, and turn True into 1 or a time into its day.
     if series.dtype != object:
         try:
@@ -80,7 +80,8 @@ def _cells(series: pd.Series[Any]) -> Column:
             pass
     values = series.to_numpy(object, copy=True)
     values[series.isna().to_numpy()] = None
-    return from_objects([pd.Timestamp(value) if isinstance(value, np.datetime64) else value for value in values])
+    starts = (value.start_time if isinstance(value, pd.Period) else value for value in values)
+    return from_objects([pd.Timestamp(value) if isinstance(value, np.datetime64) else value for value in starts])
 
 
 def to_frame(table: Table) -> pd.DataFrame:

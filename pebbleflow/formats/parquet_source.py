@@ -33,7 +33,7 @@ class ParquetSource(Source):
                 columns = {}
                 for position, name in names.items():
                     try:
-                        columns[position] = from_arrow(batch[name])
+                        columns[position] = from_arrow(batch[name], batch.schema.field(name).metadata)
                     except NoCellValue as problem:
                         raise problem.at(self._place, name) from None
                 yield Block(
@@ -47,7 +47,8 @@ class ParquetSource(Source):
 
         try:
             with pa.OSFile(str(self._path)) as file:
-                yield ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+                # Spark's and Hive's INT96 times would overflow in nanoseconds, which end in 2262.
+                yield ParquetFile(file, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
         except (pa.ArrowException, OSError) as problem:
             cause = f"It is damaged, or is not a Parquet file ({str(problem).strip()})."
             raise PebbleflowError(cause, place=self._place, fix="Export it again.") from None

@@ -28,6 +28,8 @@ _GLANCE = 64
 _CODE = re.compile(r"[-+]?0[0-9]+|\+[0-9 ]+|[0-9]{16,}|[0-9]+( [0-9]+)+")
 _CLOCK = re.compile(r"[0-9]+:[0-9:.]+ ?([AP]M)?", re.IGNORECASE)
 _PLAIN_NUMBER = r"^(-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?)?$"
+# East Asian keyboards type a full-width form of each ASCII character.
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _EXPECTED = {
     ColumnType.NUMBER: ("a number", "Correct it, or leave the cell empty."),
     ColumnType.DATE: ("a date that Excel can hold", "Write it like 2026-01-31, or leave the cell empty."),
@@ -60,7 +62,7 @@ class _Convention:
 
     def learn(self, arrays: Iterable[pa.Array]) -> None:
         if self.choice is None:
-            for text in chain.from_iterable(map(self.telling, arrays)):
+            for text in chain.from_iterable(map(self.telling, map(_half_width, arrays))):
                 if len(readings := self.read(text)) == 1:
                     self.choice, self.shown_by = next(iter(readings)), text
                     return
@@ -219,7 +221,7 @@ class ColumnTyper:
         return numbers + 0.0 if (np.abs(numbers) < EXACT_BELOW).all() else None
 
     def _value(self, text: str, index: int, nearby: pa.Array) -> Scalar:
-        if not (word := text.strip()):
+        if not (word := text.strip().translate(_HALF_WIDTH)):
             return text if text and self._type is ColumnType.ANY else None
         if word in ERRORS:
             return ERRORS[word]
@@ -233,7 +235,7 @@ class ColumnTyper:
         elif self._type is ColumnType.DATE:
             value = self._date(word, index, nearby)
         else:
-            value = self._as_it_comes(text, index, nearby)
+            value = self._as_it_comes(text, word, index, nearby)
         if value is None:
             raise self._refusal(index, word)
         return value
@@ -245,8 +247,7 @@ class ColumnTyper:
             serial = float(word.replace(",", "."))
         return serial if serial is not None and serial < LAST_SERIAL + 1 else None
 
-    def _as_it_comes(self, text: str, index: int, nearby: pa.Array) -> Scalar:
-        word = text.strip()
+    def _as_it_comes(self, text: str, word: str, index: int, nearby: pa.Array) -> Scalar:
         if word.upper() in ("TRUE", "FALSE"):
             return word.upper() == "TRUE"
         # Where points are usual, 1,2 is more likely a list than a number.
@@ -297,6 +298,12 @@ class ColumnTyper:
             return Unreadable(index, f'"{shown}" has more digits than a number in Excel can hold.', fix)
         expected, fix = _EXPECTED[self._type]
         return Unreadable(index, f'"{shown}" is not {expected}.', fix)
+
+
+def _half_width(texts: pa.Array) -> pa.Array:
+    if not holds_any(texts, "０".encode()[:1]):
+        return texts
+    return arrow.strings([text.translate(_HALF_WIDTH) for text in texts.to_pylist()])
 
 
 def _telling_numbers(texts: pa.Array) -> list[str]:

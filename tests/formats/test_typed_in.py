@@ -1,10 +1,16 @@
 """Workbooks, Parquet and DataFrames, whose values come with types of their own."""
 
+import subprocess
+import sys
 from datetime import date, datetime, time
 from decimal import Decimal
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
@@ -12,7 +18,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats import ReadOptions, sheet_of_frame, to_frame
 from pebbleflow.limits import LimitError
 from pebbleflow.values import DIV0, NA
-from tests.formats.helpers import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, edited, rows_of, sheet_at, table_of
+from tests.formats.helpers import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, edited, rows_of, serial, sheet_at, table_of
 from tests.formats.xlsb import save_xlsb
 from tests.workbooks import build_workbook, save_workbook
 
@@ -116,6 +122,8 @@ SERIES = [
     (ID, pd.Series([12.0, 0.1 + 0.2, np.nan]), ["12", "0.3", None]),
     (DUE, pd.Series(pd.to_datetime(["2026-01-31 18:00", None])).dt.tz_localize("Asia/Tokyo"), [46053.75, None]),
     (DUE, pd.Series([date(2026, 1, 31), None]), [46053, None]),
+    (DUE, pd.Series(pd.PeriodIndex(["2026-03", None], freq="M")), [serial(2026, 3, 1), None]),
+    (DUE, pd.Series(pd.PeriodIndex(["2026Q1"], freq="Q-MAR")), [serial(2025, 4, 1)]),
     (DUE, pd.Series([20260131]), [46053]),
     (PAID, pd.Series([True, None], dtype="boolean"), [True, None]),
 ]
@@ -127,6 +135,61 @@ def test_frames_and_parquet(tmp_path, field, series, values):
     frame.to_parquet(tmp_path / "a.parquet")
     for sheet in sheet_of_frame(frame, "a", ReadOptions()), sheet_at(tmp_path / "a.parquet"):
         assert sheet.read([field]).table.columns[0].to_list() == values
+
+
+def test_periods_in_parquet_in_a_process_that_has_not_loaded_pandas(tmp_path):
+    pd.DataFrame({"Due": pd.PeriodIndex(["2026-03", None], freq="M")}).to_parquet(tmp_path / "a.parquet")
+    code = "import sys; from tests.formats.helpers import *; print(rows_of(sheet_at(sys.argv[1]).read([DUE]).table))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, tmp_path / "a.parquet"], cwd=Path(__file__).parents[2]
+    )
+    assert printed.decode().strip() == str([[serial(2026, 3, 1)], [None]])
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Australia/Sydney", "America/New_York", "UTC"])
+def test_a_time_keeps_its_clock_reading_in_any_year(tmp_path, zone):
+    # Britain's clocks go forward at 01:00 on 25 March 2040.
+    clocks = [(2026, 7, 1, 0), (2040, 7, 1, 0), (2040, 1, 1, 0), (2040, 3, 25, 0), (2040, 3, 25, 3), (9999, 12, 31, 0)]
+    times = pa.array([datetime(*clock, tzinfo=ZoneInfo(zone)) for clock in clocks], pa.timestamp("us", zone))
+    pq.write_table(table := pa.table({"Due": times}), tmp_path / "a.parquet")
+    expected = [serial(*day) + hour / 24 for *day, hour in clocks]
+    frames = table.to_pandas(), table.to_pandas(types_mapper=pd.ArrowDtype)
+    for sheet in sheet_at(tmp_path / "a.parquet"), *(sheet_of_frame(frame, "a", ReadOptions()) for frame in frames):
+        assert sheet.read([DUE]).table["Due"].to_list() == expected
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_periods_among_objects_and_categories(dtype):
+    frame = pd.DataFrame({"Due": pd.Series([pd.Period("2026-03")], dtype=dtype)})
+    assert sheet_of_frame(frame, "a", ReadOptions()).read([DUE]).table["Due"].to_list() == [serial(2026, 3, 1)]
+
+
+@pytest.mark.parametrize(
+    ("field", "texts", "values"),
+    [
+        (AMOUNT, ["１２３４．５", "－７"], [1234.5, -7]),
+        (AMOUNT, ["１，２３４", "０．５"], [1234, 0.5]),
+        (DUE, ["２０２６／０１／３１"], [46053]),
+        (DUE, ["０１／０２／２０２６", "３１／０１／２０２６"], [46054, 46053]),
+        (OTHER, ["１．５", "００７"], [1.5, "００７"]),
+        (ID, ["１２"], ["１２"]),
+    ],
+)
+def test_full_width_digits(tmp_path, field, texts, values):
+    path = save_workbook(tmp_path / "a.xlsx", {"S": [[field.name, "Note"], *([text, "x"] for text in texts)]})
+    assert sheet_at(path).read([field]).table.columns[0].to_list() == values
+
+
+def test_a_full_width_comma_is_as_doubtful_as_any():
+    with pytest.raises(PebbleflowError, match="decimal point or with a decimal comma"):
+        sheet_of_frame(pd.DataFrame({"Amount": ["１，２３４"]}), "a", ReadOptions()).read([AMOUNT])
+
+
+def test_int96_dates_past_2262(tmp_path):
+    days = [(2026, 1, 31), (2500, 12, 31), (9999, 12, 31)]
+    table = pa.table({"Due": [datetime(*day) for day in days]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert sheet_at(tmp_path / "a.parquet").read([DUE]).table["Due"].to_list() == [serial(*day) for day in days]
 
 
 def test_mixed_objects_and_a_named_index():
