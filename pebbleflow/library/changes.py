@@ -15,6 +15,7 @@ from pebbleflow.library.changes_lines import Change, Changes, span
 from pebbleflow.library.changes_references import Moves
 from pebbleflow.library.names import split_version
 from pebbleflow.library.pebbles import Library
+from pebbleflow.library.resaving import is_resave
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, Source
 from pebbleflow.workbook.model import Sheet
 
@@ -51,6 +52,8 @@ def changes_between(library: Library, old: str, new: str = "") -> Changes:
     changes = list(_changes(before, after))
     if not changes and before.source.fingerprint != after.source.fingerprint:
         changes = [Change("layout", "", old="as it was stored", new="stored another way, with the same formulas")]
+    elif not changes and not is_resave(before.source, after.source):
+        changes = [Change("layout", "", new="edits that no formula reads, such as notes, charts or saved values")]
     notices = [
         f"{version.label} is no valid pebble, so roles are not compared. `pebbleflow check` says why."
         for version in (before, after)

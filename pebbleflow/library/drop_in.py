@@ -122,6 +122,7 @@ class DropIn:
             source = self._versions.as_next(source)
             _ = source.proof
             held = next((old for old in self._standing(source.name) if self._versions.holds(old, source)), None)
+            held = held or self._left_by_first_release(source)
             if not source.proof.passes and not (held and held.accepted_differences):
                 raise source.proof.refusal(source.place)
         except PebbleflowError as error:
@@ -131,6 +132,16 @@ class DropIn:
             held = self._versions.store(source)
             self._notify(f"Added {held.label} from {source.place}. " + "\n  ".join(held.proof))
         return self._remember_version(source, held)
+
+    def _left_by_first_release(self, source: Source) -> Manifest | None:
+        """A superseded workbook must not come back in a fresh clone for an edit that was no edit at the time."""
+        newest = self._versions.newest(source.name)
+        if not newest or not newest.left_in_library or newest.left_unedited or source.path.name in self._verdicts():
+            return None
+        left = self._versions.manifest(source.name, newest.left_in_library)
+        with suppress(PebbleflowError):
+            return left if self._versions.open(left).fingerprint == source.fingerprint else None
+        return None
 
     def _verdicts(self) -> dict[str, Any]:
         """What each dropped workbook was when it was last seen here."""

@@ -1,4 +1,4 @@
-"""What in a workbook counts for a version."""
+"""What in a workbook counts for a run."""
 
 import hashlib
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pebbleflow.formula.text import shifted
 from pebbleflow.workbook.model import Cell, FormulaKind, Position, Sheet, Workbook
 
-# Wider than a directive, so that a mistyped one is a change too, and gets looked at.
+# Wider than a directive, so that a mistyped one shows in a diff too.
 MAY_BE_DIRECTIVE = re.compile(r"stream|^\W*peb|peb\w*\s*:", re.IGNORECASE)
 # LibreOffice saves a typed TRUE as a formula.
 _BOOLEANS = {"=TRUE()": True, "=FALSE()": False}

@@ -30,6 +30,8 @@ class Manifest:
     outputs: list[str]
     # The older version that the workbook dropped in library/ held, when this one was added from elsewhere.
     left_in_library: int | None
+    # That it was at most a re-save of that version. Release 0.1.0 let it differ in notes, charts and the like.
+    left_unedited: bool = False
     # What --in and --out gave.
     cells_in: dict[str, str] = field(default_factory=dict)
     cells_out: dict[str, str] = field(default_factory=dict)

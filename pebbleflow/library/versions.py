@@ -90,17 +90,19 @@ class Versions:
         return following
 
     def holds(self, manifest: Manifest, source: Source) -> bool:
-        """Whether the version is intact, and differs from this workbook in nothing that counts."""
+        """Whether the version is intact, and this workbook is at most a re-save of it."""
         try:
             stored = self.open(manifest)
         except PebbleflowError:
             return False
         if stored.sha256 == source.sha256:
             return True
+        from pebbleflow.library.resaving import is_resave
+
         # Once its saved values are put right, a workbook is no longer the one whose differences were accepted.
         is_mended = manifest.accepted_differences and source.proof.passes
         # Fingerprints are not stored, so that a release may change how they are taken.
-        return not is_mended and stored.fingerprint == source.fingerprint
+        return not is_mended and is_resave(stored, source)
 
     def maps_alike(self, manifest: Manifest, source: Source) -> bool:
         """Whether a workbook that the version holds has the same named cells, however they are spelled."""
@@ -128,6 +130,7 @@ class Versions:
                 inputs=[given.name for given in program.inputs],
                 outputs=[output.name for output in program.outputs if output.is_final],
                 left_in_library=left_in_library,
+                left_unedited=left_in_library is not None,
                 cells_in=source.cells_in,
                 cells_out=source.cells_out,
                 proof=proof.lines(),

@@ -2,6 +2,8 @@
 
 import zipfile
 
+from openpyxl import load_workbook
+
 from tests.workbooks import filled, save_workbook
 
 
@@ -18,6 +20,13 @@ def enricher(path, sheet, adds, needs="Amount"):
     """A pebble that takes and gives one sheet, with a column added."""
     rows = [[name, number, f"=B{number + 1}+100"] for number, name in enumerate("abc", 1)]
     return save_workbook(path, {sheet: [["ID", needs, adds], *rows]})
+
+
+def edit(path, change):
+    """Open the workbook, call `change` on its first sheet, and save it."""
+    book = load_workbook(path)
+    change(book.worksheets[0])
+    book.save(path)
 
 
 def resave(path):

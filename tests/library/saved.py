@@ -21,6 +21,8 @@ def save_calculated(path, sheets, notes=None, settings=""):
 
         def with_value(found, cells=cells):
             value = cells[found[1]][1]
+            if value is None:
+                return found[0]
             kind = {bool: "b", str: "str", CellError: "e"}.get(type(value), "n")
             return f'<c r="{found[1]}" t="{kind}">{found[2]}<v>{int(value) if kind == "b" else value}</v></c>'
 

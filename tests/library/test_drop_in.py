@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from pebbleflow import PebbleflowError, Workspace
-from tests.library.pebbles import files_of, resave, scaler
+from tests.library.pebbles import edit, files_of, resave, scaler
 from tests.workbooks import save_workbook
 
 
@@ -50,6 +50,21 @@ def test_an_older_dropped_workbook_does_not_come_back(workspace, dropped, tmp_pa
     assert files_of(copy.root) == before
     scaler(dropped, factor=5)
     assert labels(workspace) == ["Fees@4"]
+
+
+@pytest.mark.parametrize(("by_first_release", "newest"), [(True, "Fees@2"), (False, "Fees@3")])
+def test_what_was_no_edit_in_the_first_release_does_not_bring_a_workbook_back(
+    workspace, dropped, tmp_path, tmp_path_factory, by_first_release, newest
+):
+    workspace.add(scaler(tmp_path / "Fees.xlsx", factor=3))
+    if by_first_release:
+        manifest = workspace.root / "library/versions/fees/2/manifest.json"
+        manifest.write_text(manifest.read_text().replace('"left_unedited": true,', ""))
+    edit(dropped, lambda sheet: setattr(sheet, "freeze_panes", "A2"))
+    copy = clone(workspace, tmp_path_factory.mktemp("clone"))
+    assert labels(copy) == [newest]
+    edit(copy.root / "library" / "Fees.xlsx", lambda sheet: setattr(sheet, "freeze_panes", "B2"))
+    assert labels(copy) != [newest]
 
 
 def test_a_version_from_another_clone_is_not_undone(workspace, dropped, tmp_path_factory):

@@ -25,7 +25,7 @@ BASE = {"sheets": {"S": [[1, "=A1"]]}, "notes": {"S!A1": "Prose.\npebblestream:o
         ({"sheets": {"S": [[1, "=A1"]], "T": []}}, False),
     ],
 )
-def test_what_counts_for_a_version(tmp_path, change, same):
+def test_what_counts_for_a_run(tmp_path, change, same):
     before = fingerprint(read_workbook(save_workbook(tmp_path / "a.xlsx", **BASE)))
     after = fingerprint(read_workbook(save_workbook(tmp_path / "b.xlsx", **(BASE | change))))
     assert (before == after) is same
