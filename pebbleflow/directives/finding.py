@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 
 from pebbleflow.directives.definitions import REFUSED, TEMPLATE_PARTS, WORKFLOW_KEY, MatchRows
 from pebbleflow.directives.registry import DIRECTIVES, Directive, build
@@ -17,7 +17,7 @@ from pebbleflow.workbook.model import Position, Sheet
 NameIn = Callable[[CellReference], str | None]
 
 _PREFIX = re.compile(r"pebblestream\s*:", re.IGNORECASE)
-_WORTH_READING = re.compile(r"peb|stream", re.IGNORECASE)
+_WORTH_READING = re.compile(r"peb|stream|workflow-", re.IGNORECASE)
 # What comes along when text is pasted from a web page or a word processor.
 _PASTED = str.maketrans({"\u00a0": " ", "\uff1a": ":"} | dict.fromkeys("\u200b\u200e\u200f\ufeff", ""))
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2013\u2014", "-"))
@@ -28,6 +28,14 @@ _NEAR_MISSES = [
     re.compile(rf"""(?P<prefix>{prefix})[-_:;.,\s]++(?P<name>[a-z][-\w/]*+)\s*+(?:[(:]|["“”').]*$)""", re.IGNORECASE)
     for prefix in ("[a-z]{6,16}", "[a-z]{4,8}[-_ ][a-z]{4,8}")
 ]
+# A name and its arguments, with at most a bullet or quotes around them.
+_UNPREFIXED = re.compile(
+    r"""[-*•"“”'\s]*+(?P<name>(?:workflow )?[a-z][-\w/]*+)"""
+    r"""(?P<arguments>\s?\(.*\)|:\S.*)?["“”'.\s]*+""",
+    re.IGNORECASE,
+)
+# With arguments that are not quoted, these are as likely to describe a calculation.
+_ALSO_FUNCTIONS = ("sum", "min", "max", "average", "filter", "sort", "ratio", "balance")
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ def find_directives(sheet: Sheet, name_in: NameIn | None = None) -> tuple[list[P
     for position, in_cell, text in sorted(texts):
         for line in text.translate(_PASTED).splitlines():
             try:
-                if found := parse_line(line.strip(), name_in):
+                if found := parse_line(line.strip(), name_in, in_cell=in_cell):
                     placed.append(Placed(found, position, in_cell, line.partition(":")[2].strip()))
             except PebbleflowError as error:
                 where = _place(sheet.name, position, in_cell)
@@ -68,13 +76,15 @@ def find_directives(sheet: Sheet, name_in: NameIn | None = None) -> tuple[list[P
     return placed, problems
 
 
-def parse_line(line: str, name_in: NameIn | None = None) -> Directive | None:
+def parse_line(line: str, name_in: NameIn | None = None, *, in_cell: bool = False) -> Directive | None:
     """The directive on a line; None for prose."""
     if prefix := _PREFIX.match(line):
         name, arguments = split_name(line[prefix.end() :])
         name, given = _registered_name(name), parse_arguments(arguments)
         return build(name, _with_names(name, given, name_in) if name_in else given)
-    if _is_near_miss(line):
+    # A label may be the author's name, or a prefix that is wrong altogether.
+    unlabelled = re.sub(r"^[^:#(]{1,40}:", "", line)
+    if _has_faulty_prefix(line) or _lacks_prefix(line, in_cell) or _lacks_prefix(unlabelled, in_cell):
         raise PebbleflowError(
             'This looks like a directive, but does not start with "pebblestream:".',
             fix='Start the line with exactly "pebblestream:". If it is only a remark, start it with #.',
@@ -112,18 +122,46 @@ def _registered_name(written: str) -> str:
     raise PebbleflowError(f'"{written[:60]}" is not a directive.', fix=fix)
 
 
-def _is_near_miss(line: str) -> bool:
+def _has_faulty_prefix(line: str) -> bool:
     if line.lower().startswith("hint") and WORKFLOW_KEY in line.lower():
         return line[4:].lstrip().startswith(("(", ":"))
-    text = _LEAD_IN.sub("", line, count=1)
+    text = _LEAD_IN.sub("", line, count=1).translate(_DASHES)
     for pattern in _NEAR_MISSES:
         if (found := pattern.match(text)) and _is_like_prefix(found["prefix"]):
             name = _spelling(found["name"])
             known = name in DIRECTIVES or f"workflow-{name}" in DIRECTIVES
+            # With two slips in one line, the tight colon of a directive still gives it away.
+            is_tight = text[found.end("prefix") : found.start("name")] == ":" and found["prefix"].lower() != "pebble"
+            known |= is_tight or _is_like_compound_name(name)
             # Plain words, such as the header "Pebble Stream ID", are prose.
             if known and (text.startswith("pebblestream") or not text.replace(" ", "").isalpha()):
                 return True
     return False
+
+
+def _lacks_prefix(line: str, in_cell: bool) -> bool:
+    """Whether the whole line is a directive that nobody would write as a remark, as they might "sum" or "date"."""
+    if not (found := _UNPREFIXED.fullmatch(line.translate(_DASHES))):
+        return False
+    name, arguments = _spelling(found["name"]), found["arguments"] or ""
+    if name.startswith("workflow-"):
+        return _is_like_compound_name(name) and not (in_cell and " " in found["name"])
+    if in_cell or name not in DIRECTIVES or " " in found["name"]:
+        return False
+    if "-" in name:
+        return True
+    # SUM(Amount) and sum(B2:B9) describe a formula, and date(s) is a word.
+    is_like_formula = not found["name"].islower() or (name in _ALSO_FUNCTIONS and not re.search(r'["“]', arguments))
+    if not arguments.startswith("(") or is_like_formula or arguments == "(s)":
+        return False
+    try:
+        return bool(build(name, parse_arguments(arguments)))
+    except PebbleflowError:
+        return False
+
+
+def _is_like_compound_name(name: str) -> bool:
+    return "-" in name and bool(get_close_matches(name, [one for one in DIRECTIVES if "-" in one], cutoff=0.9))
 
 
 def _is_like_prefix(word: str) -> bool:

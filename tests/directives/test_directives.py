@@ -138,6 +138,16 @@ def test_arguments(text, expected):
         ("Pebble Stream: match-rows(A)", "does not start with"),
         ("pebble-stream:out", "does not start with"),
         ("pebbleflow:workflow-each", "does not start with"),
+        *(
+            (line, "does not start with")
+            for line in (
+                *("workflow-each", "Workflow each", "workflow_each.", "workflow\u2013each", "workflow-eac"),
+                *("- workflow-each", "Ann: workflow-each", "ps:workflow-each", 'workflow-group("Bond ID")'),
+                *("match-rows(Orders)", "generate-rows:12", "not-blank", "stop(500)", "from(Orders)", 'sum("Amount")'),
+                *("pebblestram:workflow-each", "pebblestram:workflow-eahc", "pebbleflow:stpo", "pebblestram:pivot(A)"),
+                "pebbleflow:workflow\u2013each",
+            )
+        ),
         ("pebblestream stop", "does not start with"),
         ("pebblestream-workflow-each", "does not start with"),
         ('"pebblestream:stop"', "does not start with"),
@@ -166,10 +176,20 @@ def test_faulty_lines_are_errors_with_their_place(line, message):
         "Pebble ID",
         "Pebble Stream ID",
         "Pebble number",
+        *("stop", "Date", "unique", "Not blank", "Sorted by date", "From: Ann", "from(s)", "Note: text", "Ann:"),
+        *("sum(B2:B9)", "SUM(Amount)", "=SUM(A:A)", "max(0, Profit)", "Balance (USD)", "date(dd/mm/yyyy)", "id:7"),
+        *("Workflow", "Workflow step", "# workflow-each", "We use workflow-each here.", "Pebble: draft", "Group sum"),
+        *("from (the ledger)", "Allowed values: buy, sell", "Pebbleflow: reviewed"),
     ],
 )
 def test_prose_is_left_alone(line):
     assert in_note(line) == ([], [])
+
+
+def test_cells_are_data_unless_they_name_a_way_to_run():
+    texts = ["group-sum", "stop(5)", "Workflow group", "Upstream: not-blank", "workflow-each"]
+    _, problems = find_directives(Sheet("S", {(row, 1): Cell(text) for row, text in enumerate(texts, 1)}))
+    assert [problem.place for problem in problems] == ["S!A5"]
 
 
 def test_hint_cells_are_typed_text_and_come_in_reading_order():
