@@ -1,0 +1,100 @@
+"""A pebble that is written on a few rows gives what the same workbook gives when written on all of them, or refuses."""
+
+import os
+from random import Random
+
+import pytest
+from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter as letter
+
+import pebbleflow
+from tests.compiler import idioms
+from tests.compiler.idioms import COLUMNS, DOUBTFUL, DOUBTFUL_COLUMNS, DOUBTFUL_FIGURES, FIGURES, PLAIN, SIZES
+from tests.workbooks import save_workbook
+
+SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
+STILL_FAILING = {
+    "rolling_sum",
+    "lag_of_three_after_zeros",
+    "numbers_under_a_sample_of_text",
+    "arithmetic_typed_in_the_sample",
+    "fixed_horizon",
+    "fixed_horizon_on_its_own_sample",
+    "balance_that_earns_interest_to_the_horizon",
+    "fixed_cost_to_the_horizon",
+    "paid_a_month_later",
+    "average_over_the_horizon",
+    "balance_at_the_horizon",
+    "horizon_that_is_the_result",
+    "first_year_beside_lifetime",
+    "first_year_beside_the_whole_column",
+    "quarters",
+    "quarters_down_on_a_sample_of_one",
+    "to_date_at_each_quarter",
+    "all_but_first_over_all_but_last",
+    "more_months_across",
+    "latest_month_across",
+    "periods_across_pick_rows",
+    "periods_across_by_column_number",
+    "last_three",
+}
+
+
+def assert_grows(folder, sheets, sizes, *, may_refuse):
+    small, large = map(sheets, sizes)
+    values = pebbleflow.calculate(save_workbook(folder / "Large.xlsx", large))["Out"]
+    expected = [
+        [values.get(f"{letter(column)}{row}", typed) for column, typed in enumerate(line, 1)]
+        for row, line in enumerate(large["Out"], 1)
+    ]
+    pebble, result = save_workbook(folder / "Pebble.xlsx", small), folder / "result.xlsx"
+    given = save_workbook(folder / "Data.xlsx", {"Data": large["Data"]})
+    try:
+        pebbleflow.Workspace(folder, notify=lambda _: None).run(str(pebble), {"Data": given}, output=result)
+    except pebbleflow.PebbleflowError:
+        if may_refuse:
+            return
+        raise
+    found = [list(line) for line in load_workbook(result)["Out"].values]
+    assert found == [pytest.approx([None if cell == "" else cell for cell in line]) for line in expected], (
+        sizes,
+        small["Out"][-1],
+    )
+
+
+def seeded_sizes(random):
+    """The data is mostly longer than the sample, and sometimes shorter."""
+    sample = random.randint(6, 9)
+    return sample, random.randint(4, sample - 1) if random.random() < 0.2 else sample + random.randint(1, 12)
+
+
+def marked(name):
+    return pytest.param(name, marks=[pytest.mark.xfail(strict=False)] if name in STILL_FAILING else [])
+
+
+@pytest.mark.parametrize("name", [marked(name) for name in PLAIN | DOUBTFUL])
+@pytest.mark.parametrize("seed", SEEDS[::12])
+def test_an_idiom(tmp_path, name, seed):
+    sizes = SIZES.get(name) or seeded_sizes(Random(f"{name} {seed}"))
+    assert_grows(tmp_path, (PLAIN | DOUBTFUL)[name], sizes, may_refuse=name in DOUBTFUL)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_idioms_together(tmp_path, seed, is_plain):
+    random = Random(f"{seed} {is_plain}")
+
+    def some(plain, doubtful):
+        known = [[each for name, each in kind.items() if name not in STILL_FAILING] for kind in (plain, doubtful)]
+        return [*random.sample(known[0], 3), *random.sample(known[1], not is_plain)]
+
+    if seed % 3 == 0:
+        sheets = idioms.by_row(*some(COLUMNS, DOUBTFUL_COLUMNS))
+    elif seed % 3 == 1:
+        sheets = idioms.in_one_row(*some(FIGURES, DOUBTFUL_FIGURES))
+    else:
+        sheets = idioms.through_working_sheet(some(COLUMNS, DOUBTFUL_COLUMNS)[-1], *some(FIGURES, DOUBTFUL_FIGURES))
+    # A range to the sample's last row may be a window, where a longer one stands beside it.
+    text = str(sheets(40)["Out"] + sheets(40).get("Calc", [])).replace("$", "")
+    has_two_ends = "C2:C41" in text and any(longer in text for longer in ("C500", "C999", "C:C"))
+    assert_grows(tmp_path, sheets, seeded_sizes(random), may_refuse=not is_plain or has_two_ends)
