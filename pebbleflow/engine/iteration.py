@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pebbleflow.compiler.program import Block
+from pebbleflow.compiler.soundness import stored_row
+from pebbleflow.engine.failures import Failure
 from pebbleflow.engine.frame import Frame
 from pebbleflow.engine.pieces import Piece
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import NUMBER, Column, Mask
 from pebbleflow.values.addresses import place
 from pebbleflow.values.compare import compare
+from pebbleflow.workbook.model import Iteration
 
 if TYPE_CHECKING:
     from pebbleflow.engine.calculation import Calculation
@@ -36,7 +39,7 @@ def iterate(calculation: Calculation, cells: list[tuple[Block, int, int]]) -> No
 
 def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) -> list[Column]:
     """Start the cells (a frame and its row) at 0, and go round until each execution's have settled."""
-    store, settings = calculation.store, calculation.store.program.iteration
+    store, settings = calculation.store, calculation.store.program.iteration or Iteration(1)
     values = [Column(np.zeros(frame.lanes)) for frame, _ in frames]
 
     def keep(index: int) -> None:
@@ -46,12 +49,14 @@ def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) ->
     for index in range(len(frames)):
         keep(index)
     moving = np.ones(store.count, bool)
-    for _ in range(settings.most if settings else 1):
+    for rounds_left in reversed(range(settings.most)):
         moved = np.zeros(store.count, bool)
         for index, (frame, _) in enumerate(frames):
             lanes = slice(None) if frame.executions is None else frame.executions
             new = calculation.patiently(lambda frame=frame: calculation.single_values(frame))  # type: ignore[misc]
             moved[lanes] |= _differs(new, values[index])
+            if not rounds_left:
+                _fail_unsettled(*frames[index], _differs(new, values[index], settings.change), settings)
             values[index] = Column.where(moving[lanes], new, values[index])
             keep(index)
         if not (moving := moving & moved).any():
@@ -59,7 +64,17 @@ def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) ->
     return values
 
 
-def _differs(new: Column, old: Column) -> Mask:
+def _fail_unsettled(frame: Frame, row: int, lanes: Mask, settings: Iteration) -> None:
+    store = frame.store
+    where = place(store.program.sheets[frame.sheet].name, stored_row(store.program, frame.sheet, row), frame.column)
+    cause = f"{where} is in a circular reference that has not settled after {settings.most:,} iterations"
+    fix = "Raise Maximum iterations or Maximum change in Excel's options, or correct the formulas."
+    unsettled = np.zeros(store.count, bool)
+    unsettled[slice(None) if frame.executions is None else frame.executions] = lanes
+    store.fail(unsettled, lambda _: Failure(cause, fix=fix))
+
+
+def _differs(new: Column, old: Column, by: float = 0.0) -> Mask:
     numbers = new.mask(NUMBER) & old.mask(NUMBER)
-    far = np.abs(new.data - old.data) > _SETTLED * np.abs(new.data)
+    far = np.abs(new.data - old.data) > np.maximum(_SETTLED * np.abs(new.data), by)
     return far if numbers.all() else np.where(numbers, far, compare(new, old, ordered=False) != 0)

@@ -1,0 +1,15 @@
+import pytest
+
+from pebbleflow.errors import PebbleflowError
+from tests.workbooks import build_workbook
+
+
+def test_a_circle_that_does_not_settle_fails_its_execution(workspace, tmp_path):
+    sheets = {"In": [["Rate"], [0.5]], "Out": [["Gross", "Fee"], ["=100+B2", "=A2*In!A2"]]}
+    book = build_workbook(sheets, {"In!A1": "pebblestream:workflow-each"})
+    book.calculation.iterate = True
+    book.save(path := tmp_path / "Fees.xlsx")
+    gross = workspace.run(path, {"In": [{"Rate": 0.5}, {"Rate": 0.8}]})["Out"]["Gross"]
+    assert list(gross) == pytest.approx([200, 500])
+    with pytest.raises(PebbleflowError, match="Out!A2 is in a circular reference that has not settled"):
+        workspace.run(path, {"In": [{"Rate": 0.5}, {"Rate": 1.1}]})
