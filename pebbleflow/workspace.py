@@ -246,4 +246,4 @@ def calculate(path: PathLike) -> dict[str, dict[str, Scalar]]:
     from pebbleflow.engine import calculate_workbook
     from pebbleflow.workbook import read_workbook
 
-    return calculate_workbook(read_workbook(Path(path)))
+    return calculate_workbook(read_workbook(Path(path)), name=Path(path).stem)

@@ -76,6 +76,14 @@ def test_a_name_on_a_deleted_sheet_is_an_error_value(tmp_path):
     assert pebbleflow.calculate(tmp_path / "named.xlsx") == {"Model": {"A1": REF}}
 
 
+def test_cell_gives_the_file_and_sheet_but_no_folder(workspace, tmp_path):
+    formulas = ['=In!A2&CELL("filename",In!A1)', '=MID(CELL("filename",A1),FIND("]",CELL("filename",A1))+1,99)']
+    build_workbook({"In": [["Key"], ["a"]], "My tab": [["File", "Sheet"], formulas]}).save(tmp_path / "Book.xlsx")
+    assert pebbleflow.calculate(tmp_path / "Book.xlsx")["My tab"] == {"A2": "a[Book.xlsx]In", "B2": "My tab"}
+    result = workspace.run(tmp_path / "Book.xlsx", {"In": [{"Key": "b"}]})["My tab"]
+    assert [result["File"][0], result["Sheet"][0]] == ["b[Book.xlsx]In", "My tab"]
+
+
 def test_a_name_for_one_cell_in_arithmetic(tmp_path):
     book = build_workbook({"Model": [[4, "=Width*2+1"]]})
     book.defined_names["Width"] = DefinedName("Width", attr_text="Model!$A$1")

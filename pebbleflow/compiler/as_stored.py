@@ -16,6 +16,7 @@ def compile_as_stored(workbook: Workbook, name: str = "") -> Program:
         names=parser.names,
         date1904=workbook.date1904,
         iteration=workbook.iteration,
+        displayed_formats={i: s.displayed_formats for i, s in enumerate(workbook.sheets) if s.displayed_formats},
     )
 
 

@@ -26,6 +26,7 @@ def assemble(draft: Draft, name: str) -> Program:
         names=draft.names,
         date1904=draft.workbook.date1904,
         iteration=draft.workbook.iteration,
+        displayed_formats=draft.stored.displayed_formats,
         repeat=plan_repeat(draft),
     )
 

@@ -281,6 +281,8 @@ class Program:
     names: dict[tuple[int | None, str], Node] = field(default_factory=dict)
     date1904: bool = False
     iteration: Iteration | None = None
+    # Under "precision as displayed", each sheet's `Sheet.displayed_formats`, by their stored positions.
+    displayed_formats: dict[int, dict[Position, str]] = field(default_factory=dict)
     # For a model with no tables. The sheets of its one input and one output come after the workbook's own.
     named_cells: tuple[NamedCell, ...] = ()
     repeat: Repeat | None = None

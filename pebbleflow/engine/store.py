@@ -15,6 +15,7 @@ from pebbleflow.compiler.dependencies import BlockIndex, Length
 from pebbleflow.compiler.program import Block, Fixed, Program
 from pebbleflow.engine.failures import Failing, Failure
 from pebbleflow.engine.pieces import Piece, SheetColumn, Waiting
+from pebbleflow.engine.precision import DisplayedPrecision
 from pebbleflow.formula.tree import LAST
 from pebbleflow.values import Column, Ints, Mask, Scalar, Stack
 from pebbleflow.values.addresses import SHEET_ROWS
@@ -134,14 +135,22 @@ class Store:
             values = Column.from_list([constants[row] for row in rows.tolist()])
             cuts = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
             for start, stop in zip(cuts, cuts[1:], strict=False):
-                pieces.append(Piece(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True))
+                piece = Piece(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
+                pieces.append(self._as_held(sheet, column, piece))
         return sorted(pieces, key=lambda piece: piece.top)
+
+    @cached_property
+    def _precision(self) -> DisplayedPrecision:
+        return DisplayedPrecision(self.program)
+
+    def _as_held(self, sheet: int, column: int, piece: Piece) -> Piece:
+        return self.base._precision.rounded(sheet, column, piece) if self.program.displayed_formats else piece
 
     def put(self, sheet: int, column: int, piece: Piece, bottom: int | None = None) -> None:
         """Keep calculated rows. `bottom` is how far the rows that were waiting for them reach."""
         piece.shared = self.base is self
         target = self.column(sheet, column)
-        target.put(piece.top, piece.bottom if bottom is None else bottom, piece)
+        target.put(piece.top, piece.bottom if bottom is None else bottom, self._as_held(sheet, column, piece))
         if self.count == 1:
             target.merge_upward(piece.top)
 

@@ -24,6 +24,8 @@ def recalculate(program: Program, settings: Settings | None = None) -> list[dict
     ]
 
 
-def calculate_workbook(workbook: Workbook, settings: Settings | None = None) -> dict[str, dict[str, Scalar]]:
-    sheets = zip(workbook.sheets, recalculate(compile_as_stored(workbook), settings), strict=True)
+def calculate_workbook(
+    workbook: Workbook, settings: Settings | None = None, name: str = ""
+) -> dict[str, dict[str, Scalar]]:
+    sheets = zip(workbook.sheets, recalculate(compile_as_stored(workbook, name), settings), strict=True)
     return {sheet.name: {address(*position): cells[position] for position in sorted(cells)} for sheet, cells in sheets}

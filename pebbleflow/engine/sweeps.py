@@ -108,7 +108,8 @@ class RowSweep:
                 going |= self.last_rows(block.sheet)[0] >= step - lag
             if np.count_nonzero(going) > _NARROW_EXECUTIONS:
                 return None
-        return None if self.sweep.circular else np.flatnonzero(going)
+        # Scalar steps neither iterate, nor round each cell as it is displayed.
+        return None if self.sweep.circular or self.store.program.displayed_formats else np.flatnonzero(going)
 
     def _executions(self, block: Block, row: int) -> Ints | None:
         if not block.in_table or row <= self.last_rows(block.sheet)[1]:

@@ -34,7 +34,6 @@ class Proof:
     # The first cells where a difference begins: of those that reach an output, if any do.
     differences: tuple[Difference, ...]
     manual_calculation: bool
-    precision_as_displayed: bool
     # For each output, whether it has formulas and all of them were compared.
     outputs_compared: dict[str, bool]
 
@@ -45,7 +44,7 @@ class Proof:
 
     @property
     def passes(self) -> bool:
-        return not self.reaching and not (self.precision_as_displayed and self.unsaved)
+        return not self.reaching
 
     def lines(self) -> list[str]:
         """The proof in words."""
@@ -62,14 +61,10 @@ class Proof:
         lines += [f"Left out: {_cells(count)} {why}." for why, count in left_out.items() if count]
         if self.manual_calculation and differing:
             lines.append("The workbook is set to manual calculation, so its saved values may be stale.")
-        if self.precision_as_displayed:
-            lines.append('The workbook is set to "precision as displayed", but pebbleflow keeps every digit.')
         return lines
 
     def refusal(self, place: str) -> PebbleflowError:
-        if self.precision_as_displayed:
-            fix = 'Turn off "Set precision as displayed" in Excel\'s options, use ROUND where it matters, and save.'
-        elif self.manual_calculation:
+        if self.manual_calculation:
             fix = "Press F9 in Excel, or set calculation to automatic, and save."
         else:
             fix = "Recalculate in Excel (Ctrl+Alt+F9) and save. If the difference stays, rewrite those formulas."

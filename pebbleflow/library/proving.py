@@ -47,8 +47,8 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
     stored, pinned = _with_samples_pinned(workbook, stored, program)
     if not _has_saved_values(workbook) and not _may_be_refused(stored):
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
-        settings, outputs = (workbook.manual_calculation, workbook.precision_as_displayed), _output_regions(program)
-        return Proof(0, 0, 0, 0, pinned, unsaved, (), *settings, dict.fromkeys(outputs, False))
+        outputs = dict.fromkeys(_output_regions(program), False)
+        return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, outputs)
     found = _compare(workbook, stored, Settings.of_this_moment())
     if found.refused:
         needed = Reach(stored, guesses=False).precedents(_roots(program)).cells()
@@ -70,7 +70,6 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         unsaved=len(found.unsaved),
         differences=tuple(_difference(workbook, stored, cell, *unequal[cell]) for cell in origins),
         manual_calculation=workbook.manual_calculation,
-        precision_as_displayed=workbook.precision_as_displayed,
         outputs_compared={
             name: _is_compared(stored, regions, volatile | found.unsaved)
             for name, regions in _output_regions(program).items()

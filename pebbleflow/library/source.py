@@ -76,7 +76,7 @@ class Source:
         """The workbook as it stands, with no roles or directives."""
         from pebbleflow.compiler.as_stored import compile_as_stored
 
-        return compile_as_stored(self.workbook)
+        return compile_as_stored(self.workbook, self.name)
 
     @cached_property
     def program(self) -> Program:

@@ -40,7 +40,7 @@ class CellReader:
         space = namespace_of(element)
         value_tag, formula_tag = space + "v", space + "f"
         cells, styles, columns = self._sheet.cells, self._lookups.styles, self._columns
-        digits, column = str(row), 0
+        digits, column, formats = str(row), 0, self._sheet.displayed_formats
         for cell in element:
             if (name := cell.get("r")) is None:
                 column += 1
@@ -48,6 +48,8 @@ class CellReader:
                 row, column = position_of(name)
                 digits, self._row = str(row), row
                 columns[column_letters(column)] = column
+            if formats is not None:
+                formats[row, column] = styles.get(cell.get("s", "0"), _PLAIN_STYLE).number_format
             if not len(cell):
                 continue
             position = (row, column)

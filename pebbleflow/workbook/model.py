@@ -77,6 +77,8 @@ class Sheet:
     filtered: list[Rectangle] = field(default_factory=list)
     column_widths: dict[int, float] = field(default_factory=dict)
     hidden: bool = False
+    # Only under "precision as displayed": the number format of each cell, empty ones too. Row 0 is a whole column.
+    displayed_formats: dict[Position, str] | None = None
 
 
 @dataclass(frozen=True)

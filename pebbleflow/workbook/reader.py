@@ -42,8 +42,10 @@ def _read(package: Package, place: str) -> Workbook:
     date1904 = any(is_on(properties, "date1904") for properties in root.iterfind("{*}workbookPr"))
     reader = SheetReader(package, read_lookups(package, links), date1904, place)
     workbook = Workbook([], date1904=date1904)
+    workbook.precision_as_displayed = not all(is_on(each, "fullPrecision", "1") for each in root.iterfind("{*}calcPr"))
     for entry in root.iterfind("{*}sheets/*"):
         sheet = Sheet(unescaped(entry.attrib["name"]), hidden=entry.get("state", "visible") != "visible")
+        sheet.displayed_formats = {} if workbook.precision_as_displayed else None
         link_id = next((value for key, value in entry.attrib.items() if key.endswith("}id")), "")
         # Old macro modules are listed as sheets with an empty id.
         if link_id or not sheet.hidden:
@@ -77,7 +79,6 @@ def _apply_calculation_settings(workbook: Workbook, settings: Element) -> None:
         workbook.iteration = Iteration(
             int(settings.get("iterateCount", Iteration.most)), float(settings.get("iterateDelta", Iteration.change))
         )
-    workbook.precision_as_displayed = not is_on(settings, "fullPrecision", "1")
     workbook.manual_calculation = settings.get("calcMode") == "manual"
     if is_on(settings, "fullCalcOnLoad"):
         _forget_placeholders(workbook)

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from pebbleflow.limits import WORKBOOK_CELLS
 from pebbleflow.values.addresses import SHEET_COLUMNS
 from pebbleflow.workbook.cells import CellReader
-from pebbleflow.workbook.lookups import Lookups
+from pebbleflow.workbook.lookups import Lookups, Style
 from pebbleflow.workbook.model import ExcelTable, Position, Rectangle, Sheet
 from pebbleflow.workbook.parts import (
     Link,
@@ -34,7 +34,10 @@ class SheetReader:
         root = self._read_cells(sheet, part)
         sheet.merged = [rectangle_of(merge.attrib["ref"]) for merge in root.iterfind("{*}mergeCells/*")]
         sheet.filtered = _filtered(root)
-        sheet.column_widths = _column_widths(root)
+        sheet.column_widths = {column: float(width) for column, width in _by_column(root, "width").items()}
+        if sheet.displayed_formats is not None:
+            for column, style in _by_column(root, "style").items():
+                sheet.displayed_formats[0, column] = self._lookups.styles.get(style, Style()).number_format
         links = self._package.links(part)
         for table in map(self._package.tree, parts_of_kind(links, "table")):
             sheet.tables.append(_table(table))
@@ -50,7 +53,7 @@ class SheetReader:
                 continue
             for row in self._package.take_finished(rows, done):
                 reader.read_row(row)
-            count = self._cells_so_far + max(len(sheet.cells), reader.array_cells)
+            count = self._cells_so_far + max(len(sheet.displayed_formats or sheet.cells), reader.array_cells)
             WORKBOOK_CELLS.check(count, self._place)
         if rows is None:
             raise ValueError(f"sheet {sheet.name} has no list of rows")
@@ -59,14 +62,14 @@ class SheetReader:
         return root
 
 
-def _column_widths(root: Element) -> dict[int, float]:
-    widths: dict[int, float] = {}
+def _by_column(root: Element, attribute: str) -> dict[int, str]:
+    found: dict[int, str] = {}
     last = 0
-    for columns in root.iterfind("{*}cols/*[@width]"):
+    for columns in root.iterfind(f"{{*}}cols/*[@{attribute}]"):
         first, end = int(columns.attrib["min"]), min(int(columns.attrib["max"]), SHEET_COLUMNS)
-        widths.update(dict.fromkeys(range(max(first, last + 1), end + 1), float(columns.attrib["width"])))
+        found.update(dict.fromkeys(range(max(first, last + 1), end + 1), columns.attrib[attribute]))
         last = max(last, end)
-    return widths
+    return found
 
 
 def _filtered(owner: Element) -> list[Rectangle]:

@@ -111,12 +111,9 @@ def test_what_no_output_needs_is_only_reported(cli, tmp_path, aside, said):
     assert said in cli("check", fees(tmp_path / "Fees.xlsx", aside=aside)).stdout
 
 
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [('calcMode="manual"', "manual calculation"), ('fullPrecision="0"', "precision as displayed")],
-)
-def test_a_setting_is_named_as_the_cause(cli, tmp_path, settings, cause):
-    assert cause in cli("check", fees(tmp_path / "Fees.xlsx", 40, 41, settings), status=1).stderr
+def test_manual_calculation_is_named_as_the_cause(cli, tmp_path):
+    settings = 'calcMode="manual"'
+    assert "manual calculation" in cli("check", fees(tmp_path / "Fees.xlsx", 40, 41, settings), status=1).stderr
     cli("check", fees(tmp_path / "Fees.xlsx", settings=settings))
 
 
