@@ -2,22 +2,29 @@
 
 import errno
 import os
-import platform
 import shutil
+import socket
+import sys
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError
 
+CAN_EXCHANGE = sys.platform in ("linux", "darwin")
 # Two and a half seconds in all.
 _PAUSES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28)
 _ABANDONED_AFTER_SECONDS = 7 * 86_400
 _DRAFTS = ".draft-*"
-_LOCK, _OWNER, _WORK = "lock", "owner", "work"
+_LOCK, _WORK = "lock", "work"
+# Made once the lock is held. Another machine's lock may not show here, so its drafts are cleared only when old.
+_MACHINE = f"on-{zlib.crc32(socket.gethostname().encode()):08x}"
 # Windows's ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL and ERROR_DISK_QUOTA_EXCEEDED.
 _FULL_ON_WINDOWS = (39, 112, 1295)
+
+_Settle = Callable[[Path], None]
 
 
 def rename(origin: Path, target: Path) -> None:
@@ -27,6 +34,22 @@ def rename(origin: Path, target: Path) -> None:
             return os.replace(origin, target)
         time.sleep(pause)
     return os.replace(origin, target)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Swap two folders in one step. Even where `CAN_EXCHANGE`, some disks, such as shared ones, raise OSError."""
+    import ctypes
+
+    library, paths = ctypes.CDLL(None, use_errno=True), (os.fsencode(first), os.fsencode(second))
+    here, swap = -100, 2  # Linux's AT_FDCWD, and its RENAME_EXCHANGE, which is also macOS's RENAME_SWAP.
+    if hasattr(library, "renamex_np"):
+        failed = library.renamex_np(*paths, swap)
+    elif hasattr(library, "renameat2"):
+        failed = library.renameat2(here, paths[0], here, paths[1], swap)
+    else:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    if failed:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def flush(path: Path) -> None:
@@ -56,42 +79,56 @@ def write_file(path: Path, content: bytes | bytearray, drafts_in: Path | None = 
 
 
 @contextmanager
-def draft_folder(home: Path, pattern: str = _DRAFTS) -> Iterator[Path]:
-    """A hidden folder in `home` to write in, which is deleted afterwards. So are those that killed commands left."""
+def draft_folder(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = None) -> Iterator[Path]:
+    """A hidden folder in `home` to write in, which is deleted afterwards. So are those that killed commands left.
+
+    `settle` is given each before it goes. If that fails, the draft is left for the next command.
+    """
     from filelock import FileLock
 
-    clear_drafts(home, pattern)
+    clear_drafts(home, pattern, settle)
     draft = home.absolute() / pattern.replace("*", os.urandom(6).hex())
     # On Windows, a file takes a private folder's rights along when it is moved, so colleagues could not open it.
     draft.mkdir(0o777 if os.name == "nt" else 0o700)
-    with ExitStack() as stack:
-        stack.callback(shutil.rmtree, draft, ignore_errors=True)
-        with suppress(OSError, NotImplementedError):  # Some shared drives have no locks.
-            stack.enter_context(FileLock(draft / _LOCK, timeout=0))
-            (draft / _OWNER).write_bytes(platform.node().encode())
-        (draft / _WORK).mkdir()
-        stack.callback(shutil.rmtree, draft / _WORK, ignore_errors=True)
-        yield draft / _WORK
+    with ExitStack() as lock:
+        try:
+            with suppress(OSError, NotImplementedError):  # Some shared drives have no locks.
+                lock.enter_context(FileLock(draft / _LOCK, timeout=0))
+                (draft / _MACHINE).touch()
+            (draft / _WORK).mkdir()
+            yield draft / _WORK
+        finally:
+            with suppress(OSError):
+                _discard(draft, lock, settle)
 
 
-def clear_drafts(home: Path, pattern: str = _DRAFTS) -> None:
+def clear_drafts(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = None) -> None:
     """Delete those that killed commands left. A live command holds its draft's lock, which any death releases."""
-    from filelock import FileLock
+    for draft in _drafts(home, pattern):
+        from filelock import FileLock
 
-    for draft in list(home.glob(pattern)):
-        with suppress(OSError, NotImplementedError), ExitStack() as stack:
-            if draft.is_symlink() or not (_is_this_machines(draft) or _is_old(draft)):
+        with suppress(OSError, NotImplementedError, ValueError), ExitStack() as lock:
+            if (draft / _MACHINE).exists():
+                lock.enter_context(FileLock(draft / _LOCK, timeout=0))
+            elif not _is_old(draft):
                 continue
-            if (draft / _OWNER).exists():
-                stack.enter_context(FileLock(draft / _LOCK, timeout=0))
-            shutil.rmtree(draft / _WORK, ignore_errors=True)
-            stack.close()  # Windows deletes no open file.
-            shutil.rmtree(draft)
+            _discard(draft, lock, settle)
 
 
-def _is_this_machines(draft: Path) -> bool:
-    """Another machine's lock may not show here. The owner is written only once the lock is held."""
-    return (draft / _OWNER).is_file() and (draft / _OWNER).read_bytes() == platform.node().encode()
+def _drafts(home: Path, pattern: str) -> list[Path]:
+    try:
+        return [path for path in home.glob(pattern) if not path.is_symlink()]
+    except OSError:
+        return []
+
+
+def _discard(draft: Path, lock: ExitStack, settle: _Settle | None) -> None:
+    if (draft / _WORK).exists():
+        if settle:
+            settle(draft / _WORK)
+        shutil.rmtree(draft / _WORK)
+    lock.close()  # Windows deletes no open file.
+    shutil.rmtree(draft)
 
 
 def _is_old(draft: Path) -> bool:

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.formats import swapping
 
 # Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
 MANIFEST = ".pebbleflow-result.json"
 _MANIFEST_FORMAT = 1
-_DRAFTS = ".pebbleflow-result-*.tmp"
 _ELSEWHERE = "Choose another place with -o."
 
 
 def staging(home: Path) -> AbstractContextManager[Path]:
     """A hidden folder to write a result in."""
-    return storage.draft_folder(home, _DRAFTS)
+    return swapping.draft_in(home)
 
 
 def check_file(path: Path, place: str) -> None:
@@ -68,27 +68,26 @@ def replace_file(finished: Path, path: Path, place: str) -> None:
 
 
 def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place: str) -> None:
-    """All the old files go before any new one comes, so two results are never mixed. A failure undoes it."""
+    """`staging` holds the finished files and nothing else."""
     names = [path.name for path in finished]
-    check_folder(folder, place)
-    check_free(folder, names, place)
     (staging / MANIFEST).write_text(json.dumps({"format": _MANIFEST_FORMAT, "files": names}), encoding="utf-8")
-    (aside := staging / "previous").mkdir()
-    old = [*result_files(folder), MANIFEST] if (folder / MANIFEST).is_file() else []
-    moves = [(folder / name, aside / name) for name in old]
-    moves += [(staging / name, folder / name) for name in (MANIFEST, *names)]
-    for name in names:
-        storage.keep_permissions(folder / name, staging / name)
-    folder.mkdir(parents=True, exist_ok=True)
-    done = []
-    try:
-        for origin, target in moves:
-            storage.rename(origin, target)
-            done.append((origin, target))
-    except BaseException:
-        for origin, target in reversed(done):
-            storage.rename(target, origin)
-        raise
+    check_folder(folder, place)
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            storage.publish(staging, folder)
+            return
+        except OSError:
+            if not folder.exists():  # Otherwise another run has just made it.
+                raise
+    with swapping.turn(folder) as draft:
+        check_free(folder, names, place)
+        old = result_files(folder)
+        if len(old) == 1 and old == names:
+            storage.publish(finished[0], folder / old[0])
+        else:
+            listing = [MANIFEST] if (folder / MANIFEST).is_file() else []
+            swapping.swap(folder, [*listing, *old], [staging / MANIFEST, *finished], draft)
 
 
 def _check_parents(path: Path, place: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
-from pebbleflow.formats import placing
+from pebbleflow.formats import placing, swapping
 from pebbleflow.formats.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.formats.xlsx_book import XlsxBook
 from pebbleflow.values import Report, Table
@@ -28,6 +28,7 @@ class ResultWriter:
         self._place, self._path, self._is_folder = str(path), Path(path).resolve(), format != "xlsx"
         self._cleanup = ExitStack()
         with self._reporting_failure():
+            swapping.recover(self._path)
             (placing.check_folder if self._is_folder else placing.check_file)(self._path, self._place)
             # On the same disk as the result, so that a rename can move it.
             home = next(folder for folder in (self._path, *self._path.parents) if folder.is_dir())

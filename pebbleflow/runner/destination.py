@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
 from pebbleflow.formats.placing import result_files
+from pebbleflow.formats.swapping import recover
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.runner.options import FORMATS, RunOptions
 from pebbleflow.workflow.plan import Plan
@@ -42,6 +43,7 @@ def choose_destination(plan: Plan, options: RunOptions, root: Path | None) -> De
     else:
         return None
     check_spares_workbooks(path, plan, root)
+    recover(Path(os.path.realpath(path)))  # Now, so that even a run that fails puts the last result back.
     return Destination(path, format)
 
 

@@ -168,6 +168,7 @@ def test_a_refused_rename_leaves_the_previous_result(tmp_path, monkeypatch, form
         replace(origin, target)
 
     monkeypatch.setattr(os, "replace", as_on_windows)
+    monkeypatch.setattr(storage, "CAN_EXCHANGE", False)
     monkeypatch.setattr(storage, "_PAUSES", [0])
     with pytest.raises(PebbleflowError, match="open in Excel"):
         write(path, format, TABLE, name="New")
@@ -186,7 +187,7 @@ def test_files_are_read_and_written_without_pandas(tmp_path):
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 0
 
 
-def test_what_a_killed_run_left_is_cleared_once_it_is_old(tmp_path):
+def test_a_draft_that_shows_no_owner_is_cleared_once_it_is_old(tmp_path):
     old, recent = tmp_path / ".pebbleflow-result-a.tmp", tmp_path / ".pebbleflow-result-b.tmp"
     old.mkdir()
     recent.mkdir()

@@ -1,0 +1,158 @@
+"""Changes several files of a folder as one, and mends what a kill in the middle of that has left.
+
+Where the system can exchange two folders, a reader finds all the old files or all the new ones at every moment.
+Elsewhere all the old files go before any new one comes, and a journal lets the next command put them back.
+"""
+
+import json
+import os
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+
+from pebbleflow import storage
+from pebbleflow.errors import PebbleflowError
+
+_DRAFTS = ".pebbleflow-result-*.tmp"
+_TURN, _ARRIVING, _PREVIOUS, _LINKS, _TWIN = "turn", "arriving.json", "previous", "links.json", "twin"
+_MOST_LINKS = 1_000
+_TURN_WAIT_SECONDS = 30
+
+
+def draft_in(home: Path) -> AbstractContextManager[Path]:
+    return storage.draft_folder(home, _DRAFTS, _settle)
+
+
+def recover(path: Path) -> None:
+    """Mend and clear what killed commands left. A result's drafts are in it, beside it, or above a new folder."""
+    for home in (path, *path.parents[:2]):
+        storage.clear_drafts(home, _DRAFTS, _settle)
+
+
+@contextmanager
+def turn(folder: Path) -> Iterator[Path]:
+    """Keeps other runs from changing the folder. Each puts down a mark, and takes it back if it sees another."""
+    deadline = time.monotonic() + _TURN_WAIT_SECONDS
+    with draft_in(folder) as draft:
+        while True:
+            (draft / _TURN).touch()
+            if not (other := next((at for at in folder.glob(f"{_DRAFTS}/*/{_TURN}") if at.parent != draft), None)):
+                break
+            (draft / _TURN).unlink()
+            if time.monotonic() > deadline:
+                raise PebbleflowError(
+                    "Another run is replacing this result, or was killed at that on another machine.",
+                    place=str(folder),
+                    fix=f'Run again. If no other run is under way, first delete the hidden "{other.parents[1].name}".',
+                )
+            time.sleep(random.uniform(0.01, 0.1))
+            recover(folder)
+        yield draft
+
+
+def swap(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
+    """Have the `new` files stand in place of the `old` ones. `draft` is from `turn`."""
+    for path in new:
+        storage.flush(path)
+        storage.keep_permissions(folder / path.name, path)
+    if not (storage.CAN_EXCHANGE and _exchanged(folder, old, new, draft)):
+        _move(folder, old, new, draft)
+
+
+def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> bool:
+    """A twin of hard links stands in while the folder is changed, so the folder keeps its rights and its identity."""
+    own = {draft.parent, new[0].parents[1]}
+    is_in_place = False
+    with suppress(OSError), draft_in(folder.parent) as beside:
+        entries = list(islice(_entries(folder, own), _MOST_LINKS + 1))
+        # A hidden folder is the sign of a program at work here, such as git or another run.
+        if len(entries) > _MOST_LINKS or any(_is_hidden(path) and path.is_dir() for path in entries):
+            return False
+        (twin := beside / _TWIN).mkdir()
+        links = {path: twin / path.relative_to(folder) for path in entries if str(path.relative_to(folder)) not in old}
+        for path, link in [*links.items(), *((path, twin / path.name) for path in new)]:
+            if path.is_dir() and not path.is_symlink():
+                link.mkdir()
+                shutil.copymode(path, link)
+            else:
+                os.link(path, link, follow_symlinks=False)
+        shutil.copystat(folder, twin)
+        _note(beside / _LINKS, {"folder": folder.name, "known": [_stamp(path) for path in [*entries, *new]]})
+        storage.exchange(twin, folder)
+        is_in_place = True
+        for name in old:
+            (twin / name).unlink()
+        for path in new:
+            os.link(folder / path.name, twin / path.name)
+        storage.exchange(twin, folder)
+    return is_in_place
+
+
+def _move(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
+    (draft / _PREVIOUS).mkdir()
+    for name in reversed(old):
+        storage.rename(folder / name, draft / _PREVIOUS / name)
+    _note(draft / _ARRIVING, {path.name: _stamp(path) for path in new})
+    for path in new:
+        storage.rename(path, folder / path.name)
+    storage.rename(draft / _PREVIOUS, draft / "replaced")
+
+
+def _settle(draft: Path) -> None:
+    """Take out of a draft whatever must not be deleted with it. It can be repeated after another kill."""
+    if (draft / _PREVIOUS).exists():
+        _put_back(draft, draft.parents[1])
+    if (draft / _LINKS).exists():
+        _rescue(draft, draft.parents[1])
+
+
+def _put_back(draft: Path, folder: Path) -> None:
+    if (draft / _ARRIVING).exists():
+        for name, stamp in reversed(json.loads((draft / _ARRIVING).read_bytes()).items()):
+            if (path := folder / Path(name).name).exists() and _stamp(path) == stamp:
+                path.unlink()
+        (draft / _ARRIVING).unlink()
+    # The hidden list of the files is the first to come back.
+    for path in sorted((draft / _PREVIOUS).iterdir(), key=_is_hidden, reverse=True):
+        if not os.path.lexists(folder / path.name):
+            storage.rename(path, folder / path.name)
+
+
+def _rescue(draft: Path, home: Path) -> None:
+    """Someone may have saved a file into whichever of the two folders has ended up in the draft."""
+    links, twin = json.loads((draft / _LINKS).read_bytes()), draft / _TWIN
+    for path in list(_entries(twin, set(twin.glob(_DRAFTS)))):
+        target = home / Path(links["folder"]).name / path.relative_to(twin)
+        is_outdated = target.exists() and target.stat().st_mtime_ns > path.lstat().st_mtime_ns
+        if not (path.is_dir() or _stamp(path) in links["known"] or is_outdated):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            storage.rename(path, target)
+    (draft / _LINKS).unlink()
+
+
+def _entries(folder: Path, but: set[Path]) -> Iterator[Path]:
+    """All that is in it, each folder before its contents."""
+    for path in folder.iterdir():
+        if path not in but:
+            yield path
+            if path.is_dir() and not path.is_symlink():
+                yield from _entries(path, but)
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith(".")
+
+
+def _stamp(path: Path) -> str:
+    """Tells a file from another of its name, and outlasts a rename."""
+    facts = path.lstat()
+    return f"{path.name} {facts.st_size} {facts.st_mtime_ns}"
+
+
+def _note(path: Path, content: object) -> None:
+    path.with_suffix(".tmp").write_text(json.dumps(content), encoding="ascii")
+    storage.publish(path.with_suffix(".tmp"), path)
