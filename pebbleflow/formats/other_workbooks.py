@@ -11,10 +11,15 @@ from pebbleflow.workbook.container import OLD_OFFICE, not_a_workbook, reporting_
 
 # A Date1904 record that is on, and the start of the CalcPrecision record that always follows it.
 _XLS_1904 = re.compile(rb"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00")
+# A CalcMode record that says manual, and the start of the CalcCount record that always follows it.
+_XLS_MANUAL = re.compile(rb"\x0d\x00\x02\x00\x00\x00\x0c\x00\x02\x00")
+# A Formula record, whose length is that of its expression and 22 more.
+_XLS_FORMULA = re.compile(rb"\x06\x00(?=(..)...\x00.{16}([^\x00].))", re.DOTALL)
 _ODS_1904 = re.compile(rb"""<table:null-date [^>]{0,100}date-value=["']1904-01-01""")
 _CHUNK, _OVERLAP = 1 << 20, 200
 # Kinds of .xlsb record.
-_ROW, _VALUES, _DIMENSION, _BOOK_PROPERTIES = 0, range(2, 12), 148, 153
+_ROW, _VALUES, _FORMULAS = 0, range(2, 12), range(8, 12)
+_DIMENSION, _BOOK_PROPERTIES, _CALCULATION = 148, 153, 157
 
 
 def true_suffix(path: Path, place: str) -> str:
@@ -32,29 +37,48 @@ def check_size(path: Path, place: str) -> None:
     """Of an .xlsb or .ods file. calamine holds every cell up to the furthest value."""
     with reporting_damage(place), ZipFile(path) as archive:
         UNPACKED_BYTES.check(sum(entry.file_size for entry in archive.infolist()), place)
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.bin", name):
-                with archive.open(name) as file:
-                    DATA_CELLS.check(_cells_in_use(file), place)
+        for sheet in _binary_sheets(archive):
+            DATA_CELLS.check(_cells_in_use(sheet), place)
 
 
 def counts_from_1904(path: Path, place: str) -> bool:
     with reporting_damage(place), path.open("rb") as file:
         if file.peek(2)[:2] != b"PK":
-            return _holds(file, _XLS_1904)
+            return any(_matches(file, _XLS_1904))
         with ZipFile(file) as archive:
             if "content.xml" in archive.namelist():
-                return _holds(archive.open("content.xml"), _ODS_1904)
+                return any(_matches(archive.open("content.xml"), _ODS_1904))
             records = _records(archive.open("xl/workbook.bin"))
             return any(kind == _BOOK_PROPERTIES and body[0] & 1 for kind, body in records)
 
 
-def _holds(file: IO[bytes], pattern: re.Pattern[bytes]) -> bool:
+def has_manual_formulas(path: Path, place: str) -> bool:
+    """Whether the workbook is set to manual calculation, and has a formula anywhere. An .ods file does not say."""
+    suffix = true_suffix(path, place)
+    with reporting_damage(place), path.open("rb") as file:
+        if suffix == ".xls" and any(_matches(file, _XLS_MANUAL)):
+            file.seek(0)
+            return any(_count(found[1]) == _count(found[2]) + 22 for found in _matches(file, _XLS_FORMULA))
+        if suffix != ".xlsb":
+            return False
+        with ZipFile(file) as archive:
+            records = _records(archive.open("xl/workbook.bin"))
+            is_manual = any(kind == _CALCULATION and not any(body[4:8]) for kind, body in records)
+            kinds = (kind for sheet in _binary_sheets(archive) for kind, _ in _records(sheet))
+            return is_manual and any(kind in _FORMULAS for kind in kinds)
+
+
+def _binary_sheets(archive: ZipFile) -> Iterator[IO[bytes]]:
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.bin", name):
+            with archive.open(name) as file:
+                yield file
+
+
+def _matches(file: IO[bytes], pattern: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
     data = b""
     while chunk := file.read(_CHUNK):
-        if pattern.search(data := data[-_OVERLAP:] + chunk):
-            return True
-    return False
+        yield from pattern.finditer(data := data[-_OVERLAP:] + chunk)
 
 
 def _cells_in_use(sheet: IO[bytes]) -> int:

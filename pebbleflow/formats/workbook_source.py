@@ -14,7 +14,7 @@ import python_calamine as calamine
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.buffers import holds_any
 from pebbleflow.formats.cells import from_objects
-from pebbleflow.formats.other_workbooks import check_size, counts_from_1904, true_suffix
+from pebbleflow.formats.other_workbooks import check_size, counts_from_1904, has_manual_formulas, true_suffix
 from pebbleflow.formats.sheet_survey import Survey, XlsxFile
 from pebbleflow.formats.source import BLOCK_ROWS, DATED, Block, Header, Source
 from pebbleflow.limits import DATA_CELLS
@@ -159,6 +159,8 @@ class WorkbookSource(Source):
         return Column.scatter(len(cells), shown)
 
     def _check_saved(self, header: Header) -> None:
+        if not self._xlsx and has_manual_formulas(self._path, self.place):
+            raise self._not_calculated(self.place)
         survey, subtotals = self._survey, set(self.subtotal_rows(header))
         for position in header.wanted:
             for row in survey.unsaved.get(position + 1, ()):
@@ -167,8 +169,8 @@ class WorkbookSource(Source):
                     raise self._not_calculated(f"{self.place}, cell {address(row, position + 1)}")
 
     def _not_calculated(self, place: str) -> PebbleflowError:
-        if self._xlsx and self._xlsx.manual_calculation:
-            cause = "The workbook is set to manual calculation, so this formula's saved value may be out of date."
+        if not self._xlsx or self._xlsx.manual_calculation:
+            cause = "The workbook is set to manual calculation, so a formula's saved value may be out of date."
             fix = "In Excel, set Formulas > Calculation Options to Automatic and save, or paste the cells as values."
             return PebbleflowError(cause, place=place, fix=fix)
         cause = "This formula has no saved value, or only the 0 that a program puts in its place."

@@ -1,6 +1,7 @@
 """Supplied workbooks as programs other than Excel write them."""
 
 import re
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -8,6 +9,7 @@ import xlsxwriter
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats import xlsx_parts
+from pebbleflow.values import ColumnType, Field
 from pebbleflow.workbook import read_workbook
 from tests.formats.helpers import AMOUNT, DUE, ID, edited, rows_of, sheet_at
 from tests.formats.xlsb import save_xlsb
@@ -128,6 +130,26 @@ def test_a_saved_value_that_may_be_stale_is_refused_where_it_is_read(tmp_path, m
     assert rows_of(sheet_at(path).read([ID]).table) == [["a"], ["b"]]
     with pytest.raises(PebbleflowError, match=message):
         sheet_at(path).read([ID, AMOUNT])
+
+
+def test_manual_calculation_in_xlsb_matters_only_with_formulas(tmp_path):
+    def amounts(value, automatic):
+        path = save_xlsb(tmp_path / "a.xlsb", {0: ["Amount"], 1: [value]}, automatic=automatic)
+        return rows_of(sheet_at(path).read([AMOUNT]).table)
+
+    assert amounts("=2", automatic=True) == amounts(2.0, automatic=False) == [[2]]
+    with pytest.raises(PebbleflowError, match="manual calculation"):
+        amounts("=2", automatic=False)
+
+
+def test_manual_calculation_in_xls(tmp_path):
+    saved, claims = Path(__file__).parent / "saved" / "Policies.xls", Field("Claims", ColumnType.NUMBER)
+    assert rows_of(sheet_at(saved).read([claims]).table) == [[1], [2], [0], [0]]
+    # LibreOffice writes no CalcMode record, so one takes the place of the RefMode record.
+    calc_mode, calc_count, ref_mode = map(bytes.fromhex, ["0d0002000000", "0c0002006400", "0f0002000100"])
+    (tmp_path / "a.xls").write_bytes(saved.read_bytes().replace(calc_count + ref_mode, calc_mode + calc_count))
+    with pytest.raises(PebbleflowError, match="manual calculation"):
+        sheet_at(tmp_path / "a.xls").read([claims])
 
 
 def test_the_cells_that_an_uncalculated_array_formula_fills_are_refused(tmp_path):
