@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from pebbleflow.explain import markup
 from pebbleflow.explain.layout import Layout
+from pebbleflow.explain.rules import stretch_rules
 from pebbleflow.explain.sheet_xml import SheetXml
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.values import Scalar
@@ -49,7 +50,7 @@ class BookXml:
                     index, sheet = self._sheets[key]
                     content = _DECLARATION + sheet.xml(values[index] if values else {})
                 elif key in self._edited:
-                    content = _DECLARATION + self._edited[key].toxml().encode("utf-8")
+                    content = _DECLARATION + markup.xml_of(self._edited[key]).encode("utf-8")
                 archive.writestr(self._names[key], content)
         return buffer.getvalue()
 
@@ -82,6 +83,7 @@ class BookXml:
 
     def _edit_sheet(self, index: int, part: str) -> None:
         stretch, links = self._layout.stretches[index], self._package.links(part)
+        stretch_rules(self._edit(part), index, stretch, self._layout.formulas)
         self._sheets[part_key(part)] = index, SheetXml(self._edit(part), stretch, self._layout.cells[index])
         if not stretch.columns:
             return

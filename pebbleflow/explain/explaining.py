@@ -11,13 +11,13 @@ import numpy as np
 
 from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.compiler.program import Program
-from pebbleflow.engine import Settings
+from pebbleflow.engine import Machine
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.choosing import Choice, choose_execution
-from pebbleflow.explain.layout import Layout
+from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
 from pebbleflow.formats.placing import check_file, replace_file, staging
 from pebbleflow.library.folder import file_errors
@@ -27,6 +27,7 @@ from pebbleflow.runner.destination import check_spares_workbooks
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown
+from pebbleflow.values.scalars import LONGEST_TEXT
 from pebbleflow.version import __version__
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import Position
@@ -67,16 +68,18 @@ def explain_execution(
     snapshot = machine.snapshot(rows, id)
     layout = Layout(run.workbook.workbook, machine.program, snapshot, datetime.fromisoformat(record.as_of))
     book = BookXml(run.workbook.content, layout)
-    values = _recalculated(book.file(), machine.settings)
+    values = _recalculated(book.file(), machine)
     if divided := layout.settle_divisions(values):
         book = BookXml(run.workbook.content, layout)
-        values = _recalculated(book.file(), machine.settings)
+        values = _recalculated(book.file(), machine)
     difference = next(_differences(machine.program, snapshot, layout, values), "")
     if difference and not explanation.error:
         raise PebbleflowError(
             f"As a workbook, this execution would not give the run's values: {difference}. Nothing was written.",
             place=run.step.label,
-            fix="Excel has no empty ranges, and a reference past the end of a table reads what lies under it.",
+            fix=f"Shorten the text in {_first_of(layout.cut)}: a cell in Excel holds {LONGEST_TEXT:,} characters."
+            if layout.cut
+            else "Excel has no empty ranges, and a reference past the end of a table reads what lies under it.",
         )
     explanation.notices = [*filter(None, [execution.notice]), *_notices(record, layout, divided, difference)]
     _write(book.file(values), path)
@@ -97,16 +100,17 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     return path
 
 
-def _recalculated(content: bytes, settings: Settings) -> Cells:
+def _recalculated(content: bytes, machine: Machine) -> Cells:
     """The typed and calculated cells of a file, as it stands."""
-    program = compile_as_stored(read_workbook(content))
-    return [plan.constants | cells for plan, cells in zip(program.sheets, recalculate(program, settings), strict=True)]
+    program = compile_as_stored(read_workbook(content), machine.program.name)
+    calculated = recalculate(program, machine.settings)
+    return [plan.constants | cells for plan, cells in zip(program.sheets, calculated, strict=True)]
 
 
 def _differences(program: Program, snapshot: Snapshot, layout: Layout, values: Cells) -> Iterator[str]:
     for sheet, position, expected in _outputs(program, snapshot, layout):
         found = values[sheet].get(position)
-        if not _agree(found, expected):
+        if not _agree(as_cell_holds(found), as_cell_holds(expected)):
             yield f"{place(program.sheets[sheet].name, *position)} is {shown(found)}, and was {shown(expected)}"
 
 
@@ -137,6 +141,8 @@ def _notices(record: RunRecord, layout: Layout, divided: list[str], difference: 
         yield f"The run was made by pebbleflow {record.pebbleflow}, and is calculated again by {__version__}."
     if layout.frozen:
         yield f"The run's values stand in place of the random formulas in {_first_of(layout.frozen)}."
+    if layout.cut:
+        yield f"The text in {_first_of(layout.cut)} is cut to the {LONGEST_TEXT:,} characters that a cell holds."
     if divided:
         yield f"Excel has no div/0, so the run's values stand in place of the formulas in {_first_of(divided)}."
     if difference:

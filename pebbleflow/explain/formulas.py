@@ -1,7 +1,7 @@
 """The user's own formula text, with its references as the program has them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, time
 
@@ -20,6 +20,7 @@ _REFERENCE = re.compile(
     rf"{STRING}|(?<![\w.$\\])(?P<sheet>{_SHEET})?(?P<area>{_AREA})(?![\w.(!\[])|{QUOTED_OR_BRACKETED}"
 )
 _VOLATILE = re.compile(rf"{STRING}|{QUOTED_OR_BRACKETED}|(?<![\w.])(?P<name>(?i:TODAY|NOW|RAND))\(\s*\)")
+_SPILL_CALL = re.compile(r"(?i)(?:_xlfn\.)?ANCHORARRAY\($")
 
 Writer = Callable[[Position], str]
 
@@ -49,15 +50,33 @@ class Formulas:
         pieces.append(text[done:])
         return lambda at: "".join(p if isinstance(p, str) else self._spelled(*p, at) for p in pieces)
 
-    def stretched(self, text: str, sheet: int) -> str:
-        """For what the program knows nothing of, such as a chart's ranges: areas follow the rows that they cover."""
+    def stretched(self, text: str, sheet: int, *, is_filled: bool = False) -> str:
+        """For what the program knows nothing of, such as a chart's ranges: areas follow the rows that they cover.
+
+        A formula that `is_filled` stands for copies in several rows, so the ends that move with the copy do not grow.
+        """
         text = self._at_the_run(text)
         for found, ref in reversed(list(self._references(text, sheet, (0, 0)))):
             stored = Rectangle(ref.top.number, ref.left.number, ref.bottom.number, ref.right.number)
             area = self._stretches[ref.sheet].area(stored) or stored
+            if is_filled and ref.bottom.moves:
+                area = area._replace(bottom=area.top + stored.bottom - stored.top)
             if ref.ranged or area.top != stored.top:
                 twin = Ref(ref.sheet, Bound(area.top), ref.left, Bound(area.bottom), ref.right, ref.ranged)
                 text = text[: found.start("area")] + self._spelled(ref, twin, (0, 0)) + text[found.end() :]
+        return text
+
+    def without_spills(self, text: str, sheet: int, spills: Mapping[tuple[int, int, int], Rectangle]) -> str:
+        """With a plain range for each `A2#` that means one of these spills, given by their sheets and first cells."""
+        for found, ref in reversed(list(self._references(text, sheet, (0, 0)))):
+            if ref.ranged or not (area := spills.get((ref.sheet, ref.top.number, ref.left.number))):
+                continue
+            before, after = text[: found.start()], text[found.end() :]
+            outside, calls = _SPILL_CALL.subn("", before)
+            if after.startswith(")" if calls else "#"):
+                top, left, bottom, right = map(Bound, area)
+                whole = Ref(ref.sheet, top, left, bottom, right, ranged=True)
+                text = outside + (found["sheet"] or "") + self._spelled(whole, whole, (0, 0)) + after[1:]
         return text
 
     def made_up(self, node: Node, at: Position) -> str:
@@ -106,11 +125,5 @@ def with_draws(text: str, draws: list[Scalar]) -> str | None:
     if len(calls) != len(draws):
         return None
     for found, draw in zip(reversed(calls), reversed(draws), strict=True):
-        text = text[: found.start()] + constant(draw) + text[found.end() :]
+        text = text[: found.start()] + repr(draw).upper() + text[found.end() :]
     return text
-
-
-def constant(value: Scalar) -> str:
-    if isinstance(value, str):
-        return '"' + value.replace('"', '""') + '"'
-    return "0" if value is None else str(value).upper()

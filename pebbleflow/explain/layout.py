@@ -1,7 +1,7 @@
 """Decides what each cell of the written workbook holds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import product
@@ -10,16 +10,19 @@ from pebbleflow.compiler.dependencies import divides
 from pebbleflow.compiler.program import Block, Program, Stops, is_transformed
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.explain.formulas import Formulas, Writer, constant, with_draws
+from pebbleflow.explain.formulas import Formulas, Writer, with_draws
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.formula.parser import Parser
-from pebbleflow.formula.text import shifted
+from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import LAST, Call, Literal, references, walk
+from pebbleflow.functions.text.batches import length_of
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_ROWS, place
+from pebbleflow.values.scalars import LONGEST_TEXT
 from pebbleflow.workbook.model import Formula, FormulaKind, Position, Rectangle, Workbook
 
 _RANDOM = {"RAND", "RANDBETWEEN", "RANDARRAY"}
+_LONGEST_FORMULA = 8_192
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,9 @@ class Layout:
         self.formulas = Formulas(workbook, self.stretches, now)
         # Where a random formula had to give way to its value.
         self.frozen: list[str] = []
+        self._frozen_spills: dict[tuple[int, int, int], Rectangle] = {}
+        # Where a text is too long for a cell.
+        self.cut: list[str] = []
         self.cells = [dict(self._stored_cells(index)) for index, _ in sheets]
         for block in program.blocks:
             # A model with named cells has two sheets that only the program knows.
@@ -64,13 +70,17 @@ class Layout:
                 self.cells[block.sheet].update(self._block_cells(block))
         for sheet, position, value in self._given_values():
             self.cells[sheet][position] = Typed(value)
+        for index, _ in sheets:
+            self._finish(index)
 
     def defined_name(self, sheet: int | None, name: str, text: str) -> str:
         key = sheet, name.upper()
         typed, compiled = self._names.get(key), self._program.names.get(key)
         if typed is None or compiled is None:
-            return self.formulas.stretched(text, sheet or 0)
-        return self.formulas.writer(text, sheet or 0, (1, 1), typed, compiled)((1, 1))
+            text = self.formulas.stretched(text, sheet or 0)
+        else:
+            text = self.formulas.writer(text, sheet or 0, (1, 1), typed, compiled)((1, 1))
+        return self.formulas.without_spills(text, sheet or 0, self._frozen_spills)
 
     def settle_divisions(self, values: Sequence[Mapping[Position, Scalar]]) -> list[str]:
         """Put the run's values where div/0 made a formula give what Excel would not. Gives those places."""
@@ -78,10 +88,7 @@ class Layout:
         for block in (block for block in self._program.blocks if block.on_div0 is not None and divides(block.formula)):
             ours = self._snapshot.cells[block.sheet]
             for at, content in self._block_cells(block):
-                area = content.extent if isinstance(content, Calculated) else None
-                cells = (
-                    list(product(range(area.top, area.bottom + 1), range(area.left, area.right + 1))) if area else [at]
-                )
+                cells = _covered(at, content)
                 if any(values[block.sheet].get(cell) != ours.get(cell) for cell in cells):
                     self.cells[block.sheet].update({cell: Typed(ours.get(cell)) for cell in cells})
                     settled.append(place(self._program.sheets[block.sheet].name, *at))
@@ -96,6 +103,25 @@ class Layout:
                     place=plan.name,
                     fix="Run it on fewer rows, and explain that run.",
                 )
+
+    def _finish(self, sheet: int) -> None:
+        """Point formulas at the spills that became values, and see that each cell is within Excel's limits."""
+        cells, name = self.cells[sheet], self._program.sheets[sheet].name
+        for at, content in cells.items():
+            if isinstance(content, Typed) and isinstance(content.value, str):
+                if as_cell_holds(content.value) != content.value:
+                    self.cut.append(place(name, *at))
+            elif isinstance(content, Calculated):
+                text = content.text
+                if self._frozen_spills:
+                    text = self.formulas.without_spills(text, sheet, self._frozen_spills)
+                    cells[at] = replace(content, text=text)
+                if not _fits(text):
+                    raise PebbleflowError(
+                        f"With the run's rows and date, it is longer than Excel's {_LONGEST_FORMULA:,} characters.",
+                        place=place(name, *at),
+                        fix="Split the formula over several cells, and run again.",
+                    )
 
     def _stored_cells(self, index: int) -> Iterator[tuple[Position, Content]]:
         """All but the sample. The program's blocks then replace the formulas that it knows."""
@@ -151,7 +177,7 @@ class Layout:
                 cell = Calculated(
                     writer(source)(at), self._extent(block, row, column), source.origin if source else None
                 )
-                yield at, self._fixed(cell, block, (row, column), random) if random & _RANDOM else cell
+                yield from self._fixed(cell, block, (row, column), random) if random & _RANDOM else [(at, cell)]
 
     def _source(self, block: Block, at: Position) -> Formula | None:
         """Cells of one block may be spelled differently, one with a name and the next with its range."""
@@ -182,14 +208,32 @@ class Layout:
         top = self.stretches[block.sheet].actual(row)
         return Rectangle(top, column, top + max(height, 1) - 1, column + max(width, 1) - 1)
 
-    def _fixed(self, cell: Calculated, block: Block, position: Position, calls: set[str]) -> Content:
-        """A random formula that gives what it gave in the run."""
-        if calls == {"RAND"} and (text := with_draws(cell.text, self._snapshot.draws(block, *position))):
-            return Calculated(text, cell.extent, cell.origin)
-        values, at = self._snapshot.cells[block.sheet], (self.stretches[block.sheet].actual(position[0]), position[1])
+    def _fixed(
+        self, cell: Calculated, block: Block, position: Position, calls: set[str]
+    ) -> Iterator[tuple[Position, Content]]:
+        """A random formula that gives what it gave in the run, or else those values."""
+        at = self.stretches[block.sheet].actual(position[0]), position[1]
+        text = with_draws(cell.text, self._snapshot.draws(block, *position)) if calls == {"RAND"} else None
+        if text and _fits(text):
+            yield at, replace(cell, text=text)
+            return
         self.frozen.append(place(self._program.sheets[block.sheet].name, *at))
-        if not (area := cell.extent):
-            return Typed(values.get(at))
-        rows, columns = range(area.top, area.bottom + 1), range(area.left, area.right + 1)
-        text = ";".join(",".join(constant(values.get((row, column))) for column in columns) for row in rows)
-        return Calculated(f"{{{text}}}", area, cell.origin)
+        if cell.extent:
+            self._frozen_spills[block.sheet, *at] = cell.extent
+        yield from ((each, Typed(self._snapshot.cells[block.sheet].get(each))) for each in _covered(at, cell))
+
+
+def as_cell_holds(value: Scalar) -> Scalar:
+    """A text is cut to what fits in a cell. Excel counts an emoji as two characters."""
+    if not isinstance(value, str) or 2 * len(value) <= LONGEST_TEXT:
+        return value
+    return value.encode("utf-16-le")[: 2 * LONGEST_TEXT].decode("utf-16-le", "ignore")
+
+
+def _fits(formula: str) -> bool:
+    return length_of(formula) < _LONGEST_FORMULA or length_of(as_typed(formula)) < _LONGEST_FORMULA
+
+
+def _covered(at: Position, content: Content) -> list[Position]:
+    area = content.extent if isinstance(content, Calculated) else None
+    return list(product(range(area.top, area.bottom + 1), range(area.left, area.right + 1))) if area else [at]

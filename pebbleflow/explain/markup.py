@@ -1,11 +1,14 @@
 """Edits a workbook's XML in place. minidom keeps the namespace prefixes, which Excel relies on."""
 
-from xml.dom.minidom import Element, Text
+from xml.dom.minidom import Element, Node, Text
+from xml.sax.saxutils import escape, quoteattr
 
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Rectangle
 from pebbleflow.workbook.parts import rectangle_of
+
+_NEVER_EMPTY = ("mergeCells", "dataValidations", "hyperlinks", "conditionalFormattings", "ext", "extLst")
 
 
 def children(parent: Element, name: str | None = None) -> list[Element]:
@@ -21,7 +24,7 @@ def remove(element: Element) -> None:
     parent = element.parentNode
     assert isinstance(parent, Element)
     parent.removeChild(element)
-    if not children(parent) and parent.localName in ("mergeCells", "dataValidations", "hyperlinks"):
+    if not children(parent) and parent.localName in _NEVER_EMPTY:
         remove(parent)
     elif parent.hasAttribute("count"):
         parent.setAttribute("count", str(len(children(parent))))
@@ -40,6 +43,17 @@ def set_text(element: Element, text: str) -> None:
 
 def prefix_of(element: Element) -> str:
     return f"{element.prefix}:" if element.prefix else ""
+
+
+def xml_of(node: Node) -> str:
+    """minidom's own `toxml` loses carriage returns, and before Python 3.13 the line breaks in attributes."""
+    if isinstance(node, Text):
+        return escape(node.data, {"\r": "&#13;"})
+    if not isinstance(node, Element):
+        return node.toxml()
+    opening = node.tagName + "".join(f" {name}={quoteattr(value)}" for name, value in node.attributes.items())
+    inside = "".join(map(xml_of, node.childNodes))
+    return f"<{opening}>{inside}</{node.tagName}>" if inside else f"<{opening}/>"
 
 
 def spelled(area: Rectangle) -> str:

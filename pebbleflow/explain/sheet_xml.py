@@ -6,7 +6,7 @@ from xml.dom.minidom import Element
 from xml.sax.saxutils import quoteattr
 
 from pebbleflow.explain import markup
-from pebbleflow.explain.layout import Calculated, Content, Stored, Typed
+from pebbleflow.explain.layout import Calculated, Content, Stored, Typed, as_cell_holds
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.formats.xlsx_cells import escaped_text
 from pebbleflow.values import CellError, Scalar
@@ -14,7 +14,6 @@ from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position
 from pebbleflow.workbook.parts import position_of
 
-_AREAS = {"mergeCell": "ref", "hyperlink": "ref", "conditionalFormatting": "sqref", "dataValidation": "sqref"}
 # Stands for the rows in the rest of the sheet's XML. No XML can hold it.
 _ROWS = "\0"
 
@@ -34,10 +33,9 @@ class SheetXml:
             markup.remove(element)
         if stretch.columns:
             markup.stretch_filters(root, stretch)
-            for name, attribute in _AREAS.items():
-                for element in markup.descendants(root, name):
-                    markup.stretch_areas(element, attribute, stretch)
-        self._frame = root.toxml()
+            for element in markup.descendants(root, "mergeCell") + markup.descendants(root, "hyperlink"):
+                markup.stretch_areas(element, "ref", stretch)
+        self._frame = markup.xml_of(root)
 
     def xml(self, values: Mapping[Position, Scalar]) -> bytes:
         """With these saved values for its formulas and what they spill."""
@@ -75,9 +73,10 @@ class SheetXml:
         content, p = self._contents.get(position), self._prefix
         if isinstance(content, Stored):
             self._cells[content.position].setAttribute("r", address(*position))
-            return self._cells[content.position].toxml()
+            return markup.xml_of(self._cells[content.position])
         attributes = f'r="{address(*position)}"{self._attribute(self._stretch.stored(position), "s")}'
         value, formula = content.value if isinstance(content, Typed) else values.get(position), ""
+        value = as_cell_holds(value)
         if isinstance(content, Typed) and isinstance(value, str):
             text = f'<{p}is><{p}t xml:space="preserve">{escaped_text(value)}</{p}t></{p}is>'
             return f'<{p}c {attributes} t="inlineStr">{text}</{p}c>'

@@ -87,6 +87,7 @@ class TableSheet:
         side = self._alignment(index) or (_RIGHT if index in self._numeric else 'horizontal="left"')
         style = Style(look=Look.HEADER, alignment=f'{side} vertical="center"')
         name = Column.of(self._fields[index].name)
+        _check_length(text_lengths(name).max(), self.name, 1, index + 1)
         ending = cell_endings(name, *self._styles.numbers_for(style, name))[0].as_py()
         return f'<c r="{address(1, index + 1)}{ending}'
 
