@@ -148,5 +148,10 @@ def is_disk_full(error: BaseException | None) -> bool:
     return False
 
 
+def reason(error: Exception) -> str:
+    """For a note on what could not be written."""
+    return disk_full().cause if is_disk_full(error) else str(error)
+
+
 def disk_full(place: str = "") -> PebbleflowError:
     return PebbleflowError("The disk is full.", place=place, fix="Free some space on it, and try again.")

@@ -50,15 +50,19 @@ class _Commands(click.Group):
                 stream.reconfigure(errors="backslashreplace")
         # Python's last search for garbage, through all that was imported, would be a sixth of a short command.
         atexit.register(gc.freeze)
-        return super().main(*args, **kwargs)
+        # On Windows, click would take the * of a formula or a message for a wildcard.
+        return super().main(*args, windows_expand_args=False, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except PebbleflowError as error:
+        except Exception as error:
             from pebbleflow.cli.terminal import print_error
+            from pebbleflow.storage import disk_full, is_disk_full
 
-            print_error(error)
+            if not isinstance(error, PebbleflowError) and not is_disk_full(error):
+                raise
+            print_error(error if isinstance(error, PebbleflowError) else disk_full())
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pebbleflow.cli.diff import diff
+from pebbleflow.cli.patterns import files_matching
 from pebbleflow.cli.terminal import (
     console,
     json_option,
@@ -25,7 +26,12 @@ from pebbleflow.errors import PebbleflowError, UsageError
 if TYPE_CHECKING:
     from pebbleflow.library.pebbles import Addition
 
-_files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+
+def _expanded(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(file for text in given for file in files_matching(text))
+
+
+_files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=_expanded)
 _name_option = click.option("--name", metavar="NAME", help="The pebble's name. By default it is the file's.")
 _accept_option = click.option(
     "--accept-differences", is_flag=True, help="Take the workbook even if its results differ from Excel's saved values."

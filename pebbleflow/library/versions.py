@@ -1,14 +1,14 @@
 """The stored versions: library/versions/<pebble>/<number>/ holds a workbook and its manifest."""
 
 import re
-import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.errors import NotFound, PebbleflowError, raise_all, suggest
 from pebbleflow.library.compiled import CompiledPebbles
-from pebbleflow.library.folder import Folder, file_errors, write_to_disk
+from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.manifest import Manifest, read_manifest
 from pebbleflow.library.names import key_of
 from pebbleflow.library.source import Source
@@ -24,7 +24,7 @@ class Versions:
 
     def folders(self) -> list[str]:
         """The name of each pebble's folder, which matches its own."""
-        return sorted({path.parent.parent.name for path in self._path.glob(f"*/*/{_MANIFEST}")})
+        return sorted({path.parent.parent.name for path in self._path.glob(f"*/[1-9]*/{_MANIFEST}")})
 
     def names(self) -> list[str]:
         """The pebbles' names as their users spell them, where the manifest can tell."""
@@ -143,17 +143,14 @@ class Versions:
 
     def _publish(self, manifest: Manifest, content: bytes) -> None:
         """One rename makes the whole version appear."""
-        draft, target = self._path / ".draft", self.path(manifest).parent
-        shutil.rmtree(draft, ignore_errors=True)  # left by a command that was killed
+        target = self.path(manifest).parent
         with file_errors(self.folder.place(target), "written"):
-            try:
-                draft.mkdir(parents=True)
-                write_to_disk(draft / manifest.file, content)
-                write_to_disk(draft / _MANIFEST, manifest.to_json().encode(errors="replace"))
+            self._path.mkdir(exist_ok=True)
+            with storage.draft_folder(self._path) as draft:
+                (draft / manifest.file).write_bytes(content)
+                (draft / _MANIFEST).write_bytes(manifest.to_json().encode(errors="replace"))
                 target.parent.mkdir(exist_ok=True)
-                draft.rename(target)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
+                storage.publish(draft, target)
 
     def home(self, name: str) -> Path:
         # Names that match share a folder, so no two folders can collide on a case-blind system.

@@ -124,6 +124,5 @@ class KeepingBinding(Binding):
 
     def _give_up(self, error: Exception) -> None:
         if self._shelf:
-            reason = storage.disk_full().cause if storage.is_disk_full(error) else error
-            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {reason}")
+            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {storage.reason(error)}")
         self._shelf = None

@@ -12,6 +12,7 @@ from pebbleflow.compiler.program import Role
 from pebbleflow.errors import PebbleflowError, UsageError, name_key, nearest, suggest
 from pebbleflow.formats import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
 from pebbleflow.runner.options import Data, Inputs, Upload
+from pebbleflow.runner.repeats import check_given_once
 from pebbleflow.values import Field
 from pebbleflow.workflow.plan import Plan
 
@@ -27,6 +28,8 @@ class Supply:
     dataset: Dataset | None = None
     # The name that an uploaded file goes by.
     upload: str = ""
+    # What the caller gave.
+    data: Data = None
 
     @property
     def place(self) -> str:
@@ -59,6 +62,7 @@ class Slot:
             sheets = datasets.sheets(dataset, options)
             sheet = _sheet_for(self, sheets, dataset.place, "Remove the dataset, and add it with --sheet.")
             self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
+        check_given_once(self)
 
 
 class Slots:
@@ -104,10 +108,12 @@ class Slots:
             place = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
             matches = [(slot, _sheet_for(slot, sheets, place))] if slot else self._match(sheets, place)
             for matched, sheet in matches:
-                _add(matched, Supply(sheet, path, upload=upload))
+                matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
             if slot is None:
                 used = [sheet for _, sheet in matches]
                 notices += [self._unused(sheet, place) for sheet in sheets if sheet not in used]
+        for slot in self:
+            check_given_once(slot)
         return notices
 
     def _match(self, sheets: list[DataSheet], place: str) -> list[tuple[Slot, DataSheet]]:
@@ -204,17 +210,6 @@ def _wants(slot: Slot, sheets: list[DataSheet]) -> str:
         except PebbleflowError as error:
             return f'As "{slot.name}": {error.cause} {error.fix}'
     return f'"{slot.name}" has the columns {", ".join(column.name for column in slot.fields)}.'
-
-
-def _add(slot: Slot, supply: Supply) -> None:
-    for other in slot.supplies:
-        if supply.path and other.path and supply.path.samefile(other.path):
-            raise UsageError(
-                f'It is given twice for "{slot.name}", so its rows would count twice.',
-                place=str(supply.path),
-                fix="Give it once.",
-            )
-    slot.supplies.append(supply)
 
 
 def _listed(names: list[str]) -> str:

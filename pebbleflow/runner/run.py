@@ -8,6 +8,7 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formats import ResultWriter
 from pebbleflow.runner.destination import Destination, choose_destination
@@ -67,7 +68,7 @@ def run_plan(plan: Plan, options: RunOptions, root: Path | None) -> RunResult:
             if root is not None:
                 save_run(root, record)
         except OSError as error:
-            record.note(f"The record of this run could not be saved: {error}")
+            record.note(f"The record of this run could not be saved: {storage.reason(error)}")
         options.progress.end(record)
 
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.source import BLOCK_ROWS
 from pebbleflow.runner.kept_rows import packed, unpacked
@@ -112,8 +113,9 @@ def _reporting_failure() -> Iterator[None]:
     try:
         yield
     except OSError as problem:
+        reason = "its disk is full" if storage.is_disk_full(problem) else problem.strerror or problem
         raise PebbleflowError(
-            f"Rows that do not fit in memory cannot be put in the temporary folder ({problem.strerror or problem}).",
+            f"Rows that do not fit in memory cannot be put in the temporary folder ({reason}).",
             place=tempfile.tempdir or "",
             fix="Free some space there, or set the environment variable TMPDIR to a folder that has more.",
         ) from None

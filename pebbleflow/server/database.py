@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import check_format
 
@@ -18,7 +19,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.RLock()
-        place = f"{path.parent.name}/{path.name}"
+        self._place = place = f"{path.parent.name}/{path.name}"
         try:
             self._connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
             self._connection.row_factory = sqlite3.Row
@@ -31,12 +32,12 @@ class Database:
 
     def create(self, script: str) -> None:
         """Run a part's CREATE ... IF NOT EXISTS statements."""
-        with self._lock:
+        with self._turn():
             self._connection.executescript(script)
 
     def execute(self, statement: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[sqlite3.Row]:
         """Outside a transaction, it is committed at once."""
-        with self._lock:
+        with self._turn():
             return self._connection.execute(statement, values).fetchall()
 
     @contextmanager
@@ -45,7 +46,7 @@ class Database:
 
         Without `flush` it does not wait for the disk: it outlasts a kill, but perhaps not a power cut.
         """
-        with self._lock:
+        with self._turn():
             self.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             try:
                 with self._connection:
@@ -53,6 +54,16 @@ class Database:
                     yield self
             finally:
                 self.execute("PRAGMA synchronous = FULL")
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error as error:
+                if storage.is_disk_full(error):
+                    raise storage.disk_full(self._place) from None
+                raise
 
     def close(self) -> None:
         with self._lock:
