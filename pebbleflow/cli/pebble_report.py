@@ -51,10 +51,11 @@ def _role(sheet: SheetDescription) -> str:
 
 def _facts(sheet: SheetDescription) -> Iterator[tuple[str, str]]:
     growing = (text.removeprefix(f"{quote_sheet(sheet.name)}!") for text in sheet.growing_ranges)
+    columns = (f"{column.name} ({column.type})" for column in sheet.columns)
     facts = {
         "layout": "written as laid out" if sheet.is_report else "",
         "rows": sheet.rows,
-        "labels" if sheet.role == "parameters" else "columns": ", ".join(column.name for column in sheet.columns),
+        "labels" if sheet.role == "parameters" else "columns": ", ".join(columns),
         "transforms": "\n".join(sheet.transforms),
         "checks": "\n".join(sheet.checks),
         "hints": "\n".join(sheet.hints),

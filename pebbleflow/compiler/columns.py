@@ -1,11 +1,14 @@
 """Pass: tell each table's calculated columns from its typed ones, and find what fills each."""
 
+import re
 from collections import Counter, defaultdict
 
 from pebbleflow.compiler.draft import Draft, FoundTable, Run, SheetDraft, TableColumn
+from pebbleflow.compiler.reads import Use
 from pebbleflow.formula.tree import Call, Literal, Node, Ref, Unsupported, walk
 
-_DIFFER_BY_CELL = frozenset({"ROW", "COLUMN", "RAND", "RANDBETWEEN", "RANDARRAY", "TODAY", "NOW", "INDIRECT"})
+_DIFFER_BY_CELL = frozenset({"ROW", "COLUMN", "RAND", "RANDBETWEEN", "RANDARRAY", "TODAY", "NOW", "INDIRECT", "CELL"})
+_WORD = re.compile(r"[\w.]+")
 
 
 def classify_columns(draft: Draft) -> None:
@@ -16,10 +19,33 @@ def classify_columns(draft: Draft) -> None:
             column.runs = sorted(runs, key=lambda run: run.top)
             _find_usual(column)
             column.is_calculated = _is_calculated(column)
-        # Alone in its column, =DATE(2025,1,31) is a way to type a value, if values are what the table holds.
+        # =1/1.25 and =DATE(2025,1,31) are ways to type a value, if values are what the table holds.
         if any(column.cells for column in table.typed):
+            is_result = _is_result(sheet, table)
             for column in table.calculated:
-                column.is_calculated = column.cells > 1 or not spells_a_value(column.runs[0].formula)
+                column.is_calculated = (is_result and column.cells > 1) or not _spells_values(draft, column)
+
+
+def _is_result(sheet: SheetDraft, table: FoundTable) -> bool:
+    """Whether it works through or adds up another sheet's rows, with no more than their labels typed."""
+    return sum(not column.is_constant for column in table.typed) <= 1 and any(
+        read.ref.sheet != sheet.index
+        and read.use is Use.VALUE
+        and (read.is_filled or not read.is_cell)
+        and table.holds(read.block.bottom, read.block.left)
+        for read in sheet.reads
+    )
+
+
+def _spells_values(draft: Draft, column: TableColumn) -> bool:
+    """A defined name is a reference too, even if it stands for a constant."""
+    names = {name for _, name in draft.names}
+    return all(
+        spells_a_value(run.formula)
+        and not (run.block and run.block.spreads and run.bottom > run.top)
+        and not (run.block and run.block.source and names & set(_WORD.findall(run.block.source.text.upper())))
+        for run in column.runs
+    )
 
 
 def spells_a_value(formula: Node) -> bool:

@@ -1,16 +1,19 @@
-"""Pass: give each table's columns a name, a type and a number format, from the sample."""
+"""Pass: give each table's columns a name, a type and a number format, from the sample and the formulas."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.marks import in_source_order
+from pebbleflow.compiler.number_uses import NumberUses
 from pebbleflow.compiler.unsaved_dates import DateFinder
 from pebbleflow.directives import AsType
+from pebbleflow.errors import name_key
 from pebbleflow.values import CellError, ColumnType, Field
 from pebbleflow.values.addresses import column_letters
 from pebbleflow.workbook.formats import is_date_format
-from pebbleflow.workbook.model import Cell
+from pebbleflow.workbook.model import Cell, Rectangle
 
 _TYPES: dict[type, ColumnType] = {float: ColumnType.NUMBER, str: ColumnType.TEXT, bool: ColumnType.BOOLEAN}
 _ISO_DATE = "yyyy-mm-dd"
@@ -36,7 +39,35 @@ def type_columns(draft: Draft) -> None:
                 field = replace(field, type=ColumnType.DATE, number_format=_ISO_DATE)
             sheet.fields[column.number] = field
         sheet.fields = dict(sorted(sheet.fields.items()))
+    # A sheet comes before those that it takes its rows from, since its uses of a column are also theirs.
+    uses = NumberUses(draft.workbook, draft.stored)
+    for sheet in reversed(in_source_order(draft)):
+        _keep_numbers(uses, sheet)
         _declare_types(draft, sheet)
+
+
+def _keep_numbers(uses: NumberUses, sheet: SheetDraft) -> None:
+    if not (table := sheet.table):
+        return
+    for number, field in sheet.fields.items():
+        cells = _sample_cells(sheet, table, table.by_number[number])
+        sheet.fields[number] = keeping_numbers(field, cells, uses, sheet.index, _rows_of(table, number))
+        for source in sheet.sources:
+            for theirs, other in source.fields.items():
+                is_same = other.type is ColumnType.TEXT and name_key(other.name) == name_key(field.name)
+                if source.table and is_same and uses.covers(sheet.index, _rows_of(table, number)):
+                    uses.add(source.index, _rows_of(source.table, theirs))
+
+
+def _rows_of(table: FoundTable, column: int) -> Rectangle:
+    return Rectangle(table.first_row, column, max(table.first_row, table.last_row), column)
+
+
+def keeping_numbers(field: Field, cells: Sequence[Cell], uses: NumberUses, sheet: int, area: Rectangle) -> Field:
+    """A sample of `n/a` does not make text of what formulas use as numbers. Digits that were typed as text do."""
+    if field.type is not ColumnType.TEXT or any(str(cell.value).strip().isdigit() for cell in cells):
+        return field
+    return Field(field.name) if uses.covers(sheet, area) else field
 
 
 def _declare_types(draft: Draft, sheet: SheetDraft) -> None:

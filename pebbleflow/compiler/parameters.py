@@ -4,7 +4,8 @@ import re
 from collections import Counter
 
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft
-from pebbleflow.compiler.fields import as_type, field_of
+from pebbleflow.compiler.fields import as_type, field_of, keeping_numbers
+from pebbleflow.compiler.number_uses import NumberUses
 from pebbleflow.compiler.program import Parameter
 from pebbleflow.compiler.reads import Read, Use
 from pebbleflow.compiler.samples import in_1900_system
@@ -23,12 +24,13 @@ _UNIT = re.compile(r"[\[(].*[\])]|[%$€£#].{0,6}|(eur|usd|gbp|chf)\b.{0,8}|day
 
 
 def find_parameters(draft: Draft) -> None:
+    numbers = NumberUses(draft.workbook, draft.stored)
     for sheet in draft.sheets:
         if sheet.is_matched or sheet.has_row_directive or sheet.marks(WorkflowEach, WorkflowGroup):
             continue
         labels = {} if sheet.is_transformed or sheet.is_taken_whole else _settings(draft, sheet)
         if labels:
-            _add_parameters(draft, sheet, labels)
+            _add_parameters(draft, numbers, sheet, labels)
             sheet.table = None
         if labels and any(read.use is Use.LOOKUP for read in sheet.readers):
             sheet.notices.append("Only its labelled values can be supplied. Its lookup tables stay as stored.")
@@ -36,6 +38,7 @@ def find_parameters(draft: Draft) -> None:
 
 def find_side_parameters(draft: Draft) -> None:
     """Labelled values above or beside a table, or on a report, can be set too. They change no role."""
+    numbers = NumberUses(draft.workbook, draft.stored)
     for sheet in draft.sheets:
         if sheet.parameters or not (sheet.varies or (sheet.output and sheet.output.report)):
             continue
@@ -45,7 +48,7 @@ def find_side_parameters(draft: Draft) -> None:
             cells = {(row, c) for row, c in cells if c not in table.by_number or row < table.header_row}
         typed = sorted(position for position in cells if sheet.is_typed(*position))
         labels = {at: label for at in typed if (label := _label_of(sheet, *at)) and not _heads_figures(sheet, *at)}
-        _add_parameters(draft, sheet, labels)
+        _add_parameters(draft, numbers, sheet, labels)
         if sheet.parameters:
             names = ", ".join(f'"{parameter.field.name}"' for parameter in sheet.parameters)
             sheet.notices.append(f"--set can change {names}.")
@@ -67,11 +70,12 @@ def _heads_figures(sheet: SheetDraft, row: int, column: int) -> bool:
     )
 
 
-def _add_parameters(draft: Draft, sheet: SheetDraft, labels: dict[Position, str]) -> None:
+def _add_parameters(draft: Draft, numbers: NumberUses, sheet: SheetDraft, labels: dict[Position, str]) -> None:
     uses = Counter(map(name_key, labels.values()))
     for position, label in labels.items():
         cell = sheet.cells[position]
         field = field_of(label if uses[name_key(label)] == 1 else f"{label} ({address(*position)})", [cell])
+        field = keeping_numbers(field, [cell], numbers, sheet.index, Rectangle(*position, *position))
         for mark, _ in (mark for mark in sheet.marks(AsType) if mark[1][0] == position[0]):
             field = as_type(field, mark.type)
         stored = in_1900_system(draft.workbook, field, cell.value)

@@ -1,6 +1,10 @@
 """An input's stored rows, as the table that a run would otherwise be given."""
 
 from datetime import date
+from types import SimpleNamespace
+from typing import cast
+
+import numpy as np
 
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft
 from pebbleflow.compiler.program import Mode
@@ -9,13 +13,16 @@ from pebbleflow.directives import AsType
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats import ReadOptions
 from pebbleflow.formats.typing_columns import parse_value
-from pebbleflow.formula.tree import Call, Literal, Node
+from pebbleflow.formula.tree import Call, Literal, Node, walk
+from pebbleflow.functions.calling import call
+from pebbleflow.functions.parameters import Context
+from pebbleflow.functions.registry import all_functions
 from pebbleflow.values import Column, ColumnType, Field, Scalar, Table
 from pebbleflow.values.calendar import DAYS_1900_TO_1904
 from pebbleflow.values.coerce import number_to_text
 from pebbleflow.workbook.model import Workbook
 
-_DAY_ZERO = date(1899, 12, 30)
+_ARITHMETIC = frozenset({"+", "-", "*", "/", "^", "%", "negate", "SUM", "ROUND", "DATE", "TIME", "NA"})
 
 
 def sample_of(draft: Draft, sheet: SheetDraft, table: FoundTable, columns: tuple[int, ...]) -> Table:
@@ -75,11 +82,18 @@ def _unsaved_values(draft: Draft, sheet: SheetDraft, table: FoundTable, column: 
 
 
 def _plain_value(formula: Node, date1904: bool) -> Scalar:
-    match formula:
-        case Literal(value):
-            return value
-        case Call("DATE", (Literal(float(year)), Literal(float(month)), Literal(float(day)))) if (
-            1904 <= year <= 9999 and 1 <= month <= 12
-        ):
-            return (date(int(year), int(month), 1) - _DAY_ZERO).days + int(day) - 1.0 - date1904 * DAYS_1900_TO_1904
-    return None
+    """The value of a constant, or of arithmetic on constants. Anything more is the engine's work, and gives None."""
+    done: list[Column] = []
+    context = cast(Context, SimpleNamespace(date1904=date1904, this_year=date.today().year, lanes=1))
+    for node in reversed(list(walk(formula))):
+        if isinstance(node, Literal):
+            done.append(Column.of(node.value))
+        elif isinstance(node, Call) and node.name in _ARITHMETIC:
+            arguments = [done.pop() for _ in node.arguments]
+            if not (function := all_functions()[node.name]).accepts(len(arguments)):
+                return None
+            with np.errstate(all="ignore"):
+                done.append(cast(Column, call(function, arguments, context)))
+        else:
+            return None
+    return done[0].item()

@@ -16,8 +16,6 @@ SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
 STILL_FAILING = {
     "rolling_sum",
     "lag_of_three_after_zeros",
-    "numbers_under_a_sample_of_text",
-    "arithmetic_typed_in_the_sample",
     "fixed_horizon",
     "fixed_horizon_on_its_own_sample",
     "balance_that_earns_interest_to_the_horizon",
