@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pebbleflow.cli.reading import reading_options
 from pebbleflow.cli.run import input_of, setting_of
 from pebbleflow.cli.terminal import json_option, open_workspace, print_json, print_notice
 
@@ -26,8 +27,7 @@ from pebbleflow.cli.terminal import json_option, open_workspace, print_json, pri
 @click.option("--sample", multiple=True, metavar="SHEET", help="Use this input's sample rows, beside -i.")
 @click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31.")
 @click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one.")
-@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers given as text.")
+@reading_options
 @click.option("--workers", type=int, metavar="N", help="Threads to calculate on. By default, one for each core.")
 @json_option
 def compare(

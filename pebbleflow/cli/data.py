@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pebbleflow.cli.reading import reading_options
 from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, table
 
 if TYPE_CHECKING:
@@ -22,8 +23,7 @@ def data() -> None:
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="What workflows find it by. May be repeated.")
 @click.option("--sheet", metavar="NAME", help="The workbook's sheet. By default it is chosen when used, as with -i.")
-@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers given as text.")
+@reading_options
 @json_option
 def add(file: Path, as_json: bool, **options: Any) -> None:
     """Keep a copy of a data file as a dataset."""
@@ -65,7 +65,8 @@ def show(dataset_id: str, as_json: bool) -> None:
     facts = {
         "Tags": ", ".join(dataset.tags), "Added": _added(dataset), "From": dataset.source, "Sheet": dataset.sheet,
         "Rows": _rows(dataset), "Columns": ", ".join(dataset.columns), "Dates": dataset.dates,
-        "Decimal": dataset.decimal, "Kept at": str(datasets.path(dataset)), "SHA-256": dataset.sha256,
+        "Decimal": dataset.decimal, "Totals": dataset.totals, "Encoding": dataset.encoding,
+        "Kept at": str(datasets.path(dataset)), "SHA-256": dataset.sha256,
     }  # fmt: skip
     console().print(table(["Dataset", dataset.id], [(label, text) for label, text in facts.items() if text]))
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
+from pebbleflow.cli.reading import reading_options
 from pebbleflow.cli.terminal import json_option, open_workspace, print_error, print_json, print_message, print_notice
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.runner.options import FORMATS
@@ -29,8 +30,7 @@ _FAILED, _PARTIAL, _INTERRUPTED = 1, 3, 130
 @click.option("--source-rows", is_flag=True, help="Add a column with the input row that each row came from.")
 @click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31.")
 @click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one.")
-@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers given as text.")
+@reading_options
 @click.option("--workers", type=int, metavar="N", help="Threads to calculate on. By default, one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Calculate on the Dask cluster whose scheduler is there.")
 @click.option("--profile", is_flag=True, help="Show the time by step and by formula.")

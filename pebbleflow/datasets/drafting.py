@@ -66,11 +66,13 @@ def _described(
         os.fsync(file.fileno())
     columns, rows = outline_of(sheets[0]) if len(sheets) == 1 else ([], None)
     digest, stem = sha256_of(copy), source.removesuffix(Path(source).suffix) if not salt else source
-    identity = json.dumps([digest, source, sheet, options.dates, options.decimal, salt])
+    # A file that was added before there were these two options keeps its id.
+    later = filter(None, [options.totals, options.encoding])
+    identity = json.dumps([digest, source, sheet, options.dates, options.decimal, salt, *later])
     return Dataset(
         id=f"{_slug(stem)}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}", tags=[], added="", source=source,
         file=copy.name, sha256=digest, size=copy.stat().st_size,
-        sheet=sheet, dates=options.dates, decimal=options.decimal, columns=columns, rows=rows,
+        sheet=sheet, columns=columns, rows=rows, **vars(options),
     )  # fmt: skip
 
 

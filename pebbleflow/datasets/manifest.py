@@ -33,6 +33,9 @@ class Dataset:
     # For people: how it looks with no pebble to say which columns count. Empty and None for several sheets.
     columns: list[str]
     rows: int | None
+    # More of how it is read, which the first manifests lack.
+    totals: Literal["keep", "skip"] | None = None
+    encoding: str | None = None
 
     @property
     def place(self) -> str:
@@ -55,7 +58,7 @@ def parse_manifest(content: bytes, dataset_id: str) -> Dataset:
     try:
         stored = json.loads(content)
         check_format(stored["format"], FORMAT, place)
-        dataset = Dataset(**{key.name: stored[key.name] for key in fields(Dataset)})
+        dataset = Dataset(**{key.name: stored[key.name] for key in fields(Dataset) if key.name in stored})
         has_tags = isinstance(dataset.tags, list) and all(isinstance(tag, str) for tag in dataset.tags)
         if dataset.id == dataset_id and Path(dataset.file).name == dataset.file and dataset.moment.tzinfo and has_tags:
             return dataset

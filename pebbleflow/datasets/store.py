@@ -44,6 +44,7 @@ class Datasets:
         self, data: str | os.PathLike[str] | pd.DataFrame | Table, tags: str | Iterable[str] = (), *,
         name: str | None = None, sheet: str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
+        totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
     ) -> Dataset:  # fmt: skip
         """Keep a file or a table. `name` begins its id; by default it is the file's name, or else the first tag.
 
@@ -52,7 +53,8 @@ class Datasets:
         from pebbleflow.datasets.drafting import draft_file, draft_table
         from pebbleflow.formats import ReadOptions
 
-        options, tags = ReadOptions(dates, decimal), _distinct([tags] if isinstance(tags, str) else tags)
+        options = ReadOptions(dates, decimal, totals, encoding)
+        tags = _distinct([tags] if isinstance(tags, str) else tags)
         with self._draft() as draft:
             if isinstance(data, str | os.PathLike):
                 dataset = draft_file(Path(data), draft, name, sheet, options)
@@ -106,7 +108,7 @@ class Datasets:
         from pebbleflow.datasets.drafting import sheet_named
         from pebbleflow.formats import ReadOptions, sheets_in
 
-        options = ReadOptions(dataset.dates or options.dates, dataset.decimal or options.decimal)
+        options = ReadOptions.of(dataset, options)
         sheets = sheets_in(self._checked_path(dataset), options, dataset.place)
         return [sheet_named(dataset.sheet, sheets, dataset.place)] if dataset.sheet else sheets
 

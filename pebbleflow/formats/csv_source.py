@@ -16,36 +16,29 @@ import pyarrow.compute as pc
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.ahead import one_ahead
 from pebbleflow.formats.buffers import holds_any
+from pebbleflow.formats.encodings import SAVE_AS_UTF8
 from pebbleflow.formats.source import Block, Header, Source
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import Column, Field, arrow
 
 # A file of one column has no separator, and its commas belong to its values: so the comma is not first.
 _SEPARATORS = ";,\t|"
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE_BYTES = 1 << 16
 _BLOCK_CHARACTERS = 1 << 21
+_LONGEST_FIELD = 1 << 26
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 # The apostrophe that keeps a spreadsheet from taking text for a formula.
 _GUARD = re.compile(r"^'('*[-=+@\t\r])")
-_SAVE_AGAIN = 'Save it from Excel as "CSV UTF-8".'
+# How an export keeps Excel from dropping the zeros of 007.
+_TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 
 
-def csv_sources(path: Path, place: str) -> list[Source]:
+def csv_sources(path: Path, place: str, encoding: str) -> list[Source]:
     """The file as read with each separator that it could have."""
-    import chardet
-
+    # The limit is the whole process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     with path.open("rb") as file:
-        pieces = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        first = next(pieces, b"")
-        # ASCII reads the same in most encodings, so it tells nothing.
-        sample = next((piece for piece in chain([first], pieces) if not piece.isascii()), first)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise PebbleflowError(
-            "It is not a text file, or it is full of control characters.", place=place, fix=_SAVE_AGAIN
-        )
-    top = first.decode(encoding, "replace")
+        top = file.read(_SAMPLE_BYTES).decode(encoding, "replace")
     if declared := _SEPARATOR_LINE.fullmatch(re.split(r"[\r\n]", top, maxsplit=1)[0]):
         return [CsvSource(path, place, encoding, declared[1], has_separator_line=True)]
     separators = [separator for separator in _SEPARATORS if separator == ";" or separator in top]
@@ -65,7 +58,7 @@ class CsvSource(Source):
     def top_rows(self) -> Iterator[tuple[int, list[str]]]:
         with self._opened() as file, suppress(csv.Error):  # Another separator may read it.
             for row, cells in enumerate(csv.reader(file, delimiter=self._separator, skipinitialspace=True), 1):
-                yield row, [_GUARD.sub(r"\1", cell) for cell in cells]
+                yield row, [_GUARD.sub(r"\1", _TEXT_FORMULA.sub(r"\1", cell)) for cell in cells]
 
     def blocks(self, header: Header) -> Iterator[Block]:
         size = self._path.stat().st_size
@@ -78,7 +71,8 @@ class CsvSource(Source):
             above = list(islice(csv.reader(file, delimiter=self._separator), done))
             # As typed by hand: "a, b, c".
             spaced = bool(above) and width > 1 and all(name.startswith(" ") for name in above[-1][1:])
-            while text := file.read(_BLOCK_CHARACTERS) + file.readline():
+            # Old programs end a file with Ctrl-Z.
+            while text := (file.read(_BLOCK_CHARACTERS) + file.readline()).removesuffix("\x1a"):
                 DATA_CELLS.check(text.count("\n") * width, self._place)  # Short rows are padded.
                 columns = None if spaced else self._regular_columns(text, width)
                 if columns is None:
@@ -132,16 +126,28 @@ class CsvSource(Source):
                     file.readline()
                 yield file
         except UnicodeError:
-            cause = f"It begins as {self._encoding} text, but holds bytes that are not."
-            raise PebbleflowError(cause, place=self._place, fix=_SAVE_AGAIN) from None
+            cause = f"It was read as {self._encoding} text, but holds bytes that are not."
+            raise PebbleflowError(cause, place=self._place, fix=SAVE_AS_UTF8) from None
 
 
 def _records(text: str, rest: TextIO, separator: str, spaced: bool) -> Iterator[list[str]]:
     """The rows that begin in `text`. The last may run on into the rest of the file."""
-    lines = StringIO(text, newline="")
-    reader = csv.reader(chain(lines, rest), delimiter=separator, strict=True, skipinitialspace=spaced)
+    lines, taken = StringIO(text, newline=""), list[str]()
+
+    def taking() -> Iterator[str]:
+        for line in chain(lines, rest):
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(taking(), delimiter=separator, skipinitialspace=spaced)
     while lines.tell() < len(text):
-        yield next(reader)
+        cells, written = next(reader), "".join(taken)
+        taken.clear()
+        # Text may follow a closing quote, as in Excel. But over several lines, that is a quote that swallowed rows.
+        for cell in cells if '"' in written else ():
+            if ("\n" in cell or "\r" in cell) and '"' + cell.replace('"', '""') + '"' not in written:
+                raise csv.Error
+        yield cells
 
 
 def _block(columns: list[pa.Array], rows_before: int, fraction_read: float) -> Block:
@@ -150,4 +156,6 @@ def _block(columns: list[pa.Array], rows_before: int, fraction_read: float) -> B
 
 
 def _unguarded(texts: pa.Array) -> pa.Array:
+    if holds_any(texts, b"="):
+        texts = pc.replace_substring_regex(texts, _TEXT_FORMULA.pattern, r"\1")
     return pc.replace_substring_regex(texts, _GUARD.pattern, r"\1") if holds_any(texts, b"'") else texts

@@ -1,6 +1,6 @@
 """One sheet of supplied data, read as the table that a pebble expects."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import headers, totals
-from pebbleflow.formats.closing import CLOSING_ROWS, Closing
+from pebbleflow.formats import headers
 from pebbleflow.formats.further_headers import without_further_headers
 from pebbleflow.formats.labelled import labelled_values
 from pebbleflow.formats.source import Block, Header, ReadOptions, Source, cells_reading, empty_cells
+from pebbleflow.formats.totals import MOST_NOTES, Totals, has_total_label
 from pebbleflow.formats.typing_columns import ColumnTyper, Misfit
 from pebbleflow.formats.zero_padding import check_zeros, padded_widths
 from pebbleflow.limits import DATA_CELLS
-from pebbleflow.values import TEXT, Column, ColumnType, Field, Ints, Scalar, Table
+from pebbleflow.values import TEXT, ColumnType, Field, Ints, Scalar, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,7 @@ class _Reading:
         self._padded_widths = padded_widths
         self._sheet, self._source, self._header = sheet, source, header
         self._blocks = partial(without_further_headers, source, header, further_headers)
-        self._tally = totals.Tally(header.wanted)
-        self._noted_label = False
+        self._totals_choice = options.totals
         numbers = [at for at, field in header.wanted.items() if field.type is ColumnType.NUMBER]
         self._typers = {
             at: ColumnTyper(
@@ -109,20 +108,31 @@ class _Reading:
 
     def chunks(self) -> Iterator[Chunk]:
         if not self._source.is_laid_out:
-            yield from map(self._typed, self._blocks())
+            for chunk in map(self._typed, self._blocks()):
+                if has_total_label(chunk.table.columns):
+                    self._sheet.notice("A row is labelled as a total, but was taken as data.")
+                yield chunk
             return
+        aggregates, sheet = self._source.aggregates(self._header), self._sheet
+        totals = Totals(self._table_blocks, self._header, aggregates, self._totals_choice, sheet.place, sheet.notice)
+        last = None
+        for last in filter(len, totals.data()):
+            yield self._typed(last)
+        if last:
+            self._check_side_table(last)
+
+    def _table_blocks(self) -> Iterator[Block]:
         held = None
-        blocks = map(self._without_headers, map(self._without_empty_rows, self._blocks()))
-        for block in filter(len, self._without_group_totals(map(self._without_subtotals, blocks))):
+        for block in filter(len, map(self._without_headers, map(self._without_empty_rows, self._blocks()))):
             block = self._own_columns(block)
-            # A short last block joins the one before, so that totals and notes are seen together.
-            if held is not None and len(block) < CLOSING_ROWS:
+            # A short last block joins the one before, so that the rows that close the table are seen together.
+            if held is not None and len(block) <= MOST_NOTES:
                 block = held.followed_by(block)
             elif held is not None:
-                yield self._typed_data(held, len(held))
+                yield held
             held = block
         if held is not None:
-            yield from self._closing(held)
+            yield held
 
     def _own_columns(self, block: Block) -> Block:
         """Without what stands beside the table. The column just before it may hold the label of its totals."""
@@ -152,49 +162,12 @@ class _Reading:
         self._sheet.notice("The header is repeated among the rows. The repeats were left out.")
         return block.take(~repeats)
 
-    def _without_subtotals(self, block: Block) -> Block:
-        if not (rows := [row for row in self._source.subtotal_rows(self._header) if row > self._header.row]):
-            return block
-        listed = ", ".join(map(str, rows[:5])) + (", ..." if len(rows) > 5 else "")
-        self._sheet.notice(f"Each totals row made with SUBTOTAL was left out (row {listed}).")
-        return block.take(~np.isin(block.rows, rows))
-
-    def _without_group_totals(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """Where the file does not show their formulas, their labels do."""
-        last = None
-        for block in filter(len, blocks):
-            found = self._group_totals(block, 0)
-            if last:
-                seam = last.followed_by(block.take(np.arange(min(len(block), totals.GROUP_LEVELS))))
-                found += [index - len(last) for index in self._group_totals(seam, len(last))]
-            last = block.take(np.arange(len(block))[-totals.GROUP_LEVELS :])
-            if found:
-                self._sheet.notice('Each row with the totals of a group, labelled like "North Total", was left out.')
-                block = block.take(np.delete(np.arange(len(block)), found))
-            yield block
-
-    def _group_totals(self, block: Block, start: int) -> list[int]:
-        """A label beyond an empty column counts only where the table's own cells are not all filled."""
-        own = self._own_columns(block)
-        beyond = totals.group_totals(block, start) if len(own.columns) < len(block.columns) else []
-        partly_filled = [at for at in beyond if self._header.wanted.keys() - totals.filled_cells(own, at).keys()]
-        return totals.group_totals(own, start) + partly_filled
-
-    def _closing(self, block: Block) -> Iterator[Chunk]:
-        last = totals.notes_start(block) - 1
-        for row in block.rows[last + 1 :]:
-            self._sheet.notice(f"Row {row:,} is a note under the table, and was left out.")
-        closing = Closing(block.take(slice(last + 1)), self._source, self._header, self._tally, self._sheet.place)
-        kept = [self._typed_data(block, closing.start)]
-        closing.sort(lambda index: kept.append(self._typed(block.take(slice(index, index + 1)))), self._sheet.notice)
-        chunk = _joined(kept)
-        self._check_side_table(block.take(np.isin(block.rows, chunk.source_rows)))
-        yield chunk
-
     def _check_side_table(self, block: Block) -> None:
         """Last rows with nothing in the needed columns may belong to a longer table, hard against this one."""
         wanted = self._header.wanted
-        if not len(block) or wanted.keys() & (filled := totals.filled_cells(block, len(block) - 1).keys()):
+        last_row = block.take(slice(len(block) - 1, None))
+        filled = {at for at, column in last_row.columns.items() if not empty_cells(column)[0]}
+        if filled & wanted.keys():
             return
         in_use = np.flatnonzero(~np.all([empty_cells(block.columns[at]) for at in wanted], axis=0))
         row = block.rows[in_use[-1] + 1 if len(in_use) else 0]
@@ -206,21 +179,6 @@ class _Reading:
                 fix="Put an empty column between the two tables, or delete these rows.",
             )
         self._sheet.notice(f"From row {row:,} on, the needed columns are empty. Those rows were taken as blank data.")
-
-    def _typed_data(self, block: Block, end: int) -> Chunk:
-        """The rows before `end`, which have more under them. A summary among them would be counted as data."""
-        marked = [totals.labelled_as_summaries(column) for column in block.columns.values()]
-        marked.append(np.flatnonzero(np.isin(block.rows, self._source.formula_rows())))
-        chunks, done = [], 0
-        for index in sorted({at for at in np.concatenate(marked).tolist() if at < end})[:CLOSING_ROWS]:
-            chunks.append(self._typed(block.take(slice(done, index))))
-            alone, done = block.take(slice(index, index + 1)), index
-            closing = Closing(alone, self._source, self._header, self._tally, self._sheet.place)
-            if closing.ends_with_summary():
-                row = int(block.rows[index])
-                raise closing.under_totals(int(block.rows[index + 1]) if index + 1 < len(block) else row + 1, row)
-        rest = self._typed(block.take(slice(done, end)))
-        return _joined([*chunks, rest]) if chunks else rest
 
     def _typed(self, block: Block) -> Chunk:
         columns, misfits = {}, []
@@ -235,18 +193,8 @@ class _Reading:
             first, name = min(misfits, key=lambda found: found[0].index)
             place = f'{self._sheet.place}, row {block.rows[first.index]:,}, column "{name}"'
             raise PebbleflowError(first.cause, place=place, fix=first.fix)
-        if self._source.is_laid_out:
-            self._tally.add(columns, len(block))
         self._sheet.fraction_read = block.fraction_read
-        self._note_labels(columns.values(), block.rows)
         return Chunk(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
-
-    def _note_labels(self, columns: Iterable[Column], rows: Ints) -> None:
-        for column in () if self._noted_label else columns:
-            if len(labelled := totals.labelled_as_totals(column)):
-                self._sheet.notice(f"Row {rows[labelled[0]]:,} is labelled as a total, but was taken as data.")
-                self._noted_label = True
-                return
 
     def _texts(self, positions: Collection[int]) -> Iterator[pa.Array]:
         """The texts of whole columns, from another pass over the file."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.csv_source import csv_sources
 from pebbleflow.formats.data_sheet import DataSheet
+from pebbleflow.formats.encodings import encoding_of
 from pebbleflow.formats.parquet_source import ParquetSource
 from pebbleflow.formats.source import ReadOptions
 
@@ -30,7 +31,11 @@ def sheets_in(path: Path | str, options: ReadOptions, place: str | None = None, 
         fix = "Close it in other programs, and check that you may read it."
         raise PebbleflowError(f"It cannot be read ({problem.strerror}).", place=place, fix=fix) from None
     if suffix in _TEXT:
-        return [DataSheet(name or path.stem, place, csv_sources(path, place), options)]
+        encoding, notice = encoding_of(path, place, options.encoding)
+        sheet = DataSheet(name or path.stem, place, csv_sources(path, place, encoding), options)
+        if notice:
+            sheet.notice(notice)
+        return [sheet]
     if suffix in _PARQUET:
         return [DataSheet(name or path.stem, place, [ParquetSource(path, place)], options)]
     if suffix in _WORKBOOKS:

@@ -8,10 +8,13 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pebbleflow.formats import xlsx_parts
+from pebbleflow.formats.aggregates import AggregateFinder
 from pebbleflow.values.addresses import column_letters, column_number
 from pebbleflow.workbook.container import open_xlsx, reporting_damage
 from pebbleflow.workbook.lookups import read_styles
+from pebbleflow.workbook.model import ExcelTable
 from pebbleflow.workbook.parts import Package, is_on, part_key, parts_of_kind, rectangle_of, unescaped
+from pebbleflow.workbook.sheets import read_table
 
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})([0-9]+)""")
 _FAR_CELL = re.compile(rb""" r=["']([A-Z]{2,3})[0-9]+["'][^>/]*>""")
@@ -19,11 +22,6 @@ _NO_VALUE = re.compile(rb"<f\b[^>]*?(?:/>|>[^<]*</f>)\s*(<v\s*/>|<v></v>)?\s*</c
 _ZERO = re.compile(rb"<f\b[^>]*?(?:/>|>[^<]*</f>)\s*<v>0(?:\.0)?</v>")
 _ARRAY_EXTENT = re.compile(rb"""<f(?=[^>]* t=["']array)[^>]* ref=["']([^"']+)""")
 _FORMULA = re.compile(rb"<f\b")
-_TOTAL = re.compile(rb">(?:SUM\(|SUBTOTAL\([0-9]+,)(?:\$?([A-Z]+)\$?[0-9]+:\$?\1\$?([0-9]+)|\w*\[[^\[\]@]+\])\)</f>")
-_STATISTIC = re.compile(
-    rb"[>(](?:_xlfn\.)?(?:AVERAGEA?|M(?:AX|IN|EDIAN)|COUNTA?|STDEV[.A-Z]*|VAR[.A-Z]*)"
-    rb"\(\$?([A-Z]+)\$?([0-9]+):\$?\1\$?([0-9]+)\)(?:,[0-9]+\))?</f>"
-)
 
 
 @dataclass
@@ -33,11 +31,7 @@ class Survey:
     columns: int = 26
     # By column: the rows of formulas that have no saved value, or none that can be trusted.
     unsaved: dict[int, list[int]] = field(default_factory=dict)
-    # By row: the positions, from 0, of formulas that add up their own column above them.
-    sums: dict[int, list[int]] = field(default_factory=dict)
-    subtotals: dict[int, list[int]] = field(default_factory=dict)
-    # By row: the position of each average, or the like, of its own column, and the row where its range starts.
-    statistics: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
+    aggregates: AggregateFinder | None = None
     # Whether calamine would misread a value as it is spelled.
     has_rare_values: bool = False
 
@@ -67,13 +61,14 @@ class XlsxFile:
         self._asks_to_calculate = any(is_on(element, "fullCalcOnLoad") for element in book.iterfind("{*}calcPr"))
 
     def survey(self, sheet: str) -> Survey:
-        survey, addresses = Survey(), xlsx_parts.Addresses()
+        aggregates = AggregateFinder(sheet, self._tables(sheet))
+        survey, addresses = Survey(aggregates=aggregates), xlsx_parts.Addresses()
         with reporting_damage(self._place):
             for xml in self._xml(sheet):
                 if _FORMULA.search(xml):
                     xml = addresses.added_to(xml)
                     self._note_unsaved(xml, survey)
-                    _note_formulas(xml, survey)
+                    aggregates.read(xml)
                 else:
                     addresses.skip(xml)
                 if (end := max(xml.rfind(b"</v>"), xml.rfind(b"</is>"))) > 0:
@@ -82,6 +77,12 @@ class XlsxFile:
                 survey.columns = max(survey.columns, *far, 0)
                 survey.has_rare_values = survey.has_rare_values or xlsx_parts.has_rare_values(xml)
         return survey
+
+    def _tables(self, sheet: str) -> list[ExcelTable]:
+        with open_xlsx(self._path, self._place) as archive, reporting_damage(self._place):
+            package = Package(archive)
+            parts = filter(package.has, parts_of_kind(package.links(self._parts[sheet]), "table"))
+            return [read_table(package.tree(part)) for part in parts]
 
     def _note_unsaved(self, xml: bytes, survey: Survey) -> None:
         if self.manual_calculation:
@@ -155,17 +156,3 @@ def _cell_at(xml: bytes, offset: int) -> tuple[int, int]:
     """The row and column of the cell around this offset; (0, 0) if the file leaves addresses out."""
     found = _ADDRESS.search(_opening_tag(xml, offset))
     return (int(found[2]), column_number(found[1].decode())) if found else (0, 0)
-
-
-def _note_formulas(xml: bytes, survey: Survey) -> None:
-    for found in _TOTAL.finditer(xml):
-        row, column = _cell_at(xml, found.start())
-        is_subtotal = found[0].startswith(b">SUBTOTAL")
-        if found[1] and column_number(found[1].decode()) == column and int(found[2]) < row:
-            (survey.subtotals if is_subtotal else survey.sums).setdefault(row, []).append(column - 1)
-        elif not found[1] and is_subtotal:
-            survey.sums.setdefault(row, []).append(column - 1)
-    for found in _STATISTIC.finditer(xml):
-        row, column = _cell_at(xml, found.start())
-        if column_number(found[1].decode()) == column and int(found[3]) < row:
-            survey.statistics.setdefault(row, []).append((column - 1, int(found[2])))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 import numpy as np
@@ -18,19 +18,37 @@ DATED = BLANK + 1
 
 BLOCK_ROWS = 65_536
 
+# By row and position: whether the cell is surely a total, or only something like an average.
+Aggregates = dict[int, dict[int, bool]]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Settles what a file leaves open: the order in 01/02/2026, and the decimal mark in 1,234."""
+    """Settles what a file leaves open: 01/02/2026, 1,234, a row that may be a summary, and a CSV file's encoding."""
 
     dates: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+    totals: Literal["keep", "skip"] | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.dates not in (None, "dmy", "mdy"):
             raise UsageError(f"{self.dates!r} is no order of dates.", place="dates", fix='Give "dmy" or "mdy".')
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"{self.decimal!r} is no decimal mark.", place="decimal", fix='Give "." or ",".')
+        if self.totals not in (None, "keep", "skip"):
+            raise UsageError(f"{self.totals!r} is no choice for totals.", place="totals", fix='Give "keep" or "skip".')
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            fix = 'Give a name such as "utf-8", "windows-1250" or "shift-jis".'
+            raise UsageError(f"{self.encoding!r} is no encoding.", place="encoding", fix=fix) from None
+
+    @classmethod
+    def of(cls, *holders: object) -> ReadOptions:
+        """Each option from the first of these that sets it, such as a dataset and then a run."""
+        given = {key.name: [getattr(holder, key.name) for holder in holders] for key in fields(cls)}
+        return cls(**{name: next(filter(None, values), None) for name, values in given.items()})
 
 
 @dataclass(frozen=True)
@@ -85,21 +103,9 @@ class Source(ABC):
         """Whether the text `1.234` has a decimal point when nothing in the file says otherwise."""
         return True
 
-    def has_totals_formula(self, row: int, header: Header) -> bool:
-        """Whether the file itself shows that this row adds up those above it."""
-        return False
-
-    def has_statistic_formula(self, row: int, header: Header) -> bool:
-        """Whether the file itself shows that this row has an average, or the like, of all those above it."""
-        return False
-
-    def formula_rows(self) -> list[int]:
-        """The rows of which one of the two above may be true."""
-        return []
-
-    def subtotal_rows(self, header: Header) -> list[int]:
-        """The rows that the file itself shows to be subtotals, wherever they stand."""
-        return []
+    def aggregates(self, header: Header) -> Aggregates:
+        """The table's cells that the file itself shows to aggregate their own column."""
+        return {}
 
 
 def empty_cells(column: Column) -> Mask:

@@ -16,13 +16,15 @@ Readings = dict[str, float]
 MARKS = (".", ",")
 ORDERS = ("dmy", "mdy")
 
-_CURRENCY = r"(?:(?:[A-Z]{1,2})?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|kr\.?|S?Fr\.|zł)"
+# Every currency sign in Unicode's basic plane, but for the cent: 50¢ is not 50.
+_CURRENCY_SIGN = "[$£¤¥֏\u060b\u07fe\u07ff৲৳৻૱௹฿៛\u20a0-\u20cf\ua838\ufdfc﹩＄￡￥￦]"
+CURRENCY = rf"(?:[A-Z]{{0,2}}{_CURRENCY_SIGN}|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|kr\.?|S?Fr\.|zł|Kč)"
 _AMOUNT = re.compile(
-    rf"(?P<before>[-+(]?) ?(?:{_CURRENCY} ?)?(?P<inside>[-+(]?)"
+    rf"(?P<before>[-+(]?) ?(?:{CURRENCY} ?)?(?P<inside>[-+(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:[eE](?P<exponent>[-+]?[0-9]{1,3}))?"
-    rf" ?(?P<percent>%?)(?:{_CURRENCY})?(?P<after>[-)]?)(?: ?{_CURRENCY})?"
+    rf" ?(?P<percent>%?)(?:{CURRENCY})?(?P<after>[-)]?)(?: ?{CURRENCY})?"
 )
-_ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY} ?-|- ?{_CURRENCY}")
+_ACCOUNTING_ZERO = re.compile(rf"{CURRENCY} ?-|- ?{CURRENCY}")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _PLAIN_CHARACTERS = str.maketrans("−–’０１２３４５６７８９．，－％", "--'0123456789.,-%")
 # Thousands come in threes, or in India in twos and then a three.
@@ -69,7 +71,7 @@ def is_too_long(text: str) -> bool:
 
 
 def is_money(text: str) -> bool:
-    return bool(re.search(_CURRENCY, text))
+    return bool(re.search(CURRENCY, text))
 
 
 def read_number(text: str) -> Readings:

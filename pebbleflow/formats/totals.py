@@ -1,202 +1,189 @@
-"""Tells a totals row and closing notes from the data above them."""
+"""Leaves out the rows that are proved to be totals, and asks about those that may be."""
 
 import re
-from collections.abc import Mapping
-from math import inf, isclose
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow.compute as pc
 
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.buffers import bytes_of
-from pebbleflow.formats.source import Block, cell_value
-from pebbleflow.formats.spellings import read_number
-from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Ints, Scalar, arrow
+from pebbleflow.formats.source import Aggregates, Block, Header, empty_cells
+from pebbleflow.formats.spellings import MARKS, Readings, read_number
+from pebbleflow.formats.tally import Tally
+from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
 
-_WORDS = r"(grand |sub-? ?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|total général"
-_LABEL = re.compile(rf"\s*({_WORDS})\s*:?\s*", re.IGNORECASE)
-_LONGER_LABEL = re.compile(rf"\s*({_WORDS})\b.*|.*\btotals?\s*:?\s*", re.IGNORECASE)
-_STATISTICS = {
-    "average": r"average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde?",
-    "max": r"max|maximum|highest",
-    "min": r"min|minimum|lowest",
-    "count": r"count|anzahl",
-    "other": r"median|st(d|andard)?\.? ?dev(iation)?|variance|weighted (average|avg|mean)",
-}
-_GROUP_LABEL = re.compile(r"^Total | (Total|Ergebnis|Result)$")
-# The totals of inner groups stand between a group and its own. Excel's outlines have this many levels.
-GROUP_LEVELS = 8
-_SENTENCE = re.compile(r"^\s*[#*]|:\s|\S \S+ \S")
-_NOTE = re.compile(r"\s*(# |\* |```|\x1a$|(source|notes?): |(exported|generated) (on|at|by|from) |\(\d+ rows?\b)", re.I)
+# These are read by both Arrow and Python, without regard to case.
+_TOTAL = r"((grand |sub-? ?)?tota(ls?|al|le)( général)?|sum|(gesamt|zwischen)?(summe|ergebnis)|gesamt)"
+_ONLY_TOTAL = rf"^\s*{_TOTAL}[\s:]*$"
+_SAYS_TOTAL = rf"^\s*{_TOTAL}([\s:]|$)|\s{_TOTAL}[\s:]*$"
+_STATISTIC = (
+    r"^\s*(\w+ )?(average|avg|mean|median|count|st(d|andard)?\.? ?dev\w*|mittelwert|durchschnitt|moyenne)[\s:.]*$"
+    r"|^\s*(all|overall|(max|min)(imum)?)[\s:.]*$"
+)
+_SENTENCE = r"^[^\w]|:\s|\S \S+ \S"
+MOST_NOTES = 32
+_LISTED = 5
 
 
-def filled_cells(block: Block, index: int) -> dict[int, Scalar]:
-    cells = {position: cell_value(column, index) for position, column in block.columns.items()}
-    return {at: value for at, value in cells.items() if value is not None and str(value).strip()}
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    # By position: the cells that are numbers, and the other filled ones.
+    figures: dict[int, Readings]
+    words: dict[int, str]
+
+    @classmethod
+    def of(cls, block: Block, index: int) -> "_Row":
+        row = cls(int(block.rows[index]), {}, {})
+        for at, column in sorted(block.columns.items()):
+            cell = column.slice(index, index + 1)
+            text = str(cell.item()).strip() if cell.has(TEXT) else ""
+            if figure := dict.fromkeys(MARKS, float(cell.data[0])) if cell.has(NUMBER) else read_number(text):
+                row.figures[at] = figure
+            elif text.strip("-–"):
+                row.words[at] = text
+        return row
+
+    def label(self, pattern: str) -> str:
+        return next((word for word in self.words.values() if re.search(pattern, word, re.IGNORECASE)), "")
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether it begins with a text, and has no other."""
+        return len(self.words) == 1 and all(at > min(self.words) for at in self.figures)
 
 
-def words_in(cells: Mapping[int, Scalar]) -> dict[int, Scalar]:
-    return {at: value for at, value in cells.items() if not _numbers_in(value) and value not in ("-", "–")}
+class Totals:
+    """`blocks` gives the table's filled rows afresh. Most tables have no suspect row, and are read only once."""
 
+    def __init__(
+        self, blocks: Callable[[], Iterable[Block]], header: Header, aggregates: Aggregates, choice: str | None,
+        place: str, notice: Callable[[str], None],
+    ) -> None:  # fmt: skip
+        self._blocks, self._header, self._aggregates = blocks, header, aggregates
+        self._choice, self._place, self._notice = choice, place, notice
+        self._tally = Tally()
 
-def names_totals(label: str) -> bool:
-    return bool(_LABEL.fullmatch(label))
+    def data(self) -> Iterator[Block]:
+        left_out = None
+        for block, suspects in self._with_suspects():
+            if suspects:
+                left_out = self._rows_left_out() if left_out is None else left_out
+                block = block.take(~np.isin(block.rows, left_out))
+            yield block
 
+    def _with_suspects(self) -> Iterator[tuple[Block, dict[int, bool]]]:
+        """Each block, with the indexes of the rows that need a closer look, and whether each looks like a note."""
+        formula_rows = list(self._aggregates)
+        for block, following in pairwise(chain(self._blocks(), [None])):
+            assert block is not None
+            marked, is_first = np.isin(block.rows, formula_rows), np.ones(len(block), bool)
+            for _, column in sorted(block.columns.items()):
+                marked |= _matching(column, _SAYS_TOTAL)
+                if is_first.any():
+                    marked |= is_first & _matching(column, _STATISTIC)
+                    is_first &= empty_cells(column)
+            notes = [] if following else self._notes(block)
+            if not following and (last := len(block) - len(notes) - 1) >= 0:
+                marked[last] |= self._is_unlabelled(_Row.of(block, last))
+            yield block, dict.fromkeys(np.flatnonzero(marked).tolist(), False) | dict.fromkeys(notes, True)
 
-def statistic_named(label: str) -> str | None:
-    label = label.strip().rstrip(":. ").lower()
-    return next(
-        (name for name, words in _STATISTICS.items() if re.fullmatch(f"(grand |overall )?({words})", label)), None
-    )
+    def _notes(self, block: Block) -> list[int]:
+        """The last rows that hold one text and nothing else, from the first that is a sentence or under a gap."""
+        start = len(block)
+        for index in reversed(range(1, len(block)) if sum(map(self._header.heads, block.columns)) > 1 else ()):
+            row = _Row.of(block, index)
+            if row.figures or len(row.words) != 1 or len(block) - index > MOST_NOTES:
+                break
+            if row.label(_SENTENCE) or row.number > block.rows[index - 1] + 1:
+                start = index
+        return list(range(start, len(block)))
 
+    def _is_unlabelled(self, row: _Row) -> bool:
+        return not row.words and any(map(self._header.heads, range(min(row.figures, default=0))))
 
-def notes_start(block: Block) -> int:
-    """Where the closing notes begin: lone texts under a table of several columns.
+    def _rows_left_out(self) -> list[int]:
+        proved, doubtful = list[int](), list[int]()
+        for block, suspects in self._with_suspects():
+            self._tally.turn_to(block)
+            done = 0
+            for index, is_note in sorted(suspects.items()):
+                self._tally.add(done, index)
+                row, done = _Row.of(block, index), index
+                if self._is_proved(row):
+                    proved.append(row.number)
+                elif not (doubt := "It may be a note under the table." if is_note else self._doubt(row)):
+                    continue
+                elif self._choice is None:
+                    raise self._question(row, doubt)
+                elif self._choice == "skip":
+                    doubtful.append(row.number)
+                else:
+                    self._tally.add(index, index + 1)
+                self._tally.start_group()
+                done = index + 1
+            self._tally.add(done, len(block))
+        self._tell(proved, "is a totals row, and was left out", "are totals rows, and were left out")
+        self._tell(doubtful, "may be no data, and was left out as asked", "may be no data, and were left out as asked")
+        return proved + doubtful
 
-    Any sentence is one after an empty row. Straight under the table, it must begin as only a note does.
-    """
-    start = len(block)
-    if len(block.columns) < 2:
-        return start
-    for index in range(len(block) - 1, 0, -1):
-        cells = list(filled_cells(block, index).values())
-        if len(cells) != 1 or not isinstance(text := cells[0], str):
-            break
-        is_plain_note = bool(_NOTE.match(text))
-        if not is_plain_note and not _SENTENCE.search(text):
-            break
-        if block.rows[index] > block.rows[index - 1] + 1 or (is_plain_note and start == index + 1):
-            start = index
-    return start
-
-
-def group_totals(block: Block, start: int) -> list[int]:
-    """From `start` on, the rows that Data > Subtotal leaves: "North Total" under North, and only figures beside it."""
-    found = []
-    for column in block.columns.values():
-        if not column.has(TEXT) or not _mentions(column, b"Total", b"Ergebnis", b"Result"):
-            continue
-        labelled = arrow.to_numpy(pc.match_substring_regex(column.texts, _GROUP_LABEL.pattern))
-        for index in np.flatnonzero(column.mask(TEXT) & labelled[column.text_codes()]).tolist():
-            if index >= start and _names_group_above(column, index):
-                figures = [bool(_numbers_in(value)) for value in filled_cells(block, index).values()]
-                if figures.count(False) == 1 and any(figures):
-                    found.append(index)
-    return found
-
-
-def _mentions(column: Column, *words: bytes) -> bool:
-    data = bytes_of(column.texts).to_pybytes()
-    # Single bytes are found many times faster, and most columns lack one of a word's.
-    return any(all(byte in data for byte in word) and word in data for word in words)
-
-
-def _names_group_above(column: Column, index: int) -> bool:
-    above = (cell_value(column, at) for at in reversed(range(max(index - GROUP_LEVELS, 0), index)))
-    key = next((value for value in above if value not in (None, "")), "")
-    name = f"{key:.15g}" if type(key) is float else str(key)
-    return _GROUP_LABEL.sub("", str(cell_value(column, index))).casefold() == name.casefold()
-
-
-def labelled_as_summaries(column: Column) -> Ints:
-    """The rows labelled as totals, and a lone "Average". Several of those are a rating."""
-    averages = _labelled(column, rf"\s*({_STATISTICS['average']})\s*:?\s*", b"verage", b"VERAGE", b"Avg", b"Mean")
-    return np.concatenate([labelled_as_totals(column), averages if len(averages) == 1 else averages[:0]])
-
-
-def labelled_as_totals(column: Column) -> Ints:
-    """The rows whose text is "Total" or the like."""
-    return _labelled(column, _LABEL.pattern, b"otal", b"OTAL")
-
-
-def _labelled(column: Column, pattern: str, *clues: bytes) -> Ints:
-    if not column.has(TEXT) or not _mentions(column, *clues):
-        return np.empty(0, np.int64)
-    labels = arrow.to_numpy(pc.match_substring_regex(column.texts, f"^{pattern}$", ignore_case=True))
-    return np.flatnonzero(column.mask(TEXT) & labels[column.text_codes()])
-
-
-class Tally:
-    """What the rows so far add up to."""
-
-    def __init__(self, wanted: Mapping[int, Field]) -> None:
-        self._wanted = wanted
-        self._rows = 0
-        self._sums = dict.fromkeys(wanted, 0.0)
-        self._counts = dict.fromkeys(wanted, 0)
-        self._least, self._most = dict.fromkeys(wanted, inf), dict.fromkeys(wanted, -inf)
-        self._always_filled = set(wanted)
-
-    def add(self, columns: Mapping[int, Column], rows: int) -> None:
-        self._rows += rows
-        for position, column in columns.items():
-            if len(column) and column.has(NUMBER):
-                numbers = column.data if column.only(NUMBER) else column.data[column.mask(NUMBER)]
-                self._sums[position] += float(numbers.sum())
-                self._counts[position] += len(numbers)
-                self._least[position] = float(numbers.min(initial=self._least[position]))
-                self._most[position] = float(numbers.max(initial=self._most[position]))
-            if column.has(BLANK):
-                self._always_filled.discard(position)
-
-    def is_totals(self, cells: Mapping[int, Scalar]) -> bool | None:
-        """Whether a last row with these cells is a totals row. None if it could as well be data."""
-        if not self._rows:
+    def _is_proved(self, row: _Row) -> bool:
+        if formulas := self._aggregates.get(row.number):
+            wanted = self._header.wanted.keys()
+            # A sum in a column that is not read may belong to something else. An average may estimate a real row.
+            is_sum = any(is_sum and (at in wanted or not wanted & row.figures) for at, is_sum in formulas.items())
+            is_bare = not row.words and row.figures.keys() <= formulas.keys()
+            if is_sum or is_bare or row.label(_SAYS_TOTAL) or row.label(_STATISTIC):
+                return True
+        if row.label(_ONLY_TOTAL):
+            return self._tally.rows_summed(row.figures) > 0
+        if not (label := row.label(_SAYS_TOTAL)) or len(row.words) > 1:
             return False
-        numbers = {at: found for at, value in cells.items() if (found := _numbers_in(value))}
-        words = words_in(cells)
-        amounts = [at for at in numbers if at in self._wanted and self._wanted[at].type is not ColumnType.TEXT]
-        adds_up = [any(self._is_sum(at, number) for number in numbers[at]) for at in amounts]
-        gaps = self._always_filled - cells.keys()
-        if not words:
-            unnamed = any(self._wanted[at].type is ColumnType.TEXT for at in gaps)
-            return unnamed and self._rows > 1 and bool(amounts) and all(adds_up)
-        labels = [at for at, word in words.items() if isinstance(word, str) and _LONGER_LABEL.fullmatch(word)]
-        if not labels:  # Such as "All", in a row that is unlike the others.
-            return None if len(words) == 1 and gaps and self._rows > 1 and amounts and all(adds_up) else False
-        is_plain = bool(_LABEL.fullmatch(str(words[labels[0]])))
-        if len(words) > 1:
-            return None if is_plain and any(adds_up) and self._rows > 1 else False
-        if labels[0] in self._wanted and self._wanted[labels[0]].type not in (ColumnType.TEXT, ColumnType.ANY):
-            return True
-        if not is_plain:  # It may be a name, such as Total Wine.
-            return self._rows > 1 and any(adds_up) and (bool(gaps) or all(adds_up))
-        if any(adds_up) and (gaps or self._rows > 1):
-            return True
-        return None if gaps or any(adds_up) else False
+        # "Total Wine" may be a name, which could well match one row above, or a column of zeros.
+        is_zero = not any(any(found.values()) for found in row.figures.values())
+        rows = self._tally.rows_summed(row.figures)
+        return rows > 1 and not is_zero if re.match(_TOTAL, label, re.IGNORECASE) else rows > 0
 
-    def has_gaps(self, cells: Mapping[int, Scalar]) -> bool:
-        """Whether these cells leave a column empty that every row so far fills."""
-        return bool(self._rows and self._always_filled - cells.keys())
+    def _doubt(self, row: _Row) -> str:
+        """Why a row that is not proved may still be a summary. Empty if it is data."""
+        if row.number in self._aggregates:
+            return "It has a formula over its own column."
+        if label := row.label(_SAYS_TOTAL):
+            if self._tally.rows_summed(row.figures):
+                return f'It is labelled "{label}", which may also be a name.'
+            if row.label(_ONLY_TOTAL) or row.has_one_label:
+                return f'It is labelled "{label}", but its figures are not the sums of the rows above.'
+        elif label := row.label(_STATISTIC):
+            # Max and Min are also people.
+            if row.has_one_label and (label.lower() not in ("max", "min") or self._tally.has_extreme(row.figures)):
+                return f'It is labelled "{label}".'
+        elif self._is_unlabelled(row) and self._tally.rows_summed(row.figures) > 1:
+            return "It has no label, and its figures are the sums of the rows above."
+        return ""
 
-    def agrees(self, statistic: str, cells: Mapping[int, Scalar]) -> bool | None:
-        """Whether the figures are that statistic of their columns. None if it is not one that is kept."""
-        if not self._rows:
-            return False
-        if statistic == "other":
-            return None
-        figures = {at: found for at, value in cells.items() if self._counts.get(at) and (found := _numbers_in(value))}
-        return bool(figures) and all(
-            any(self._is_statistic(statistic, at, number) for number in numbers) for at, numbers in figures.items()
+    def _question(self, row: _Row, doubt: str) -> PebbleflowError:
+        return PebbleflowError(
+            f"This row may be a summary rather than data. {doubt}",
+            place=f"{self._place}, row {row.number:,}",
+            fix="If such rows are data, pass --totals keep. To leave them out, pass --totals skip.",
         )
 
-    def is_lone_share(self, position: int, value: Scalar) -> bool:
-        """Whether it is a fraction, far below every figure in its column."""
-        least = self._least.get(position, inf)
-        return any(0 < number < 1 <= least < inf and number * 10 < least for number in _numbers_in(value))
-
-    def _is_statistic(self, statistic: str, position: int, number: float) -> bool:
-        count = self._counts[position]
-        if statistic == "average":  # It may be rounded as it was shown.
-            mean = self._sums[position] / count
-            half_digit = 0.5 * 10.0 ** -len(f"{number:.9f}".rstrip("0").partition(".")[2])
-            return isclose(number, mean, rel_tol=1e-9, abs_tol=min(half_digit, abs(mean) / 100))
-        return isclose(number, {"max": self._most[position], "min": self._least[position], "count": count}[statistic])
-
-    def _is_sum(self, position: int, number: float) -> bool:
-        # Each value may have been rounded to cents when it was saved.
-        total = self._sums[position]
-        return total != 0 and isclose(number, total, rel_tol=1e-9, abs_tol=min(0.005 * self._rows, abs(total) / 1e4))
+    def _tell(self, rows: list[int], of_one: str, of_several: str) -> None:
+        listed = ", ".join(map(str, rows[:_LISTED])) + (f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED))
+        if rows:
+            self._notice(f"Row {listed} {of_one}." if len(rows) == 1 else f"Rows {listed} {of_several}.")
 
 
-def _numbers_in(value: Scalar) -> list[float]:
-    return [value] if type(value) is float else list(read_number(value).values()) if isinstance(value, str) else []
+def has_total_label(columns: Iterable[Column]) -> bool:
+    return any(_matching(column, _ONLY_TOTAL).any() for column in columns)
+
+
+def _matching(column: Column, pattern: str) -> Mask:
+    # Most columns of a CSV file hold no letter.
+    if not column.has(TEXT) or np.frombuffer(bytes_of(column.texts), np.uint8).max(initial=0) < ord("A"):
+        return np.zeros(len(column), bool)
+    found = arrow.to_numpy(pc.match_substring_regex(column.texts, pattern, ignore_case=True))
+    return column.mask(TEXT) & found[column.text_codes()]

@@ -16,7 +16,7 @@ from pebbleflow.formats.buffers import holds_any
 from pebbleflow.formats.cells import from_objects
 from pebbleflow.formats.other_workbooks import check_size, counts_from_1904, has_manual_formulas, true_suffix
 from pebbleflow.formats.sheet_survey import Survey, XlsxFile
-from pebbleflow.formats.source import BLOCK_ROWS, DATED, Block, Header, Source
+from pebbleflow.formats.source import BLOCK_ROWS, DATED, Aggregates, Block, Header, Source
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import NUMBER, CellError, Column, ColumnType, Field, Ints
 from pebbleflow.values.addresses import address
@@ -118,18 +118,8 @@ class WorkbookSource(Source):
         """A number that is stored as text was pasted from elsewhere, in any country's spelling."""
         return field.type is not ColumnType.NUMBER
 
-    def has_totals_formula(self, row: int, header: Header) -> bool:
-        above, here, below = (any(map(header.heads, self._survey.sums.get(row + step, ()))) for step in (-1, 0, 1))
-        return here and not above and not below
-
-    def has_statistic_formula(self, row: int, header: Header) -> bool:
-        return any(header.heads(at) and top <= header.row + 1 for at, top in self._survey.statistics.get(row, ()))
-
-    def formula_rows(self) -> list[int]:
-        return [*self._survey.sums, *self._survey.statistics]
-
-    def subtotal_rows(self, header: Header) -> list[int]:
-        return sorted(row for row, positions in self._survey.subtotals.items() if any(map(header.heads, positions)))
+    def aggregates(self, header: Header) -> Aggregates:
+        return self._survey.aggregates.under(header) if self._survey.aggregates else {}
 
     def _with_negatives(self, cells: Column, position: int, rows: Ints) -> Column:
         """calamine gives a negative number in a date format as a time of day."""
@@ -161,10 +151,10 @@ class WorkbookSource(Source):
     def _check_saved(self, header: Header) -> None:
         if not self._xlsx and has_manual_formulas(self._path, self.place):
             raise self._not_calculated(self.place)
-        survey, subtotals = self._survey, set(self.subtotal_rows(header))
+        survey, aggregates = self._survey, self.aggregates(header)
         for position in header.wanted:
             for row in survey.unsaved.get(position + 1, ()):
-                is_total = self.has_totals_formula(row, header) and row >= survey.rows or row in subtotals
+                is_total = any(aggregates.get(row, {}).get(at) for at in header.wanted)
                 if row > header.row and not is_total:
                     raise self._not_calculated(f"{self.place}, cell {address(row, position + 1)}")
 

@@ -24,7 +24,7 @@ from pebbleflow.workflow.plan import Feed, Plan, Step
 class Binding:
     def __init__(self, plan: Plan, options: RunOptions, root: Path | None) -> None:
         self._plan, self._slots = plan, Slots(plan)
-        reading = ReadOptions(dates=options.dates, decimal=options.decimal)
+        reading = ReadOptions.of(options, plan.reading)
         samples = [self._slots[name] for name in options.sample]
         if options.inputs is None and not plan.bindings:
             self._check_workers_have_rows(samples)

@@ -95,6 +95,8 @@ class RunOptions:
     as_of: date | str | None = None
     dates: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+    totals: Literal["keep", "skip"] | None = None
+    encoding: str | None = None
     progress: Progress = field(default_factory=Progress)
     # Setting it, from any thread, ends the run as Ctrl-C does: with KeyboardInterrupt, and as "interrupted".
     cancel: threading.Event | None = None

@@ -40,7 +40,7 @@ class SheetReader:
                 sheet.displayed_formats[0, column] = self._lookups.styles.get(style, Style()).number_format
         links = self._package.links(part)
         for table in map(self._package.tree, parts_of_kind(links, "table")):
-            sheet.tables.append(_table(table))
+            sheet.tables.append(read_table(table))
             sheet.filtered += _filtered(table)
         sheet.notes = _notes(self._package, links)
 
@@ -81,7 +81,7 @@ def _filtered(owner: Element) -> list[Rectangle]:
     return [area._replace(top=area.top + 1) for area in areas]
 
 
-def _table(root: Element) -> ExcelTable:
+def read_table(root: Element) -> ExcelTable:
     return ExcelTable(
         root.get("displayName") or root.attrib["name"],
         rectangle_of(root.attrib["ref"]),

@@ -56,6 +56,8 @@ class Definition:
     inputs: dict[str, dict[str, str]]
     deliveries: tuple[Delivery, ...]
     starters: tuple[Starter, ...]
+    # The entries of [reading].
+    reading: dict[str, Any]
 
 
 _TOP = {
@@ -67,6 +69,13 @@ _TOP = {
     "inputs": Key(dict, "[inputs]"),
     "deliveries": Key(list, "[[deliveries]]", items=dict),
     "starters": Key(list, "[[starters]]", items=dict),
+    "reading": Key(dict, "[reading]"),
+}
+_READING = {
+    "dates": Key(str, 'dates = "dmy"'),
+    "decimal": Key(str, 'decimal = ","'),
+    "totals": Key(str, 'totals = "skip"'),
+    "encoding": Key(str, 'encoding = "windows-1250"'),
 }
 _CONNECTION = {
     "from": Key(list, 'from = ["Step/Sheet"]', required=True, items=str),
@@ -91,6 +100,8 @@ def parse_definition(text: str, name: str, place: str) -> Definition:
         from pebbleflow.workflow.bindings import binding_problems
 
         problems += binding_problems(top["inputs"])
+    if isinstance(top.get("reading"), dict):
+        problems += _reading_problems(top["reading"])
     deliveries: tuple[Delivery, ...] = ()
     if isinstance(top.get("deliveries"), list):
         from pebbleflow.workflow.delivery_settings import parse_deliveries
@@ -114,6 +125,7 @@ def parse_definition(text: str, name: str, place: str) -> Definition:
         top.get("inputs", {}),
         deliveries,
         starters,
+        top.get("reading", {}),
     )
     raise_all(_name_problems(definition.steps), place=place)
     return definition
@@ -142,6 +154,18 @@ def salvage_definition(text: str, name: str, place: str) -> tuple[Definition, di
         connections=tuple(map(_connection, connections)),
         keep=tuple(map(Address.parse, listed(top.get("keep")))),
     ), steps
+
+
+def _reading_problems(table: dict[str, Any]) -> list[PebbleflowError]:
+    from pebbleflow.formats import ReadOptions
+
+    if problems := key_problems(table, _READING, "reading, "):
+        return problems
+    try:
+        ReadOptions(**table)
+    except PebbleflowError as error:
+        return [PebbleflowError(error.cause, place=key_place("reading, ", error.place), fix=error.fix)]
+    return []
 
 
 def _sound_keys(table: dict[str, Any], problems: list[PebbleflowError]) -> dict[str, Any]:

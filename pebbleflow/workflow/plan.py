@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pebbleflow.compiler.program import Input, Output, Program
+from pebbleflow.formats import ReadOptions
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import DatasetBinding
@@ -108,6 +109,8 @@ class Plan:
     alternatives: tuple[tuple[Feed, ...], ...] = ()
     # What each round gives the next one's open inputs, by `key_of` their name. Several feeds are stacked.
     carried: dict[str, tuple[Feed, ...]] = field(default_factory=dict)
+    # How files are read, where a run does not say.
+    reading: ReadOptions = ReadOptions()
 
     @property
     def leader(self) -> Step | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError, raise_all, suggest
+from pebbleflow.formats import ReadOptions
 from pebbleflow.library.names import find_name, quoted
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import Source
@@ -44,6 +45,7 @@ def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str
 
 def plan_workflow(definition: Definition, library: Library) -> Plan:
     plan = connect_rounds(definition, load_steps(definition, library))
+    plan = replace(plan, reading=ReadOptions(**definition.reading))
     problems = list(_missing_workflows(definition, WorkflowFiles(library.folder)))
     if definition.inputs:
         from pebbleflow.workflow.bindings import bindings_in

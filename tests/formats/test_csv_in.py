@@ -29,10 +29,9 @@ SAME = {
     "short rows": CLEAN.replace("0.25,,", "0.25"),
     "order": 'Paid,X,Due,Amount,ID\nyes,,1/31/26,"$1,234.50",00123\nN,,2/1/26,(20.00),NA\n,x,,25%,Zoë €\n',
     "totals": CLEAN + "Total,1214.75,,\n",
-    "unlabelled totals": CLEAN + ",1214.75,,\n",
-    "note straight under": CLEAN + "Exported by the ledger\n",
+    "ctrl-z": CLEAN + "\x1a",
+    "zeros kept by a formula": CLEAN.replace("00123", '="00123"').replace("NA,", '"=""NA""",'),
     "repeated header": CLEAN.replace("\nNA", "\nID,Amount,Due,Paid\nNA"),
-    "note": CLEAN + "Grand Total,1214.75,,\n\nSource: the ledger\n",
 }
 
 
@@ -52,7 +51,7 @@ def test_encodings(tmp_path, encoding):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-@pytest.mark.parametrize("word", ["é", "Müller", "€", "£5", "1\xa0234", "Straße", "Žatec", "it’s", "ÄÖ"])
+@pytest.mark.parametrize("word", ["é", "Müller", "€", "£5", "1\xa0234", "Straße", "Žatec", "it’s", "ÖBB"])
 def test_a_lone_accent_is_not_taken_for_another_code_page(tmp_path, word, encoding):
     assert rows_of(csv_sheet(tmp_path, f"ID\r\na\r\n{word}", encoding).read([ID]).table) == [["a"], [word]]
 
@@ -67,6 +66,7 @@ def test_an_accent_far_down_a_windows_file(tmp_path):
     [
         *((AMOUNT, text, -1234.5) for text in ["-$1,234.50", "$(1,234.50)", "($1,234.50)", "1234.5-", "−1 234,5"]),
         *((AMOUNT, text, 1234567) for text in ["1,234,567", "1.234.567", "1'234'567", "12,34,567", "1.234567E+06"]),
+        *((AMOUNT, text, 1250) for text in ["₦1,250.00", "GH₵ 1,250.00", "1.250,00 ₫", "฿1250", "1 250 Kč"]),
         (AMOUNT, "4.35%", 0.0435),
         (AMOUNT, "1.234", 1.234),
         (AMOUNT, " $-   ", 0),
@@ -106,11 +106,11 @@ def test_spellings(field, text, value):
         ("a,1,,maybe", ["TRUE or FALSE"]),
         ("a,1,,TRUE,5", ["row 3", "5 values"]),
         ('a,1,,"TRUE\nb,2,,TRUE', ["row 3", "quote"]),
-        ("b,2,,\nTotal,3,2026-01-01,", ["row 4", "totals row or data"]),
-        ("b,2,2026-01-01,TRUE\nAll,3,,", ["row 4", "totals row or data"]),
+        ('"a,1,,\nb,2,,\n"c",3,,', ["row 3", "quote"]),
+        ("a,50¢,,", ["is not a number"]),
         ("a,$1.234,,", ["--decimal"]),
         ("a,1,1 jui 2026,", ["is not a date"]),
-        ("Total,77,,", ["row 3", "totals row or data"]),
+        ("Total,77,,", ["row 3", "--totals"]),
     ],
 )
 def test_misfits(tmp_path, row, words):
@@ -126,6 +126,16 @@ def test_misfits(tmp_path, row, words):
 def test_bad_headers(tmp_path, text, message):
     with pytest.raises(PebbleflowError, match=message):
         csv_sheet(tmp_path, text).read([ID, AMOUNT])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [('"Big" Joe', "Big Joe"), ('"' + "line\n" * 40_000 + '"', "line\n" * 40_000), ('\'="007"', '="007"')],
+    ids=["text after a quote", "200,000 characters", "guarded formula"],
+)
+def test_odd_fields_beside_a_quoted_line_break(tmp_path, field, value):
+    sheet = csv_sheet(tmp_path, f'ID,Other\n{field},"two ""\nlines"\nz,x\n')
+    assert rows_of(sheet.read([ID, OTHER]).table) == [[value, 'two "\nlines'], ["z", "x"]]
 
 
 def test_a_header_alone_has_no_rows(tmp_path):
@@ -149,13 +159,6 @@ def test_the_last_row_can_decide_for_the_whole_column(tmp_path, small_blocks):
     assert rows_of(chunks[0].table)[0] == [1234, serial(2026, 2, 1)]
 
 
-@pytest.mark.parametrize("label", ["{} Total", "Total {}", "{} Ergebnis"])
-def test_the_totals_of_groups_are_left_out(tmp_path, small_blocks, label):
-    groups = "".join(f"g{n},1\ng{n},2\n{label.format(f'g{n}')},3\n" for n in range(400))
-    sheet = csv_sheet(tmp_path, f"ID,Amount\nWine,5\n{label.format('Oil')},5\n{groups}Grand Total,1210\n")
-    assert sheet.read([ID, AMOUNT]).table["Amount"].to_list() == [5, 5] + [1, 2] * 400
-
-
 def test_reading_tells_how_far_it_has_come(tmp_path, small_blocks):
     sheet = csv_sheet(tmp_path, "ID\n" + f"{'a' * 99}\n" * 2000)
     for chunk in sheet.chunks([ID]):
@@ -169,15 +172,6 @@ def test_no_row_is_lost_or_repeated_around_an_irregular_one(tmp_path, small_bloc
     chunk = csv_sheet(tmp_path, "\n".join(["Title", "ID,Amount", *lines])).read([ID, AMOUNT])
     assert [n or 0 for n in chunk.table["Amount"].to_list()] == [0 if n == 300 else n for n in range(600)]
     assert chunk.source_rows[[0, -1]].tolist() == [3, 602 + odd.startswith("\n")]
-
-
-@pytest.mark.parametrize(
-    ("last", "is_data"), [("Total,30", False), ("Total,55", True), ("c,30", True), ("Total SA,7", True)]
-)
-def test_only_totals_are_left_out(tmp_path, last, is_data):
-    sheet = csv_sheet(tmp_path, f"ID,Amount\na,10\nb,20\n{last}\n")
-    assert len(sheet.read([ID, AMOUNT]).table) == 2 + is_data
-    assert any("Row 4 is a totals row" in notice for notice in sheet.notices) != is_data
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import pytest
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import ColumnType, Field
-from tests.formats.helpers import AMOUNT, ID, csv_sheet, rows_of, sheet_at
-from tests.workbooks import save_workbook
+from tests.formats.helpers import AMOUNT, ID, csv_sheet, rows_of
 
 REGION, TERM = Field("Region", ColumnType.TEXT), Field("Term", ColumnType.NUMBER)
 
@@ -36,19 +35,3 @@ def test_a_longer_table_hard_against_the_data_adds_no_rows_unseen(tmp_path):
     sheet = csv_sheet(tmp_path, "Line,ID,Amount\n1,a,1\n2,,\n")
     assert rows_of(sheet.read([ID, AMOUNT]).table) == [["a", 1], [None, None]]
     assert "From row 3 on" in sheet.notices[0]
-
-
-@pytest.mark.parametrize(("label", "figure"), [("Total", 90), ("Average", 30), ("Mean:", 30)])
-def test_a_summary_far_from_the_end_is_no_data(tmp_path, label, figure):
-    def read(figure):
-        rows = [["ID", "Amount"], ["a", 10], ["b", 20], ["c", 60], [label, figure], *([f"k{n}", n] for n in range(50))]
-        return sheet_at(save_workbook(tmp_path / "d.xlsx", {"Data": rows})).read([ID, AMOUNT])
-
-    with pytest.raises(PebbleflowError, match="under the totals in row 5"):
-        read(figure)
-    assert len(read(7).table) == 54
-
-
-def test_a_rating_that_happens_to_be_the_mean_is_data(tmp_path):
-    text = "ID,Amount\nPoor,1\nGood,5\nAverage,3\n" + "Good,5\n" * 40 + "Average,2\nGood,5\n"
-    assert len(csv_sheet(tmp_path, text).read([ID, AMOUNT]).table) == 45

@@ -45,38 +45,6 @@ def supplied(request):
     return save
 
 
-@pytest.mark.parametrize(
-    "under",
-    [
-        [["Average", 30]],
-        [["Total", 90], ["Average", 30], ["Max", 60]],
-        [[], ["Min:", 10], ["Max:", 60], ["Median", 20], [], ["Count", 3]],
-    ],
-)
-def test_summary_rows_are_left_out(run, supplied, under):
-    rows, said = run(supplied(TABLE + under))
-    assert rows == CLEAN
-    assert "left out" in said
-
-
-@pytest.mark.parametrize("under", [[[], ["d", 5]], [["Max", 7]], [["Max", 60], ["d", 1]], [[], ["d", 5], [], ["e", 6]]])
-def test_real_rows_are_kept(run, supplied, under):
-    assert run(supplied(TABLE + under))[0] == CLEAN + [[row[0], row[1] * 2] for row in under if row]
-
-
-@pytest.mark.parametrize(
-    ("under", "words"),
-    [
-        ([[], ["Rate", 0.3]], "under an empty row"),
-        ([[], ["Growth", 0.3]], "under an empty row"),
-        ([["Max", 60]], "totals row or data"),
-        ([["Total", 90], ["Shipping", 5]], "under the totals"),
-    ],
-)
-def test_doubtful_rows_stop_the_run(run, supplied, under, words):
-    assert words in run(supplied(TABLE + under), status=1)
-
-
 def test_a_longer_side_table_that_repeats_a_header(run, supplied):
     side = [["Code", "Name"], *([f"k{n}", "x"] for n in range(7))]
     rows = [[*(left or [None, None]), None, *right] for left, right in zip_longest([*TABLE, ["Total", 90]], side)]

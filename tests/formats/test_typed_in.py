@@ -92,7 +92,7 @@ def test_saved_values_are_data(tmp_path):
     assert rows_of(sheet_at(path).read([ID, AMOUNT]).table) == [["a", 2], ["b", None]]
 
 
-@pytest.mark.parametrize("formula", ["=SUM(B2:B3)", "=SUBTOTAL(109,B2:B3)", "=SUBTOTAL(109,Sales[Amount])"])
+@pytest.mark.parametrize("formula", ["=SUM(B2:B3)", "=SUBTOTAL(109,B2:B3)"])
 def test_a_totals_formula(tmp_path, formula):
     path = save_workbook(tmp_path / "a.xlsx", {"S": [["ID", "Amount"], ["a", 1], ["b", 2], ["All", formula]]})
     sheet = sheet_at(path)

@@ -139,6 +139,14 @@ def test_an_upload_is_matched_and_leaves_no_file(shared, name, part):
     assert not [path for path in shared.root.rglob("*.[cC][sS][vV]") if path.parent.name != "sent"]
 
 
+def test_a_request_says_how_to_read_an_upload(shared):
+    content = CSV + "Average,1,1,\nЖук Москва,1,1,2026-01-31\n".encode("cp1251")
+    assert '"encoding": "windows-1251"' in upload(shared, "Bills.csv", content).json()["error"]["fix"]
+    assert '"totals": "skip"' in upload(shared, "Bills.csv", content, encoding="cp1251").json()["error"]["fix"]
+    rows = upload(shared, "Bills.csv", content, encoding="cp1251", totals="skip").json()["rows"]["Shares"]
+    assert [row["Code"] for row in rows] == ["007", "008", "Жук Москва"]
+
+
 def test_bad_values_are_named(shared):
     for answer, words in [
         (split(shared, [bill(), bill(total="ten")]), ["Bills", "row 2", "Total", "ten"]),

@@ -16,6 +16,8 @@ const REWORDINGS = [
     /Pass --decimal "\." or --decimal ","\./,
     "Choose the decimal mark under “Dates and numbers” when you start the run.",
   ],
+  [/pass --totals (keep|skip)/g, "set “Rows that may be totals” under “Dates and numbers” to $1"],
+  [/pass --encoding ([\w-]+)/g, "type $1 as the encoding under “Dates and numbers”"],
   [/is supplied, and also named by --sample\./, "has a file, and is also set to use its sample rows."],
   [/^--set can change /, "A run can change "],
   [/^--set /, "Parameter "],

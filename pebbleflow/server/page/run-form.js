@@ -225,6 +225,8 @@ function optionFields({ deliveries }) {
         { class: "stack" },
         field("Date order", select("dates", { dmy: "Day first: 31/12/2026", mdy: "Month first: 12/31/2026" })),
         field("Decimal mark", select("decimal", { ".": "Point: 1,234.56", ",": "Comma: 1.234,56" })),
+        field("Rows that may be totals", select("totals", { keep: "Keep them as data", skip: "Skip them" })),
+        field("Encoding", h("input", { type: "text", name: "encoding" }), "Of CSV files, such as windows-1250."),
         field("As of", h("input", { type: "date", name: "as_of" }), "The date that TODAY() gives."),
       ),
     ),

@@ -31,6 +31,8 @@ class RunRequest(BaseModel):
     seed: int | None = None
     dates: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+    totals: Literal["keep", "skip"] | None = None
+    encoding: str | None = None
     wait: float | bool = Field(default=False, description=f"Seconds to wait for the end. true is {LONGEST_WAIT}.")
 
     @field_validator("wait")

@@ -11,6 +11,7 @@ _REWORDINGS = {
     r'--sample ("[^"]+")': r'"sample": [\1]',
     r'--set "(.+?)=VALUE"': r'"set": {"\1": VALUE}',
     r'--(dates|decimal) "?(dmy|mdy|[.,])"?': r'"\1": "\2"',
+    r"--(totals|encoding) ([\w-]+)": r'"\1": "\2"',
     r"--keep-going\b": '"keep_going": true',
     r"--no-deliver\b": '"deliver": false',
     r"--as-of\b": '"as_of"',

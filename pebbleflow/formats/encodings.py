@@ -1,0 +1,64 @@
+"""The encoding of a text file."""
+
+import re
+from itertools import chain, islice
+from pathlib import Path
+
+from pebbleflow.errors import PebbleflowError
+
+WESTERN = "windows-1252"
+SAVE_AS_UTF8 = 'Save it from Excel as "CSV UTF-8".'
+
+# What Excel saves on Windows, by chardet's name and by the name that users see.
+_ENCODINGS = (
+    {name: name for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "cp949")}
+    | {f"cp{number}": f"windows-{number}" for number in range(1250, 1259)}
+    | {"gb18030": "gb18030", "big5hkscs": "big5hkscs"}
+)
+_PIECE_BYTES, _PIECES = 1 << 16, 4
+_WORD = re.compile(rb"[@-~\x80-\xff]+")
+# On a few words chardet's scores lie close together, and one Western file in seven would lose by less than this.
+_NEAR_TIE = 0.025
+# What no Western word looks like, such as "£ódŸ" or "Yýlmaz". It wins no tie.
+_GARBLED = re.compile(r"[£¥ª¯³¹º¼¾][^\W\d]|\w¿|[ðýþÐÝÞ]|[À-ÿ]{3}")
+
+
+def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:
+    """The encoding, and a notice if Windows-1252 was assumed. Unicode shows itself, so it wins over `chosen`."""
+    import chardet
+
+    sample = _sample(path)
+    answers = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
+    scores = {_ENCODINGS.get(answer["encoding"] or "", ""): answer["confidence"] for answer in answers}
+    best = next(iter(scores))
+    if chosen and (sample.isascii() or not best.startswith("utf")):
+        return chosen, ""
+    if not best:
+        cause = "It is not a text file, or it is full of control characters."
+        raise PebbleflowError(cause, place=place, fix=SAVE_AS_UTF8)
+    if best.startswith("utf"):
+        return best, ""
+    if sample.isascii():
+        return "utf-8", ""
+    readings = [(word.decode(WESTERN, "replace"), word.decode(best, "replace")) for word in sample.split()]
+    western, other = max(readings, key=lambda pair: pair[0] != pair[1])
+    is_tie = scores.get(WESTERN, -1) + _NEAR_TIE >= scores[best] and not any(_GARBLED.search(w) for w, _ in readings)
+    if western == other or is_tie:
+        fix = "If that is misspelled, say how the file is encoded: pass --encoding NAME."
+        return WESTERN, f'It was read as Windows-1252, which gives "{western[:40]}". {fix}'
+    raise PebbleflowError(
+        f'Its encoding is in doubt: a word reads "{other[:40]}" in {best}, and "{western[:40]}" in {WESTERN}.',
+        place=place,
+        fix=f"For the first, pass --encoding {best}. For the second, pass --encoding {WESTERN}. "
+        'If neither is right, save it from Excel as "CSV UTF-8".',
+    )
+
+
+def _sample(path: Path) -> bytes:
+    """The first words that are not ASCII: the rest reads the same in all these encodings, and would drown them."""
+    with path.open("rb") as file:
+        pieces = iter(lambda: file.read(_PIECE_BYTES) + file.readline(_PIECE_BYTES), b"")
+        if b"\0" in (first := next(pieces, b"")):  # UTF-16, or no text.
+            return first
+        telling = b"".join(islice((piece for piece in chain([first], pieces) if not piece.isascii()), _PIECES))
+    return b" ".join(word for word in dict.fromkeys(_WORD.findall(telling)) if not word.isascii()) or first
