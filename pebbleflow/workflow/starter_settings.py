@@ -38,6 +38,7 @@ _FILE = {
     "pattern": Key(list, 'pattern = "*.csv"', items=str),
     "input": Key(str, 'input = "Trades"'),
     "settle": Key((str, int, float), 'settle = "5s"'),
+    "wait_for_marker": Key(bool, "wait_for_marker = true"),
     "duplicates": Key(str, 'duplicates = "run"'),
 }
 _KEYS = {"manual": {}, "api": {}, "schedule": SCHEDULE_KEYS | _ORDER, "loop": _LOOP | _ORDER, "file": _FILE}
@@ -66,10 +67,13 @@ class Watch:
     input: str
     settle: float
     runs_duplicates: bool
+    # Whether a file waits until its sender has put NAME.done beside it.
+    waits_for_marker: bool
 
     def __str__(self) -> str:
         like = "" if self.patterns == ("*",) else f" like {' or '.join(self.patterns)}"
-        return f"When a file{like} arrives in {self.folder}" + (f', as "{self.input}"' if self.input else "")
+        marked = " and is marked as done" * self.waits_for_marker
+        return f"When a file{like} arrives in {self.folder}{marked}" + (f', as "{self.input}"' if self.input else "")
 
 
 @dataclass(frozen=True)
@@ -178,7 +182,8 @@ def _watch(section: Section) -> Watch:
     if not (settle := _seconds(section, "settle", 5)):
         section.refuse("settle", "A file would be run while it is copied.", "Give a time above 0, or remove it.")
     runs_duplicates = section.choice("duplicates", ("refuse", "run")) == "run"
-    return Watch(folder, patterns, section.raw.get("input", "").strip(), settle, runs_duplicates)
+    waits_for_marker = section.raw.get("wait_for_marker", False)
+    return Watch(folder, patterns, section.raw.get("input", "").strip(), settle, runs_duplicates, waits_for_marker)
 
 
 def _seconds(section: Section, key: str, default: float) -> float:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -254,6 +255,33 @@ def test_a_half_copied_file_waits_until_it_is_whole(desk):
     (inbox / "half.xlsx").write_bytes(whole)
     until((inbox / "done" / "half.xlsx").exists)
     assert desk.journal("slow") == [25, 100]
+
+
+def test_a_stalled_sender_is_waited_for(desk):
+    """Each other file is sent later, so it shows that the stalled one has had its turn."""
+    inbox = desk.watch("stalled")
+    copy = "import sys; f = open(sys.argv[1], 'w'); print('ID,Amount\\na,1', file=f, flush=True); f.write(input())"
+    with subprocess.Popen([sys.executable, "-c", copy, inbox / "big.csv"], stdin=subprocess.PIPE) as sender:
+        until(lambda: (inbox / "big.csv").exists() and (inbox / "big.csv").stat().st_size)
+        send(inbox / "first.csv", 7)
+        until((inbox / "done" / "first.csv").exists)
+        sender.communicate(b"b,25\n")
+    send(inbox / "second.csv", 8)
+    until((inbox / "done" / "second.csv").exists)
+    with open(inbox / "big.csv", "a", encoding="utf-8") as file:
+        file.write("0000\n")
+    until((inbox / "done" / "big.csv").exists)
+    assert desk.journal("stalled") == [7, 8, 250001]
+
+
+def test_a_starter_can_wait_for_the_senders_marker(desk):
+    inbox = desk.watch("marked", 'settle = "100ms"; wait_for_marker = true')
+    send(inbox / "unmarked.csv", 1)
+    (inbox / "a.csv").write_text("ID,Amount\na,2", encoding="utf-8")
+    (inbox / "a.csv.done").touch()
+    until((inbox / "done" / "a.csv").exists)
+    assert desk.journal("marked") == [2]
+    assert [path.name for path in inbox.glob("*.*")] == desk.starter("marked")["waiting_files"] == ["unmarked.csv"]
 
 
 def test_a_file_that_changes_after_it_was_taken_is_noticed(desk):

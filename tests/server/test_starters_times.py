@@ -1,6 +1,8 @@
 """Calendar arithmetic, and when a file counts as whole. Neither needs a server."""
 
+import os
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -71,6 +73,27 @@ def test_only_whole_files_of_the_pattern_arrive(tmp_path):
         "empty.csv": False,
     }
     assert Inbox(tmp_path, ("*",), 60).settled() == []
+
+
+def test_text_that_stops_within_a_line_waits_far_longer(tmp_path, monkeypatch):
+    cut, clock = b"ID,Amount\nb,25", [0]
+    monkeypatch.setattr("pebbleflow.server.starters.inbox.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    files = {"cut.csv": cut, "marked.csv": cut, "stale.csv": cut, "hollow.csv": cut + bytes(9), "mac.csv": cut + b"\r"}
+    files |= {"wide.txt": "ID\r\n".encode("utf-16"), "marked.csv.done": b"", "stale.csv.done": b""}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    os.utime(tmp_path / "stale.csv.done", (1e9, 1e9))
+    inbox = Inbox(tmp_path, ("*",), 5)
+
+    def at(seconds):
+        clock[0] = seconds
+        return {one.path.stem: one.is_whole for one in inbox.settled()}
+
+    assert at(0) == {}
+    with open(tmp_path / "mac.csv", "ab"):
+        assert at(5) == {"marked": True, "wide": True}
+    assert at(599) == {"marked": True, "wide": True, "mac": True}
+    assert at(600) == {"marked": True, "wide": True, "mac": True, "cut": True, "stale": True, "hollow": False}
 
 
 def test_nothing_is_overwritten(tmp_path):

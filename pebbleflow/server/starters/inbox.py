@@ -12,13 +12,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pebbleflow import storage
+from pebbleflow.server.starters.writers import being_written
 
 RUNNING, DONE, FAILED = "running", "done", "failed"
 _PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".opdownload", ".tmp", ".temp", "~")
+_MARKER = ".done"
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 _ZIPPED = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _PARQUET = (".parquet", ".pq")
-# A file that lacks its end is given up once it has not changed for this many settle times.
+# Also as UTF-16 spells them.
+_LINE_ENDS = (b"\n", b"\r", b"\n\0", b"\r\0")
+# A file that lacks its end is given up after this many settle times. Text may rightly lack one, and is run then.
 _PATIENCE = 120
 # Starters may share a folder.
 _MOVING = threading.Lock()
@@ -47,14 +51,15 @@ def legible(name: str) -> str:
 
 def is_wanted(name: str, patterns: tuple[str, ...]) -> bool:
     name = name.lower()
-    if name.startswith((".", "~$")) or name.endswith(_PARTIAL) or name in _SYSTEM_FILES:
+    if name.startswith((".", "~$")) or name.endswith((*_PARTIAL, _MARKER)) or name in _SYSTEM_FILES:
         return False
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns)
 
 
 class Inbox:
-    def __init__(self, folder: Path, patterns: tuple[str, ...], settle: float) -> None:
+    def __init__(self, folder: Path, patterns: tuple[str, ...], settle: float, waits_for_marker: bool = False) -> None:
         self._folder, self._patterns, self._settle = folder, patterns, settle
+        self._waits_for_marker = waits_for_marker
         # Each file's stamp, and since when it has had it. The clock is ours, since a share's may differ.
         self._seen: dict[Path, tuple[Stamp, float]] = {}
 
@@ -63,23 +68,34 @@ class Inbox:
         return sorted(legible(path.name) for path in self._seen)
 
     def settled(self) -> list[Arrival]:
-        """The files that have stopped changing, oldest first."""
+        """The files that have stopped changing and that no program is writing, oldest first."""
         now, seen = time.monotonic(), {}
         for path, stamp in self._stamps().items():
             before = self._seen.get(path)
             seen[path] = before if before and before[0] == stamp else (stamp, now)
         self._seen = seen
-        arrivals = [
-            Arrival(path, stamp, is_whole)
-            for path, (stamp, since) in seen.items()
-            if now - since >= self._settle
-            and ((is_whole := _has_its_end(path, stamp)) or now - since >= self._settle * _PATIENCE)
-        ]
-        return sorted(arrivals, key=lambda arrival: (arrival.stamp.modified, arrival.path))
+        arrivals = [one for path, (stamp, since) in seen.items() if (one := self._arrival(path, stamp, now - since))]
+        busy = being_written([arrival.path for arrival in arrivals])
+        # A writer that ends at last may have been cut off, so the wait begins again.
+        self._seen = seen | {path: (seen[path][0], now) for path in busy}
+        ready = [arrival for arrival in arrivals if arrival.path not in busy]
+        return sorted(ready, key=lambda arrival: (arrival.stamp.modified, arrival.path))
 
     def forget(self, path: Path) -> None:
-        """The next file of this name settles afresh, even if it looks the same."""
+        """The next file of this name settles afresh, even if it looks the same, and needs a marker of its own."""
         self._seen = {other: seen for other, seen in self._seen.items() if other != path}
+        with suppress(OSError):
+            _marker_of(path).unlink()
+
+    def _arrival(self, path: Path, stamp: Stamp, steady_for: float) -> Arrival | None:
+        if steady_for < self._settle:
+            return None
+        is_marked = _is_marked(path, stamp)
+        if self._waits_for_marker and not is_marked:
+            return None
+        is_whole = _has_its_end(path, stamp)
+        is_proven = is_whole and (is_marked or not _stops_within_a_line(path, stamp))
+        return Arrival(path, stamp, is_whole) if is_proven or steady_for >= self._settle * _PATIENCE else None
 
     def _stamps(self) -> dict[Path, Stamp]:
         stamps = {}
@@ -96,16 +112,43 @@ def _is_hidden(found: os.stat_result) -> bool:
     return bool(getattr(found, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN)
 
 
-def _has_its_end(path: Path, stamp: Stamp) -> bool:
+def _marker_of(path: Path) -> Path:
+    return path.with_name(path.name + _MARKER)
+
+
+def _is_marked(path: Path, stamp: Stamp) -> bool:
+    """A marker that is older than the file was meant for an earlier one."""
     try:
-        with path.open("rb") as file:
-            if path.suffix.lower() in _ZIPPED:
-                return zipfile.is_zipfile(file)
-            file.seek(max(stamp.size - 4, 0))
-            end = file.read()
+        return Stamp.of(_marker_of(path)).modified >= stamp.modified
     except OSError:
         return False
-    return stamp.size > 4 and end == b"PAR1" if path.suffix.lower() in _PARQUET else bool(end)
+
+
+def _has_its_end(path: Path, stamp: Stamp) -> bool:
+    if path.suffix.lower() in _ZIPPED:
+        return zipfile.is_zipfile(path)
+    end = _last_bytes(path, stamp)
+    if path.suffix.lower() in _PARQUET:
+        return stamp.size > 4 and end == b"PAR1"
+    # Some copiers give a file its full size first, and fill it in afterwards.
+    return any(end) if _is_text(path) else bool(end)
+
+
+def _stops_within_a_line(path: Path, stamp: Stamp) -> bool:
+    return _is_text(path) and not _last_bytes(path, stamp).endswith(_LINE_ENDS)
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() not in (*_ZIPPED, *_PARQUET, ".xls")
+
+
+def _last_bytes(path: Path, stamp: Stamp) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(stamp.size - 4, 0))
+            return file.read(4)
+    except OSError:
+        return b""
 
 
 def put_away(path: Path, folder: Path, reason: str) -> Path:

@@ -16,7 +16,7 @@ from pebbleflow.server.starters.ledger import Claim
 from pebbleflow.server.starters.models import StarterStatus, shown
 from pebbleflow.workflow.starter_settings import OWN_FOLDERS, Starter, Watch
 
-# Outside Windows a stalled copy can go on after the file has moved, so the latest files in done/ are watched on.
+# An unseen writer can go on after the file has moved, so the latest files in done/ are watched on.
 _FOLLOW_SECONDS, _MOST_FOLLOWED = 3600, 50
 
 
@@ -26,7 +26,7 @@ class FileDuty(Duty):
         assert isinstance(starter.when, Watch)
         self._watch, self._services, self._others = starter.when, services, others
         self._folder = (self._workspace.root / self._watch.folder).resolve()
-        self._inbox = Inbox(self._folder, self._watch.patterns, self._watch.settle)
+        self._inbox = Inbox(self._folder, self._watch.patterns, self._watch.settle, self._watch.waits_for_marker)
         self._followed: list[tuple[Claim, Path, int]] = []
         # With single files, which hold up no other.
         self._troubles: list[PebbleflowError] = []
