@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote
 
 from pebbleflow.errors import PebbleflowError
@@ -16,6 +17,12 @@ _SECRET_NAME = re.compile(
 )
 # Shorter values are hidden only as whole words, or they would garble every message.
 _SHORTEST_WITHIN_WORDS = 6
+# A folder's name may hold spaces, but not at its ends, nor after what looks like a file's ending.
+_FOLDER = r"""(?! )(?:(?!\.\w{2,7}[,.;)]? |'\W)[^\\/:"\n])+(?<! )[\\/]+"""
+# A URL's path can be a file's, or a webhook's key.
+_URL_PATH = re.compile(rf"""(?:(:///)/*(?:[A-Za-z]:[\\/]+)?(?:{_FOLDER})*|(://[^/\s"']*/))[^\s"']+""")
+_FOLDERS = re.compile(rf"""(?<![^\s"'`(\[<=,])(?:([A-Za-z]:[\\/]+|\\\\+)|(/{_FOLDER}))(?:{_FOLDER})*""")
+_FILE_NAME = re.compile(r"[\w ()&+-]+\.[A-Za-z]")
 _used: set[str] = set()
 
 
@@ -65,6 +72,18 @@ def scrub(text: str) -> str:
         )
         text = re.sub(pattern, lambda at: f"${{{names[longest_first[(at.lastindex or 1) - 1]]}}}", text, flags=re.I)
     return URL_PASSWORD.sub(lambda found: found[0] if VARIABLE.fullmatch(found[2]) else f"{found[1]}***@", text)
+
+
+def public_text(text: str, root: Path) -> str:
+    """A message with paths made relative to the workspace, or else cut to the file's name, and with no secrets."""
+
+    def without_folders(found: re.Match[str]) -> str:
+        is_path = found[1] or _FILE_NAME.match(text, found.end()) or os.path.isdir(found[2])
+        return "" if is_path else found[0]
+
+    text = text.replace(f"{root}{os.sep}", "").replace(str(root), "the workspace")
+    text = _URL_PATH.sub(r"\1\2...", scrub(text))
+    return _FOLDERS.sub(without_folders, text)
 
 
 def _parts(value: str) -> list[str]:

@@ -83,8 +83,7 @@ class Launcher:
                 courier.report_failure()
             raise
         record = result.record
-        # If the process is killed from here on, its record must not say that all was done.
-        self._save(replace(record, status="interrupted"))
+        self._save_unended(record)
         courier = self._courier(plan, options, record)
         courier.deliver(result)
         self._follow_up(courier, plan, options, record)
@@ -97,7 +96,7 @@ class Launcher:
 
     def _courier(self, plan: Plan, options: RunOptions, record: RunRecord) -> Courier:
         start = partial(self._start, plan, options, record)
-        return Courier(self._folder, plan, options, record, start, self._handed)
+        return Courier(self._folder, plan, options, record, start, self._handed, partial(self._save_unended, record))
 
     def _follow_up(self, courier: Courier, plan: Plan, options: RunOptions, record: RunRecord) -> None:
         options = replace(options, deliver=options.deliver and not self._handed.after(record).samples)
@@ -122,6 +121,10 @@ class Launcher:
         handed = self._handed.after(record) if inputs else None
         Launcher(self._folder, self._plan_of, chain, handed).run(started, chosen)
         entry.status = "started"
+
+    def _save_unended(self, record: RunRecord) -> None:
+        """If the process is killed, its record must say how far it got, and not that all was done."""
+        self._save(record if record.status == "failed" else replace(record, status="interrupted"))
 
     def _save(self, record: RunRecord) -> None:
         try:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -40,7 +41,15 @@ def fingerprint(delivery: Delivery, table: Table) -> str:
     return digest.hexdigest()
 
 
+class Unconfirmed(PebbleflowError):
+    """The rows were sent, and the place did not say whether it took them."""
+
+
 class LastDelivery:
+    """No note can be written in the same instant as a place commits. So it is written just before, with a mark of
+    doubt that holds the place's receipt, and the mark is removed just after. A kill in between leaves the mark.
+    """
+
     def __init__(self, folder: Folder, plan: Plan, delivery: Delivery, place: Place) -> None:
         # One sheet may go to one place several times, through different filters.
         alike = [one for one in plan.deliveries if one.sheet == delivery.sheet and place in one.places]
@@ -49,6 +58,9 @@ class LastDelivery:
         self._path: Path = (
             folder.state / "deliveries" / f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()}.json"
         )
+        self._doubt = self._path.with_suffix(".unconfirmed")
+        # For a place that commits its receipt to a file of ours.
+        self.receipt_file = self._path.with_suffix(".receipt")
 
     @contextmanager
     def locked(self, check_cancel: Callable[[], None]) -> Iterator[None]:
@@ -67,24 +79,58 @@ class LastDelivery:
         finally:
             lock.release()
 
-    def was(self, rows: str) -> bool:
-        if not self._path.exists():
-            return False
-        place = self._folder.place(self._path)
-        try:
-            with file_errors(place, "read"):
-                stored = json.loads(self._path.read_bytes())
-            check_format(stored["format"], FORMAT, place)
-            return bool(stored["fingerprint"] == rows)
-        except (ValueError, LookupError, TypeError):
-            fix = "Delete it, and the sheet is delivered again."
-            raise PebbleflowError("This note of the last delivery is damaged.", place=place, fix=fix) from None
+    def was(self, rows: str, has_arrived: Callable[[str], bool | None]) -> str | None:
+        """The run that delivered these rows last, if one did. `has_arrived` asks the place about a receipt."""
+        note, doubt = self._read(self._path), self._read(self._doubt)
+        if note and doubt and doubt["run"] == note["run"]:
+            arrived = has_arrived(doubt["receipt"])
+            if arrived is None and note["fingerprint"] == rows:
+                raise PebbleflowError(
+                    f"Run {note['run']} sent these same rows, and never learned whether they arrived.",
+                    fix=f"They were not sent again. If they did arrive, delete {self._folder.place(self._doubt)}. "
+                    f"If they did not, delete {self._folder.place(self._path)}, and run again.",
+                )
+            if arrived is None:
+                return None
+            self.confirm() if arrived else self.withdraw(note["run"])
+            note = self._read(self._path)
+        return note["run"] if note and note["fingerprint"] == rows else None
 
-    def remember(self, rows: str, run_id: str) -> None:
-        self._folder.write(self._path, json.dumps({"format": FORMAT, "fingerprint": rows, "run": run_id}))
+    def announce(self, rows: str, run_id: str, receipt: str) -> None:
+        """Just before the place commits."""
+        note = {"format": FORMAT, "fingerprint": rows, "run": run_id}
+        before = self._read(self._path)
+        if before and (doubt := self._read(self._doubt)) and doubt["run"] == before["run"]:
+            before = None
+            self.forget()
+        self._folder.write(self._doubt, json.dumps(note | {"receipt": receipt, "before": before}))
+        self._folder.write(self._path, json.dumps(note))
+
+    def confirm(self) -> None:
+        self._doubt.unlink(missing_ok=True)
+
+    def withdraw(self, run_id: str) -> None:
+        """What that run announced, if anything, did not arrive."""
+        if (doubt := self._read(self._doubt)) and doubt["run"] == run_id:
+            self._folder.write(self._path, json.dumps(doubt["before"])) if doubt["before"] else self.forget()
+            self._doubt.unlink()
 
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)
+
+    def _read(self, path: Path) -> dict[str, Any] | None:
+        if not path.exists():
+            return None
+        place = self._folder.place(path)
+        try:
+            with file_errors(place, "read"):
+                stored = json.loads(path.read_bytes())
+            check_format(stored["format"], FORMAT, place)
+            keys = ("format", "fingerprint", "run", *(("receipt", "before") if path == self._doubt else ()))
+            return {key: stored[key] for key in keys}
+        except (ValueError, LookupError, TypeError):
+            fix = f"Delete the files named {path.stem}.* there, and the sheet is delivered again."
+            raise PebbleflowError("This note of the last delivery is damaged.", place=place, fix=fix) from None
 
 
 def _whereabouts(place: Place) -> str:

@@ -1,19 +1,20 @@
 """Takes one run's sheets to their places, and notes in its record how each fared."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pebbleflow.deliveries import stages
-from pebbleflow.deliveries.changes import LastDelivery, fingerprint
-from pebbleflow.deliveries.files import write_file
+from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
+from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import Folder
 from pebbleflow.runner import RunOptions, RunRecord, RunResult
 from pebbleflow.runner.records import DeliveryRecord
-from pebbleflow.secrecy import scrub
+from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.values import Table
 from pebbleflow.workflow.delivery_places import DatasetPlace, FilePlace, Place, SqlPlace, Webhook
 from pebbleflow.workflow.delivery_settings import Delivery, Start, Trigger, trigger_condition
@@ -37,9 +38,10 @@ class Doubts:
 
 class Courier:
     def __init__(
-        self, folder: Folder, plan: Plan, options: RunOptions, record: RunRecord, start: Starter, handed: Doubts
-    ) -> None:
-        self._handed = handed
+        self, folder: Folder, plan: Plan, options: RunOptions, record: RunRecord,
+        start: Starter, handed: Doubts, save_record: Callable[[], None],
+    ) -> None:  # fmt: skip
+        self._handed, self._save_record = handed, save_record
         self._folder, self._plan, self._options, self._record, self._start = folder, plan, options, record, start
         self._written: list[Path] = []
 
@@ -86,11 +88,13 @@ class Courier:
             raise KeyboardInterrupt
         entry = DeliveryRecord(sheet, str(place), "interrupted")
         self._record.deliveries.append(entry)
+        self._save_record()
         try:
             yield entry
         except Exception as error:
             words = str(error) if isinstance(error, PebbleflowError) else f"{type(error).__name__}: {error}"
             entry.status, entry.rows, entry.error = "failed", None, scrub(words)
+        self._save_record()
 
     def _held_back(self, delivery: Delivery) -> str:
         if not self._options.deliver:
@@ -126,48 +130,74 @@ class Courier:
     def _send_if_due(
         self, delivery: Delivery, place: Place, sheet: str, rows: Table, last: LastDelivery, entry: DeliveryRecord
     ) -> None:
-        mark = fingerprint(delivery, rows) if delivery.only_changed else ""
-        if mark and last.was(mark):
-            entry.status, entry.error = "skipped", "nothing has changed"
+        mark, run_id = fingerprint(delivery, rows) if delivery.only_changed else "", self._record.id
+        if mark and (earlier := last.was(mark, partial(self._has_arrived, place, last))):
+            entry.status, entry.error = "skipped", f"nothing has changed since run {earlier} delivered it"
             return
-        self._send(place, sheet, stages.enriched(delivery, rows, self._record), entry)
-        entry.status, entry.rows = "delivered", len(rows)
-        try:
-            last.remember(mark, self._record.id) if mark else last.forget()
-        except (OSError, PebbleflowError) as error:
-            self._record.note(f"The delivery to {place} could not be noted, and may be made again: {error}")
 
-    def _send(self, place: Place, sheet: str, table: Table, entry: DeliveryRecord) -> None:
-        """Each kind of place imports its own libraries."""
+        def announce(receipt: str = "") -> None:
+            last.announce(mark, run_id, receipt) if mark else last.forget()
+
+        table = stages.enriched(delivery, rows, self._record)
+        try:
+            self._send(place, sheet, table, entry, announce, last.receipt_file if mark else None)
+        except Exception as error:
+            if mark and not isinstance(error, Unconfirmed):
+                last.withdraw(run_id)
+            raise
+        entry.status, entry.rows = "delivered", len(rows)
+        self._save_record()
+        with suppress(OSError):  # The next run finds the mark of doubt, and settles it.
+            last.confirm()
+
+    def _send(
+        self, place: Place, sheet: str, table: Table, entry: DeliveryRecord,
+        announce: Callable[..., None], receipt_file: Path | None,
+    ) -> None:  # fmt: skip
+        """Each kind of place imports its own libraries, and calls `announce` with a receipt just before it commits."""
         root = self._folder.root
         if isinstance(place, FilePlace):
-            path = write_file(place, sheet, table, self._plan, self._record, self._folder, self._written)
+            path = write_file(place, sheet, table, self._plan, self._record, self._folder, self._written, announce)
             shown = self._folder.place(path) if path.is_relative_to(root) else str(path)
             entry.place = scrub(shown) if "${" in place.path else shown
         elif isinstance(place, DatasetPlace):
             from pebbleflow.datasets import Datasets
 
+            announce()
             entry.place += f" ({Datasets(root).add(table, place.tags).id})"
         elif isinstance(place, SqlPlace):
             from pebbleflow.deliveries.sql import write_table
 
-            write_table(place, table, root)
+            write_table(place, table, root, announce, receipt_file)
         else:
-            self._post(place, {"event": "delivery", "sheet": sheet}, table)
+            self._post(place, {"event": "delivery", "sheet": sheet}, table, announce)
+
+    def _has_arrived(self, place: Place, last: LastDelivery, receipt: str) -> bool | None:
+        """None where the place cannot tell."""
+        if isinstance(place, FilePlace):
+            return has_been_placed(receipt, self._folder)
+        if isinstance(place, SqlPlace):  # a database
+            from pebbleflow.deliveries.sql import has_committed
+
+            return has_committed(place, self._folder.root, receipt, last.receipt_file)
+        return None
 
     def _fire(self, delivery: Delivery, trigger: Trigger, table: Table | None, entry: DeliveryRecord) -> None:
         if isinstance(trigger.action, Start):
             self._start(trigger.action, table, entry)
             return
-        error = self._record.error and scrub(self._record.error)
+        error = self._record.error and public_text(self._record.error, self._folder.root)
         self._post(trigger.action, {"event": trigger.on, "sheet": delivery.sheet or None, "error": error})
         entry.status = "called"
 
-    def _post(self, hook: Webhook, facts: dict[str, Any], table: Table | None = None) -> None:
+    def _post(
+        self, hook: Webhook, facts: dict[str, Any], table: Table | None = None,
+        announce: Callable[[], None] = lambda: None,
+    ) -> None:  # fmt: skip
         from pebbleflow.deliveries.webhook import post
 
         record = self._record
-        post(hook, {"workflow": record.workflow, "run_id": record.id, "status": record.status} | facts, table)
+        post(hook, {"workflow": record.workflow, "run_id": record.id, "status": record.status} | facts, table, announce)
 
     def _skip(self, delivery: Delivery, place: Place | Start, reason: str) -> None:
         self._record.deliveries.append(DeliveryRecord(delivery.sheet, str(place), "skipped", error=reason))

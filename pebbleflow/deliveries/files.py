@@ -1,5 +1,8 @@
 """A table as one file, which appears whole or not at all."""
 
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,10 +21,12 @@ _ELSEWHERE = "Give the delivery another file."
 
 
 def write_file(
-    place: FilePlace, sheet: str, table: Table, plan: Plan, record: RunRecord, folder: Folder, written: list[Path]
-) -> Path:
-    """Gives the file, and adds it to `written`, which are this run's."""
-    path = folder.root / Path(expand(filled(place.path, record))).expanduser()
+    place: FilePlace, sheet: str, table: Table, plan: Plan, record: RunRecord, folder: Folder, written: list[Path],
+    announce: Callable[[str], None],
+) -> Path:  # fmt: skip
+    """Gives the file, and adds it to `written`, which are this run's. `announce` gets a receipt just before."""
+    name = filled(place.path, record)
+    path = _path(name, folder)
     format = path.suffix.lower()[1:]
     try:
         with file_errors("", "written"):
@@ -32,11 +37,32 @@ def write_file(
                 finished = _staged(staging, format, sheet, table)
                 with folder.locked():
                     path = _free(place, path, written)
+                    announce(json.dumps([name, _stamp(finished)]))
                     placing.replace_file(finished, path, "")
     except PebbleflowError as error:
         raise PebbleflowError(error.cause, fix=error.fix.replace(" with -o", "")) from None
     written.append(path)
     return path
+
+
+def has_been_placed(receipt: str, folder: Folder) -> bool | None:
+    """A file that is not there may have been collected since, so that gives None. Its name may have got a number."""
+    name, stamp = json.loads(receipt)
+    path = _path(name, folder)
+    with suppress(OSError):
+        if any(other.name.startswith(path.stem) and _stamp(other) == stamp for other in path.parent.iterdir()):
+            return True
+    return None
+
+
+def _path(name: str, folder: Folder) -> Path:
+    return folder.root / Path(expand(name)).expanduser()
+
+
+def _stamp(path: Path) -> list[int]:
+    """A rename keeps it."""
+    found = path.stat()
+    return [found.st_size, found.st_mtime_ns]
 
 
 def _check_spares_data(path: Path, record: RunRecord, folder: Folder) -> None:

@@ -4,14 +4,16 @@ import json
 import tempfile
 import threading
 from base64 import b64encode
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import date
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import IO, Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote, urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPHandler, HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
+from pebbleflow.deliveries.changes import Unconfirmed
 from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.secrecy import expand, expand_url
@@ -26,11 +28,47 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-def post(hook: Webhook, facts: dict[str, Any], table: Table | None = None) -> None:
-    """Send `facts` as one object, with the table under "rows"."""
+class _Connection(HTTPConnection):
+    """A server may refuse, and hang up, before it has read the body. Its answer says more than the broken pipe."""
+
+    _cut_off: OSError | None = None
+
+    def request(self, *arguments: Any, **options: Any) -> None:
+        self.connect()
+        try:
+            super().request(*arguments, **options)
+        except OSError as error:
+            self._cut_off = error
+
+    def getresponse(self) -> HTTPResponse:
+        answer = super().getresponse()
+        if self._cut_off and answer.status < 300:
+            answer.close()
+            raise self._cut_off
+        return answer
+
+
+class _SecureConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Handler(HTTPHandler, HTTPSHandler):
+    def http_open(self, request: Request) -> HTTPResponse:
+        return self.do_open(_Connection, request)
+
+    def https_open(self, request: Request) -> HTTPResponse:
+        return self.do_open(_SecureConnection, request)
+
+
+def post(
+    hook: Webhook, facts: dict[str, Any], table: Table | None = None, announce: Callable[[], None] = lambda: None
+) -> None:
+    """Send `facts` as one object, with the table under "rows". `announce` is called just before."""
     with tempfile.TemporaryFile() as body:
         _write_json(body, facts, table)
+        size = body.tell()
         request = _request(hook, body)
+        announce()
         try:
             _call(request, hook.timeout)
         except HTTPError as answer:
@@ -38,11 +76,19 @@ def post(hook: Webhook, facts: dict[str, Any], table: Table | None = None) -> No
             fix = "Redirects are not followed: give the final URL." if answer.code < 400 else ""
             raise PebbleflowError(f"It answered {answer.code} {answer.reason}.", fix=fix) from None
         except (OSError, HTTPException) as error:
-            reason = error.reason if isinstance(error, URLError) else error
-            if isinstance(reason, TimeoutError):
-                cause = f"It gave no answer in {hook.timeout:g} s, and may or may not have taken the call."
-                raise PebbleflowError(cause, fix="If it needs longer, raise its timeout.") from None
-            raise PebbleflowError(f"It cannot be reached: {reason}.", fix="Check the URL and the network.") from None
+            raise _unanswered(error, hook, is_sent=body.tell() == size) from None
+
+
+def _unanswered(error: Exception, hook: Webhook, is_sent: bool) -> PebbleflowError:
+    if isinstance(error, URLError):
+        return PebbleflowError(f"It cannot be reached: {error.reason}.", fix="Check the URL and the network.")
+    if isinstance(error, TimeoutError):
+        cause, fix = f"It gave no answer in {hook.timeout:g} s", "If it needs longer, raise its timeout."
+    else:
+        cause, fix = f"It hung up ({error})", "Check its credentials, and the size of call that it accepts."
+    if is_sent:
+        return Unconfirmed(f"{cause}, and may or may not have taken the call.", fix=fix)
+    return PebbleflowError(f"{cause}, and did not take the whole call.", fix=fix)
 
 
 def _call(request: Request, seconds: float) -> None:
@@ -51,7 +97,7 @@ def _call(request: Request, seconds: float) -> None:
 
     def call() -> None:
         try:
-            answered.set_result(build_opener(_NoRedirects).open(request, timeout=seconds).close())
+            answered.set_result(build_opener(_NoRedirects, _Handler).open(request, timeout=seconds).close())
         except Exception as error:
             answered.set_exception(error)
 

@@ -1,7 +1,5 @@
 """Errors as JSON, with no traceback, secret or absolute path."""
 
-import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,13 +13,10 @@ from starlette.exceptions import HTTPException
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
 from pebbleflow.library.proof import DiffersFromExcel
 from pebbleflow.limits import LimitError
-from pebbleflow.secrecy import scrub
+from pebbleflow.secrecy import public_text
 from pebbleflow.workflow.connector import SeveralProducers
 
 _STATUSES = {NotFound: 404, Conflict: 409, LimitError: 413, UsageError: 400}
-# A URL's path can be a file's, or a webhook's key.
-_URL_PATH = re.compile(r"""(://[^/\s"']*/)[^\s"']+""")
-_FOLDERS = re.compile(r"""(?<![^\s"'(])((?:[A-Za-z]:)?[\\/][^\\/\s"']+)[\\/](?:[^\\/\s"']+[\\/]+)*""")
 
 
 class Refusal(PebbleflowError):
@@ -56,13 +51,6 @@ class ErrorAnswer(BaseModel):
 
 
 ERROR_ANSWERS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorAnswer, "description": "Refused"}}
-
-
-def public_text(text: str, root: Path) -> str:
-    """A message with paths made relative to the workspace, or else cut to the file's name, and with no secrets."""
-    text = text.replace(f"{root}{os.sep}", "").replace(str(root), "the workspace")
-    text = _URL_PATH.sub(r"\1...", scrub(text))
-    return _FOLDERS.sub(lambda found: "" if os.path.isdir(found[1]) else found[0], text)
 
 
 def problem_of(error: PebbleflowError, root: Path) -> Problem:

@@ -18,9 +18,9 @@ from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.names import checked_name
 from pebbleflow.library.pebbles import PebbleReport
 from pebbleflow.library.source import problems_in
-from pebbleflow.secrecy import scrub
+from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.server.context import ServedWorkspace
-from pebbleflow.server.errors import Problem, problem_of, public_text
+from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.transfers import attachment, save_upload
 from pebbleflow.workers import WorkerSpec
 from pebbleflow.workspace import Workspace

@@ -8,8 +8,9 @@ from fastapi import APIRouter
 from fastapi import Body as InBody
 from pydantic import BaseModel, Field
 
+from pebbleflow.secrecy import public_text
 from pebbleflow.server.context import ServedWorkspace
-from pebbleflow.server.errors import Problem, problem_of, public_text
+from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.workflow_edits import Body, Edit, Name, Text
 from pebbleflow.workflow.outline import OpenInput, Outline, ParameterReport
 from pebbleflow.workflow.reports import DeliveryReport, StarterReport, StepReport, WorkflowSummary

@@ -5,7 +5,9 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import sqlalchemy as sa
 
+from tests.postgres import postgres_server
 from tests.workbooks import save_workbook
 
 
@@ -27,14 +29,47 @@ def flow(workspace, tmp_path):
     return write
 
 
+class Database:
+    def __init__(self, url):
+        self.engine, self.place = sa.create_engine(url, poolclass=sa.NullPool), f"sql = '{url}'\ntable = 'ledger'"
+
+    def run(self, statement):
+        with self.engine.begin() as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return Database(f"sqlite:///{tmp_path / 'books.db'}")
+    database = Database(request.getfixturevalue("postgres_url"))
+    database.run("drop schema public cascade; create schema public")
+    return database
+
+
 @pytest.fixture
 def listener(monkeypatch):
-    """On loopback. A path that starts with a status is answered so, /slow not at all, and /drip never in full."""
+    """On loopback. A path that starts with a status is answered so, /slow not at all, and /drip never in full.
+
+    /early/STATUS is answered before the body is read.
+    """
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     over = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            if self.path.startswith("/early/"):
+                self.send_response(int(self.path[-3:]))
+                self.end_headers()
+                return
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             server.calls.append((self.path, self.headers, json.loads(body or "null")))
             if self.path == "/slow":

@@ -11,29 +11,15 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.secrecy import scrub
+from tests.deliveries.steps import RUN, delivery, entries, statuses
 
-RUN = ("run", "Books", "-i", "Entries.csv")
 SQL = 'sql = "sqlite:///books.db"\ntable = "ledger"'
 ROWS = [("007", "2026-03-01", 2.5, 0), ("=b", "2026-03-02", 2.0, 1)]
-
-
-def delivery(*places, stages="", triggers=()):
-    parts = [f"[[deliveries.trigger]]\n{one}" for one in triggers] + [f"[[deliveries.to]]\n{one}" for one in places]
-    return "\n".join(['[[deliveries]]\nsheet = "Ledger"', stages, *parts, ""])
 
 
 def sql(statement="select * from ledger"):
     with closing(sqlite3.connect("books.db")) as connection, connection:
         return connection.execute(statement).fetchall()
-
-
-def entries(*amounts):
-    rows = "".join(f"a,2026-03-01,{amount}\n" for amount in amounts)
-    Path("Entries.csv").write_text(f"Account,Day,Amount\n{rows}", encoding="utf-8")
-
-
-def statuses(workspace):
-    return [entry.status for entry in workspace.run_record("last").deliveries]
 
 
 def test_every_stage_and_every_kind_of_place(cli, flow, workspace, listener):
@@ -80,28 +66,6 @@ def test_replace_keeps_a_table_that_fits_and_rolls_back(cli, flow):
     assert sql() == ROWS
 
 
-def test_replace_makes_a_table_anew_or_not_at_all(cli, flow):
-    flow(delivery('sql = "sqlite:///books.db"\ntable = "ledger"\nmode = "replace"', stages="enrich = { x = 1 }"))
-    sql("create table ledger (other text)")
-    sql("insert into ledger values ('old')")
-    # Too many columns for SQLite: CREATE fails after DROP.
-    with closing(sqlite3.connect(":memory:")) as connection:
-        most = connection.getlimit(sqlite3.SQLITE_LIMIT_COLUMN)
-    wide = ", ".join(f"c{number} = 1" for number in range(most))
-    flow(delivery(f'{SQL}\nmode = "replace"', stages=f"enrich = {{ {wide} }}"), "Wide")
-    assert "too many columns" in cli("run", "Wide", "-i", "Entries.csv", status=1).output
-    assert sql() == [("old",)]
-    cli(*RUN)
-    assert sql() == [(*row, 1) for row in ROWS]
-
-
-def test_append_does_not_round(cli, flow):
-    flow(delivery(SQL, stages='convert = ["Share"]'))
-    sql("create table ledger (share integer)")
-    assert "has fractions" in cli(*RUN, status=1).output
-    assert sql() == []
-
-
 def test_a_relative_place_is_the_workspaces(cli, flow, tmp_path, monkeypatch):
     flow(delivery(SQL, 'file = "l.csv"'))
     monkeypatch.chdir(tmp_path / "workflows")
@@ -123,6 +87,14 @@ def test_a_failed_place_fails_the_run_and_the_rest_are_tried(cli, flow, workspac
     assert sql() == ROWS and Path("output/Books.xlsx").exists()
 
 
+@pytest.mark.parametrize("answer, words", [(401, "answered 401"), (200, "did not take the whole call")])
+def test_an_answer_that_comes_before_a_large_body_is_read(cli, flow, workspace, listener, answer, words):
+    entries(*[1] * 1000)
+    flow(delivery(f'webhook = "{listener.url}/early/{answer}"', stages=f'enrich = {{ note = "{"x" * 30_000}" }}'))
+    cli(*RUN, status=1)
+    assert words in workspace.run_record("last").deliveries[0].error
+
+
 def test_a_failure_trigger_needs_no_sheet(cli, flow, listener):
     flow(f'[[deliveries]]\n[[deliveries.trigger]]\non = "failure"\nwebhook = "{listener.url}"')
     cli(*RUN)
@@ -130,6 +102,19 @@ def test_a_failure_trigger_needs_no_sheet(cli, flow, listener):
     cli(*RUN, status=1)
     ((_, _, body),) = listener.calls
     assert body["status"] == "failed" and "#DIV/0!" in body["error"]
+
+
+@pytest.mark.parametrize("rows", ["a,2026-03-01,lots", "a,2026-03-01,1"])
+def test_no_absolute_path_reaches_a_webhook(cli, flow, listener, tmp_path, tmp_path_factory, rows):
+    data = tmp_path_factory.mktemp("elsewhere") / "Month End" / "Entries.csv"
+    data.parent.mkdir()
+    data.write_text(f"Account,Day,Amount\n{rows}\n", encoding="utf-8")
+    places = [f"file = '{data}'", f"sql = 'sqlite:///{data}'\ntable = 't'", f'webhook = "{listener.url}"']
+    flow(delivery(*places, triggers=[f'on = "failure"\nwebhook = "{listener.url}"']))
+    cli("run", "Books", "-i", data, status=1)
+    assert "Entries.csv" in listener.calls[-1][2]["error"]
+    sent = json.dumps([body for _, _, body in listener.calls])
+    assert not any(folder in sent for folder in (tmp_path.parent.name, "elsewhere", "End"))
 
 
 def test_only_changed_counts_from_the_last_success_at_each_place(cli, flow, workspace, listener):

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from pebbleflow import Workspace
-from pebbleflow.server.errors import public_text
+from pebbleflow.secrecy import public_text
 from pebbleflow.server.transfers import attachment
 from tests.clusters import listening_on
 from tests.library.pebbles import scaler
@@ -195,6 +195,20 @@ def test_messages_lose_their_folders_but_not_their_slashes(tmp_path):
     assert public_text(kept, root) == kept
     assert public_text("webhook https://hooks.test/T1/key", root) == "webhook https://hooks.test/..."
     assert public_text(f"{root / 'a.py'} reads '{tmp_path / 'in' / 'b.csv'}'", root) == "a.py reads 'b.csv'"
+
+
+@pytest.mark.parametrize(
+    "text, public",
+    [
+        ("/nowhere/Jo O'Neill/My Files/a.csv: bad. See UK/Fees.", "a.csv: bad. See UK/Fees."),
+        ("file=/nowhere/in/a.csv and UK/Fees", "file=a.csv and UK/Fees"),
+        (r"C:\Users\Jo Smith\OneDrive - Acme, Inc\a b.csv, row 2", "a b.csv, row 2"),
+        (r"No such file: 'C:\\Users\\jo\\a.csv'", "No such file: 'a.csv'"),
+        (r"[\\files\finance\in\a.csv]", "[a.csv]"),
+    ],
+)
+def test_every_spelling_of_an_absolute_path_is_cut(tmp_path, text, public):
+    assert public_text(text, tmp_path) == public
 
 
 def test_a_download_name_cannot_break_out_of_its_header():

@@ -17,7 +17,8 @@ from pebbleflow.runner import RunRecord
 from pebbleflow.runner.own_sheets import ERROR_COLUMNS
 from pebbleflow.runner.records import FailureRecord
 from pebbleflow.runner.saved import SavedResult
-from pebbleflow.server.errors import Error, Refusal, public_text
+from pebbleflow.secrecy import public_text
+from pebbleflow.server.errors import Error, Refusal
 from pebbleflow.server.runs.jobs import Job
 from pebbleflow.server.runs.models import Failure, FailurePage, Run, RunEntry, StepProgress
 from pebbleflow.server.runs.queue import RunQueue

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.names import key_of
-from pebbleflow.server.errors import public_text
+from pebbleflow.secrecy import public_text
 from pebbleflow.server.starters.launching import Launching, Stopping
 from pebbleflow.server.starters.ledger import Ledger
 from pebbleflow.server.starters.models import StarterStatus, shown

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.wording import failure_report
-from pebbleflow.server.errors import Error, Problem, public_text
+from pebbleflow.secrecy import public_text
+from pebbleflow.server.errors import Error, Problem
 from pebbleflow.server.runs import RunQueue
 from pebbleflow.server.runs.jobs import DataFile, Order
 
