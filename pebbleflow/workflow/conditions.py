@@ -62,6 +62,25 @@ def compile_formula(text: str, tables: Tables, place: str, *, per_row_of: str | 
     )
 
 
+def check_same_columns(old: Program, new: Program, place: str) -> None:
+    """Of one formula, before and after a change: a cell such as Sheet!B2 must not come to mean another column."""
+    for before, after in zip(references(old.blocks[0].formula), references(new.blocks[0].formula), strict=True):
+        was, now = list(old.sheets[before.sheet].constants.values()), list(new.sheets[after.sheet].constants.values())
+        span = slice(before.left.number - 1, before.right.number)
+        if (before.left, before.right) != (after.left, after.right) or was[span] == was:
+            continue
+        for number, (header, other) in enumerate(zip(was[span], now[span], strict=False), before.left.number):
+            # A header that was only renamed is still the same column.
+            if header != other and (header in now or other in was):
+                sheet = new.sheets[after.sheet].name
+                raise PebbleflowError(
+                    f'It reads column {column_letters(number)} of "{sheet}", which is "{header}", '
+                    f'and would be "{other}" after this change.',
+                    place=place,
+                    fix=f"First change the condition to go by header, as in {sheet}[{header}].",
+                )
+
+
 def _parse(respelling: Respelling, used: Tables) -> Node:
     sheets = [_stand_in(sheet_alias(index), len(fields)) for index, fields in enumerate(used.values())]
     if not respelling.text.strip():

@@ -209,11 +209,23 @@ class Draft:
     def check(self) -> None:
         """Raises if the change breaks anything. Faults that were there before may remain, to be mended one by one."""
         if not (error := self._problem(self.definition)):
+            self._check_conditions()
             return
         before = self._problem(self._original)
         old = {problem.place for problem in problems_in(before)} if before else set()
         if any(problem.place not in old for problem in problems_in(error)) and not (before and self._only_uncovers()):
             raise error
+
+    def _check_conditions(self) -> None:
+        if not any(entry.kind == "condition" for entry in self._original.steps) or self._problem(self._original):
+            return
+        from pebbleflow.workflow.conditions import check_same_columns
+
+        old, new = (plan_workflow(one, self._library).steps for one in (self._original, self.definition))
+        programs = {(step.name, step.formula): step.program for step in old if step.kind == "condition"}
+        for step in new:
+            if before := programs.get((step.name, step.formula)):
+                check_same_columns(before, step.program, f'{self._place}, step "{step.name}"')
 
     def _only_uncovers(self) -> bool:
         """Steps that cannot be loaded hide all other faults, so those that show once they are mended are not new."""

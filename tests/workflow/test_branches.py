@@ -135,3 +135,27 @@ def test_a_branch_is_upgraded_and_removed(flows, drop):
     assert [step.version for step in flows.upgrade("Flow").steps] == [1, None, 2]
     assert flows.list()[0].steps == ["Start@1", "Big (condition)", "Ten@2"]
     assert [step.name for step in flows.remove("Flow", ["Big", "Ten"]).steps] == ["Start"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "headers", "status"),
+    [
+        ("Out!B2>0", ["ID", "Tax", "Fee"], 1),
+        ("SUM(Out!B:B)>0", ["ID", "Tax"], 1),
+        ("Out!B2>0", ["ID", "Charge", "Tax"], 0),
+        ("SUM(Out[Fee])>ROWS(Out)", ["ID", "Tax", "Fee"], 0),
+    ],
+)
+def test_an_upgrade_never_points_a_condition_at_another_column(cli, workspace, tmp_path, formula, headers, status):
+    def add(names):
+        sheets = {"In": [["X"], [1]], "Out": [names, ["=In!A2"] * len(names)]}
+        workspace.add(save_workbook(tmp_path / "Fees.xlsx", sheets, {"In!A1": "pebblestream:workflow-each"}))
+
+    add(["ID", "Fee", "Tax"])
+    cli("workflow", "create", "Billing", "Fees")
+    cli("workflow", "add", "Billing", "--as", "Any", "--condition", formula)
+    add(headers)
+
+    said = cli("workflow", "upgrade", "Billing", status=status).stderr
+
+    assert ('which is "Fee", and would be "Tax"' in said) == bool(status)
