@@ -28,6 +28,13 @@ class Tolerance:
         """A tolerance that is meant for amounts must not hide days."""
         return Tolerance(min(self.absolute, Tolerance.absolute), min(self.relative, Tolerance.relative))
 
+    def for_numbers(self, *columns: Column) -> "Tolerance":
+        """The default is noise only beside numbers of 1 or more, so it shrinks for a column of smaller ones."""
+        if self.absolute != Tolerance.absolute:
+            return self
+        largest = max(float(np.abs(column.data[column.mask(NUMBER)]).max(initial=0)) for column in columns)
+        return Tolerance(self.absolute * min(largest, 1), self.relative)
+
 
 def differing(old: Column, new: Column, tolerance: Tolerance) -> tuple[Mask, int]:
     """Which values moved, and how many more differ within the tolerance. Letter case counts; "" is a blank."""

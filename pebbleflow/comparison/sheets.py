@@ -89,7 +89,7 @@ class SheetPair:
     def _pair(self, before: int, after: int, tolerance: Tolerance) -> ColumnPair:
         fields = self.old.table.fields[before], self.new.table.fields[after]
         old, new = self.old.table.columns[before], self.new.table.columns[after]
-        allowed = tolerance.for_dates if any(map(holds_dates, fields)) else tolerance
+        allowed = tolerance.for_dates if any(map(holds_dates, fields)) else tolerance.for_numbers(old, new)
         moved, close = differing(old.take(self.rows.old), new.take(self.rows.new), allowed)
         return ColumnPair(*fields, old, new, np.flatnonzero(moved), close)
 

@@ -73,6 +73,8 @@ def test_what_moved_and_by_how_much(cli, workspace, tmp_path):
     [
         ("=In!B2*0.3", "=In!B2*0.1+In!B2*0.2", True),
         ("=In!B2", "=In!B2+0.000001", False),
+        ("=In!B2*1E-12", "=In!B2*2E-12", False),
+        ("=In!B2*0.3E-12", "=In!B2*0.1E-12+In!B2*0.2E-12", True),
         ("=In!B2+RAND()+NOW()", "=In!B2+RAND()+NOW()", True),
         ("=In!A2", "=UPPER(In!A2)", False),
         ("=In!B2", '=In!B2&""', False),
