@@ -6,6 +6,7 @@ from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.comparison.pairing import pair_rows
 from pebbleflow.runner.own_sheets import ERROR_COLUMNS
 from pebbleflow.runner.records import FailureRecord
+from pebbleflow.runner.unreadable import UNREADABLE_PREFIX
 from pebbleflow.values import Column, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.scalars import ERRORS_BY_CODE
@@ -30,6 +31,9 @@ def summarise_failures(failed: dict[Side, Table]) -> list[Failures]:
 
 
 def _error_code(message: str) -> str:
+    """An unreadable value has no code, and is the same failure only if its column and its value are."""
+    if message.startswith(UNREADABLE_PREFIX):
+        return message
     return next((code for code in ERRORS_BY_CODE if code in message), "")
 
 

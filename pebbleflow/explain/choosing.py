@@ -19,6 +19,10 @@ from pebbleflow.runner.stages import whole_inputs
 from pebbleflow.values import Column, Field, Mask, Scalar, Stack
 from pebbleflow.values.compare import factorize
 
+_SET_ASIDE = (
+    "The run set this execution aside without calculating it. Each value that it could not read shows as #VALUE!."
+)
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -130,6 +134,7 @@ def _one_of(run: PastRun, machine: Machine, batch: Batch, choice: Choice, keys: 
         fitting, firsts = np.unique(np.searchsorted(batch.offsets, hits, "right") - 1, return_index=True)
         named_by = hits[firsts]
     failed = np.isin(np.arange(len(fitting)), machine.run(batch.stack.take(fitting), ids[fitting]).failed)
+    failed |= batch.unreadable[fitting]
     order = np.lexsort((named_by != batch.first_rows[fitting], ~failed))
     sources, numbers = split_origins(batch.rows.origins[named_by])
     if choice.row is not None and not choice.source:
@@ -142,7 +147,8 @@ def _one_of(run: PastRun, machine: Machine, batch: Batch, choice: Choice, keys: 
     key = keys_in_words(rows.rows.table.take(slice(1)), [field.name for field in keys])[0]
     notice = f"{len(order):,} executions fit, and this is number {choice.nth:,}. Failed ones come first; --nth picks."
     description = f"{key}, from {source.sheet} row {numbers[pick]}"
-    return Execution(machine, rows.stack, int(ids[index]), description, notice if len(order) > 1 else "")
+    notices = [notice] * (len(order) > 1) + [_SET_ASIDE] * bool(rows.unreadable[0])
+    return Execution(machine, rows.stack, int(ids[index]), description, " ".join(notices))
 
 
 def _check_one_source(run: PastRun, sources: list[int], row: int) -> None:

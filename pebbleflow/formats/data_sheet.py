@@ -13,7 +13,8 @@ from pebbleflow.formats.further_headers import without_further_headers
 from pebbleflow.formats.labelled import labelled_values
 from pebbleflow.formats.source import Block, Header, ReadOptions, Source, cells_reading, empty_cells
 from pebbleflow.formats.totals import MOST_NOTES, Totals, has_total_label
-from pebbleflow.formats.typing_columns import ColumnTyper, Misfit
+from pebbleflow.formats.typing_columns import ColumnTyper, Misfit, Unreadable
+from pebbleflow.formats.unreadable import OnUnreadable, UnreadableValue, refuse
 from pebbleflow.formats.zero_padding import check_zeros, padded_widths
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import TEXT, ColumnType, Field, Ints, Scalar, Table
@@ -45,17 +46,22 @@ class DataSheet:
         return not headers.missing_fields(headers.likeliest_header(self.sources, fields)[2], fields)
 
     def chunks(
-        self, fields: Sequence[Field], further_headers: Sequence[Sequence[Scalar]] = (), sample: Table | None = None
+        self,
+        fields: Sequence[Field],
+        further_headers: Sequence[Sequence[Scalar]] = (),
+        sample: Table | None = None,
+        on_unreadable: OnUnreadable = refuse,
     ) -> Iterator[Chunk]:
         """The rows, some at a time and never none, with the columns in the order and type of `fields`.
 
         First rows that equal `further_headers`, which have a value for each field, are no data.
-        `sample` shows which columns hold codes with leading zeros.
+        `sample` shows which columns hold codes with leading zeros. A value that cannot be read is given to
+        `on_unreadable`; if that returns, the row is kept, with #VALUE! in the value's place.
         """
         source, row, names = headers.likeliest_header(self.sources, fields)
         header = headers.match_header(row, names, fields, self.place)
         widths = padded_widths(sample) if sample is not None and source.hides_formats else {}
-        reading = _Reading(self, source, header, self._options, further_headers, widths)
+        reading = _Reading(self, source, header, self._options, further_headers, widths, on_unreadable)
         return (chunk for chunk in reading.chunks() if len(chunk.source_rows))
 
     def read(self, fields: Sequence[Field]) -> Chunk:
@@ -89,8 +95,9 @@ class _Reading:
         options: ReadOptions,
         further_headers: Sequence[Sequence[Scalar]],
         padded_widths: Mapping[str, int],
+        on_unreadable: OnUnreadable,
     ) -> None:
-        self._padded_widths = padded_widths
+        self._padded_widths, self._on_unreadable = padded_widths, on_unreadable
         self._sheet, self._source, self._header = sheet, source, header
         self._blocks = partial(without_further_headers, source, header, further_headers)
         self._totals_choice = options.totals
@@ -181,18 +188,22 @@ class _Reading:
         self._sheet.notice(f"From row {row:,} on, the needed columns are empty. Those rows were taken as blank data.")
 
     def _typed(self, block: Block) -> Chunk:
-        columns, misfits = {}, []
+        columns, misfits = {}, list[tuple[Misfit, int]]()
         for position, typer in self._typers.items():
             try:
                 if width := self._padded_widths.get(self._header.wanted[position].name):
                     check_zeros(block.columns[position], width)
-                columns[position] = typer.typed(block.columns[position])
+                columns[position], unreadable = typer.sifted(block.columns[position])
+                misfits += [(misfit, position) for misfit in unreadable]
             except Misfit as misfit:
-                misfits.append((misfit, self._header.names[position].strip()))
-        if misfits:
-            first, name = min(misfits, key=lambda found: found[0].index)
-            place = f'{self._sheet.place}, row {block.rows[first.index]:,}, column "{name}"'
-            raise PebbleflowError(first.cause, place=place, fix=first.fix)
+                misfits.append((misfit, position))
+        for found, position in sorted(misfits, key=lambda pair: pair[0].index):
+            row, header = int(block.rows[found.index]), self._header.names[position].strip()
+            report = self._on_unreadable if isinstance(found, Unreadable) else refuse
+            report(
+                UnreadableValue(self._sheet.place, row, header, found.cause, found.fix),
+                self._header.wanted[position].name,
+            )
         self._sheet.fraction_read = block.fraction_read
         return Chunk(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
 

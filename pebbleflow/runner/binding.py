@@ -1,7 +1,7 @@
 """Gives every input of a workflow its rows: supplied ones, those of its datasets, or the pebble's own."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +17,14 @@ from pebbleflow.runner.parameters import bind_parameters, full_label, on_own_she
 from pebbleflow.runner.records import InputRecord, RunRecord
 from pebbleflow.runner.rows import Rows, Source, origins_in
 from pebbleflow.runner.supplied import supplied_chunks
+from pebbleflow.runner.unreadable import UnreadableRows
 from pebbleflow.values import Column
 from pebbleflow.workflow.plan import Feed, Plan, Step
 
 
 class Binding:
     def __init__(self, plan: Plan, options: RunOptions, root: Path | None) -> None:
-        self._plan, self._slots = plan, Slots(plan)
+        self._plan, self._slots, self._keep_going = plan, Slots(plan), options.keep_going
         reading = ReadOptions.of(options, plan.reading)
         samples = [self._slots[name] for name in options.sample]
         if options.inputs is None and not plan.bindings:
@@ -67,11 +68,17 @@ class Binding:
         if not slot.supplies:
             layout, ids = step.program.sheets[given.sheet].table, np.arange(len(given.sample))
             yield Rows(given.sample, origins_in(self._numbers[slot], ids + (layout.first_row if layout else 2)), ids)
-        for supply in slot.supplies:
-            with file_errors(supply.place, "read"):
-                for chunk in supplied_chunks(slot, supply, given):
-                    ids = np.arange(count, count := count + len(chunk.table))
-                    yield Rows(chunk.table, origins_in(self._numbers[supply], chunk.source_rows), ids)
+        unreadable = UnreadableRows(step.name, given, self._keep_going)
+        with unreadable.reported():
+            for supply in slot.supplies:
+                number = self._numbers[supply]
+                source = self.sources[number]
+                with file_errors(supply.place, "read"):
+                    for chunk in supplied_chunks(slot, supply, given, partial(unreadable.add, source)):
+                        ids = unreadable.marked(source, chunk, np.arange(count, count := count + len(chunk.table)))
+                        rows = Rows(chunk.table, origins_in(number, chunk.source_rows), ids)
+                        # Once the run is lost, the rest is read only to be counted.
+                        yield rows.take(slice(0)) if unreadable.stop_the_run else rows
 
     def fraction_read(self, given: Input) -> float:
         """About how much of a supplied input has been read, taking its files to be of one size."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from pebbleflow.compiler.program import Mode, Program
 from pebbleflow.engine import Failure, Machine
@@ -17,7 +19,8 @@ from pebbleflow.values import Ints, Table
 
 @dataclass(frozen=True)
 class FailedExecution:
-    failure: Failure
+    # None for a row that could not be read: its source says why.
+    failure: Failure | None
     # That of the row behind the cell at fault, or else of its first driving row.
     origin: int | None = None
     key: str = ""
@@ -25,17 +28,34 @@ class FailedExecution:
     other_origin: int | None = None
 
     def record(self, step: str, sources: Sequence[Source]) -> FailureRecord:
-        sheet, file, row = "", "", None
+        sheet, file, row, failure = "", "", None, self.failure
         if self.origin is not None:
             number, row = split_origins(self.origin)
             sheet, file = sources[number].sheet, sources[number].place
-        failure = self.failure
+            failure = failure or _all_in_one(sources[number].unreadable.get((step, row), {}).values())
+        assert failure
         origin = failure.origin
         if self.other_origin is not None:
             number, other = split_origins(self.other_origin)
             its_row = f"{sources[number].sheet} row {other} of {sources[number].place}"
             origin = f"{origin} ({its_row})" if failure.began else f"That is {its_row}. {origin}".strip()
         return FailureRecord(step, sheet, file, row, self.key, failure.summary, origin, failure.fix)
+
+
+def _all_in_one(failures: Collection[Failure]) -> Failure:
+    fixes = dict.fromkeys(failure.fix for failure in failures)
+    return Failure(" Also ".join(failure.summary for failure in failures), fix=" ".join(fixes))
+
+
+def with_unreadable(
+    program: Program, batch: Batch, failures: Sequence[FailedExecution], positions: Ints
+) -> list[FailedExecution]:
+    """The batch's unreadable rows, and the failures at these positions of its readable executions, in input order."""
+    rows = batch.rows.take(at := np.flatnonzero(batch.rows.ids < 0))
+    keys = _keys_of_executions(program, rows.table)
+    found = [*map(FailedExecution, [None] * len(rows), rows.origins.tolist(), keys), *failures]
+    first_rows = batch.first_rows[~batch.unreadable][positions]
+    return [found[index] for index in np.argsort(np.concatenate([at, first_rows])).tolist()]
 
 
 def trace_failures(
@@ -55,7 +75,7 @@ def located(
         return [with_its_row(failure, program, inputs) for failure in failures]
     batch = inputs[program.driver.name]
     rows = batch.rows.take(batch.first_rows[positions])
-    keys = keys_in_words(rows.table, program.driver.keys if program.mode is Mode.GROUP else rows.table.names[:1])
+    keys = _keys_of_executions(program, rows.table)
     found = []
     for failure, position, origin, key in zip(failures, positions.tolist(), rows.origins.tolist(), keys, strict=True):
         name, row = _row_behind(failure.cell, program, inputs, position) or ("", 0)
@@ -89,6 +109,11 @@ def _row_behind(
     start, stop = inputs[given.name].offsets[segment : segment + 2].tolist()
     position = start + row - layout.first_row - extra
     return (given.name, position) if start <= position < stop else None
+
+
+def _keys_of_executions(program: Program, table: Table) -> list[str]:
+    assert program.driver
+    return keys_in_words(table, program.driver.keys if program.mode is Mode.GROUP else table.names[:1])
 
 
 def keys_in_words(table: Table, names: Sequence[str]) -> list[str]:

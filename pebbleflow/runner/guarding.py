@@ -196,8 +196,8 @@ class GuardedStage(Stage):
         job.future, error = None, future.exception()
         if error is None:
             ((outcome,),) = future.result()
-            # A formula would only give the same error again.
-            if outcome.failed and self._worker and self._may_retry:
+            # A formula, or an unreadable value, would only give the same error again.
+            if outcome.failed > outcome.unreadable and self._worker and self._may_retry:
                 job.due = math.inf
             else:
                 job.outcome = outcome
@@ -235,8 +235,8 @@ class GuardedStage(Stage):
                 _left_behind.add(job.future)
                 job.late, job.future = job.future, None
             if self._worker and not job.outcome:
-                rows = job.batch.stack if job.batch else None
-                ids = job.batch.rows.ids[job.batch.first_rows] if job.batch else None
+                batch = job.batch.readable() if job.batch else None
+                rows, ids = (batch.stack, batch.rows.ids[batch.first_rows]) if batch else (None, None)
                 self._worker.give_up(rows, ids, Failure(error.cause))
         if self._may_retry:
             self._try_again()
@@ -255,4 +255,7 @@ class GuardedStage(Stage):
 
 def _has_succeeded(future: Future[Any] | None) -> bool:
     """A call that ended late, but well, is not made again."""
-    return bool(future and future.done() and not future.exception() and not future.result()[0][0].failed)
+    if not future or not future.done() or future.exception():
+        return False
+    ((outcome,),) = future.result()
+    return bool(outcome.failed == outcome.unreadable)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 
-from pebbleflow.values import Field, Ints, Stack, Table
+from pebbleflow.engine import Failure
+from pebbleflow.values import Field, Ints, Mask, Stack, Table, segments
 
 _ROW_BITS = 40
 _Packed = TypeVar("_Packed", int, Ints)
@@ -23,6 +24,8 @@ class Source:
     place: str
     # False for a step's own table, whose rows stand for no supplied row.
     is_supplied: bool = True
+    # Why each row that is set aside cannot be read: by step and row number, and then by column. Reading fills it in.
+    unreadable: dict[tuple[str, int], dict[str, Failure]] = field(default_factory=dict, compare=False)
 
 
 def origins_in(source: int, row_numbers: Ints) -> Ints:
@@ -44,7 +47,10 @@ def scrambled(ids: Ints, salt: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A table, with each row's origin, and an id that keys RAND and does not depend on batching."""
+    """A table, with each row's origin, and an id that keys RAND and does not depend on batching.
+
+    A negative id marks a supplied row that has an unreadable value. Its execution fails without being calculated.
+    """
 
     table: Table
     origins: Ints
@@ -97,6 +103,18 @@ class Batch:
     @property
     def first_rows(self) -> Ints:
         return self.offsets[:-1]
+
+    @property
+    def unreadable(self) -> Mask:
+        """The executions that have a row with an unreadable value."""
+        return segments.first_true(self.rows.ids < 0, self.offsets) >= 0
+
+    def readable(self) -> Batch:
+        """The other executions."""
+        if not (self.rows.ids < 0).any():
+            return self
+        kept, sizes = ~self.unreadable, np.diff(self.offsets)
+        return Batch(self.rows.take(np.flatnonzero(np.repeat(kept, sizes))), segments.offsets_of(sizes[kept]))
 
     def slice(self, start: int, stop: int) -> Batch:
         offsets = self.offsets[start : stop + 1]

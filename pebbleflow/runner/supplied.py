@@ -8,24 +8,25 @@ import numpy as np
 from pebbleflow.compiler.program import Input
 from pebbleflow.errors import PebbleflowError, name_key
 from pebbleflow.formats import Chunk
+from pebbleflow.formats.unreadable import OnUnreadable
 from pebbleflow.runner.matching import Slot, Supply
 from pebbleflow.values import Column, Table
 
 _Item = TypeVar("_Item")
 
 
-def supplied_chunks(slot: Slot, supply: Supply, given: Input) -> Iterator[Chunk]:
+def supplied_chunks(slot: Slot, supply: Supply, given: Input, on_unreadable: OnUnreadable) -> Iterator[Chunk]:
     sample = given.sample
     at = sample.position(slot.naming.name) if slot.naming else None
     if at is None or _has_own_names(slot, supply):
-        yield from supply.sheet.chunks(sample.fields, given.further_headers, sample)
+        yield from supply.sheet.chunks(sample.fields, given.further_headers, sample, on_unreadable)
         return
     own = Table(_without(sample.fields, at), _without(sample.columns, at))
     name = Column.of(_name_of(slot, supply))
     # A table that wants the name alone still needs some column to count its rows by.
     read = own if own.fields else Table.empty(slot.fields)
     further_headers = [_without(row, at) for row in given.further_headers if own.fields]
-    for chunk in supply.sheet.chunks(read.fields, further_headers, read):
+    for chunk in supply.sheet.chunks(read.fields, further_headers, read, on_unreadable):
         columns, names = chunk.table.columns[: len(own.fields)], name.take(np.zeros(len(chunk.table), np.int64))
         yield Chunk(Table(sample.fields, (*columns[:at], names, *columns[at:])), chunk.source_rows)
 

@@ -11,7 +11,7 @@ import numpy as np
 from pebbleflow.compiler.program import Mode, Program
 from pebbleflow.engine import Machine, Timed, Warned
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.runner.failures import FailedExecution, located, trace_failures, with_its_row
+from pebbleflow.runner.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
 from pebbleflow.runner.groups import group_rows
 from pebbleflow.runner.lineage import origins_of
 from pebbleflow.runner.rows import Batch, Rows, scrambled
@@ -48,6 +48,8 @@ class Outcome:
     rows_out: int = 0
     unread_rows: int = 0
     failed: int = 0
+    # Those of the failed executions that were not calculated, because of an unreadable value.
+    unreadable: int = 0
     failures: list[FailedExecution] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     warned: list[tuple[Warned, FailedExecution]] = field(default_factory=list)
@@ -95,8 +97,8 @@ def _next_batch(program: Program, rows: Rows, outcome: Outcome) -> Batch:
     return groups.batch
 
 
-def _calculate(calculation: Calculation, batch: Batch | None, outcome: Outcome) -> None:
-    program = calculation.program
+def _calculate(calculation: Calculation, whole: Batch | None, outcome: Outcome) -> None:
+    program, batch = calculation.program, whole.readable() if whole else None
     inputs = {program.driver.name: batch} if program.driver and batch else calculation.inputs
     ids = batch.rows.ids[batch.first_rows] if batch else np.zeros(1, np.int64)
     result = calculation.machine.run(batch.stack if batch else None, ids)
@@ -111,6 +113,11 @@ def _calculate(calculation: Calculation, batch: Batch | None, outcome: Outcome) 
     outcome.reports, outcome.formula_seconds = result.reports, result.seconds
     if len(traced := result.failed[: calculation.most_traced]):
         outcome.failures = trace_failures(calculation.machine, program, {**calculation.inputs, **inputs}, ids, traced)
+    if whole and batch is not whole:
+        outcome.unreadable = whole.executions - len(ids)
+        outcome.rows_in, outcome.executions = len(whole.rows), whole.executions
+        outcome.failed += outcome.unreadable
+        outcome.failures = with_unreadable(program, whole, outcome.failures, traced)
     for output in program.outputs:
         if (stack := result.tables.get(output.name)) is not None:
             source = calculation.sources[output.name]
