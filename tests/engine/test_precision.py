@@ -68,3 +68,12 @@ def test_a_batch_of_executions(workspace, tmp_path, mode):
     book = saved(tmp_path / "Thirds.xlsx", sheets, {"Out!A2": "0.0", "Out!A3": "0.0"}, notes)
     given = pd.DataFrame({"Key": list("abbbc"), "Amount": [1, 2, 4, 5, 7]})
     assert list(workspace.run(book, {"In": given})["Out"]["Third"]) == [0.3, 0.7, 1.3, 1.7, 2.3]
+
+
+def test_parameters_and_named_cells_are_rounded_like_typed_values(workspace, tmp_path):
+    sheets = {"In": [["Amount"], [1]], "Terms": [["Rate", 0.1], ["Cap", 9]], "Out": [["Fee"], ["=In!A2*Terms!$B$1"]]}
+    workspace.add(saved(tmp_path / "Fees.xlsx", sheets, {"Terms!B1": "0%"}))
+    assert list(workspace.run("Fees", {"In": [{"Amount": 100}]}, set={"Rate": 0.254})["Out"]["Fee"]) == [25]
+    model = saved(tmp_path / "Model.xlsx", {"S": [["Price", 2], ["Third", "=B1/3"]]}, {"S!B1": "0", "S!B2": "0.00"})
+    workspace.add(model, cells_in={"Price": "S!B1"}, cells_out={"Third": "S!B2"})
+    assert list(workspace.run("Model", [{"Price": 1.2}, {"Price": 4.6}])["Model Results"]["Third"]) == [0.33, 1.67]
