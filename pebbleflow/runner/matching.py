@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from pebbleflow.compiler.program import Role
 from pebbleflow.errors import PebbleflowError, UsageError, name_key, nearest, suggest
 from pebbleflow.formats import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
+from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.runner.fixed_cells import check_fixed_cells
 from pebbleflow.runner.options import Data, Inputs, Upload
 from pebbleflow.runner.repeats import check_given_once
 from pebbleflow.values import Field
@@ -111,10 +113,20 @@ class Slots:
                 matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
             if slot is None:
                 used = [sheet for _, sheet in matches]
+                if path and path.suffix.lower() in WORKBOOK_SUFFIXES:
+                    self._check_no_edit_is_ignored(sheets, used, matches[0][0], place)
                 notices += [self._unused(sheet, place) for sheet in sheets if sheet not in used]
         for slot in self:
             check_given_once(slot)
         return notices
+
+    def _check_no_edit_is_ignored(self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, place: str) -> None:
+        fix = (
+            "To use the edit, run the edited workbook itself, or add it as a new version.\n  "
+            f'To use the stored values, name each input to take, as in -i "{slot.name}={place}".'
+        )
+        for sheet in sheets:
+            check_fixed_cells(self._plan, sheet, sheet in used, fix)
 
     def _match(self, sheets: list[DataSheet], place: str) -> list[tuple[Slot, DataSheet]]:
         """By name, or else by headers."""
