@@ -87,7 +87,7 @@ class _Parts:
                 return _digest(self._facts_of_part(part))
         except PebbleflowError:  # it is no XML, as macros and pictures are not
             with self._archive.open(part) as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                return _digest(iter(lambda: file.read(1 << 16), b""))
 
     def _facts_of_part(self, part: str) -> Iterator[object]:
         folder, name = posixpath.split(part)
