@@ -1,7 +1,6 @@
 """A supplied copy of a pebble's workbook must agree with it in the typed cells that a run cannot replace."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from math import isclose
 
 from pebbleflow.compiler.dependencies import reads_of, region_of
@@ -52,12 +51,9 @@ class _FixedCells:
         self._varying = plan.table if plan.table and not isinstance(plan.rows, Fixed) else None
         # Only INDIRECT reads a working sheet that no reference points to.
         self._is_all_read = plan.role is Role.WORKING and not self._read
-        self.exist = any(map(self._is_fixed, plan.constants)) or any(map(_is_typed, self._blocks))
-
-    @cached_property
-    def _stands_alone(self) -> bool:
-        """Whether no input can change the values of the sheet's formulas, so that another value shows an edit."""
-        return self._plan.role is Role.WORKING and all(map(_reads_only_own_sheet, self._blocks))
+        # No rows reach its formulas, so while its parameters stay, another value shows an edit.
+        self._stands_alone = bool(self._blocks) and not self._varying and all(map(_reads_only_own_sheet, self._blocks))
+        self.exist = self._stands_alone or any(map(self._is_fixed, plan.constants)) or any(map(_is_typed, self._blocks))
 
     def first_edit(self, sheet: DataSheet) -> tuple[Position, str] | None:
         own = sheets_in(self._step.path, ReadOptions()) if self._step.path else []
@@ -87,7 +83,8 @@ class _FixedCells:
         if block := next((block for block in above if row <= block.bottom), None):
             old, new = stored.get(at), given.get(at)
             is_noise = isinstance(old, float) and isinstance(new, float) and isclose(old, new)
-            return (self._stands_alone or _is_typed(block)) and None not in (old, new) and not is_noise
+            is_settled = self._stands_alone and all(stored.get(one) == given.get(one) for one in self._parameters)
+            return (is_settled or _is_typed(block)) and None not in (old, new) and not is_noise
         if at in stored:
             return self._is_fixed(at)
         # A new cell may be a formula that was filled further, or has spilled further.

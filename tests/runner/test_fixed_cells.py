@@ -65,13 +65,14 @@ def test_an_edit_that_the_pebble_cannot_take_is_refused(workspace, tmp_path, cha
 
 
 def test_a_formula_in_a_table_of_rates_may_not_be_typed_over(workspace, tmp_path):
-    def indexed(name, amount, later_rate):
-        rates = {"A1": "Year", "B1": 2025, "C1": 2026, "A2": "Rate", "B2": 0.25, "C2": later_rate}
+    def indexed(name, amount, later_rate, rate=0.25):
+        rates = {"A1": "Year", "B1": 2025, "C1": 2026, "A2": "Rate", "B2": rate, "C2": later_rate}
         fees = {"A1": "Fee", "A2": ("=Orders!A2*Rates!$C$2", amount / 2)}
         sheets = {"Orders": {"A1": "Amount", "A2": amount}, "Rates": rates, "Fees": fees}
         return save_calculated(tmp_path / name, sheets)
 
     workspace.add(indexed("Indexed.xlsx", 4, ("=B2*2", 0.5)))
     assert workspace.run("Indexed", [indexed("a.xlsx", 6, ("=B2*2", 0.5))]).rows("Fees") == [{"Fee": 3}]
+    assert workspace.run("Indexed", [indexed("a.xlsx", 6, ("=B2*2", 2), rate=1)]).rows("Fees") == [{"Fee": 12}]
     with pytest.raises(PebbleflowError, match="cell C2: It holds 0.9"):
         workspace.run("Indexed", [indexed("b.xlsx", 6, 0.9)])
