@@ -16,6 +16,7 @@ from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.parameters import bind_parameters, full_label, on_own_sheets
 from pebbleflow.runner.records import InputRecord, RunRecord
 from pebbleflow.runner.rows import Rows, Source, origins_in
+from pebbleflow.runner.spare_columns import check_spare_columns
 from pebbleflow.runner.supplied import supplied_chunks
 from pebbleflow.runner.unreadable import UnreadableRows
 from pebbleflow.values import Column
@@ -37,6 +38,7 @@ class Binding:
                 self._fill_from_datasets(bound, root, reading)
             self._check_nothing_is_left_out(samples)
         self.parameters = bind_parameters(plan, self._slots, options.set, reading)
+        check_spare_columns(plan, self._slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[Source] = []
         self._numbers: dict[Feed | Slot | Supply, int] = {}
