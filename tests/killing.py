@@ -11,7 +11,9 @@ from pebbleflow import storage
 RENAMES = ("os.rename", "exchange")
 _PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":
-    _PROCESSES.set_forkserver_preload(["tests.killing", "filelock", "pyarrow.parquet", "pebbleflow.deliveries.courier"])
+    _PROCESSES.set_forkserver_preload(
+        ["pytest", "tests.test_storage", "tests.formats.test_killed_results", "pebbleflow.deliveries.aftermath"]
+    )
 
 
 def is_killed(point, function, *arguments, events=RENAMES):

@@ -1,12 +1,13 @@
 """The `compare` command."""
 
+import os
 import sys
 from typing import Any
 
 import click
 
 from pebbleflow.cli.reading import reading_options
-from pebbleflow.cli.run import input_of, setting_of
+from pebbleflow.cli.run import inputs_of, setting_of
 from pebbleflow.cli.terminal import json_option, open_workspace, print_json, print_notice
 
 
@@ -39,7 +40,8 @@ def compare(
     the results are the same, and 1 if they differ or could not be compared.
     """
     given = {name: value for name, value in options.items() if value is not None}
-    inputs = [input_of(text) for text in files] or None
+    inputs = inputs_of(files)
+    old, new = os.path.expanduser(old), os.path.expanduser(new)
     comparison = open_workspace().compare(old, new, inputs, set=dict(map(setting_of, settings)), **given)
     for notice in comparison.notices:
         print_notice(notice)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ def data() -> None:
 @json_option
 def add(file: Path, as_json: bool, **options: Any) -> None:
     """Keep a copy of a data file as a dataset."""
-    dataset = open_workspace().datasets.add(file, **options)
+    dataset = open_workspace().datasets.add(os.path.expanduser(file), **options)
     if as_json:
         print_json(dataset)
         return

@@ -2,10 +2,12 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
 
+from pebbleflow.cli.patterns import files_matching
 from pebbleflow.cli.reading import reading_options
 from pebbleflow.cli.terminal import json_option, open_workspace, print_error, print_json, print_message, print_notice
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -43,12 +45,18 @@ def run(target: str, files: tuple[str, ...], settings: tuple[str, ...], as_json:
     from pebbleflow.cli.progress import TerminalProgress
     from pebbleflow.cli.run_report import print_failures, print_results, print_summary
 
-    inputs = [input_of(text) for text in files] or None
+    target, inputs = os.path.expanduser(target), inputs_of(files)
     values = dict(map(setting_of, settings))
     progress = TerminalProgress()
     try:
         result = open_workspace().run(
-            target, inputs, set=values, default_output=True, frames=False, progress=progress, **options
+            os.path.expanduser(target),
+            inputs,
+            set=values,
+            default_output=True,
+            frames=False,
+            progress=progress,
+            **options,
         )
     except KeyboardInterrupt:
         _stop_at_once(has_written=bool(progress.record and progress.record.output))
@@ -77,14 +85,18 @@ def run(target: str, files: tuple[str, ...], settings: tuple[str, ...], as_json:
         sys.exit(status)
 
 
-def input_of(text: str) -> tuple[str | None, str]:
+def inputs_of(texts: Sequence[str]) -> list[tuple[str | None, str]] | None:
+    return [(sheet, file) for sheet, given in map(_input_of, texts) for file in files_matching(given)] or None
+
+
+def _input_of(text: str) -> tuple[str | None, str]:
     """The sheet and the file. A file's own name may hold an equals sign."""
     sheet, equals, file = text.partition("=")
     if not equals or os.path.exists(text):
         sheet, file = "", text
     if not file:
         raise UsageError("It names no file.", place=f'-i "{text}"', fix="Write -i FILE or -i SHEET=FILE.")
-    return sheet or None, os.path.expanduser(file)
+    return sheet or None, file
 
 
 def setting_of(text: str) -> tuple[str, str]:

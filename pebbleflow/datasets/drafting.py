@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 import secrets
 import shutil
@@ -12,6 +11,7 @@ import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pebbleflow import storage
 from pebbleflow.datasets.manifest import Dataset
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
 from pebbleflow.formats import DataSheet, ReadOptions, ResultWriter, sheets_in
@@ -47,7 +47,7 @@ def draft_table(data: Table | pd.DataFrame, draft: Path, name: str, options: Rea
     with ResultWriter(draft / "written", "parquet") as writer:
         writer.append("data", table)
         writer.commit()
-    copy = (draft / "written" / "data.parquet").replace(draft / "data.parquet")
+    storage.rename(draft / "written" / "data.parquet", copy := draft / "data.parquet")
     shutil.rmtree(draft / "written")
     return _described(copy, sheets_in(copy, options, name), name, None, options, salt=secrets.token_hex())
 
@@ -62,8 +62,6 @@ def sheet_named(name: str, sheets: list[DataSheet], place: str) -> DataSheet:
 def _described(
     copy: Path, sheets: list[DataSheet], source: str, sheet: str | None, options: ReadOptions, salt: str
 ) -> Dataset:
-    with copy.open("rb+") as file:
-        os.fsync(file.fileno())
     columns, rows = outline_of(sheets[0]) if len(sheets) == 1 else ([], None)
     digest, stem = sha256_of(copy), source.removesuffix(Path(source).suffix) if not salt else source
     # A file that was added before there were these two options keeps its id.

@@ -6,7 +6,6 @@ import builtins
 import logging
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,10 +13,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pebbleflow import storage
 from pebbleflow.datasets.bindings import DatasetBinding
 from pebbleflow.datasets.manifest import MANIFEST, Dataset, parse_manifest
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
-from pebbleflow.library.folder import Folder, file_errors, sha256_of, write_to_disk
+from pebbleflow.library.folder import Folder, file_errors, sha256_of
 from pebbleflow.library.names import key_of, quoted
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Datasets:
                     fix="Bind that input to something else first, or pass --force.",
                 )
             with self._draft() as draft:
-                (self._home / known).rename(draft / "removed")
+                storage.rename(self._home / known, draft / "removed")
         return known
 
     def path(self, dataset: Dataset) -> Path:
@@ -158,14 +158,10 @@ class Datasets:
     @contextmanager
     def _draft(self) -> Iterator[Path]:
         """A folder on the datasets' own disk, which is deleted afterwards."""
-        draft = self._home / f".draft-{os.urandom(8).hex()}"
         with file_errors("datasets", "changed"):
             self._create()
-            draft.mkdir()
-            try:
+            with storage.draft_folder(self._home) as draft:
                 yield draft
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
 
     def _create(self) -> None:
         """Make the folder. Once it has datasets, what its owner has done with git's files stands."""
@@ -173,7 +169,7 @@ class Datasets:
             self._home.mkdir(exist_ok=True)
             for name, text in () if self._ids() else _GIT_FILES.items():
                 if not (self._home / name).exists():
-                    write_to_disk(self._home / name, text.encode())
+                    storage.write_file(self._home / name, text.encode())
 
     def _publish(self, dataset: Dataset, draft: Path) -> Dataset:
         others, target = self.list(), self._home / dataset.id
@@ -184,13 +180,13 @@ class Datasets:
             raise PebbleflowError("Another dataset has this id.", place=dataset.place, fix="Rename the file.")
         tags = _distinct([*(earlier.tags if earlier else ()), *dataset.tags])
         dataset = replace(dataset, tags=tags, added=moment.isoformat(timespec="microseconds"))
-        write_to_disk(draft / MANIFEST, dataset.to_json().encode())
+        (draft / MANIFEST).write_bytes(dataset.to_json().encode())
         if target.exists():
             for name in (dataset.file, MANIFEST):
-                (draft / name).replace(target / name)
+                storage.publish(draft / name, target / name)
             self._notify(f"{dataset.source} was kept already. It stays one dataset, and is now the newest.")
         else:
-            draft.rename(target)
+            storage.publish(draft, target)
         self._note_twin(dataset, others)
         return dataset
 
@@ -198,7 +194,7 @@ class Datasets:
         for other in others:
             is_twin = other.id != dataset.id and (other.sha256, other.sheet) == (dataset.sha256, dataset.sheet)
             if is_twin and (tag := next(filter(other.has_tag, dataset.tags), None)):
-                self._notify(f'{other.id} has the same content. An input bound to all of "{tag}" reads both.')
+                self._notify(f'{other.id} has the same content. An input bound to all of "{tag}" must not have both.')
                 return
 
 

@@ -89,14 +89,6 @@ class Folder:
             storage.write_file(path, text.encode(errors="replace"))
 
 
-def write_to_disk(path: Path, content: bytes) -> None:
-    """Write and flush, so that a power cut after a rename leaves no empty file."""
-    with open(path, "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
