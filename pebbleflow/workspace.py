@@ -152,7 +152,7 @@ class Workspace:
         text, path = os.fspath(target), Path(target)
         is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
         if is_path and (os.path.isfile(path) or not self._exists):
-            source = Source.read(path, path.stem, text)
+            source = replace(Source.read(path, path.stem, text), must_pass_proof=True)
             return plan_pebble(replace(source, compiled=self._library.versions.compiled) if self._exists else source)
         self.pick_up()
         files, library = WorkflowFiles(self._folder), self._library

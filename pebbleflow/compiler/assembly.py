@@ -8,17 +8,20 @@ from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft
 from pebbleflow.compiler.filling import moved_row
 from pebbleflow.compiler.program import Input, Output, Program, SheetNotes, SheetPlan, TableLayout
 from pebbleflow.compiler.rounds import plan_repeat
+from pebbleflow.compiler.row_rules import has_directed_rows
 from pebbleflow.compiler.samples import sample_of
-from pebbleflow.directives import Hint
+from pebbleflow.directives import AsType, Hint
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
 from pebbleflow.formula.tree import LAST
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
+from pebbleflow.workbook.model import Rectangle
 
 
 def assemble(draft: Draft, name: str) -> Program:
     return Program(
         name,
-        sheets=tuple(_plan(sheet) for sheet in draft.sheets),
+        sheets=tuple(_plan(draft, sheet) for sheet in draft.sheets),
         blocks=tuple(block for sheet in draft.sheets for block in sheet.blocks),
         inputs=tuple(_input(draft, sheet, table) for sheet, table in draft.tables if sheet.is_input),
         parameters=tuple(parameter for sheet in draft.sheets for parameter in sheet.parameters),
@@ -31,10 +34,13 @@ def assemble(draft: Draft, name: str) -> Program:
     )
 
 
-def _plan(sheet: SheetDraft) -> SheetPlan:
+def _plan(draft: Draft, sheet: SheetDraft) -> SheetPlan:
     table, layout = sheet.table, None
     if table:
-        layout = TableLayout(table.first_row, table.stored_rows, tuple(sheet.fields.values()), tuple(sheet.fields))
+        fields, is_directed = tuple(sheet.fields.values()), has_directed_rows(draft, sheet)
+        layout = TableLayout(
+            table.first_row, table.stored_rows, fields, tuple(sheet.fields), table.sample_rows, is_directed
+        )
     # Which sample rows were hidden says nothing of the rows that come in their place.
     first_replaced = table.first_row if table and sheet.varies else LAST
     stored = stored_plan(sheet.stored)
@@ -48,7 +54,8 @@ def _plan(sheet: SheetDraft) -> SheetPlan:
         totals_row=table.totals_row if table else None,
         notices=tuple(sheet.notices),
     )
-    guards = tuple({(guard.least, guard.most): guard for guard in reversed(sheet.guards)}.values())
+    distinct = {(g.least, g.most, g.stops_adding and g.place): g for g in reversed(sheet.guards)}
+    guards = tuple(distinct.values())
     return SheetPlan(
         sheet.name,
         sheet.role,
@@ -60,7 +67,24 @@ def _plan(sheet: SheetDraft) -> SheetPlan:
         hidden,
         filtered,
         notes,
+        tuple(_overridden(sheet)),
     )
+
+
+def _overridden(sheet: SheetDraft) -> Iterator[Rectangle]:
+    for mark in sheet.directives:
+        row, column = mark.position
+        if isinstance(mark.directive, Transform):
+            yield Rectangle(1, 1, SHEET_ROWS, SHEET_COLUMNS)
+        if isinstance(mark.directive, AsType):
+            yield Rectangle(1, column, SHEET_ROWS, column)
+        if mark.in_cell:
+            yield Rectangle(row, column, row, column)
+    if table := sheet.varying_table:
+        # An empty row among the sample's is no record, and the pebble fills its formulas through it.
+        for row in range(table.first_row, table.sample_end + 1):
+            if not any((row, column) in sheet.cells for column in table.by_number):
+                yield Rectangle(row, table.columns[0].number, row, table.columns[-1].number)
 
 
 def _check_lines(sheet: SheetDraft) -> Iterator[str]:

@@ -53,6 +53,8 @@ class TableColumn:
     # How many cells hold that.
     usual_cells: int = 0
     cells: int = 0
+    # The rows before the usual formula has room, as in a rolling sum.
+    leading_rows: int = 0
 
     @property
     def is_constant(self) -> bool:
@@ -241,12 +243,15 @@ class Draft:
     # The workbook compiled as it stands, so that its formulas are parsed once.
     stored: Program
     sheets: list[SheetDraft]
+    # The sheets whose tables keep all their stored rows, however short the data is.
+    horizons: frozenset[int]
     names: dict[tuple[int | None, str], Node] = field(default_factory=dict)
     problems: list[PebbleflowError] = field(default_factory=list)
 
     @staticmethod
-    def of(workbook: Workbook, stored: Program) -> Draft:
-        return Draft(workbook, stored, [SheetDraft(index, sheet) for index, sheet in enumerate(workbook.sheets)])
+    def of(workbook: Workbook, stored: Program, horizons: frozenset[int] = frozenset()) -> Draft:
+        sheets = [SheetDraft(index, sheet) for index, sheet in enumerate(workbook.sheets)]
+        return Draft(workbook, stored, sheets, horizons)
 
     @property
     def tables(self) -> list[tuple[SheetDraft, FoundTable]]:

@@ -173,7 +173,7 @@ def _runs_for_supplied_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, 
     if not column.is_calculated and (copy := _copied_column(draft, sheet, table, column)):
         return [Run(table.first_row, LAST, copy, None)]
     offset = max((offset for _, offset in sources_of(sheet.rows)), default=0)
-    body_top = table.first_row + 1 + max(offset, 0)
+    body_top = table.first_row + max(1 + offset, 1, column.leading_rows)
     opening = [run._replace(bottom=min(run.bottom, body_top - 1)) for run in column.runs if run.top < body_top]
     body = [run for run in column.runs if run.bottom >= body_top]
     if not body:

@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 from pebbleflow.compiler.draft import Draft, FoundTable
 from pebbleflow.compiler.filling import moved_row
 from pebbleflow.compiler.program import Block, Generated, RowRule, Stops, Transformed
+from pebbleflow.compiler.range_ends import is_round, settle_range_ends
 from pebbleflow.compiler.reads import reads_of
 from pebbleflow.directives import CellReference
 from pebbleflow.formula.tree import LAST, Bound, Call, Node, Ref, distinct_references, rewrite
@@ -16,9 +17,10 @@ _Rule = TypeVar("_Rule", bound=RowRule | None)
 
 
 def grow_ranges(draft: Draft) -> None:
+    ends = settle_range_ends(draft)
     for sheet in draft.sheets:
-        pieces = [piece for block in sheet.blocks for piece in _split_at_totals(draft, block)]
-        sheet.blocks = [_grown_block(draft, block) for block in pieces]
+        pieces = [(piece, ends.get(block, {})) for block in sheet.blocks for piece in _split_at_totals(draft, block)]
+        sheet.blocks = [_grown_block(draft, block, settled) for block, settled in pieces]
         sheet.rows = _grown_rule(draft, sheet.rows)
         sheet.checks = [replace(check, arguments=_grown_cells(draft, check.arguments)) for check in sheet.checks]
     # As one tree, so that a name that many others use is visited once.
@@ -61,13 +63,14 @@ def _split_at_totals(draft: Draft, block: Block) -> Iterator[Block]:
         yield replace(block, top=row, bottom=row)
 
 
-def _grown_block(draft: Draft, block: Block) -> Block:
+def _grown_block(draft: Draft, block: Block, settled: dict[Ref, Ref]) -> Block:
     table = draft.sheets[block.sheet].varying_table
     top = moved_row(table, block.top, block.left) if table and not block.in_table else block.top
     formula = block.formula
     if top != block.top:
         formula = rewrite(formula, lambda node: _pinned(node, block.top) if isinstance(node, Ref) else node)
-    formula = _grown(draft, formula, block)
+        settled = {_pinned(ref, block.top): _pinned(end, block.top) for ref, end in settled.items()}
+    formula = _grown(draft, formula, block, settled)
     return replace(block, top=top, bottom=block.bottom + top - block.top, formula=formula)
 
 
@@ -75,9 +78,9 @@ def _pinned(ref: Ref, row: int) -> Ref:
     return replace(ref, top=Bound(ref.top.at(row)), bottom=Bound(ref.bottom.at(row)))
 
 
-def _grown(draft: Draft, formula: Node, block: Block | None) -> Node:
-    refs = distinct_references(formula)
-    changes = {ref: grown for ref in refs if (grown := _grown_ref(draft, ref, block)) != ref}
+def _grown(draft: Draft, formula: Node, block: Block | None, settled: dict[Ref, Ref] | None = None) -> Node:
+    refs = distinct_references(formula).difference(settled or ())
+    changes = {ref: grown for ref in refs if (grown := _grown_ref(draft, ref, block)) != ref} | (settled or {})
     if not changes:
         return formula
     return rewrite(formula, lambda node: changes.get(node, node) if isinstance(node, Ref) else node)
@@ -121,7 +124,8 @@ def _with_last_row(ref: Ref, table: FoundTable, is_wide: bool) -> Ref:
             return ref
         return replace(ref, top=_under(top.number, table), bottom=_under(bottom.number, table))
     is_across_last_row = is_wide and top == bottom and table.sample_rows > 1
-    if not (ref.ranged or top != bottom) or is_across_last_row or top.number > max(table.sample_end, table.first_row):
+    is_later_window = top.number > max(table.sample_end, table.first_row) and not is_round(bottom.number)
+    if not (ref.ranged or top != bottom) or is_across_last_row or is_later_window:
         return ref
     return replace(ref, bottom=_range_end(bottom, table))
 

@@ -2,6 +2,7 @@
 
 import re
 
+from pebbleflow.compiler.counters import Counters
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft
 from pebbleflow.compiler.growth import is_filled_down
 from pebbleflow.compiler.program import Block, Generated, LengthGuard, Stops
@@ -9,7 +10,7 @@ from pebbleflow.compiler.reading import indirect_texts, named_in
 from pebbleflow.compiler.reads import Read, Use, reads_of
 from pebbleflow.compiler.row_reads import filled_reads
 from pebbleflow.compiler.row_rules import ROW_MAKERS, sources_of
-from pebbleflow.formula.tree import LAST, Call, Literal, Node, Ref, references, walk
+from pebbleflow.formula.tree import LAST, Call, Node, Ref, references, walk
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
 
@@ -24,12 +25,13 @@ def guard_lengths(draft: Draft) -> None:
             for read in reads_of(block):
                 if read.use is not Use.POSITION:
                     readers[read.ref.sheet].append(read)
+    counters = Counters(draft)
     for sheet, table in draft.tables:
         if not sheet.varies:
             continue
         reads = [read for read in readers[sheet.index] if table.spans(read.area.left, read.area.right)]
         for read in reads:
-            _guard_read(draft, sheet, table, read)
+            _guard_read(draft, counters, sheet, table, read)
         # The first few rows of a sorted sheet may be all that is wanted of it.
         is_used = sheet.is_transformed or bool(sheet.named_by) or bool(sheet.output and sheet.output.is_final)
         if sheet.mirrors_input and not sheet.is_single and not is_used:
@@ -51,7 +53,7 @@ def _is_idle(sheet: SheetDraft, block: Block) -> bool:
     )
 
 
-def _guard_read(draft: Draft, sheet: SheetDraft, table: FoundTable, read: Read) -> None:
+def _guard_read(draft: Draft, counters: Counters, sheet: SheetDraft, table: FoundTable, read: Read) -> None:
     block, ref, area = read.block, read.ref, read.area
     reader, rows, where = draft.sheets[block.sheet], table.sample_rows, _place(draft, block)
     moves = is_filled_down(block) and (ref.top.moves or ref.bottom.moves)
@@ -72,22 +74,25 @@ def _guard_read(draft: Draft, sheet: SheetDraft, table: FoundTable, read: Read) 
             reach = rows if ref.whole_columns else area.bottom - table.first_row + 1
             cause = f'This array formula covers {reach:,} rows of "{sheet.name}", which now has {{rows}}.'
             sheet.guards.append(LengthGuard(0, reach, where, cause, "Write a formula for one row, and fill it down."))
-    elif not reader.varies and block.bottom - block.top + 1 >= rows > 1 and _takes_row_by_number(reader, read):
-        reach = block.bottom - block.top + 1
+    elif (reach := _last_row_picked(counters, read, across=True) - table.first_row + 1) >= rows > 1:
+        cause = f'It takes the rows of "{sheet.name}" by number, and is filled across for {reach:,} of its {{rows}}.'
+        fix = "Fill it across as far as the data goes; or lay the periods down a table, which grows with the data."
+        sheet.guards.append(LengthGuard(rows if reach == rows else 0, reach, where, cause, fix))
+    elif not reader.varies and (reach := _last_row_picked(counters, read) - table.first_row + 1) >= rows > 1:
         cause = f'It takes the rows of "{sheet.name}" by number, and is filled down for {reach:,} of its {{rows}}.'
         sheet.guards.append(LengthGuard(rows if reach == rows else 0, reach, where, cause, _fix(reader, sheet)))
     elif (
         not reader.varies
         and reader is not sheet
         and area.bottom >= table.sample_end
-        and _lists_rows(reader, read, rows)
+        and _lists_rows(counters, read, rows)
     ):
         reach = block.bottom - block.top + 1
         cause = f'It lists rows of "{sheet.name}" one by one, and has room for {reach:,} of its {{rows}}.'
         sheet.guards.append(LengthGuard(0, reach, where, cause, _fix(reader, sheet)))
 
 
-def _lists_rows(reader: SheetDraft, read: Read, rows: int) -> bool:
+def _lists_rows(counters: Counters, read: Read, rows: int) -> bool:
     """Whether it sorts, filters or lists the distinct values of a range, and is filled down far enough for them all."""
     block = read.block
     reach = block.bottom - block.top + 1
@@ -97,12 +102,12 @@ def _lists_rows(reader: SheetDraft, read: Read, rows: int) -> bool:
         first, last = call.arguments[0], call.arguments[-1]
         if read.ref not in references(call):
             continue
-        if call.name in ("SMALL", "LARGE", "AGGREGATE") and _counts_rows(reader, block, last):
+        if call.name in ("SMALL", "LARGE", "AGGREGATE") and _counts_rows(counters, block, last):
             # A top ten of a shorter sample is still a top ten.
             return reach == rows or read.ref not in call.arguments
-        if call.name == "MATCH" and _counts_rows(reader, block, first):
+        if call.name == "MATCH" and _counts_rows(counters, block, first):
             return True
-        is_listed_so_far = isinstance(first, Ref) and first.sheet == reader.index and first.bottom == (-1, True)
+        is_listed_so_far = isinstance(first, Ref) and first.sheet == block.sheet and first.bottom == (-1, True)
         if call.name == "COUNTIF" and is_listed_so_far:
             return True
     return False
@@ -142,27 +147,20 @@ def _guard_last_row(sheet: SheetDraft, table: FoundTable, read: Read, where: str
     sheet.guards.append(LengthGuard(table.sample_rows, table.sample_rows, where, cause, fix))
 
 
-def _takes_row_by_number(reader: SheetDraft, read: Read) -> bool:
-    """Whether it is INDEX(Data!A:A,ROW()), or the like: row for row, with no reference that moves."""
-    for node in walk(read.block.formula):
+def _last_row_picked(counters: Counters, read: Read, *, across: bool = False) -> int:
+    """How far INDEX(Data!A:A,ROW()) and the like get, which take row after row with no reference that moves; or 0."""
+    block = read.block
+    copies = 1 + (block.right - block.left if across else block.bottom - block.top)
+    for node in walk(block.formula) if copies > 1 and not block.spreads else ():
         if isinstance(node, Call) and node.name in ("INDEX", "OFFSET") and node.arguments[:1] == (read.ref,):
-            return any(_counts_rows(reader, read.block, number) for number in node.arguments[1:2])
-    return False
+            for number in node.arguments[1:2]:
+                if (start := counters.start(number, block.top, block.left, across=across)) is not None:
+                    return read.area.top - (node.name == "INDEX") + start + copies - 1
+    return 0
 
 
-def _counts_rows(reader: SheetDraft, block: Block, node: Node, *, through_cells: bool = True) -> bool:
-    if isinstance(node, Call):
-        is_step = node.name in ("+", "-") and any(isinstance(argument, Literal) for argument in node.arguments)
-        is_shift = is_step or (node.name == "-" and all(isinstance(argument, Call) for argument in node.arguments))
-        if node.name in ("ROW", "ROWS") or not is_shift:
-            return node.name in ("ROW", "ROWS")
-        return any(_counts_rows(reader, block, part, through_cells=through_cells) for part in node.arguments)
-    if not isinstance(node, Ref) or node.sheet != reader.index or not node.top.moves or not reader.table:
-        return False
-    column = reader.table.by_number.get(node.left.at(block.left))
-    if not through_cells or not column or not column.usual:
-        return not through_cells and node.top.number == -1 and node.left == (0, True)
-    return _counts_rows(reader, block, column.usual.formula, through_cells=False)
+def _counts_rows(counters: Counters, block: Block, node: Node) -> bool:
+    return counters.start(node, block.top, block.left, across=False) is not None
 
 
 def _guard_unread_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, reads: list[Read]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pebbleflow.compiler.fields import field_of
 from pebbleflow.compiler.marks import as_value
 from pebbleflow.compiler.named_cells import place_of
+from pebbleflow.compiler.overwriting import with_values
 from pebbleflow.compiler.program import (
     Block,
     Follows,
@@ -37,7 +38,7 @@ def compile_model(workbook: Workbook, stored: Program, name: str, cells: tuple[N
     inputs, outputs = [cell for cell in cells if cell.is_input], [cell for cell in cells if not cell.is_input]
     raise_all([*_missing_side(workbook, inputs, outputs), *_directives(workbook)], place=name)
     given, results = len(stored.sheets), len(stored.sheets) + 1
-    model = _opened(stored, inputs)
+    model = with_values(stored, {(cell.sheet, *cell.position): None for cell in inputs})
     feeds = [_feed(cell, _ref(given, _FIRST_ROW, column)) for column, cell in enumerate(inputs, 1)]
     picks = [
         Block(results, _FIRST_ROW, column, LAST, column, _ref(cell.sheet, *cell.position), in_table=True)
@@ -86,26 +87,6 @@ def _sample(workbook: Workbook, inputs: list[NamedCell]) -> Table:
     pairs = zip(fields, inputs, strict=True)
     values = (in_1900_system(workbook, field, _stored_cell(workbook, cell).value) for field, cell in pairs)
     return Table(fields, tuple(Column.from_list([value]) for value in values))
-
-
-def _opened(stored: Program, inputs: list[NamedCell]) -> Program:
-    """The model with nothing in its input cells."""
-    sheets, blocks = [replace(plan, constants=dict(plan.constants)) for plan in stored.sheets], list(stored.blocks)
-    for cell in inputs:
-        if sheets[cell.sheet].constants.pop(cell.position, None) is None:
-            blocks = [part for block in blocks for part in _around(block, cell)]
-    return replace(stored, sheets=tuple(sheets), blocks=tuple(blocks))
-
-
-def _around(block: Block, cell: NamedCell) -> list[Block]:
-    """The block without the cell. An input may lie in one, since LibreOffice saves booleans as formulas."""
-    row, column = cell.position
-    if block.sheet != cell.sheet or not (block.top <= row <= block.bottom and block.left <= column <= block.right):
-        return [block]
-    line = replace(block, top=row, bottom=row)
-    above, below = replace(block, bottom=row - 1), replace(block, top=row + 1)
-    parts = above, below, replace(line, right=column - 1), replace(line, left=column + 1)
-    return [part for part in parts if part.top <= part.bottom and part.left <= part.right]
 
 
 def _missing_side(workbook: Workbook, inputs: list[NamedCell], outputs: list[NamedCell]) -> Iterator[PebbleflowError]:

@@ -14,6 +14,7 @@ from pebbleflow.compiler.fields import type_columns
 from pebbleflow.compiler.filling import fill_down
 from pebbleflow.compiler.growth import grow_ranges
 from pebbleflow.compiler.guards import guard_lengths
+from pebbleflow.compiler.leading_rows import find_leading_rows
 from pebbleflow.compiler.marks import fix_naming_cells, read_directives
 from pebbleflow.compiler.models import compile_model
 from pebbleflow.compiler.named_cells import find_named_cells
@@ -38,6 +39,7 @@ PASSES = (
     find_tables,
     find_declared_tables,
     classify_columns,
+    find_leading_rows,
     find_parameters,
     find_row_reads,
     choose_inputs,
@@ -65,15 +67,17 @@ def compile_pebble(
     stored: Program | None = None,
     cells_in: Mapping[str, str] | None = None,
     cells_out: Mapping[str, str] | None = None,
+    horizons: frozenset[int] = frozenset(),
 ) -> Program:
     """The workbook as a function of its inputs. Raises `Problems` with all that is wrong with it.
 
     `stored` is its `compile_as_stored`, if that is at hand. `cells_in` and `cells_out` are --in and --out.
+    `horizons` are the sheets whose tables are not cut to the data.
     """
     stored = stored or compile_as_stored(workbook)
     if cells := find_named_cells(workbook, stored, cells_in or {}, cells_out or {}):
         return compile_model(workbook, stored, name, cells)
-    draft = Draft.of(workbook, stored)
+    draft = Draft.of(workbook, stored, horizons)
     for step in PASSES:
         step(draft)
     program = assemble(draft, name)

@@ -11,7 +11,7 @@ from pebbleflow.directives import CellReference
 from pebbleflow.directives.batch import Check, Pipeline
 from pebbleflow.formula.tree import Call, Literal, Node, Ref, walk
 from pebbleflow.values import Field, Scalar, Table
-from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position
+from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position, Rectangle
 
 
 class Mode(StrEnum):
@@ -71,6 +71,8 @@ class Supplied:
     """The rows are the input's. The execution fails unless they are as many as each (sheet, offset) gives."""
 
     equals: tuple[tuple[int, int], ...] = ()
+    # Fewer supplied rows are made up to this many, with nothing typed in them.
+    least: int = 0
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,8 @@ class LengthGuard:
     # `{rows}` in it is replaced by the count.
     cause: str
     fix: str
+    # The workbook is not taken as a new version. One that is stored already still runs, within these lengths.
+    stops_adding: bool = False
 
 
 @dataclass(frozen=True)
@@ -159,6 +163,10 @@ class TableLayout:
     stored_rows: int
     fields: tuple[Field, ...]
     columns: tuple[int, ...]
+    # The stored rows without those that formulas are filled into in advance.
+    sample_rows: int = 1
+    # A directive or a hint sets its length, or that of a table that it follows.
+    has_directed_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -191,6 +199,8 @@ class SheetPlan:
     hidden_rows: frozenset[int] = frozenset()
     filtered_rows: frozenset[int] = frozenset()
     notes: SheetNotes = SheetNotes()
+    # The stored cells that the pebble means to calculate otherwise than the workbook does, as under a directive.
+    overridden: tuple[Rectangle, ...] = ()
 
     def columns_of(self, headers: Iterable[str]) -> list[int]:
         """The sheet columns of these fields of its table."""

@@ -104,6 +104,16 @@ class Reach:
                 stack += [(reader, hit) for reader, ref in readers if (hit := _copies_reading(reader, ref, part))]
         return found
 
+    def readers(self, regions: list[Region]) -> list[Region]:
+        """The formula cells that read these directly, whether they hold formulas, values or nothing."""
+        return [
+            hit
+            for block in blocks_in_order(self._program)
+            for ref in self._refs(block)
+            for region in regions
+            if ref.sheet == region.sheet and (hit := _copies_reading(block, ref, region))
+        ]
+
     def read_by(self, block: Block, part: Region) -> list[Region]:
         """What a part of a block reads directly."""
         if not block.spreads:

@@ -37,6 +37,8 @@ class Read:
     use: Use
     # It is in a branch that only some rows may take, as in IF(ROW()=2, Opening!A2, C1).
     in_opening_branch: bool = False
+    # The function that it is given to, directly or through operators.
+    function: str = ""
 
     @property
     def last_row(self) -> int:
@@ -70,20 +72,22 @@ class Read:
 
 
 def reads_of(block: Block) -> Iterator[Read]:
-    # With each node: its use, whether it is in an opening branch, and whether one value is wanted of it.
-    stack = [(block.formula, Use.VALUE, False, block.kind is FormulaKind.PLAIN)]
+    # With each node: its use, whether it is in an opening branch, whether one value is wanted of it, and its function.
+    stack = [(block.formula, Use.VALUE, False, block.kind is FormulaKind.PLAIN, "")]
     while stack:
-        node, use, in_branch, wants_one = stack.pop()
+        node, use, in_branch, wants_one, function = stack.pop()
         if isinstance(node, Ref):
             node = _own_row_of(node, block) if wants_one else node
             is_whole = node.ranged or node.top != node.bottom
             plain = use is (Use.POSITION if is_whole else Use.LOOKUP)
-            yield Read(block, node, Use.VALUE if plain else use, in_branch)
+            yield Read(block, node, Use.VALUE if plain else use, in_branch, function)
         elif isinstance(node, Call):
             opens = node.name == "IF" and _tests_own_sheet(node, block.sheet)
+            function = node.name if node.name.isupper() else function
             for index, argument in reversed(list(enumerate(node.arguments))):
                 one = node.name == "SINGLE" or (wants_one and takes_one_value(node, index))
-                stack.append((argument, _use_of(node.name, index, use), in_branch or (opens and index > 0), one))
+                is_in_branch = in_branch or (opens and index > 0)
+                stack.append((argument, _use_of(node.name, index, use), is_in_branch, one, function))
 
 
 def takes_one_value(call: Call, index: int) -> bool:

@@ -58,7 +58,7 @@ def is_filled(column: TableColumn, table: FoundTable) -> bool:
     """Whether one formula fills most of the column. Of one or two rows, that cannot be told from the column."""
     if table.stored_rows <= 2 and column.usual_cells == 1:
         return table.stored_rows == 1 or any(other.usual_cells > 1 for other in table.calculated) or _opens(table)
-    return column.usual_cells > 1 and column.usual_cells * 2 >= column.cells
+    return column.usual_cells > 1 and column.usual_cells * 2 >= column.cells - column.leading_rows
 
 
 def _opens(table: FoundTable) -> bool:

@@ -1,13 +1,14 @@
 """Pass: decide what sets the number of rows of each table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pebbleflow.compiler.array_columns import grows_with_data
 from pebbleflow.compiler.draft import ROW_DIRECTIVES, Draft, FoundTable, RowRead, SheetDraft
 from pebbleflow.compiler.marks import argument_cells
 from pebbleflow.compiler.one_value import gives_one_value
-from pebbleflow.compiler.program import Follows, Generated, Mode, RowRule, Spills, Stops, Supplied
+from pebbleflow.compiler.program import Follows, Generated, LengthGuard, Mode, RowRule, Spills, Stops, Supplied
 from pebbleflow.compiler.reads import Use
 from pebbleflow.compiler.row_reads import filled_reads, row_reads
 from pebbleflow.directives import AsType, CellReference, GenerateRows, HeaderCount, MatchRows, Stop, StopImmediate
@@ -54,6 +55,11 @@ def choose_row_rules(draft: Draft) -> None:
     for sheet, table in draft.tables:
         _add_other_sources(draft, sheet, table)
         _refuse_two_readings(draft, sheet, table)
+        if sheet.index in draft.horizons:
+            sheet.notices.append(
+                f"It keeps all its {table.stored_rows:,} rows, since those past the data can change a result. "
+                "Longer data is an error."
+            )
 
 
 def sources_of(rule: RowRule | None) -> tuple[tuple[int, int], ...]:
@@ -61,6 +67,12 @@ def sources_of(rule: RowRule | None) -> tuple[tuple[int, int], ...]:
     if isinstance(rule, Stops):
         return sources_of(rule.within)
     return rule.sources if isinstance(rule, Follows) else ()
+
+
+def has_directed_rows(draft: Draft, sheet: SheetDraft) -> bool:
+    """Whether a directive or a hint sets its length, or that of a sheet that it follows."""
+    origins = (draft.sheets[index] for index in _origins(draft, sheet))
+    return any(origin.has_row_directive or origin.is_transformed or origin.mode is Mode.EACH for origin in origins)
 
 
 def _apply_directives(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
@@ -72,6 +84,11 @@ def _apply_directives(draft: Draft, sheet: SheetDraft, table: FoundTable) -> Non
         )
     if sheet.is_input:
         rule, sheet.mirrors_input, sheet.is_single = Supplied(), True, sheet.mode is Mode.EACH
+        if sheet.index in draft.horizons:
+            rule = Supplied(least=table.stored_rows)
+            cause = f"Its formulas are filled down for {table.stored_rows:,} rows, and there are now {{rows}}."
+            fix = "Fill them further down; or delete those under the sample, for a table that is as long as its data."
+            sheet.guards.append(LengthGuard(0, table.stored_rows, sheet.name, cause, fix))
     elif sheet.is_transformed:
         rule, sheet.mirrors_input = _UNPLANNED, True
     if not sheet.mirrors_input:
@@ -196,6 +213,8 @@ def _settle(draft: Draft, sheet: SheetDraft, table: FoundTable, settled: set[She
         source, offset = draft.sheets[matched[0][0]], 0
         if source.varies and source not in settled:
             return False
+    elif sheet.index in draft.horizons:
+        return False
     elif leads := _leads([read for read in sheet.leads if read.source in settled], table):
         source, offset = leads[0].source, leads[0].offset
         if source.is_single and table.stored_rows == 1:
@@ -263,4 +282,4 @@ def _add_other_sources(draft: Draft, sheet: SheetDraft, table: FoundTable) -> No
     if isinstance(sheet.rows, Follows):
         sheet.rows = Follows(tuple(sources.items()))
     elif sources:
-        sheet.rows = Supplied(tuple(sources.items()))
+        sheet.rows = replace(sheet.rows, equals=tuple(sources.items()))

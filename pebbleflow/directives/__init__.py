@@ -2,8 +2,10 @@
 
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.definitions import (
+    AllRows,
     AsType,
     DivZero,
+    FixedRows,
     GenerateRows,
     HeaderCount,
     Hint,
@@ -26,7 +28,7 @@ from pebbleflow.directives.transforms import Transform
 
 # Importing the checks and the transforms also registers them.
 __all__ = [
-    "AsType", "CellReference", "CheckDirective", "Directive", "DivZero", "GenerateRows", "HeaderCount", "Hint",
-    "Ignore", "MatchRows", "Out", "Placed", "Stop", "StopImmediate", "Transform", "WorkflowAll", "WorkflowEach",
-    "WorkflowFilter", "WorkflowGroup", "WorkflowIterate", "WorkflowTerminate", "find_directives",
+    "AllRows", "AsType", "CellReference", "CheckDirective", "Directive", "DivZero", "FixedRows", "GenerateRows",
+    "HeaderCount", "Hint", "Ignore", "MatchRows", "Out", "Placed", "Stop", "StopImmediate", "Transform", "WorkflowAll",
+    "WorkflowEach", "WorkflowFilter", "WorkflowGroup", "WorkflowIterate", "WorkflowTerminate", "find_directives",
 ]  # fmt: skip

@@ -166,6 +166,18 @@ def _check_most(most: int | CellReference | None) -> None:
         raise PebbleflowError("A sheet cannot stop within 0 rows.", fix="Give the most rows that it may need.")
 
 
+@directive("all-rows")
+@dataclass(frozen=True)
+class AllRows(Directive):
+    """This formula's ranges that reach the end of the sample go on to the last row."""
+
+
+@directive("fixed-rows")
+@dataclass(frozen=True)
+class FixedRows(Directive):
+    """This formula's ranges keep the rows that are typed in it."""
+
+
 @directive("out")
 @dataclass(frozen=True)
 class Out(Directive):

@@ -60,8 +60,8 @@ def rows_by(calculation: Calculation, sheet: int, rule: RowRule, length_of: Call
                 read_row(store, sheet, block.left, None, block.top)
                 rows = np.maximum(rows, np.maximum(store.spills[sheet, block.top, block.left][0], 1))
             return rows
-        case Supplied() if sheet in store.supplied_rows:
-            return store.supplied_rows[sheet]
+        case Supplied(least=least) if sheet in store.supplied_rows:
+            return np.maximum(store.supplied_rows[sheet], least)
     raise Varies
 
 

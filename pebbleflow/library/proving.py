@@ -1,18 +1,19 @@
 """Recalculates a workbook as it is stored, and compares each formula cell with what Excel saved."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 from pebbleflow.compiler.dependencies import BELOW_ALL, Certainty, Length, Region, reads_of, region_of
 from pebbleflow.compiler.order import Tangle, schedule_of
+from pebbleflow.compiler.overwriting import with_values
 from pebbleflow.compiler.program import Block, Generated, Program, Stops, Transformed
 from pebbleflow.compiler.reach import CellSet, Reach, area_of, blocks_in_order, calls, region_at, whole_sheet
 from pebbleflow.compiler.soundness import Cell, fault_of, stored_row
 from pebbleflow.engine.calculation import Calculation
 from pebbleflow.engine.pieces import Piece, Waiting
 from pebbleflow.engine.store import Settings, Store
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import Node, references, walk
 from pebbleflow.functions.registry import all_functions
@@ -44,6 +45,8 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
 
     Excel knows nothing of div/0, so neither does `stored`: a saved #DIV/0! matches, as does all that follows from it.
     """
+    doubts = [guard for plan in program.sheets for guard in reversed(plan.guards) if guard.stops_adding]
+    raise_all([PebbleflowError(doubt.cause, place=doubt.place, fix=doubt.fix) for doubt in doubts])
     stored, pinned = _with_samples_pinned(workbook, stored, program)
     if not _has_saved_values(workbook) and not _may_be_refused(stored):
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
@@ -105,20 +108,14 @@ def _may_be_refused(stored: Program) -> bool:
 def _with_samples_pinned(workbook: Workbook, stored: Program, program: Program) -> tuple[Program, int]:
     """An input's sample is its saved values, even where they came by a link. Also gives how many did."""
     supplied = {(given.sheet, column) for given in program.inputs for column in given.columns}
-    sheets, blocks, count = list(stored.sheets), [], 0
+    saved: dict[Cell, Scalar] = {}
     for block in stored.blocks:
         table, columns = program.sheets[block.sheet].table, range(block.left, block.right + 1)
         in_rows = table and table.first_row <= block.top and block.bottom < table.first_row + table.stored_rows
         if in_rows and all((block.sheet, c) in supplied for c in columns) and any(map(fault_of, walk(block.formula))):
             cells, rows = workbook.sheets[block.sheet].cells, range(block.top, block.bottom + 1)
-            saved = {(r, c): cells[r, c].value for r in rows for c in columns if (r, c) in cells}
-            if sheets[block.sheet] is stored.sheets[block.sheet]:
-                sheets[block.sheet] = replace(sheets[block.sheet], constants=dict(sheets[block.sheet].constants))
-            sheets[block.sheet].constants.update(saved)
-            count += len(saved)
-        else:
-            blocks.append(block)
-    return replace(stored, sheets=tuple(sheets), blocks=tuple(blocks)) if count else stored, count
+            saved |= {(block.sheet, r, c): cells[r, c].value for r in rows for c in columns if (r, c) in cells}
+    return with_values(stored, saved) if saved else stored, len(saved)
 
 
 def _compare(workbook: Workbook, stored: Program, settings: Settings) -> _Comparison:

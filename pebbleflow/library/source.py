@@ -40,6 +40,8 @@ class Source:
     cells_out: dict[str, str] = field(default_factory=dict)
     # Where its program is looked for before it is compiled, and kept after.
     compiled: CompiledPebbles | None = None
+    # It is run without being added, so it has a program only if it passes the proof.
+    must_pass_proof: bool = False
 
     @staticmethod
     def read(path: Path, name: str, place: str) -> Source:
@@ -57,7 +59,7 @@ class Source:
     @property
     def key(self) -> str:
         """All of it that its program depends on."""
-        return ascii((self.sha256, self.name, self.cells_in, self.cells_out))
+        return ascii((self.sha256, self.name, self.cells_in, self.cells_out, self.must_pass_proof))
 
     @cached_property
     def workbook(self) -> Workbook:
@@ -83,28 +85,36 @@ class Source:
         if self.compiled and (program := self.compiled.load(self.key)):
             return program
         program = self._compile()
+        if self.must_pass_proof and not (proof := self._prove(program)).passes:
+            raise proof.refusal(self.place)
         if self.compiled:
             self.compiled.save(self.key, program)
         return program
 
     def _compile(self) -> Program:
         from pebbleflow.compiler import compile_pebble
+        from pebbleflow.library.sample_proof import compile_to_match
         from pebbleflow.workbook.reader import collector_paused
 
         with collector_paused():
-            workbook = self.workbook
+            workbook, cells = self.workbook, {"cells_in": self.cells_in, "cells_out": self.cells_out}
             try:
-                return compile_pebble(
-                    workbook, self.name, stored=self.stored, cells_in=self.cells_in, cells_out=self.cells_out
+                return compile_to_match(
+                    self.stored,
+                    lambda horizons: compile_pebble(
+                        workbook, self.name, stored=self.stored, horizons=horizons, **cells
+                    ),
                 )
             except PebbleflowError as error:
                 raise Problems(problems_in(error), place=self.place) from None
 
     @cached_property
     def proof(self) -> Proof:
+        return self._prove(self.program)
+
+    def _prove(self, program: Program) -> Proof:
         from pebbleflow.library.proving import prove
 
-        program = self.program
         try:
             return prove(self.workbook, self.stored, program)
         except PebbleflowError as error:

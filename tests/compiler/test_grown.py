@@ -13,29 +13,6 @@ from tests.compiler.idioms import COLUMNS, DOUBTFUL, DOUBTFUL_COLUMNS, DOUBTFUL_
 from tests.workbooks import save_workbook
 
 SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
-STILL_FAILING = {
-    "rolling_sum",
-    "lag_of_three_after_zeros",
-    "fixed_horizon",
-    "fixed_horizon_on_its_own_sample",
-    "balance_that_earns_interest_to_the_horizon",
-    "fixed_cost_to_the_horizon",
-    "paid_a_month_later",
-    "average_over_the_horizon",
-    "balance_at_the_horizon",
-    "horizon_that_is_the_result",
-    "first_year_beside_lifetime",
-    "first_year_beside_the_whole_column",
-    "quarters",
-    "quarters_down_on_a_sample_of_one",
-    "to_date_at_each_quarter",
-    "all_but_first_over_all_but_last",
-    "more_months_across",
-    "latest_month_across",
-    "periods_across_pick_rows",
-    "periods_across_by_column_number",
-    "last_three",
-}
 
 
 def assert_grows(folder, sheets, sizes, *, may_refuse):
@@ -66,11 +43,7 @@ def seeded_sizes(random):
     return sample, random.randint(4, sample - 1) if random.random() < 0.2 else sample + random.randint(1, 12)
 
 
-def marked(name):
-    return pytest.param(name, marks=[pytest.mark.xfail(strict=False)] if name in STILL_FAILING else [])
-
-
-@pytest.mark.parametrize("name", [marked(name) for name in PLAIN | DOUBTFUL])
+@pytest.mark.parametrize("name", PLAIN | DOUBTFUL)
 @pytest.mark.parametrize("seed", SEEDS[::12])
 def test_an_idiom(tmp_path, name, seed):
     sizes = SIZES.get(name) or seeded_sizes(Random(f"{name} {seed}"))
@@ -83,8 +56,7 @@ def test_idioms_together(tmp_path, seed, is_plain):
     random = Random(f"{seed} {is_plain}")
 
     def some(plain, doubtful):
-        known = [[each for name, each in kind.items() if name not in STILL_FAILING] for kind in (plain, doubtful)]
-        return [*random.sample(known[0], 3), *random.sample(known[1], not is_plain)]
+        return [*random.sample(list(plain.values()), 3), *random.sample(list(doubtful.values()), not is_plain)]
 
     if seed % 3 == 0:
         sheets = idioms.by_row(*some(COLUMNS, DOUBTFUL_COLUMNS))

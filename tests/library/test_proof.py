@@ -76,12 +76,11 @@ def test_a_proof_stored_only_as_words_claims_no_more_than_they_show(workspace, t
 
 def test_a_difference_is_refused_where_it_begins_until_it_is_accepted(cli, workspace, tmp_path):
     fees(tmp_path / "Fees.xlsx", 40, 41)
-    for command in ("check", "add"):
+    for command in ("check", "add", "run"):
         said = cli(command, "Fees.xlsx", status=1).stderr
         assert "2 of 4 cells" in said
         assert "Work!A3  =In!A3*2  Excel has 40, pebbleflow gets 4" in said
         assert "Out!A3" not in said
-    cli("run", "Fees.xlsx")
     assert workspace.pebbles() == []
     cli("add", "Fees.xlsx", "--accept-differences")
     assert json.loads((tmp_path / "library/versions/fees/1/manifest.json").read_bytes())["accepted_differences"]
