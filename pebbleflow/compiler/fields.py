@@ -1,12 +1,11 @@
 """Pass: give each table's columns a name, a type and a number format, from the sample and the formulas."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft, TableColumn
-from pebbleflow.compiler.marks import in_source_order
-from pebbleflow.compiler.number_uses import NumberUses
+from pebbleflow.compiler.number_uses import Area, NumberUses
 from pebbleflow.compiler.unsaved_dates import DateFinder
 from pebbleflow.directives import AsType
 from pebbleflow.errors import name_key
@@ -39,24 +38,22 @@ def type_columns(draft: Draft) -> None:
                 field = replace(field, type=ColumnType.DATE, number_format=_ISO_DATE)
             sheet.fields[column.number] = field
         sheet.fields = dict(sorted(sheet.fields.items()))
-    # A sheet comes before those that it takes its rows from, since its uses of a column are also theirs.
-    uses = NumberUses(draft.workbook, draft.stored)
-    for sheet in reversed(in_source_order(draft)):
-        _keep_numbers(uses, sheet)
+    uses = NumberUses(draft.workbook, draft.stored, list(_transformed_together(draft)))
+    for sheet, table in draft.tables:
+        for number, field in sheet.fields.items():
+            cells = _sample_cells(sheet, table, table.by_number[number])
+            sheet.fields[number] = keeping_numbers(field, cells, uses, sheet.index, _rows_of(table, number))
         _declare_types(draft, sheet)
 
 
-def _keep_numbers(uses: NumberUses, sheet: SheetDraft) -> None:
-    if not (table := sheet.table):
-        return
-    for number, field in sheet.fields.items():
-        cells = _sample_cells(sheet, table, table.by_number[number])
-        sheet.fields[number] = keeping_numbers(field, cells, uses, sheet.index, _rows_of(table, number))
-        for source in sheet.sources:
-            for theirs, other in source.fields.items():
-                is_same = other.type is ColumnType.TEXT and name_key(other.name) == name_key(field.name)
-                if source.table and is_same and uses.covers(sheet.index, _rows_of(table, number)):
-                    uses.add(source.index, _rows_of(source.table, theirs))
+def _transformed_together(draft: Draft) -> Iterator[list[Area]]:
+    """The columns that have one name on a sheet and on those that its transforms read."""
+    for sheet in draft.sheets:
+        by_name = defaultdict(list)
+        for each, table in ((each, each.table) for each in (sheet, *sheet.sources) if each.table):
+            for number, field in each.fields.items():
+                by_name[name_key(field.name)].append((each.index, _rows_of(table, number)))
+        yield from by_name.values()
 
 
 def _rows_of(table: FoundTable, column: int) -> Rectangle:

@@ -63,56 +63,58 @@ def wants_numbers(call: Call, index: int) -> bool:
     return takes in _NUMBERS or (takes in _RANGES and not is_neutral)
 
 
-def looked_up_column(table: Ref, number: int) -> Ref:
+def _column_of(table: Ref, number: int) -> Ref:
     column = table.left._replace(number=table.left.number + number - 1)
     return replace(table, left=column, right=column)
 
 
 class NumberUses:
-    def __init__(self, workbook: Workbook, stored: Program) -> None:
-        self._workbook, self._blocks = workbook, stored.blocks
-        self._areas: dict[int, set[Rectangle]] = defaultdict(set)
+    """Cells that are copied from or compared with each other go together, or a key would not find its match.
+
+    `alike` has further sets of cells that go together.
+    """
+
+    def __init__(self, workbook: Workbook, stored: Program, alike: Sequence[list[Area]] = ()) -> None:
+        self._workbook, self._blocks, self._alike = workbook, stored.blocks, alike
 
     def covers(self, sheet: int, area: Rectangle) -> bool:
         """Whether any of these cells is used as a number."""
-        self._follow(self._found)
-        return any(_overlap(area, used) for used in self._areas[sheet])
-
-    def add(self, sheet: int, area: Rectangle) -> None:
-        """Cells that something other than a formula uses as numbers."""
-        self._found.append((sheet, area))
+        return any(_overlap(area, used) for used in self._used[sheet])
 
     @cached_property
-    def _found(self) -> list[Area]:
-        """Those that have not been followed back yet."""
-        return [area for block in self._blocks for area in _areas(block, self._operands(block))]
-
-    @cached_property
-    def _copies(self) -> dict[tuple[int, int], list[Block]]:
-        """By sheet and column, the formulas that give another cell's value, and have not been followed yet."""
-        copies = defaultdict(list)
-        for block in self._blocks:
-            if any(_areas(block, [block.formula])):
-                for column in range(block.left, block.right + 1):
-                    copies[block.sheet, column].append(block)
-        return copies
-
-    def _follow(self, pending: list[Area]) -> None:
+    def _used(self) -> dict[int, set[Rectangle]]:
+        links: dict[int, dict[int, list[tuple[Rectangle, list[Area]]]]] = defaultdict(lambda: defaultdict(list))
+        for (sheet, area), others in self._links():
+            for column in range(area.left, area.right + 1):
+                links[sheet][column].append((area, others))
+        used: dict[int, set[Rectangle]] = defaultdict(set)
+        pending = [area for block in self._blocks for area in _areas(block, self._operands(block))]
         while pending:
             sheet, area = pending.pop()
-            if area in self._areas[sheet]:
+            if area in used[sheet]:
                 continue
-            self._areas[sheet].add(area)
-            for column in range(area.left, area.right + 1):
-                if blocks := self._copies.get((sheet, column)):
-                    reached = {block for block in blocks if block.top <= area.bottom and block.bottom >= area.top}
-                    blocks[:] = [block for block in blocks if block not in reached]
-                    for block in reached:
-                        pending += _areas(block, [block.formula], column)
+            used[sheet].add(area)
+            columns = links[sheet]
+            for column in filter(columns.__contains__, range(area.left, area.right + 1)):
+                pending += [other for own, others in columns[column] if _overlap(own, area) for other in others]
+                columns[column] = [link for link in columns[column] if not _overlap(link[0], area)]
+        return used
+
+    def _links(self) -> Iterator[tuple[Area, list[Area]]]:
+        """Cells, each with those that go with them. One column of a wide range says nothing of the others."""
+        sets = list(self._alike)
+        for block in self._blocks:
+            for part in _by_column(block) if any(_areas(block, [block.formula])) else ():
+                own = (part.sheet, Rectangle(part.top, part.left, part.bottom, part.right))
+                yield own, (copied := list(_areas(part, [part.formula])))
+                sets.append([own, *copied])
+            sets += (list(_areas(block, alike)) for call in _calls(block.formula) for alike in _alike(call))
+        for areas in sets:
+            yield from ((each, areas) for each in areas if len(areas) > 1 and each[1].left == each[1].right)
 
     def _operands(self, block: Block) -> Iterator[Node]:
         """The parts of its formula that are calculated with, or are compared with or stand in for a number."""
-        for call in (node for node in walk(block.formula) if isinstance(node, Call)):
+        for call in _calls(block.formula):
             yield from (argument for index, argument in enumerate(call.arguments) if wants_numbers(call, index))
             for alike in _alike(call):
                 if len(alike) > 1 and self._gives_number(block, alike):
@@ -158,7 +160,7 @@ def _alike(call: Call) -> Iterator[Sequence[Node]]:
     """Sets of arguments that are compared with each other, or are each other's alternatives."""
     match call:
         case Call("VLOOKUP", (sought, Ref() as table, *_)):
-            yield sought, looked_up_column(table, 1)
+            yield sought, _column_of(table, 1)
         case Call("HLOOKUP", (sought, Ref() as table, *_)):
             yield sought, Ref(table.sheet, table.top, table.left, table.top, table.right)
         case Call(name, arguments) if name in _COMPARE:
@@ -172,7 +174,7 @@ def _passed_on(call: Call) -> Sequence[Node]:
     match call:
         case Call("VLOOKUP" | "INDEX" as name, (first, second, Literal(float(number)), *_)) if number >= 1:
             if isinstance(table := second if name == "VLOOKUP" else first, Ref):
-                return [looked_up_column(table, int(number))]
+                return [_column_of(table, int(number))]
     return call.arguments[_PASS_ON.get(call.name, slice(0))]
 
 
@@ -193,7 +195,7 @@ def _origins(block: Block, nodes: Iterable[Node]) -> Iterator[Node]:
 def _bindings(formula: Node) -> dict[str, list[Node]]:
     """What each name of a LET or LAMBDA may stand for."""
     bound = defaultdict(list)
-    for call in (node for node in walk(formula) if isinstance(node, Call)):
+    for call in _calls(formula):
         pairs = [*zip(call.arguments[:-1:2], call.arguments[1::2], strict=False)] if call.name == "LET" else []
         for function in call.arguments:
             if isinstance(function, Call) and function.name == "LAMBDA":
@@ -204,11 +206,19 @@ def _bindings(formula: Node) -> dict[str, list[Node]]:
     return bound
 
 
-def _areas(block: Block, nodes: Iterable[Node], column: int | None = None) -> Iterator[Area]:
-    """The cells whose values these parts give, in all the formula's copies or in those of one column."""
-    if column is not None and not block.spreads:
-        block = replace(block, left=column, right=column)
+def _areas(block: Block, nodes: Iterable[Node]) -> Iterator[Area]:
+    """The cells whose values these parts of its formula give."""
     return ((ref.sheet, Read(block, ref, Use.VALUE).area) for ref in _origins(block, nodes) if isinstance(ref, Ref))
+
+
+def _by_column(block: Block) -> list[Block]:
+    return (
+        [block] if block.spreads else [replace(block, left=at, right=at) for at in range(block.left, block.right + 1)]
+    )
+
+
+def _calls(formula: Node) -> Iterator[Call]:
+    return (node for node in walk(formula) if isinstance(node, Call))
 
 
 def _overlap(one: Rectangle, other: Rectangle) -> bool:

@@ -13,11 +13,11 @@ CSV = "ID,Amount,Override\n00123,100,5\n456,200,n/a\n00789,300,70\n"
 BANDS = [["From", "Band"], [0, "low"], [50, "high"]]
 
 
-def results(folder, sheets, notes=None, **options):
+def results(folder, sheets, notes=None, more=None, **options):
     (folder / "Data.csv").write_text(CSV)
     pebble = save_workbook(folder / "Pebble.xlsx", {"Data": SAMPLE, **sheets}, notes)
     workspace = pebbleflow.Workspace(folder, notify=lambda _: None)
-    return workspace.run(str(pebble), {"Data": folder / "Data.csv"}, **options)["Out"].to_dict("list")
+    return workspace.run(str(pebble), {"Data": folder / "Data.csv", **(more or {})}, **options)["Out"].to_dict("list")
 
 
 def by_row(formula):
@@ -54,6 +54,13 @@ def test_numbers_stay_numbers_through_a_transform(tmp_path):
     work = [["ID", "Override"], *([row[0], row[2]] for row in SAMPLE[1:])]
     sheets = {"Work": work, "Out": [["Total", "Count"], ["=SUM(Work!B:B)", "=COUNT(Work!B:B)"]]}
     assert results(tmp_path, sheets, {"Work!A1": 'pebblestream:from("Data")'}) == {"Total": [75], "Count": [2]}
+
+
+def test_a_key_that_is_used_as_a_number_still_finds_its_match(tmp_path):
+    formula = "=N(Data!C{r})+IFERROR(VLOOKUP(Work!B{r},Fees!$A$2:$B$3,2,FALSE),0)"
+    sheets = {"Fees": [["Code", "Fee"], ["n/a", 1], ["tbd", 2]], "Work": by_row("=Data!C{r}"), "Out": by_row(formula)}
+    (tmp_path / "Fees.csv").write_text("Code,Fee\n5,1000\nn/a,1\n")
+    assert results(tmp_path, sheets, {}, {"Fees": tmp_path / "Fees.csv"})["Result"] == [1005, 1, 70]
 
 
 def test_a_parameter_that_is_stored_as_text_takes_a_number(tmp_path):
