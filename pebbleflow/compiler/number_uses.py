@@ -1,5 +1,6 @@
 """Which cells the formulas use as numbers, directly or through other cells that pass their values on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -42,6 +43,7 @@ _TAKE_TEXT = frozenset(
 _NUMBERS = frozenset({Takes.NUMBER, Takes.WHOLE, Takes.STRICT_NUMBER, Takes.STRICT_WHOLE})
 _RANGES = frozenset({Takes.RANGE, Takes.ARRAY, Takes.ANYTHING, Takes.REFERENCE})
 _COUNTA_CODES = (Literal(3.0), Literal(103.0))
+_NUMBER_CRITERION = re.compile(r"[<>]=?[-.\d]")
 # Enough cells to show whether a range holds numbers.
 _GLANCE = 200
 
@@ -125,7 +127,7 @@ class NumberUses:
             match node:
                 case Literal(float()) | ArrayLiteral(((Literal(float()), *_), *_)):
                     return True
-                case Literal(str(criterion)) if criterion[:1] in ("<", ">") and not criterion.startswith("<>"):
+                case Literal(str(criterion)) if _NUMBER_CRITERION.match(criterion):
                     return True
                 case Call("&", (Literal("<" | "<=" | ">" | ">="), _)):
                     return True

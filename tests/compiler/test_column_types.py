@@ -41,6 +41,7 @@ def by_row(formula):
         ("=MAX(0,INDEX(Data!C:C,ROW()))", [5, 0, 70]),
         ('=IFERROR(VLOOKUP(Data!C{r},Bands!$A$2:$B$3,2),"none")', ["low", "none", "high"]),
         ("=_xlfn.LET(_xlpm.x,Data!C{r},IF(ISNUMBER(_xlpm.x),1,0))", [1, 0, 1]),
+        ('=COUNTIF(Data!C:C,">=6")+Data!B{r}', [101, 201, 301]),
         ("=N(Work!B{r})", [5, 0, 70]),
     ],
 )
@@ -73,6 +74,7 @@ def test_a_parameter_that_is_stored_as_text_takes_a_number(tmp_path):
     [
         "=Data!C{r}",
         '=IF(Data!C{r}="x",Data!B{r},0)',
+        '=COUNTIF(Data!C:C,">m")+Data!B{r}',
         "=LEN(Data!C{r})*2",
         "=SUMIF(Data!C:C,Data!C{r},Data!B:B)",
         "=COUNTA(Data!C:C)+SUBTOTAL(103,Data!C:C)",
