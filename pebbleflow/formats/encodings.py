@@ -20,7 +20,7 @@ _WORD = re.compile(rb"[@-~\x80-\xff]+")
 # On a few words chardet's scores lie close together, and one Western file in seven would lose by less than this.
 _NEAR_TIE = 0.025
 # What no Western word looks like, such as "£ódŸ" or "Yýlmaz". It wins no tie.
-_GARBLED = re.compile(r"[£¥ª¯³¹º¼¾][^\W\d]|\w¿|[ðýþÐÝÞ]|[À-ÿ]{3}")
+_GARBLED = re.compile(r"[£¥ª¯³¹º¼¾][^\W\d]|\w{3}[¿³¹]|[ðýþÐÝÞ]|[^\x00-\x7f]{3}")
 
 
 def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:

@@ -39,7 +39,7 @@ class ReadOptions:
         if self.totals not in (None, "keep", "skip"):
             raise UsageError(f"{self.totals!r} is no choice for totals.", place="totals", fix='Give "keep" or "skip".')
         try:
-            "".encode("utf-8" if self.encoding is None else self.encoding)
+            "a".encode("utf-8" if self.encoding is None else self.encoding, "replace")
         except (LookupError, TypeError, ValueError):
             fix = 'Give a name such as "utf-8", "windows-1250" or "shift-jis".'
             raise UsageError(f"{self.encoding!r} is no encoding.", place="encoding", fix=fix) from None

@@ -1,7 +1,7 @@
 """What the rows of a table come to so far, before its columns have their types."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from math import inf, nan
 
@@ -34,10 +34,10 @@ class Tally:
         self._least: dict[_Key, float] = defaultdict(lambda: inf)
         self._most: dict[_Key, float] = defaultdict(lambda: -inf)
         # The rows and sums at each place where a group may have begun.
-        self._starts = [(0, self._sums.copy())]
+        self._starts: list[tuple[int, dict[_Key, float]]] = [(0, self._sums.copy())]
 
     def turn_to(self, block: Block) -> None:
-        self._numbers = {(at, mark): _numbers(column, mark) for at, column in block.columns.items() for mark in MARKS}
+        self._numbers = {(at, mark): found for at, column in block.columns.items() for mark, found in _numbers(column)}
 
     def add(self, start: int, stop: int) -> None:
         """Count these rows of the block."""
@@ -73,17 +73,19 @@ def _is_sum(figure: float, start: float, end: float, rows: int) -> bool:
     return abs(figure - (end - start)) <= max(rounding, 1e-9 + 1e-12 * abs(end))
 
 
-def _numbers(column: Column, mark: str) -> Floats:
-    """NaN where a cell holds none."""
+def _numbers(column: Column) -> Iterator[tuple[str, Floats]]:
+    """By decimal mark, with NaN where a cell holds none. Nothing for a column of words."""
     numbers = np.where(column.mask(NUMBER), column.data, nan)
-    if not column.has(TEXT):
-        return numbers
-    coded = column.texts.dictionary_encode()
-    read = np.full(len(coded.dictionary), nan)
-    is_likely = pc.match_substring_regex(coded.dictionary, _MAY_BE_NUMBER)
-    if len(texts := coded.dictionary.filter(is_likely)):
-        found = Shapes(texts).numbers(mark)
+    is_likely = pc.match_substring_regex(column.texts, _MAY_BE_NUMBER) if column.has(TEXT) else None
+    if is_likely is None or not pc.any(is_likely).as_py():
+        yield from ((mark, numbers) for mark in MARKS if column.has(NUMBER))
+        return
+    coded = column.texts.filter(is_likely).dictionary_encode()
+    shapes, read = Shapes(coded.dictionary), np.full(len(column.texts), nan)
+    for mark in MARKS:
+        found = shapes.numbers(mark)
         rest = np.flatnonzero(np.isnan(found))
-        found[rest] = [read_number(text).get(mark, nan) for text in texts.take(arrow.from_numpy(rest)).to_pylist()]
-        read[arrow.to_numpy(is_likely)] = found
-    return np.where(column.mask(TEXT), read[arrow.to_numpy(coded.indices)][column.text_codes()], numbers)
+        texts = coded.dictionary.take(arrow.from_numpy(rest)).to_pylist()
+        found[rest] = [read_number(text).get(mark, nan) for text in texts]
+        read[arrow.to_numpy(is_likely)] = found[arrow.to_numpy(coded.indices)]
+        yield mark, np.where(column.mask(TEXT), read[column.text_codes()], numbers)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formats.buffers import bytes_of
-from pebbleflow.formats.source import Aggregates, Block, Header, empty_cells
+from pebbleflow.formats.source import DATED, Aggregates, Block, Header, empty_cells
 from pebbleflow.formats.spellings import MARKS, Readings, read_number
 from pebbleflow.formats.tally import Tally
 from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
@@ -18,11 +18,12 @@ from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
 # These are read by both Arrow and Python, without regard to case.
 _TOTAL = r"((grand |sub-? ?)?tota(ls?|al|le)( général)?|sum|(gesamt|zwischen)?(summe|ergebnis)|gesamt)"
 _ONLY_TOTAL = rf"^\s*{_TOTAL}[\s:]*$"
-_SAYS_TOTAL = rf"^\s*{_TOTAL}([\s:]|$)|\s{_TOTAL}[\s:]*$"
+_ENDS_IN_TOTAL = rf"\s{_TOTAL}[\s:]*$"
+_SAYS_TOTAL = rf"^\s*{_TOTAL}([\s:]|$)|{_ENDS_IN_TOTAL}"
 _STATISTIC = (
     r"^\s*(\w+ )?(average|avg|mean|median|count|st(d|andard)?\.? ?dev\w*|mittelwert|durchschnitt|moyenne)[\s:.]*$"
-    r"|^\s*(all|overall|(max|min)(imum)?)[\s:.]*$"
 )
+_SUMMARY = rf"{_STATISTIC}|^\s*(all|overall|(max|min)(imum)?)[\s:.]*$"
 _SENTENCE = r"^[^\w]|:\s|\S \S+ \S"
 MOST_NOTES = 32
 _LISTED = 5
@@ -31,7 +32,7 @@ _LISTED = 5
 @dataclass(frozen=True)
 class _Row:
     number: int
-    # By position: the cells that are numbers, and the other filled ones.
+    # By position: the cells that are numbers, and the texts and dates. A dash is no value.
     figures: dict[int, Readings]
     words: dict[int, str]
 
@@ -43,17 +44,16 @@ class _Row:
             text = str(cell.item()).strip() if cell.has(TEXT) else ""
             if figure := dict.fromkeys(MARKS, float(cell.data[0])) if cell.has(NUMBER) else read_number(text):
                 row.figures[at] = figure
-            elif text.strip("-–"):
+            elif text.strip("-–") or cell.has(DATED):
                 row.words[at] = text
         return row
 
     def label(self, pattern: str) -> str:
         return next((word for word in self.words.values() if re.search(pattern, word, re.IGNORECASE)), "")
 
-    @property
-    def has_one_label(self) -> bool:
-        """Whether it begins with a text, and has no other."""
-        return len(self.words) == 1 and all(at > min(self.words) for at in self.figures)
+    def first_label(self, pattern: str) -> str:
+        first = self.words.get(min([*self.words, *self.figures], default=0), "")
+        return first if re.search(pattern, first, re.IGNORECASE) else ""
 
 
 class Totals:
@@ -84,7 +84,7 @@ class Totals:
             for _, column in sorted(block.columns.items()):
                 marked |= _matching(column, _SAYS_TOTAL)
                 if is_first.any():
-                    marked |= is_first & _matching(column, _STATISTIC)
+                    marked |= is_first & _matching(column, _SUMMARY)
                     is_first &= empty_cells(column)
             notes = [] if following else self._notes(block)
             if not following and (last := len(block) - len(notes) - 1) >= 0:
@@ -136,7 +136,7 @@ class Totals:
             # A sum in a column that is not read may belong to something else. An average may estimate a real row.
             is_sum = any(is_sum and (at in wanted or not wanted & row.figures) for at, is_sum in formulas.items())
             is_bare = not row.words and row.figures.keys() <= formulas.keys()
-            if is_sum or is_bare or row.label(_SAYS_TOTAL) or row.label(_STATISTIC):
+            if is_sum or is_bare or row.label(_SAYS_TOTAL) or row.label(_SUMMARY):
                 return True
         if row.label(_ONLY_TOTAL):
             return self._tally.rows_summed(row.figures) > 0
@@ -151,16 +151,16 @@ class Totals:
         """Why a row that is not proved may still be a summary. Empty if it is data."""
         if row.number in self._aggregates:
             return "It has a formula over its own column."
-        if label := row.label(_SAYS_TOTAL):
-            if self._tally.rows_summed(row.figures):
-                return f'It is labelled "{label}", which may also be a name.'
-            if row.label(_ONLY_TOTAL) or row.has_one_label:
-                return f'It is labelled "{label}", but its figures are not the sums of the rows above.'
-        elif label := row.label(_STATISTIC):
-            # Max and Min are also people.
-            if row.has_one_label and (label.lower() not in ("max", "min") or self._tally.has_extreme(row.figures)):
-                return f'It is labelled "{label}".'
-        elif self._is_unlabelled(row) and self._tally.rows_summed(row.figures) > 1:
+        if (label := row.label(_SAYS_TOTAL)) and self._tally.rows_summed(row.figures):
+            return f'It is labelled "{label}", which may also be a name.'
+        # Beside other texts, "Total Wine" is a customer and "All" a category. Max and Min are also people.
+        is_alone = len(row.words) == 1
+        if label := row.label(_ONLY_TOTAL) or row.first_label(_SAYS_TOTAL if is_alone else _ENDS_IN_TOTAL):
+            return f'It is labelled "{label}", but its figures are not the sums of the rows above.'
+        label = row.first_label(_SUMMARY if is_alone else _STATISTIC)
+        if label and (label.lower() not in ("max", "min") or self._tally.has_extreme(row.figures)):
+            return f'It is labelled "{label}".'
+        if self._is_unlabelled(row) and self._tally.rows_summed(row.figures) > 1:
             return "It has no label, and its figures are the sums of the rows above."
         return ""
 

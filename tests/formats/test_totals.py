@@ -1,6 +1,7 @@
 """Which supplied rows are left out, which are asked about, and which are data."""
 
 import csv
+from datetime import date
 
 import pytest
 import xlsxwriter
@@ -53,7 +54,10 @@ def test_a_total_that_adds_up_is_left_out(saved, under, data, choice):
 @pytest.mark.parametrize("after", [[], MORE], ids=["last", "far from the end"])
 @pytest.mark.parametrize(
     "row",
-    [["Total", 55], ["Total", 90, 7], ["Total revenue", 55], ["Average", 30], ["Mean:", 7], ["Max", 60], ["All", 90]],
+    [
+        *(["Total", 55], ["Total", 90, 7], ["Total revenue", 55], ["North Total", 55, "EUR"]),
+        *(["Average", 30], ["Average", 30, "n/a"], ["Mean:", 7], ["Max", 60], ["All", 90]),
+    ],
 )
 def test_a_row_that_may_be_a_summary_is_asked_about(saved, row, after):
     path, rest = saved([*TABLE, row, *after]), [figure for _, figure in after]
@@ -72,7 +76,15 @@ def test_closing_rows_without_proof_are_asked_about(saved, under):
 
 @pytest.mark.parametrize(
     "row",
-    [["d", 90], ["Max", 7], ["Rate", 0.3], ["d", 5, "Average"], ["d", 5, "Total loss"], ["Totally", 90], [None, 5]],
+    [
+        ["d", 90],
+        ["Max", 7],
+        ["Rate", 0.3],
+        ["d", 5, "Average"],
+        ["d", 5, "Total loss"],
+        ["Total Wine", 5, "Ohio"],
+        [None, 5],
+    ],
 )
 @pytest.mark.parametrize("gap", [[], [[]]])
 def test_everything_else_is_data(saved, row, gap):
@@ -84,6 +96,11 @@ def test_a_rating_is_not_dropped_for_being_the_mean(saved):
     with pytest.raises(PebbleflowError, match='labelled "Average"'):
         amounts(path)
     assert amounts(path, totals="keep") == [30, 10, 20]
+
+
+def test_a_day_whose_figure_happens_to_be_the_sum_is_data(saved):
+    path = saved([["Due", "Amount"], *([date(2026, 1, day), day] for day in (1, 2, 3))])
+    assert sheet_at(path).read([DUE, AMOUNT]).table["Amount"].to_list() == [1, 2, 3]
 
 
 def test_a_row_under_an_empty_one_is_data(tmp_path):
