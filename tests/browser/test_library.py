@@ -65,3 +65,9 @@ def test_refusals_say_why_and_differences_can_be_accepted(page, server, tmp_path
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text(answer)
     assert server.token not in page.url
+
+
+def test_a_pebble_with_no_output_is_not_said_to_match_excel(page, tmp_path):
+    model = {"M": {"A1": 1, "B2": ("=A1*2", 2)}}
+    drop(page, save_calculated(tmp_path / "Idle.xlsx", model, {"M!Z1": "pebblestream:ignore"}))
+    expect(cells(page, "Pebbles")).to_contain_text(["Idle", "Not proven"])
