@@ -22,7 +22,7 @@ _LONG = 10**15
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The moments that Python can put in any time zone.
-_ZONED_SECONDS = [
+_FIRST_SECOND, _LAST_SECOND = [
     int((datetime(*day, tzinfo=UTC) - _UNIX_EPOCH).total_seconds()) for day in ((1, 1, 2), (9999, 12, 30))
 ]
 
@@ -121,7 +121,7 @@ def _clock_readings(times: pa.Array) -> Ints:
         raise NoCellValue(str(times.type)) from None
 
     def offsets(seconds: Ints) -> Ints:
-        distinct, codes = np.unique(seconds.clip(*_ZONED_SECONDS), return_inverse=True)
+        distinct, codes = np.unique(seconds.clip(_FIRST_SECOND, _LAST_SECOND), return_inverse=True)
         moments = ((_UNIX_EPOCH + timedelta(seconds=second)).astimezone(zone) for second in distinct.tolist())
         return np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments], np.int64)[codes]
 

@@ -8,6 +8,7 @@ from pebbleflow.formats.data_sheet import DataSheet
 from pebbleflow.formats.encodings import encoding_of
 from pebbleflow.formats.parquet_source import ParquetSource
 from pebbleflow.formats.source import ReadOptions
+from pebbleflow.workbook.container import is_plain_text
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _PARQUET = (".parquet", ".pq")
@@ -30,7 +31,7 @@ def sheets_in(path: Path | str, options: ReadOptions, place: str | None = None, 
     except OSError as problem:
         fix = "Close it in other programs, and check that you may read it."
         raise PebbleflowError(f"It cannot be read ({problem.strerror}).", place=place, fix=fix) from None
-    if suffix in _TEXT:
+    if suffix in _TEXT or (suffix in _WORKBOOKS and is_plain_text(path)):
         encoding, notice = encoding_of(path, place, options.encoding)
         sheet = DataSheet(name or path.stem, place, csv_sources(path, place, encoding), options)
         if notice:

@@ -15,6 +15,7 @@ _XLS_1904 = re.compile(rb"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00")
 _XLS_MANUAL = re.compile(rb"\x0d\x00\x02\x00\x00\x00\x0c\x00\x02\x00")
 # A Formula record, whose length is that of its expression and 22 more.
 _XLS_FORMULA = re.compile(rb"\x06\x00(?=(..)...\x00.{16}([^\x00].))", re.DOTALL)
+_ENCRYPTED = re.compile("EncryptedPackage".encode("utf-16-le"))
 _ODS_1904 = re.compile(rb"""<table:null-date [^>]{0,100}date-value=["']1904-01-01""")
 _CHUNK, _OVERLAP = 1 << 20, 200
 # Kinds of .xlsb record.
@@ -25,7 +26,8 @@ _DIMENSION, _BOOK_PROPERTIES, _CALCULATION = 148, 153, 157
 def true_suffix(path: Path, place: str) -> str:
     """The kind of workbook, by its content: programs that export data often give it the wrong name."""
     with reporting_damage(place), path.open("rb") as file:
-        if (start := file.read(4)) == OLD_OFFICE:
+        start = file.read(4)
+        if start == OLD_OFFICE and (path.suffix.lower() == ".xls" or not any(_matches(file, _ENCRYPTED))):
             return ".xls"
         if not start.startswith(b"PK"):
             raise not_a_workbook(path, place)

@@ -1,5 +1,6 @@
 """What calamine does not tell of an .xlsx sheet, found by searching its XML."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -52,7 +53,10 @@ class XlsxFile:
                 if key.endswith("}id")
             }
             self._parts = {name: links[id].part for name, id in ids.items() if id and links[id].kind == "worksheet"}
-            self._xml_parts = [name for name in archive.namelist() if name.lower().endswith((".xml", ".rels"))]
+            # Not customXml, which holds no cells, and which Excel itself saves in UTF-16.
+            folders = ("_rels/", posixpath.dirname(part_key(self._main)))
+            names = (name for name in archive.namelist() if part_key(name).startswith(folders))
+            self._xml_parts = [name for name in names if name.lower().endswith((".xml", ".rels"))]
             encodings = {xlsx_parts.encoding_of(archive.open(name).read(512)) for name in self._xml_parts}
         self._is_usual = all(ids.values()) and encodings == {"utf-8"}
         self.sheet_names = list(self._parts)

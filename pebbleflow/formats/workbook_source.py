@@ -29,7 +29,8 @@ _BLOCK_CELLS = 1 << 19
 
 def workbook_sources(path: Path, place: str) -> list["WorkbookSource"]:
     suffix = true_suffix(path, place)
-    if xlsx := XlsxFile(path, place) if suffix == ".xlsx" else None:
+    xlsx = XlsxFile(path, place) if suffix == ".xlsx" else None
+    if xlsx:
         names = xlsx.sheet_names
     else:
         if suffix != ".xls":

@@ -16,6 +16,8 @@ from tests.formats.xlsb import save_xlsb
 from tests.workbook.packages import zipped
 from tests.workbooks import save_workbook
 
+POLICIES = Path(__file__).parent / "saved" / "Policies.xls"
+
 
 def respelled(path, change):
     with ZipFile(path) as archive:
@@ -143,11 +145,11 @@ def test_manual_calculation_in_xlsb_matters_only_with_formulas(tmp_path):
 
 
 def test_manual_calculation_in_xls(tmp_path):
-    saved, claims = Path(__file__).parent / "saved" / "Policies.xls", Field("Claims", ColumnType.NUMBER)
-    assert rows_of(sheet_at(saved).read([claims]).table) == [[1], [2], [0], [0]]
+    claims = Field("Claims", ColumnType.NUMBER)
+    assert rows_of(sheet_at(POLICIES).read([claims]).table) == [[1], [2], [0], [0]]
     # LibreOffice writes no CalcMode record, so one takes the place of the RefMode record.
     calc_mode, calc_count, ref_mode = map(bytes.fromhex, ["0d0002000000", "0c0002006400", "0f0002000100"])
-    (tmp_path / "a.xls").write_bytes(saved.read_bytes().replace(calc_count + ref_mode, calc_mode + calc_count))
+    (tmp_path / "a.xls").write_bytes(POLICIES.read_bytes().replace(calc_count + ref_mode, calc_mode + calc_count))
     with pytest.raises(PebbleflowError, match="manual calculation"):
         sheet_at(tmp_path / "a.xls").read([claims])
 
@@ -180,3 +182,18 @@ def test_markup_named_as_a_workbook_is_called_what_it_is(tmp_path, text, kind, e
     (tmp_path / "a.xls").write_text(text, encoding=encoding)
     with pytest.raises(PebbleflowError, match=kind):
         sheet_at(tmp_path / "a.xls")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("text", ["ID\tAmount\r\n007\t1.5\r\n", "ID,Amount\n007,1.5"])
+def test_delimited_text_named_as_a_workbook_is_read(tmp_path, text, encoding):
+    (tmp_path / "a.xls").write_bytes(text.encode(encoding))
+    assert rows_of(sheet_at(tmp_path / "a.xls", decimal=".").read([ID, AMOUNT]).table) == [["007", 1.5]]
+
+
+def test_an_old_workbook_named_xlsx_is_told_from_an_encrypted_one(tmp_path):
+    (path := tmp_path / "a.xlsx").write_bytes(POLICIES.read_bytes())
+    assert sheet_at(path).name == "Policies"
+    path.write_bytes(POLICIES.read_bytes()[:512] + "EncryptedPackage".encode("utf-16-le"))
+    with pytest.raises(PebbleflowError, match="is password-protected"):
+        sheet_at(path)
