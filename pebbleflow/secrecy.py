@@ -74,14 +74,15 @@ def scrub(text: str) -> str:
     return URL_PASSWORD.sub(lambda found: found[0] if VARIABLE.fullmatch(found[2]) else f"{found[1]}***@", text)
 
 
-def public_text(text: str, root: Path) -> str:
+def public_text(text: str, root: Path | None = None) -> str:
     """A message with paths made relative to the workspace, or else cut to the file's name, and with no secrets."""
 
     def without_folders(found: re.Match[str]) -> str:
         is_path = found[1] or _FILE_NAME.match(text, found.end()) or os.path.isdir(found[2])
         return "" if is_path else found[0]
 
-    text = text.replace(f"{root}{os.sep}", "").replace(str(root), "the workspace")
+    if root:
+        text = text.replace(f"{root}{os.sep}", "").replace(str(root), "the workspace")
     text = _URL_PATH.sub(r"\1\2...", scrub(text))
     return _FOLDERS.sub(without_folders, text)
 

@@ -50,13 +50,7 @@ def run(target: str, files: tuple[str, ...], settings: tuple[str, ...], as_json:
     progress = TerminalProgress()
     try:
         result = open_workspace().run(
-            os.path.expanduser(target),
-            inputs,
-            set=values,
-            default_output=True,
-            frames=False,
-            progress=progress,
-            **options,
+            target, inputs, set=values, default_output=True, frames=False, progress=progress, **options
         )
     except KeyboardInterrupt:
         _stop_at_once(has_written=bool(progress.record and progress.record.output))

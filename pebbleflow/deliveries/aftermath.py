@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from pebbleflow import storage
 from pebbleflow.deliveries.courier import Courier, Doubts
 from pebbleflow.deliveries.preflight import PlanOf, check_secrets, started_plans
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -130,7 +131,7 @@ class Launcher:
         try:
             save_run(self._folder.root, record)
         except OSError as error:
-            record.note(f"The record of this run could not be saved: {error}")
+            record.note(f"The record of this run could not be saved: {storage.reason(error)}")
 
 
 class _Noting(Progress):

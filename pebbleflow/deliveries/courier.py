@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pebbleflow import storage
 from pebbleflow.deliveries import stages
 from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.deliveries.files import has_been_placed, write_file
@@ -92,6 +93,7 @@ class Courier:
         try:
             yield entry
         except Exception as error:
+            error = storage.disk_full() if storage.is_disk_full(error) else error
             words = str(error) if isinstance(error, PebbleflowError) else f"{type(error).__name__}: {error}"
             entry.status, entry.rows, entry.error = "failed", None, scrub(words)
         self._save_record()

@@ -79,10 +79,10 @@ def _is_among(path: Path, others: list[Path]) -> bool:
 
 
 def _staged(staging: Path, format: str, sheet: str, table: Table) -> Path:
-    with ResultWriter(staging / "sheet.xlsx" if format == "xlsx" else staging, format) as writer:
+    with ResultWriter(path := staging / "sheet", format) as writer:
         writer.append(sheet, table)
         writer.commit()
-    return next(staging.glob(f"*.{format}"))
+    return path if format == "xlsx" else next(path.glob(f"*.{format}"))
 
 
 def _free(place: FilePlace, path: Path, written: list[Path]) -> Path:

@@ -1,8 +1,15 @@
-"""The sheets that a run adds to its result: Errors and Run."""
+"""The sheets that a run adds to its result: Errors and Run. A result is passed on, so they show no absolute path."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
-from pebbleflow.runner.records import FailureRecord, RunRecord
+from pebbleflow.runner.records import FailureRecord, InputRecord, RunRecord
+from pebbleflow.secrecy import public_text
 from pebbleflow.values import Column, ColumnType, Field, Report, ReportCell, Table
 
 ERROR_COLUMNS = {
@@ -20,8 +27,37 @@ _RUN_WIDTHS = {1: 32.0, 2: 30.0, 3: 14.0, 4: 12.0, 5: 12.0, 6: 12.0, 7: 12.0, 8:
 _Line = Sequence[str | int | None]
 
 
-def errors_sheet(failures: Sequence[FailureRecord]) -> Table:
+def short_names(places: Iterable[str]) -> dict[str, str]:
+    """For each absolute path, the file's name, with as many of its folders as tell it from the others."""
+    paths, names = {place: Path(place).parts for place in places}, dict[str, str]()
+    for length in range(1, max(map(len, paths.values()), default=0)):
+        uses = Counter(parts[-length:] for parts in paths.values())
+        for place, parts in paths.items():
+            if os.path.isabs(place) and (uses[parts[-length:]] == 1 or length == len(parts) - 1):
+                names.setdefault(place, "/".join(parts[-length:]))
+    return names
+
+
+def _shortener(inputs: Sequence[InputRecord]) -> Callable[[str], str]:
+    """The inputs' paths are known, and any other is told by its look."""
+    names = short_names(given.path for given in inputs)
+    known = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
+
+    @cache
+    def short(text: str) -> str:
+        text = known.sub(lambda found: names[found[0]], text)
+        return public_text(text) if text.count("/") + text.count("\\") > 1 else text  # Failures may be very many.
+
+    return short
+
+
+def errors_sheet(failures: Sequence[FailureRecord], inputs: Sequence[InputRecord] = ()) -> Table:
     """A row for each failed execution."""
+    short = _shortener(inputs)
+    failures = [
+        replace(one, file=short(one.file), error=short(one.error), origin=short(one.origin), fix=short(one.fix))
+        for one in failures
+    ]
     parts = ERROR_COLUMNS | ({"Round": "round"} if any(failure.round for failure in failures) else {})
     fields = [
         Field(name, ColumnType.NUMBER if part in ("row", "round") else ColumnType.TEXT) for name, part in parts.items()
@@ -47,6 +83,7 @@ def run_sheet(record: RunRecord) -> Report:
 
 
 def _sections(record: RunRecord) -> list[tuple[_Line, list[_Line]]]:
+    short = _shortener(record.inputs)
     about: list[_Line] = [
         ("Status", record.partial_warning if record.has_failures else "Complete"),
         ("Run", record.id),
@@ -69,7 +106,7 @@ def _sections(record: RunRecord) -> list[tuple[_Line, list[_Line]]]:
             ("Result", "Step", "Rows", "Status"),
             [(r.sheet, r.step, r.rows, "partial" if r.partial else "complete") for r in record.results],
         ),
-        (("Input", "From"), [(given.sheet, given.description) for given in record.inputs]),
+        (("Input", "From"), [(given.sheet, short(given.description)) for given in record.inputs]),
         (("Parameter", "Value"), list(record.parameters.items())),
         (
             ("File", "SHA-256"),
@@ -78,5 +115,5 @@ def _sections(record: RunRecord) -> list[tuple[_Line, list[_Line]]]:
                 *((step.label, step.sha256) for step in record.steps if step.sha256),
             ],
         ),
-        (("Notes",), [(notice,) for notice in record.notices]),
+        (("Notes",), [(short(notice),) for notice in record.notices]),
     ]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 def check_given_once(slot: Slot) -> None:
     digest = cache(sha256_of)
-    by_size: dict[Hashable, list[Supply]] = defaultdict(list)
+    by_size: dict[object, list[Supply]] = defaultdict(list)
     for supply in slot.supplies if len(slot.supplies) > 1 else ():
         with file_errors(supply.place, "read"):
             alike = by_size[_size(supply)]
@@ -33,7 +32,7 @@ def check_given_once(slot: Slot) -> None:
             alike.append(supply)
 
 
-def _size(supply: Supply) -> Hashable:
+def _size(supply: Supply) -> object:
     """Equal for all that may be the same, so that few are compared."""
     if dataset := supply.dataset:
         # Two runs that each stored equal rows are still two.

@@ -10,6 +10,7 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError, name_key, suggest
 from pebbleflow.formats import ResultWriter, report_table, to_dicts, to_frame
+from pebbleflow.runner.own_sheets import short_names
 from pebbleflow.runner.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.runner.rows import Rows, Source, split_origins
 from pebbleflow.runner.saved import ResultSaver
@@ -82,6 +83,7 @@ class Results:
         self._outputs = {feed: plan.step(feed.step).output(feed.output) for feed in names}
         self._writer, self._hold, self._wanted = writer, hold, set(held)
         self._sources, self._source_rows, self._source_files = sources, source_rows, source_files
+        self._short_names = short_names(source.place for source in sources)
         self._has_begun = False
         self._round: int | None = None
         self._counts: Counter[Feed] = Counter()
@@ -198,7 +200,7 @@ class Results:
         sources, numbers = split_origins(rows.origins)
         extra = {("Source row", ColumnType.NUMBER): Column(numbers)}
         if self._source_files:
-            places = arrow.strings([source.place for source in self._sources])
+            places = arrow.strings([self._short_names.get(source.place, source.place) for source in self._sources])
             extra["Source file", ColumnType.TEXT] = Column(sources, TEXT, places)
         is_supplied = np.array([source.is_supplied for source in self._sources])[sources]
         fields = [Field(free_name(name, rows.table.names), kind) for name, kind in extra]

@@ -203,7 +203,7 @@ class _Run:
     def _finish(self, tally: Tally, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
         results.settle(tally.left_out, self._options.check_cancel)
-        sheets = results.finish(errors_sheet(tally.failures()))
+        sheets = results.finish(errors_sheet(tally.failures(), record.inputs))
         record.results = results.records(tally.steps)
         if isinstance(writer, ResultSaver):
             self._options.check_cancel()

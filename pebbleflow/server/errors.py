@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
+from pebbleflow import storage
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
 from pebbleflow.library.proof import DiffersFromExcel
 from pebbleflow.limits import LimitError
@@ -92,6 +93,8 @@ def answer_errors(app: FastAPI, root: Path) -> None:
 def _as_ours(error: Exception) -> PebbleflowError:
     fix = "/api/openapi.json describes the requests."
     if isinstance(error, HTTPException):
+        if storage.is_disk_full(error):  # An upload waits in a temporary file.
+            return storage.disk_full("The server")
         return Refusal(error.status_code, f"{error.detail.rstrip('.')}.", fix=fix, headers=error.headers)
     if isinstance(error, RequestValidationError):
         faults = [(f"{fault['msg']}.", ".".join(map(str, fault["loc"]))) for fault in error.errors()]

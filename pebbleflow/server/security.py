@@ -8,6 +8,7 @@ from pathlib import Path
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit
 from pebbleflow.server.errors import Refusal, error_response
@@ -47,8 +48,10 @@ class Guard:
             await exchange.refuse(error)
         except asyncio.CancelledError:
             await exchange.refuse(Refusal(503, "The server is stopping.", fix="Try again once it is back."))
-        except Exception:
-            if not exchange.is_refused:
+        except Exception as error:
+            if storage.is_disk_full(error):
+                await exchange.refuse(storage.disk_full("The server"))
+            elif not exchange.is_refused:
                 logging.getLogger("uvicorn.error").exception("pebbleflow failed on a request.")
                 cause, fix = "pebbleflow failed on this request.", "The server's terminal shows why."
                 await exchange.refuse(Refusal(500, cause, fix=fix))
