@@ -38,11 +38,11 @@ def type_columns(draft: Draft) -> None:
                 field = replace(field, type=ColumnType.DATE, number_format=_ISO_DATE)
             sheet.fields[column.number] = field
         sheet.fields = dict(sorted(sheet.fields.items()))
-    uses = NumberUses(draft.workbook, draft.stored, list(_transformed_together(draft)))
+    numbers = NumberUses(draft.workbook, draft.stored, list(_transformed_together(draft)))
     for sheet, table in draft.tables:
         for number, field in sheet.fields.items():
             cells = _sample_cells(sheet, table, table.by_number[number])
-            sheet.fields[number] = keeping_numbers(field, cells, uses, sheet.index, _rows_of(table, number))
+            sheet.fields[number] = keeping_numbers(field, cells, numbers, sheet.index, _rows_of(table, number))
         _declare_types(draft, sheet)
 
 

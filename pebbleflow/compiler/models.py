@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pebbleflow.compiler.fields import field_of
+from pebbleflow.compiler.fields import field_of, keeping_numbers
 from pebbleflow.compiler.marks import as_value
 from pebbleflow.compiler.named_cells import place_of
+from pebbleflow.compiler.number_uses import NumberUses
 from pebbleflow.compiler.overwriting import with_values
 from pebbleflow.compiler.program import (
     Block,
@@ -29,7 +30,7 @@ from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.tree import LAST, Bound, Literal, Ref
 from pebbleflow.values import Column, Field, Table
 from pebbleflow.values.addresses import place
-from pebbleflow.workbook.model import Cell, Workbook
+from pebbleflow.workbook.model import Cell, Rectangle, Workbook
 
 _FIRST_ROW = 2
 
@@ -44,7 +45,8 @@ def compile_model(workbook: Workbook, stored: Program, name: str, cells: tuple[N
         Block(results, _FIRST_ROW, column, LAST, column, _ref(cell.sheet, *cell.position), in_table=True)
         for column, cell in enumerate(outputs, 1)
     ]
-    sample, fields = _sample(workbook, inputs), tuple(_field(workbook, cell) for cell in outputs)
+    uses = NumberUses(workbook, stored)
+    sample, fields = _sample(workbook, uses, inputs), tuple(_field(workbook, uses, cell) for cell in outputs)
     taken = _table_sheet(f"{name} Inputs", Role.INPUT, sample.fields, Supplied())
     made = _table_sheet(f"{name} Results", Role.OUTPUT, fields, Follows(((given, 0),)))
     program = replace(
@@ -78,12 +80,13 @@ def _stored_cell(workbook: Workbook, cell: NamedCell) -> Cell:
     return as_value(workbook.sheets[cell.sheet].cells.get(cell.position) or Cell(None))
 
 
-def _field(workbook: Workbook, cell: NamedCell) -> Field:
-    return field_of(cell.name, [_stored_cell(workbook, cell)])
+def _field(workbook: Workbook, uses: NumberUses, cell: NamedCell) -> Field:
+    stored, area = [_stored_cell(workbook, cell)], Rectangle(*cell.position, *cell.position)
+    return keeping_numbers(field_of(cell.name, stored), stored, uses, cell.sheet, area)
 
 
-def _sample(workbook: Workbook, inputs: list[NamedCell]) -> Table:
-    fields = tuple(_field(workbook, cell) for cell in inputs)
+def _sample(workbook: Workbook, uses: NumberUses, inputs: list[NamedCell]) -> Table:
+    fields = tuple(_field(workbook, uses, cell) for cell in inputs)
     pairs = zip(fields, inputs, strict=True)
     values = (in_1900_system(workbook, field, _stored_cell(workbook, cell).value) for field, cell in pairs)
     return Table(fields, tuple(Column.from_list([value]) for value in values))

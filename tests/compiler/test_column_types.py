@@ -86,6 +86,18 @@ def test_a_column_that_is_not_used_as_numbers_stays_text(formula):
     assert compiled({"Data": SAMPLE, "Out": by_row(formula)}).inputs[0].sample.fields[2].type is ColumnType.TEXT
 
 
+def test_an_input_cell_that_is_stored_as_text_takes_a_number(tmp_path):
+    path = save_workbook(tmp_path / "Model.xlsx", {"Model": [["Cap", "none"], ["Paid", "=MIN(B1,100)"]]})
+    workspace = pebbleflow.Workspace.init(tmp_path)
+    workspace.add(path, cells_in={"Cap": "Model!B1"}, cells_out={"Paid": "Model!B2"})
+    assert list(workspace.run("Model", [{"Cap": 40}, {"Cap": "none"}])["Model Results"]["Paid"]) == [40, 100]
+
+
+def test_check_shows_the_types(cli, tmp_path):
+    path = save_workbook(tmp_path / "Pebble.xlsx", {"Data": SAMPLE, "Out": by_row("=N(Data!C{r})")})
+    assert "ID (text), Amount (number), Override (any)" in " ".join(cli("check", path).output.split())
+
+
 def test_a_type_directive_decides():
     program = compiled({"Data": SAMPLE, "Out": by_row("=N(Data!C{r})")}, {"Data!C1": "pebblestream:text"})
     assert program.inputs[0].sample.fields[2].type is ColumnType.TEXT
