@@ -79,7 +79,7 @@ def test_text_that_stops_within_a_line_waits_far_longer(tmp_path, monkeypatch):
     cut, clock = b"ID,Amount\nb,25", [0]
     monkeypatch.setattr("pebbleflow.server.starters.inbox.time", SimpleNamespace(monotonic=lambda: clock[0]))
     files = {"cut.csv": cut, "marked.csv": cut, "stale.csv": cut, "hollow.csv": cut + bytes(9), "mac.csv": cut + b"\r"}
-    files |= {"wide.txt": "ID\r\n".encode("utf-16"), "marked.csv.done": b"", "stale.csv.done": b""}
+    files |= {"held.csv": cut, "wide.txt": "ID\r\n".encode("utf-16"), "marked.csv.done": b"", "stale.csv.done": b""}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     os.utime(tmp_path / "stale.csv.done", (1e9, 1e9))
@@ -90,10 +90,11 @@ def test_text_that_stops_within_a_line_waits_far_longer(tmp_path, monkeypatch):
         return {one.path.stem: one.is_whole for one in inbox.settled()}
 
     assert at(0) == {}
-    with open(tmp_path / "mac.csv", "ab"):
+    with open(tmp_path / "mac.csv", "ab"), open(tmp_path / "held.csv", "ab"):
         assert at(5) == {"marked": True, "wide": True}
     assert at(599) == {"marked": True, "wide": True, "mac": True}
     assert at(600) == {"marked": True, "wide": True, "mac": True, "cut": True, "stale": True, "hollow": False}
+    assert at(605)["held"]
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -74,12 +74,16 @@ class Inbox:
             before = self._seen.get(path)
             seen[path] = before if before and before[0] == stamp else (stamp, now)
         self._seen = seen
-        arrivals = [one for path, (stamp, since) in seen.items() if (one := self._arrival(path, stamp, now - since))]
-        busy = being_written([arrival.path for arrival in arrivals])
+        due = [
+            path
+            for path, (stamp, since) in seen.items()
+            if now - since >= self._settle and (not self._waits_for_marker or _is_marked(path, stamp))
+        ]
+        busy = being_written(due)
         # A writer that ends at last may have been cut off, so the wait begins again.
         self._seen = seen | {path: (seen[path][0], now) for path in busy}
-        ready = [arrival for arrival in arrivals if arrival.path not in busy]
-        return sorted(ready, key=lambda arrival: (arrival.stamp.modified, arrival.path))
+        arrivals = [one for path in due if path not in busy and (one := self._arrival(path, now))]
+        return sorted(arrivals, key=lambda arrival: (arrival.stamp.modified, arrival.path))
 
     def forget(self, path: Path) -> None:
         """The next file of this name settles afresh, even if it looks the same, and needs a marker of its own."""
@@ -87,15 +91,11 @@ class Inbox:
         with suppress(OSError):
             _marker_of(path).unlink()
 
-    def _arrival(self, path: Path, stamp: Stamp, steady_for: float) -> Arrival | None:
-        if steady_for < self._settle:
-            return None
-        is_marked = _is_marked(path, stamp)
-        if self._waits_for_marker and not is_marked:
-            return None
+    def _arrival(self, path: Path, now: float) -> Arrival | None:
+        stamp, since = self._seen[path]
         is_whole = _has_its_end(path, stamp)
-        is_proven = is_whole and (is_marked or not _stops_within_a_line(path, stamp))
-        return Arrival(path, stamp, is_whole) if is_proven or steady_for >= self._settle * _PATIENCE else None
+        is_proven = is_whole and (_is_marked(path, stamp) or not _stops_within_a_line(path, stamp))
+        return Arrival(path, stamp, is_whole) if is_proven or now - since >= self._settle * _PATIENCE else None
 
     def _stamps(self) -> dict[Path, Stamp]:
         stamps = {}
