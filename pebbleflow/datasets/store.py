@@ -45,10 +45,12 @@ class Datasets:
         name: str | None = None, sheet: str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
+        announce: Callable[[str], None] = lambda dataset_id: None,
     ) -> Dataset:  # fmt: skip
         """Keep a file or a table. `name` begins its id; by default it is the file's name, or else the first tag.
 
         A file that is already kept stays one dataset, which gains the tags and becomes the newest.
+        `announce` is told the id just before the dataset appears.
         """
         from pebbleflow.datasets.drafting import draft_file, draft_table
         from pebbleflow.formats import ReadOptions
@@ -60,6 +62,7 @@ class Datasets:
                 dataset = draft_file(Path(data), draft, name, sheet, options)
             else:
                 dataset = draft_table(data, draft, name or next(iter(tags), "table"), options)
+            announce(dataset.id)
             with self._folder.locked():
                 return self._publish(replace(dataset, tags=tags), draft)
 

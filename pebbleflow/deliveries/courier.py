@@ -165,8 +165,7 @@ class Courier:
         elif isinstance(place, DatasetPlace):
             from pebbleflow.datasets import Datasets
 
-            announce()
-            entry.place += f" ({Datasets(root).add(table, place.tags).id})"
+            entry.place += f" ({Datasets(root).add(table, place.tags, announce=announce).id})"
         elif isinstance(place, SqlPlace):
             from pebbleflow.deliveries.sql import write_table
 
@@ -178,7 +177,11 @@ class Courier:
         """None where the place cannot tell."""
         if isinstance(place, FilePlace):
             return has_been_placed(receipt, self._folder)
-        if isinstance(place, SqlPlace):  # a database
+        if isinstance(place, DatasetPlace):
+            from pebbleflow.datasets import Datasets
+
+            return any(dataset.id == receipt for dataset in Datasets(self._folder.root).list())
+        if isinstance(place, SqlPlace):
             from pebbleflow.deliveries.sql import has_committed
 
             return has_committed(place, self._folder.root, receipt, last.receipt_file)

@@ -49,6 +49,8 @@ def test_a_database_gets_the_rows_once(cli, flow, workspace, database, moment, t
 @pytest.mark.parametrize(
     "place, moment, then",
     [
+        ('dataset = "posted"', "before", "delivered"),
+        ('dataset = "posted"', "after", "skipped"),
         ('file = "sent/{run_id}.csv"', "after", "skipped"),
     ],
 )
