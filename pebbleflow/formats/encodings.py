@@ -19,8 +19,8 @@ _PIECE_BYTES, _PIECES = 1 << 16, 4
 _WORD = re.compile(rb"[@-~\x80-\xff]+")
 # On a few words chardet's scores lie close together, and one Western file in seven would lose by less than this.
 _NEAR_TIE = 0.025
-# What no Western word looks like, such as "£ódŸ" or "Yýlmaz". It wins no tie.
-_GARBLED = re.compile(r"[£¥ª¯³¹º¼¾][^\W\d]|\w{3}[¿³¹]|[ðýþÐÝÞ]|[^\x00-\x7f]{3}")
+# Western words hardly ever look like "£ódŸ" or "Yýlmaz", so such a reading loses a near tie.
+_GARBLED = re.compile(r"£(ó|\w{4})|[¥ª¯³¹º¼¾][^\W\d]{2}|\w[³¹]\w|\w{3}[¿³¹]|[ðýþÐÝÞ]|[^\x00-\x7f]{3}")
 
 
 def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:
@@ -40,16 +40,17 @@ def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:
         return best, ""
     if sample.isascii():
         return "utf-8", ""
-    readings = [(word.decode(WESTERN, "replace"), word.decode(best, "replace")) for word in sample.split()]
+    rival = next((name for name in scores if name != WESTERN), WESTERN)
+    readings = [(word.decode(WESTERN, "replace"), word.decode(rival, "replace")) for word in sample.split()]
     western, other = max(readings, key=lambda pair: pair[0] != pair[1])
-    is_tie = scores.get(WESTERN, -1) + _NEAR_TIE >= scores[best] and not any(_GARBLED.search(w) for w, _ in readings)
-    if western == other or is_tie:
+    margin = -_NEAR_TIE if any(_GARBLED.search(word) for word, _ in readings) else _NEAR_TIE
+    if western == other or scores.get(WESTERN, -1) + margin >= scores[rival]:
         fix = "If that is misspelled, say how the file is encoded: pass --encoding NAME."
         return WESTERN, f'It was read as Windows-1252, which gives "{western[:40]}". {fix}'
     raise PebbleflowError(
-        f'Its encoding is in doubt: a word reads "{other[:40]}" in {best}, and "{western[:40]}" in {WESTERN}.',
+        f'Its encoding is in doubt: a word reads "{other[:40]}" in {rival}, and "{western[:40]}" in {WESTERN}.',
         place=place,
-        fix=f"For the first, pass --encoding {best}. For the second, pass --encoding {WESTERN}. "
+        fix=f"For the first, pass --encoding {rival}. For the second, pass --encoding {WESTERN}. "
         'If neither is right, save it from Excel as "CSV UTF-8".',
     )
 

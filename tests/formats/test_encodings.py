@@ -14,7 +14,7 @@ WESTERN = [
     "João São Conceição Gonçalves Araújo Brasília Maceió Simões Évora Março Antônio Belém",
     "Forlì Città Niccolò Cantù Società Quantità caffè Cefalù",
     "Søren Århus Malmö Göteborg Tromsø Bjørn Åsa Jyväskylä Næstved Västerås København",
-    "£5 €30 it’s café “Best” – O’Brien Zoë 20°C m² ½ Acme® Renée naïve ¥500 µg © Nestlé",
+    "£5 £m £bn €30 it’s café “Best” – O’Brien Zoë 20°C m² ½ Acme® Renée naïve ¥500 µg © Nestlé",
 ]
 
 
@@ -63,6 +63,11 @@ def test_another_encoding_is_asked_about(tmp_path, encoding, names):
 @pytest.mark.parametrize("names", [["Łódź", "東京"], ["é"], ["plain"]])
 def test_unicode_is_read_whatever_was_chosen(tmp_path, encoding, names, chosen):
     assert read(tmp_path, names, encoding, encoding=chosen) == (names, "")
+
+
+def test_an_odd_western_reading_loses_a_near_tie(tmp_path):
+    with pytest.raises(PebbleflowError, match='"Þahin" in windows-1252'):
+        read(tmp_path, ["Şahin", "Doğan"], "cp1254")
 
 
 def test_a_choice_overrules_the_guess(tmp_path):
