@@ -12,7 +12,7 @@ from pebbleflow.formats import headers
 from pebbleflow.formats.further_headers import without_further_headers
 from pebbleflow.formats.labelled import labelled_values
 from pebbleflow.formats.source import Block, Header, ReadOptions, Source, cells_reading, empty_cells
-from pebbleflow.formats.totals import MOST_NOTES, Totals, has_total_label
+from pebbleflow.formats.totals import MOST_NOTES, Totals
 from pebbleflow.formats.typing_columns import ColumnTyper, Misfit, Unreadable
 from pebbleflow.formats.unreadable import OnUnreadable, UnreadableValue, refuse
 from pebbleflow.formats.zero_padding import check_zeros, padded_widths
@@ -114,18 +114,15 @@ class _Reading:
         }
 
     def chunks(self) -> Iterator[Chunk]:
-        if not self._source.is_laid_out:
-            for chunk in map(self._typed, self._blocks()):
-                if has_total_label(chunk.table.columns):
-                    self._sheet.notice("A row is labelled as a total, but was taken as data.")
-                yield chunk
-            return
-        aggregates, sheet = self._source.aggregates(self._header), self._sheet
-        totals = Totals(self._table_blocks, self._header, aggregates, self._totals_choice, sheet.place, sheet.notice)
+        aggregates, sheet, is_laid_out = self._source.aggregates(self._header), self._sheet, self._source.is_laid_out
+        totals = Totals(
+            self._table_blocks if is_laid_out else self._blocks,
+            self._header, aggregates, self._totals_choice, sheet.place, sheet.notice, is_laid_out=is_laid_out,
+        )  # fmt: skip
         last = None
         for last in filter(len, totals.data()):
             yield self._typed(last)
-        if last:
+        if last and is_laid_out:
             self._check_side_table(last)
 
     def _table_blocks(self) -> Iterator[Block]:

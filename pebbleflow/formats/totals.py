@@ -61,8 +61,9 @@ class Totals:
 
     def __init__(
         self, blocks: Callable[[], Iterable[Block]], header: Header, aggregates: Aggregates, choice: str | None,
-        place: str, notice: Callable[[str], None],
+        place: str, notice: Callable[[str], None], *, is_laid_out: bool,
     ) -> None:  # fmt: skip
+        self._is_laid_out = is_laid_out
         self._blocks, self._header, self._aggregates = blocks, header, aggregates
         self._choice, self._place, self._notice = choice, place, notice
         self._tally = Tally()
@@ -80,6 +81,11 @@ class Totals:
         formula_rows = list(self._aggregates)
         for block, following in pairwise(chain(self._blocks(), [None])):
             assert block is not None
+            if not self._is_laid_out:
+                # A program's table has no notes or statistics, but may have been read from a sheet with its total.
+                marked = np.logical_or.reduce([_matching(column, _ONLY_TOTAL) for column in block.columns.values()])
+                yield block, {index: False for index in np.flatnonzero(marked).tolist() if block.rows[index] > 1}
+                continue
             marked, is_first = np.isin(block.rows, formula_rows), np.ones(len(block), bool)
             for _, column in sorted(block.columns.items()):
                 marked |= _matching(column, _SAYS_TOTAL)
@@ -175,10 +181,6 @@ class Totals:
         listed = ", ".join(map(str, rows[:_LISTED])) + (f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED))
         if rows:
             self._notice(f"Row {listed} {of_one}." if len(rows) == 1 else f"Rows {listed} {of_several}.")
-
-
-def has_total_label(columns: Iterable[Column]) -> bool:
-    return any(_matching(column, _ONLY_TOTAL).any() for column in columns)
 
 
 def _matching(column: Column, pattern: str) -> Mask:

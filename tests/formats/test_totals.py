@@ -3,11 +3,12 @@
 import csv
 from datetime import date
 
+import pandas as pd
 import pytest
 import xlsxwriter
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import csv_source
+from pebbleflow.formats import ReadOptions, csv_source, sheet_of_frame
 from tests.formats.helpers import AMOUNT, DUE, ID, csv_sheet, edited, rows_of, serial, sheet_at
 from tests.workbooks import save_workbook
 
@@ -164,3 +165,14 @@ def test_other_formulas_are_data(tmp_path, formulas):
 def test_a_formula_that_may_estimate_a_real_row_is_asked_about(tmp_path, formula):
     with pytest.raises(PebbleflowError, match="formula over its own column"):
         amounts(with_formulas(tmp_path, [["April", formula]]))
+
+
+def test_a_dataframe_that_was_read_with_its_total():
+    def amounts(label, last):
+        frame = pd.DataFrame({"ID": ["a", "b", label], "Amount": [1, 2, last]})
+        return sheet_of_frame(frame, "Data", ReadOptions()).read([ID, AMOUNT]).table["Amount"].to_list()
+
+    assert amounts("Total", 3) == [1, 2]
+    assert amounts("Average", 1.5) == [1, 2, 1.5]
+    with pytest.raises(PebbleflowError, match="--totals"):
+        amounts("Total", 4)
