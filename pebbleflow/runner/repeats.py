@@ -30,22 +30,6 @@ def check_given_once(slot: Slot) -> None:
                     cause = f"The same rows are given twice, as its tables {numbers}, so they would count twice."
                     raise UsageError(cause, place=slot.name, fix="Give them once.")
             alike.append(supply)
-    _check_none_is_corrected(slot)
-
-
-def _check_none_is_corrected(slot: Slot) -> None:
-    """A second dataset of one file's name may be the next month's, or may have been meant to replace the first."""
-    by_name: dict[tuple[str, str], Dataset] = {}
-    for supply in slot.supplies:
-        if (dataset := supply.dataset) and not _was_a_table(dataset):
-            name = (dataset.source.lower(), supply.sheet.place.removeprefix(dataset.place))
-            if (first := by_name.setdefault(name, dataset)).id != dataset.id:
-                raise PebbleflowError(
-                    f'It and {first.id} are both from a file named {dataset.source}. "{slot.name}" would read both.',
-                    place=dataset.place,
-                    fix=f"If it corrects the first, run `pebbleflow data remove {first.id}`. "
-                    "If it holds further rows, add its file under another name, and remove this dataset.",
-                )
 
 
 def _size(supply: Supply) -> object:

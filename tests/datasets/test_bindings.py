@@ -39,15 +39,6 @@ def test_each_binding(workspace, cli, bind, months, binding, used, rows):
     assert (given["kind"], given["datasets"]) == ("dataset", [months[at] for at in used])
 
 
-def test_all_does_not_add_a_corrected_file_to_the_one_it_replaces(workspace, bind, months, write):
-    bind(ALL, "Group")
-    workspace.datasets.add(write("feb.csv", HEADER + "9,2026-02-02,21\n"), "entries")
-    with pytest.raises(PebbleflowError, match=f"data remove {months[1]}"):
-        workspace.run("Books")
-    workspace.datasets.remove(months[1])
-    assert workspace.run("Books")["Totals"]["Total"].tolist() == [10, 21]
-
-
 def test_a_group_runs_once_for_each_dataset_or_file(workspace, bind, months, write):
     bind(ALL, "Group", "Each")
     assert workspace.run("Books")["Totals"].values.tolist() == [[months[0], 10], [months[1], 20]]
