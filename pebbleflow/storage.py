@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from glob import glob
 from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError
@@ -104,22 +105,17 @@ def draft_folder(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = No
 
 def clear_drafts(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = None) -> None:
     """Delete those that killed commands left. A live command holds its draft's lock, which any death releases."""
-    for draft in _drafts(home, pattern):
+    for draft in (home / name for name in glob(pattern, root_dir=home)):
         from filelock import FileLock
 
         with suppress(OSError, NotImplementedError, ValueError), ExitStack() as lock:
+            if draft.is_symlink():
+                continue
             if (draft / _MACHINE).exists():
                 lock.enter_context(FileLock(draft / _LOCK, timeout=0))
             elif not _is_old(draft):
                 continue
             _discard(draft, lock, settle)
-
-
-def _drafts(home: Path, pattern: str) -> list[Path]:
-    try:
-        return [path for path in home.glob(pattern) if not path.is_symlink()]
-    except OSError:
-        return []
 
 
 def _discard(draft: Path, lock: ExitStack, settle: _Settle | None) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from pebbleflow import storage
@@ -37,8 +37,9 @@ def check_folder(folder: Path, place: str) -> None:
 
 
 def check_free(folder: Path, names: Sequence[str], place: str) -> None:
+    present = [name for name in names if (folder / name).exists()]  # First, as another run may be adding its own.
     ours = {name.casefold() for name in result_files(folder)}
-    for name in names:
+    for name in present:
         if name.casefold() not in ours and (folder / name).exists():
             cause = "This file is not from an earlier result, and would be overwritten."
             raise PebbleflowError(cause, place=str(Path(place, name)), fix="Move it, or choose another folder with -o.")
@@ -106,4 +107,5 @@ def _check_not_open(path: Path, place: str) -> None:
                 place=place,
                 fix=f'Close it and run again, or choose another place with -o. If it is not open, delete "{lock}".',
             )
-    path.open("r+b").close()  # Windows refuses this while Excel has the file.
+    with suppress(FileNotFoundError):  # Another run may have just replaced the result.
+        path.open("r+b").close()  # Windows refuses this while Excel has the file.

@@ -10,7 +10,8 @@ import random
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from glob import glob
 from itertools import islice
 from pathlib import Path
 
@@ -20,11 +21,25 @@ from pebbleflow.errors import PebbleflowError
 _DRAFTS = ".pebbleflow-result-*.tmp"
 _TURN, _ARRIVING, _PREVIOUS, _LINKS, _TWIN = "turn", "arriving.json", "previous", "links.json", "twin"
 _MOST_LINKS = 1_000
-_TURN_WAIT_SECONDS = 30
+_TURN_WAIT_SECONDS, _EXCHANGE_WAIT_SECONDS = 30, 2
 
 
-def draft_in(home: Path) -> AbstractContextManager[Path]:
-    return storage.draft_folder(home, _DRAFTS, _settle)
+@contextmanager
+def draft_in(home: Path) -> Iterator[Path]:
+    """One made while `home` is being exchanged could end up in the wrong folder, so that is waited out."""
+    deadline = time.monotonic() + _EXCHANGE_WAIT_SECONDS
+
+    def is_calm() -> bool:
+        return time.monotonic() > deadline or not _drafts_with(_TWIN, home.parent)
+
+    while True:
+        with ExitStack() as stack:
+            if is_calm():
+                draft = stack.enter_context(storage.draft_folder(home, _DRAFTS, _settle))
+                if is_calm() and draft.exists():
+                    yield draft
+                    return
+        time.sleep(0.01)
 
 
 def recover(path: Path) -> None:
@@ -40,14 +55,14 @@ def turn(folder: Path) -> Iterator[Path]:
     with draft_in(folder) as draft:
         while True:
             (draft / _TURN).touch()
-            if not (other := next((at for at in folder.glob(f"{_DRAFTS}/*/{_TURN}") if at.parent != draft), None)):
+            if not (others := _drafts_with(_TURN, folder) - {draft.parent.name}):
                 break
             (draft / _TURN).unlink()
             if time.monotonic() > deadline:
                 raise PebbleflowError(
                     "Another run is replacing this result, or was killed at that on another machine.",
                     place=str(folder),
-                    fix=f'Run again. If no other run is under way, first delete the hidden "{other.parents[1].name}".',
+                    fix=f'Run again. If no other run is under way, first delete the hidden "{min(others)}".',
                 )
             time.sleep(random.uniform(0.01, 0.1))
             recover(folder)
@@ -68,11 +83,11 @@ def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Pat
     own = {draft.parent, new[0].parents[1]}
     is_in_place = False
     with suppress(OSError), draft_in(folder.parent) as beside:
+        (twin := beside / _TWIN).mkdir()
         entries = list(islice(_entries(folder, own), _MOST_LINKS + 1))
         # A hidden folder is the sign of a program at work here, such as git or another run.
         if len(entries) > _MOST_LINKS or any(_is_hidden(path) and path.is_dir() for path in entries):
             return False
-        (twin := beside / _TWIN).mkdir()
         links = {path: twin / path.relative_to(folder) for path in entries if str(path.relative_to(folder)) not in old}
         for path, link in [*links.items(), *((path, twin / path.name) for path in new)]:
             if path.is_dir() and not path.is_symlink():
@@ -132,6 +147,11 @@ def _rescue(draft: Path, home: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             storage.rename(path, target)
     (draft / _LINKS).unlink()
+
+
+def _drafts_with(name: str, home: Path) -> set[str]:
+    # Unlike Path.glob, this passes over a draft that vanishes meanwhile.
+    return {Path(path).parts[0] for path in glob(f"{_DRAFTS}/*/{name}", root_dir=home)}
 
 
 def _entries(folder: Path, but: set[Path]) -> Iterator[Path]:

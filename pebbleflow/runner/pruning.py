@@ -71,8 +71,8 @@ def forget_runs(root: Path, run_ids: Collection[str], *, records: bool) -> None:
 def _drop_abandoned_drafts(shelf: Shelf) -> int:
     """Those of runs that were killed. Gives the bytes that they took."""
     sizes = {}
-    for path in shelf.drafts.rglob("*"):
-        with suppress(OSError):  # A run that is under way may have ended.
+    with suppress(OSError):  # A run that is under way may have ended.
+        for path in shelf.drafts.rglob("*"):
             sizes[path] = path.stat().st_size * path.is_file()
     storage.clear_drafts(shelf.drafts)
     return sum(size for path, size in sizes.items() if not path.exists())

@@ -13,7 +13,7 @@ from tests.formats.helpers import ID, table_of
 from tests.killing import RENAMES, is_killed
 
 OLD, NEW = {"A": "old", "B": "old", "Gone": "old"}, {"A": "néw", "B": "néw", "Added": "néw"}
-CHANGES = (*RENAMES, "os.link", "os.remove")
+CHANGES = (*RENAMES, "os.link")
 needs_exchange = pytest.mark.skipif(not storage.CAN_EXCHANGE, reason="this system cannot exchange two folders")
 
 

@@ -139,5 +139,5 @@ def test_a_full_disk_is_named(workspace, monkeypatch):
     make_workflow(workspace, "Per Customer")
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
 
-    with pytest.raises(PebbleflowError, match=r"temporary folder \(No space left on device\)"):
+    with pytest.raises(PebbleflowError, match=r"temporary folder \(its disk is full\)"):
         workspace.run("Shop", spill_bytes=1)
