@@ -65,6 +65,7 @@ DOUBTFUL_COLUMNS = {
     "centred_window": "=AVERAGE(Data!C{p}:C{next})",
     "share_of_last": "=Data!C{r}/Data!$C${last}",
     "reversed": "=INDEX(Data!$C$2:$C${last},ROWS(Data!C{r}:C${last}))",
+    "next_of_rep": "=IFERROR(VLOOKUP(Data!B{r},Data!B{next}:C$999,2,FALSE),0)",
     "sorted": "=LARGE(Data!$C$2:$C${last},ROW()-1)",
     "share_of_all_but_first": "=Data!C{r}/SUM(Data!$C$3:$C${last})",
 }
@@ -75,6 +76,8 @@ DOUBTFUL_FIGURES = {
     "outlay_and_present_value": "=Data!C2+NPV(0.05,Data!C3:C{last})",
     "lag_correlation": "=CORREL(Data!C3:C{last},Data!C2:C{second_last})",
     "growth_rate": "=(Data!C{last}/Data!C2)^(1/(ROWS(Data!C2:C{last})-1))",
+    "all_but_last": "=SUM(Data!C2:C{second_last})",
+    "last_change": "=Data!C{last}-Data!C{second_last}",
     "total_by_indirect": '=SUM(INDIRECT("Data!C2:C{last}"))',
 }
 
@@ -322,3 +325,98 @@ def periods_across_linked_one_by_one(n):
 @idiom(DOUBTFUL)
 def rows_added_one_by_one(n):
     return in_one_row("=" + "+".join(f"Data!C{r}" for r in rows(n)))(n)
+
+
+@idiom(DOUBTFUL)
+def periods_across_looked_up_by_number(n):
+    sheets = periods_across(n, "=SUMIF(Data!$D$2:$D${last},{period},Data!$C$2:$C${last})*2")
+    return sheets | {"Data": data(n, Period=lambda i: i % 4 + 1)}
+
+
+@idiom(DOUBTFUL)
+def periods_across_by_hlookup(n):
+    return periods_across(n, '=HLOOKUP("Amount",Data!$A$1:$C${last},{period}+1,FALSE)*2')
+
+
+@idiom(DOUBTFUL)
+def periods_across_by_indirect(n):
+    return periods_across(n, '=INDIRECT("Data!C"&{period}+1)*2')
+
+
+@idiom(DOUBTFUL)
+def periods_across_pick_from_a_working_sheet(n):
+    calc = table(["=Data!A{r}", "=Data!C{r}*2"], n)
+    return periods_across(n, "=INDEX(Calc!$B$2:$B${last},{period})") | {"Calc": calc}
+
+
+@idiom(DOUBTFUL)
+def rows_to_go(n):
+    return by_row("=ROW(Data!$C${last})-ROW()")(n)
+
+
+@idiom(DOUBTFUL, (6, 12))
+def every_third_row(n):
+    return {"Data": data(n), "Out": table(["=ROW()-1", "=SUM(OFFSET(Data!$C$2,(A{r}-1)*3,0,3,1))"], n, n // 3)}
+
+
+@idiom(DOUBTFUL, (12, 24))
+def first_year_on_another_sheet_than_lifetime(n):
+    year = table(["=SUM(Data!C2:C13)", "=MAX(Data!C2:C13)"], n, 1)
+    return {"Data": data(n), "Year": year, "Out": table(["=Year!$A$2", "=SUM(Data!C2:C500)"], n, 1)}
+
+
+@idiom(DOUBTFUL, (12, 24))
+def this_year_and_next(n):
+    return {"Data": data(n), "Out": table(["=SUM(Data!C2:C13)", "=SUM(Data!C14:C25)"], n, 1)}
+
+
+@idiom(DOUBTFUL, (6, 9))
+def halves(n):
+    return {"Data": data(n), "Out": table(["=SUM(Data!C2:C4)", "=SUM(Data!C5:C7)"], n, 1)}
+
+
+@idiom(DOUBTFUL)
+def horizon_that_is_looked_up_in(n):
+    sheets = horizon(n, ("=B{r}", "=C{p}*1.01+B{r}"))
+    return sheets | {"Out": table(["=VLOOKUP(20,Calc!A2:C25,3)", "=SUM(Calc!B2:B25)"], n, 1)}
+
+
+@idiom(DOUBTFUL)
+def horizon_that_is_counted(n):
+    return horizon(n, "=B{r}*2") | {"Out": table(['=COUNTIF(Calc!C2:C25,"<100")', "=ROWS(Calc!B2:B25)"], n, 1)}
+
+
+@idiom(DOUBTFUL)
+def horizon_that_is_discounted(n):
+    return horizon(n, "=IF(A{r}=24,1000,B{r})") | {"Out": table(["=NPV(0.01,Calc!C2:C25)", "=SUM(Calc!B2:B25)"], n, 1)}
+
+
+@idiom(DOUBTFUL)
+def horizon_behind_another_sheet(n):
+    calc = table(["=ROW()-1", "=Data!C{r}"], n, 24)
+    cash = table(["=Calc!A{r}", "=Calc!B{r}-50"], n, 24)
+    return {"Data": data(n), "Calc": calc, "Cash": cash, "Out": table(["=SUM(Cash!B:B)", "=MIN(Cash!B:B)"], n, 1)}
+
+
+@idiom(DOUBTFUL)
+def horizon_with_a_totals_row(n):
+    sheets = horizon(n, "=B{r}-50")
+    calc = [*sheets["Calc"], ["Total", "=SUM(B2:B25)", "=SUM(C2:C25)"]]
+    return sheets | {"Calc": calc, "Out": table(["=Calc!B26", "=Calc!C26"], n, 1)}
+
+
+@idiom(DOUBTFUL, (4, 30))
+def more_rows_than_the_horizon(n):
+    return horizon(n, "=B{r}-50")
+
+
+@idiom(PLAIN, (4, 9))
+def numbers_under_an_empty_sample(n):
+    given = data(n, Bonus=lambda i: None if n == 4 or i % 2 else 5)
+    return {"Data": given, "Out": table(["=Data!A{r}", "=Data!C{r}+Data!D{r}"], n)}
+
+
+@idiom(PLAIN, (4, 9))
+def spare_columns_in_an_export(n):
+    spare = {} if n == 4 else {"Year": lambda _: 2026, "Note": lambda _: "late"}
+    return {"Data": data(n, **spare), "Out": table(["=Data!A{r}", "=VLOOKUP(A{r},Data!$A:$Z,3,FALSE)"], n)}
