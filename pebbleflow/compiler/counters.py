@@ -1,13 +1,17 @@
 """Recognises the formulas and cells that count 1, 2, 3 down rows or across columns."""
 
+import operator
 from functools import cached_property
 
 from pebbleflow.compiler.dependencies import BlockIndex
 from pebbleflow.compiler.draft import Draft
+from pebbleflow.compiler.program import Block
 from pebbleflow.formula.tree import Call, Literal, Node, Ref
+from pebbleflow.values.addresses import SHEET_ROWS
 
 # How many cells are followed from a formula to where its count begins.
 _MOST_STEPS = 12
+_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 class Counters:
@@ -18,11 +22,17 @@ class Counters:
     def _blocks(self) -> BlockIndex:
         return BlockIndex(self._draft.stored.blocks)
 
-    def start(self, node: Node, row: int, column: int, *, across: bool) -> int | None:
-        """Its value in this cell, if it is one more in the next cell down, or across."""
-        first = self._value(node, row, column, _MOST_STEPS)
-        second = self._value(node, row + (not across), column + across, _MOST_STEPS)
-        return int(first) if first is not None and second == first + 1 else None
+    def series(self, node: Node, block: Block, *, across: bool = False) -> range:
+        """Its values in the block's copies down, or across. Empty unless they rise."""
+        copies = 1 + (block.right - block.left if across else block.bottom - block.top)
+        if copies == 1 or block.spreads:
+            return range(0)
+        first = self._value(node, block.top, block.left, _MOST_STEPS)
+        second = self._value(node, block.top + (not across), block.left + across, _MOST_STEPS)
+        if first is None or second is None or not 1 <= second - first <= SHEET_ROWS:
+            return range(0)
+        step = int(second - first)
+        return range(int(first), int(first) + step * copies, step)
 
     def _value(self, node: Node, row: int, column: int, steps: int) -> float | None:
         match node:
@@ -40,11 +50,11 @@ class Counters:
                 return abs(ref.right.at(column) - ref.left.at(column)) + 1
             case Call("brackets" | "as array" | "N", (inner,)):
                 return self._value(inner, row, column, steps)
-            case Call("+" | "-", (left, right)) if node.height <= _MOST_STEPS:
+            case Call("+" | "-" | "*", (left, right)) if node.height <= _MOST_STEPS:
                 if (first := self._value(left, row, column, steps)) is None:
                     return None
                 second = self._value(right, row, column, steps)
-                return None if second is None else first + second if node.name == "+" else first - second
+                return None if second is None else _OPERATORS[node.name](first, second)
         return None
 
     def _cell(self, index: int, row: int, column: int, steps: int) -> float | None:

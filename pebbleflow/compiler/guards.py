@@ -1,6 +1,7 @@
 """Pass: stop the executions whose lengths a formula was not written for."""
 
 import re
+from collections.abc import Iterator
 
 from pebbleflow.compiler.counters import Counters
 from pebbleflow.compiler.draft import Draft, FoundTable, SheetDraft
@@ -10,22 +11,26 @@ from pebbleflow.compiler.reading import indirect_texts, named_in
 from pebbleflow.compiler.reads import Read, Use, reads_of
 from pebbleflow.compiler.row_reads import filled_reads
 from pebbleflow.compiler.row_rules import ROW_MAKERS, sources_of
-from pebbleflow.formula.tree import LAST, Call, Node, Ref, references, walk
+from pebbleflow.formula.tree import LAST, Call, Literal, Node, Ref, references, walk
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
 
 _RANGE_END = re.compile(r":\$?[A-Za-z]{1,3}\$?(\d+)$")
+_FILL_ACROSS = "Fill it across as far as the data goes; or lay the periods down a table, which grows with the data."
 
 
 def guard_lengths(draft: Draft) -> None:
     readers: dict[int, list[Read]] = {sheet.index: [] for sheet in draft.sheets}
+    counters = Counters(draft)
     for sheet in draft.sheets:
         for block in sheet.blocks:
             _guard_indirect(draft, block)
+            _guard_picks(draft, counters, block)
             for read in reads_of(block):
                 if read.use is not Use.POSITION:
                     readers[read.ref.sheet].append(read)
-    counters = Counters(draft)
+                elif not read.ref.top.moves and read.function == "ROW":
+                    _guard_row_number(draft, read)
     for sheet, table in draft.tables:
         if not sheet.varies:
             continue
@@ -74,13 +79,6 @@ def _guard_read(draft: Draft, counters: Counters, sheet: SheetDraft, table: Foun
             reach = rows if ref.whole_columns else area.bottom - table.first_row + 1
             cause = f'This array formula covers {reach:,} rows of "{sheet.name}", which now has {{rows}}.'
             sheet.guards.append(LengthGuard(0, reach, where, cause, "Write a formula for one row, and fill it down."))
-    elif (reach := _last_row_picked(counters, read, across=True) - table.first_row + 1) >= rows > 1:
-        cause = f'It takes the rows of "{sheet.name}" by number, and is filled across for {reach:,} of its {{rows}}.'
-        fix = "Fill it across as far as the data goes; or lay the periods down a table, which grows with the data."
-        sheet.guards.append(LengthGuard(rows if reach == rows else 0, reach, where, cause, fix))
-    elif not reader.varies and (reach := _last_row_picked(counters, read) - table.first_row + 1) >= rows > 1:
-        cause = f'It takes the rows of "{sheet.name}" by number, and is filled down for {reach:,} of its {{rows}}.'
-        sheet.guards.append(LengthGuard(rows if reach == rows else 0, reach, where, cause, _fix(reader, sheet)))
     elif (
         not reader.varies
         and reader is not sheet
@@ -129,6 +127,13 @@ def _fix(reader: SheetDraft, source: SheetDraft) -> str:
     )
 
 
+def _guard_row_number(draft: Draft, read: Read) -> None:
+    sheet = draft.sheets[read.ref.sheet]
+    table = None if sheet.is_single else sheet.varying_table
+    if table and read.area.top == table.sample_end > table.first_row and table.spans(read.area.left, read.area.right):
+        _guard_last_row(sheet, table, read, _place(draft, read.block))
+
+
 def _guard_last_row(sheet: SheetDraft, table: FoundTable, read: Read, where: str) -> None:
     # An opening row may read its neighbour, which ends a sample of two.
     if read.block.in_table and read.ref.top.moves and table.sample_rows == 2:
@@ -147,20 +152,36 @@ def _guard_last_row(sheet: SheetDraft, table: FoundTable, read: Read, where: str
     sheet.guards.append(LengthGuard(table.sample_rows, table.sample_rows, where, cause, fix))
 
 
-def _last_row_picked(counters: Counters, read: Read, *, across: bool = False) -> int:
-    """How far INDEX(Data!A:A,ROW()) and the like get, which take row after row with no reference that moves; or 0."""
-    block = read.block
-    copies = 1 + (block.right - block.left if across else block.bottom - block.top)
-    for node in walk(block.formula) if copies > 1 and not block.spreads else ():
-        if isinstance(node, Call) and node.name in ("INDEX", "OFFSET") and node.arguments[:1] == (read.ref,):
-            for number in node.arguments[1:2]:
-                if (start := counters.start(number, block.top, block.left, across=across)) is not None:
-                    return read.area.top - (node.name == "INDEX") + start + copies - 1
-    return 0
+def _guard_picks(draft: Draft, counters: Counters, block: Block) -> None:
+    """Formulas that take row after row by number, with no reference that moves, reach only so far."""
+    reader = draft.sheets[block.sheet]
+    for sheet, row_zero, number in _picks(draft, block):
+        table = sheet.varying_table
+        for across in (True, False) if table and not sheet.is_single else ():
+            numbers = counters.series(number, block, across=across) if across or not reader.varies else range(0)
+            if table and numbers and (reach := row_zero + numbers.stop - table.first_row) >= table.sample_rows > 1:
+                way, fix = ("across", _FILL_ACROSS) if across else ("down", _fix(reader, sheet))
+                cause = (
+                    f'It takes the rows of "{sheet.name}" by number, and is filled {way} for {reach:,} of its {{rows}}.'
+                )
+                least = reach if reach == table.sample_rows else 0
+                sheet.guards.append(LengthGuard(least, reach, _place(draft, block), cause, fix))
+
+
+def _picks(draft: Draft, block: Block) -> Iterator[tuple[SheetDraft, int, Node]]:
+    """For each pick by number: the sheet, the row that 0 would pick, and the number."""
+    for node in walk(block.formula):
+        match node:
+            case Call("INDEX" | "OFFSET", (Ref() as ref, number, *_)) | Call("HLOOKUP", (_, Ref() as ref, number, *_)):
+                sheet, (left, right) = draft.sheets[ref.sheet], (b.at(block.left) for b in (ref.left, ref.right))
+                if sheet.table and sheet.table.spans(left, right):
+                    yield sheet, ref.top.at(block.top) - (node.name != "OFFSET"), number
+            case Call("INDIRECT", (Call("&", (Literal(str(text)), number)),)):
+                yield from ((sheet, 0, number) for sheet in named_in(draft, [text]) or [draft.sheets[block.sheet]])
 
 
 def _counts_rows(counters: Counters, block: Block, node: Node) -> bool:
-    return counters.start(node, block.top, block.left, across=False) is not None
+    return bool(numbers := counters.series(node, block)) and numbers.step == 1
 
 
 def _guard_unread_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, reads: list[Read]) -> None:

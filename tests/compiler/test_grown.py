@@ -13,7 +13,6 @@ from tests.compiler.idioms import COLUMNS, DOUBTFUL, DOUBTFUL_COLUMNS, DOUBTFUL_
 from tests.workbooks import save_workbook
 
 SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
-STILL_FAILING = {"every_third_row", "periods_across_by_hlookup", "periods_across_by_indirect", "rows_to_go"}
 
 
 def assert_grows(folder, sheets, sizes, *, may_refuse):
@@ -44,9 +43,7 @@ def seeded_sizes(random):
     return sample, random.randint(4, sample - 1) if random.random() < 0.2 else sample + random.randint(1, 12)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.xfail] * (name in STILL_FAILING)) for name in PLAIN | DOUBTFUL]
-)
+@pytest.mark.parametrize("name", PLAIN | DOUBTFUL)
 @pytest.mark.parametrize("seed", SEEDS[::12])
 def test_an_idiom(tmp_path, name, seed):
     sizes = SIZES.get(name) or seeded_sizes(Random(f"{name} {seed}"))
