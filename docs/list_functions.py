@@ -12,8 +12,8 @@ PAGE = Path(__file__).with_name("functions.md")
 FAMILIES = {
     "Logic": ("branching", "logic"),
     "Information": ("information", "workbook_facts"),
-    "Maths": ("maths", "rounding", "trigonometry", "combinatorics"),
-    "Sums and counts": ("aggregates", "sum_products", "conditional", "subtotals", "database"),
+    "Maths": ("maths",),
+    "Sums and counts": ("aggregation",),
     "Lookup and reference": ("lookup", "reference_operators"),
     "Arrays and LAMBDA helpers": ("arrays",),
     "Text": ("text", "number_formats"),

@@ -12,7 +12,7 @@ _HOMES = {
     "NotReady": "pebbleflow.workers",
     "Workspace": "pebbleflow.workspace",
     "calculate": "pebbleflow.workspace",
-    "offer_workers": "pebbleflow.runner.offering",
+    "offer_workers": "pebbleflow.runner.backends.remote_workers",
     "worker": "pebbleflow.workers",
 }
 

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from pebbleflow.comparison import Comparison
     from pebbleflow.datasets import Datasets
     from pebbleflow.explain import Explanation
-    from pebbleflow.library.changes import Changes
+    from pebbleflow.history.pruning import Pruning
+    from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
     from pebbleflow.runner import RunRecord, RunResult
     from pebbleflow.runner.options import Inputs
-    from pebbleflow.runner.pruning import Pruning
     from pebbleflow.values import Scalar
     from pebbleflow.workers import WorkerSpec
     from pebbleflow.workflow.plan import Plan
@@ -147,7 +147,7 @@ class Workspace:
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""
         from pebbleflow.workflow.files import WorkflowFiles
-        from pebbleflow.workflow.planning import plan_pebble, plan_workflow
+        from pebbleflow.workflow.planner.planning import plan_pebble, plan_workflow
 
         text, path = os.fspath(target), Path(target)
         is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
@@ -177,13 +177,13 @@ class Workspace:
         return list_runs(self.root)
 
     def each_run(self, but: Container[str] = ()) -> Iterator[RunRecord]:
-        from pebbleflow.runner.records import each_run
+        from pebbleflow.history.records import each_run
 
         return each_run(self.root, but)
 
     def forget_runs(self, run_ids: Collection[str], *, records: bool = False) -> None:
         """Free what these runs keep for `explain`, and with `records` remove those too."""
-        from pebbleflow.runner.pruning import forget_runs
+        from pebbleflow.history.pruning import forget_runs
 
         forget_runs(self.root, run_ids, records=records)
 
@@ -194,7 +194,7 @@ class Workspace:
 
     def prune_runs(self, **options: Any) -> Pruning:
         """Free what past runs keep for `explain`. `options` are those of `runner.prune_runs`."""
-        from pebbleflow.runner.pruning import prune_runs
+        from pebbleflow.history.pruning import prune_runs
 
         return prune_runs(self.root, **options)
 
@@ -206,7 +206,7 @@ class Workspace:
 
     def diff(self, old: str, new: str) -> Changes:
         """What changed between two pebbles NAME[@V], or workbooks at paths."""
-        from pebbleflow.library.changes import changes_between
+        from pebbleflow.library.differences import changes_between
 
         self.pick_up()
         return changes_between(self._library, old, new)

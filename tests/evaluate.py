@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.compiler.program import Block, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
 from pebbleflow.engine import Machine, Settings
-from pebbleflow.engine.reading import read_row
+from pebbleflow.engine.storage.column_reads import read_row
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.formula.parser import Parser
+from pebbleflow.ir.program import Block, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
 from pebbleflow.values import Column, Field, Stack, Table
 from pebbleflow.values.addresses import parse_address
 from pebbleflow.workbook.model import Cell, Formula, FormulaKind, Rectangle, Sheet, Workbook

@@ -12,7 +12,7 @@ RENAMES = ("os.rename", "exchange")
 _PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":
     _PROCESSES.set_forkserver_preload(
-        ["pytest", "tests.test_storage", "tests.formats.test_killed_results", "pebbleflow.deliveries.aftermath"]
+        ["pytest", "tests.test_storage", "tests.formats.test_killed_results", "pebbleflow.deliveries.after_run"]
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from openpyxl.workbook.defined_name import DefinedName
 
 from pebbleflow import calculate, limits
-from pebbleflow.engine import lengths
+from pebbleflow.engine.execute import lengths
 from pebbleflow.formula.grammar import syntax_of
 from pebbleflow.formula.parser import Parser
 from pebbleflow.values import grids

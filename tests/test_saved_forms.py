@@ -9,7 +9,7 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from pebbleflow import samples
-from pebbleflow.formats import csv_source
+from pebbleflow.io.read import csv as csv_source
 from tests.formats.helpers import edited
 from tests.formats.xlsb import save_xlsb
 from tests.workbooks import build_workbook

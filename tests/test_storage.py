@@ -12,7 +12,7 @@ import pytest
 
 import pebbleflow
 from pebbleflow import PebbleflowError, Workspace, storage
-from pebbleflow.server.database import Database
+from pebbleflow.automation.database import Database
 from tests.killing import is_killed
 from tests.runner.shop import PEBBLES, add_pebble, write_csv
 from tests.workbooks import save_workbook

@@ -11,8 +11,8 @@ from pebbleflow.cli.patterns import files_matching
 from pebbleflow.cli.reading import reading_options
 from pebbleflow.cli.terminal import json_option, open_workspace, print_error, print_json, print_message, print_notice
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.history.records import RunRecord
 from pebbleflow.runner.options import FORMATS
-from pebbleflow.runner.records import RunRecord
 
 _FAILED, _PARTIAL, _INTERRUPTED = 1, 3, 130
 
@@ -107,7 +107,7 @@ def _print_notices(record: RunRecord | None) -> None:
 
 def _must_not_wait() -> bool:
     """Whether a step that timed out is still running, in a process that is this command's own to end."""
-    guarding = sys.modules.get("pebbleflow.runner.guarding")
+    guarding = sys.modules.get("pebbleflow.runner.pipeline.retry")
     return bool(guarding and guarding.has_stuck_calls() and sys.stdout is sys.__stdout__)
 
 

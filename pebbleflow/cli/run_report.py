@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from pebbleflow.cli.terminal import console, print_message, table
+from pebbleflow.history.records import FormulaTime, ResultRecord, StepRecord
 from pebbleflow.runner import RunRecord
-from pebbleflow.runner.records import FormulaTime, ResultRecord, StepRecord
 from pebbleflow.runner.wording import counted, failure_report
 
 _MOST_FORMULAS = 15

@@ -20,7 +20,7 @@ def worker(module: str, scheduler: str) -> None:
     with suppress(PebbleflowError):  # It needs no workspace.
         root = open_workspace().root
     try:
-        from pebbleflow.runner.offering import offer_workers
+        from pebbleflow.runner.backends.remote_workers import offer_workers
 
         offer_workers(module, scheduler, root=root, notify=print_message)
     except KeyboardInterrupt:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.errors import UsageError
-from pebbleflow.formats.plain_values import texts_of, without_empty_text
+from pebbleflow.io.plain_values import texts_of, without_empty_text
 from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Mask, arrow
 
 

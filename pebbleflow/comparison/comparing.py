@@ -15,8 +15,8 @@ from pebbleflow.comparison.workbook import write_differences
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, walk
 from pebbleflow.runner import Progress, RunOptions, RunRecord
-from pebbleflow.runner.destination import Destination, choose_destination
 from pebbleflow.runner.options import Inputs
+from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.wording import counted
 from pebbleflow.workflow.plan import Plan
 

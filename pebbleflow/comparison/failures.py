@@ -4,9 +4,9 @@ from typing import Any
 
 from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.comparison.pairing import pair_rows
-from pebbleflow.runner.own_sheets import ERROR_COLUMNS
-from pebbleflow.runner.records import FailureRecord
-from pebbleflow.runner.unreadable import UNREADABLE_PREFIX
+from pebbleflow.history.records import FailureRecord
+from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
+from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
 from pebbleflow.values import Column, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.scalars import ERRORS_BY_CODE

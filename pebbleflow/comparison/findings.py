@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pebbleflow.runner.records import FailureRecord, RunRecord
+from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.runner.wording import counted
 
 # How many examples are kept of each kind of difference.

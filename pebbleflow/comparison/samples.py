@@ -5,8 +5,8 @@ from dataclasses import replace
 from pebbleflow.comparison.cells import Tolerance, differing
 from pebbleflow.comparison.sides import label_of
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.formats import to_frame
-from pebbleflow.runner.matching import Slots
+from pebbleflow.io import to_frame
+from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.options import Data
 from pebbleflow.values import Table
 from pebbleflow.workflow.plan import Plan

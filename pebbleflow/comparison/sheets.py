@@ -17,7 +17,7 @@ from pebbleflow.comparison.findings import (
 from pebbleflow.comparison.pairing import Pairing, pair_rows
 from pebbleflow.comparison.sides import ResultSheet, source_codes
 from pebbleflow.errors import name_key
-from pebbleflow.formats.plain_values import as_text, holds_dates
+from pebbleflow.io.plain_values import as_text, holds_dates
 from pebbleflow.values import NUMBER, TEXT, CellError, Column, Field, Ints
 from pebbleflow.values.compare import factorize
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from pebbleflow.comparison.pairing import ranks_within
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats.plain_values import as_text
+from pebbleflow.io.plain_values import as_text
 from pebbleflow.runner import RunOptions, RunRecord, run_plan
-from pebbleflow.runner.own_sheets import errors_sheet
-from pebbleflow.runner.results import free_name
+from pebbleflow.runner.outputs.own_sheets import errors_sheet
+from pebbleflow.runner.outputs.results import free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.workflow.plan import Plan

@@ -9,9 +9,9 @@ import numpy as np
 from pebbleflow.comparison.cells import changes
 from pebbleflow.comparison.findings import ColumnDifference, Comparison, Side
 from pebbleflow.comparison.sheets import SheetPair
-from pebbleflow.formats import ResultWriter
-from pebbleflow.runner.own_sheets import run_sheet
-from pebbleflow.runner.results import free_name
+from pebbleflow.io import ResultWriter
+from pebbleflow.runner.outputs.own_sheets import run_sheet
+from pebbleflow.runner.outputs.results import free_name
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Ints, Report, ReportCell, Table
 
 _ROWS_AT_A_TIME = 100_000

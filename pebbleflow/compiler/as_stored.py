@@ -1,8 +1,8 @@
 """Compiles a workbook as it stands, with no roles or directives."""
 
-from pebbleflow.compiler.blocks import find_blocks
-from pebbleflow.compiler.program import Program, SheetPlan
+from pebbleflow.compiler.parse.blocks import find_blocks
 from pebbleflow.formula.parser import Parser
+from pebbleflow.ir.program import Program, SheetPlan
 from pebbleflow.values import Scalar
 from pebbleflow.workbook.model import Position, Sheet, Workbook
 

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 from pebbleflow import storage
 from pebbleflow.datasets.manifest import Dataset
 from pebbleflow.errors import PebbleflowError, UsageError, suggest
-from pebbleflow.formats import DataSheet, ReadOptions, ResultWriter, sheets_in
-from pebbleflow.formats.frames import table_of_frame
-from pebbleflow.formats.outline import outline_of
+from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
+from pebbleflow.io.frames import table_of_frame
+from pebbleflow.io.read.outline import outline_of
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.library.names import find_name
 from pebbleflow.values import Table

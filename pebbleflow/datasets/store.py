@@ -23,7 +23,7 @@ from pebbleflow.library.names import key_of, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pebbleflow.formats import DataSheet, ReadOptions
+    from pebbleflow.io import DataSheet, ReadOptions
     from pebbleflow.values import Table
 
 _ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
@@ -53,7 +53,7 @@ class Datasets:
         `announce` is told the id just before the dataset appears.
         """
         from pebbleflow.datasets.drafting import draft_file, draft_table
-        from pebbleflow.formats import ReadOptions
+        from pebbleflow.io import ReadOptions
 
         options = ReadOptions(dates, decimal, totals, encoding)
         tags = _distinct([tags] if isinstance(tags, str) else tags)
@@ -109,7 +109,7 @@ class Datasets:
     def sheets(self, dataset: Dataset, options: ReadOptions) -> builtins.list[DataSheet]:
         """What -i would see in the file. `options` settle only what was left open when it was added."""
         from pebbleflow.datasets.drafting import sheet_named
-        from pebbleflow.formats import ReadOptions, sheets_in
+        from pebbleflow.io import ReadOptions, sheets_in
 
         options = ReadOptions.of(dataset, options)
         sheets = sheets_in(self._checked_path(dataset), options, dataset.place)

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.formats.buffers import bytes_of
-from pebbleflow.formats.plain_values import texts_of
+from pebbleflow.io.buffers import bytes_of
+from pebbleflow.io.plain_values import texts_of
 from pebbleflow.library.folder import Folder, check_format, file_errors
 from pebbleflow.secrecy import URL_PASSWORD, expand, expand_url
 from pebbleflow.values import BLANK, TEXT, Table, arrow
-from pebbleflow.workflow.delivery_places import FilePlace, Place, SqlPlace, Webhook
-from pebbleflow.workflow.delivery_settings import Delivery
 from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.schema.deliveries import Delivery
+from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
 
 FORMAT = 1
 _ROWS_AT_ONCE = 65_536

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from pebbleflow.deliveries.stages import filled
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import ResultWriter, placing
+from pebbleflow.io import ResultWriter
+from pebbleflow.io.write import publish as placing
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.runner import RunRecord
-from pebbleflow.runner.destination import check_spares_workbooks
+from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
 from pebbleflow.values import Table
-from pebbleflow.workflow.delivery_places import PLACEHOLDER, FilePlace
 from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER, FilePlace
 
 _ELSEWHERE = "Give the delivery another file."
 

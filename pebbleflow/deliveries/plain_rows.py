@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pebbleflow.formats.plain_values import Form, form_of, to_arrow, without_empty_text
+from pebbleflow.io.plain_values import Form, form_of, to_arrow, without_empty_text
 from pebbleflow.values import Table
 
 _ROWS_AT_ONCE = 5_000

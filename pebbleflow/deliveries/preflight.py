@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from pebbleflow.errors import PebbleflowError, name_key, raise_all, suggest
 from pebbleflow.secrecy import VARIABLE, secret
-from pebbleflow.workflow.delivery_places import FilePlace, Place, SqlPlace, Webhook
-from pebbleflow.workflow.delivery_settings import Start, Trigger
-from pebbleflow.workflow.keys import key_place
 from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.schema.deliveries import Start, Trigger
+from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
+from pebbleflow.workflow.schema.keys import key_place
 
 PlanOf = Callable[[str], Plan]
 

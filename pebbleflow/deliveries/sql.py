@@ -14,10 +14,10 @@ from pebbleflow.deliveries.changes import Unconfirmed
 from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.deliveries.sql_columns import adapter, check_holds, sent_as
 from pebbleflow.errors import PebbleflowError, suggest
-from pebbleflow.formats.plain_values import Form
+from pebbleflow.io.plain_values import Form
 from pebbleflow.secrecy import expand_url
 from pebbleflow.values import Table
-from pebbleflow.workflow.delivery_places import SqlPlace
+from pebbleflow.workflow.schema.delivery_places import SqlPlace
 
 _TYPES: dict[Form, Any] = {
     Form.NUMBER: sa.Double,

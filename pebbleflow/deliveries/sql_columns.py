@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from pebbleflow.deliveries.plain_rows import row_batches
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats.plain_values import Form, as_text
+from pebbleflow.io.plain_values import Form, as_text
 from pebbleflow.values import BLANK, ERROR, TEXT, Table
 
 _NUMBERS = (int, float, Decimal)

@@ -5,15 +5,15 @@ from datetime import date, datetime
 
 import numpy as np
 
-from pebbleflow.compiler.program import Program
 from pebbleflow.engine import Machine, Settings
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats.serials import serial_of
+from pebbleflow.io.serials import serial_of
+from pebbleflow.ir.program import Program
 from pebbleflow.runner import RunRecord
 from pebbleflow.values import Column, ColumnType, Field, Mask, Table
-from pebbleflow.workflow.delivery_places import PLACEHOLDER
-from pebbleflow.workflow.delivery_settings import Constant, Delivery, sheet_fields
 from pebbleflow.workflow.plan import CONDITION_SHEET, Feed, Plan
+from pebbleflow.workflow.schema.deliveries import Constant, Delivery, sheet_fields
+from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER
 
 
 def converted(delivery: Delivery, held: Sequence[tuple[Feed, Table]], plan: Plan, first: Feed) -> Table:

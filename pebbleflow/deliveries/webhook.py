@@ -18,7 +18,7 @@ from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.secrecy import expand, expand_url
 from pebbleflow.values import Table
-from pebbleflow.workflow.delivery_places import Webhook
+from pebbleflow.workflow.schema.delivery_places import Webhook
 
 
 class _NoRedirects(HTTPRedirectHandler):

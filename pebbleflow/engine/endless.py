@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pebbleflow.compiler.program import Program, Stops
-from pebbleflow.engine.store import Store
+from pebbleflow.engine.storage.store import Store
+from pebbleflow.ir.program import Program, Stops
 from pebbleflow.limits import ENDLESS_ROWS, LimitError
 from pebbleflow.values.addresses import column_letters, quote_sheet
 

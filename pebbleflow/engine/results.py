@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pebbleflow.compiler.program import Output, ReportLayout
-from pebbleflow.engine.failures import Failure, cell_name
-from pebbleflow.engine.lengths import blank_after_stop
-from pebbleflow.engine.pieces import Piece
-from pebbleflow.engine.reading import read_runs
-from pebbleflow.engine.store import Store
+from pebbleflow.engine.execute.lengths import blank_after_stop
+from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.column_reads import read_runs
+from pebbleflow.engine.storage.failures import Failure, cell_name
+from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import LAST
+from pebbleflow.ir.program import Output, ReportLayout
 from pebbleflow.values import (
     ERROR,
     NUMBER,

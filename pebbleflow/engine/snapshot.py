@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from pebbleflow.compiler.program import Block
-from pebbleflow.engine.calculation import Calculation
-from pebbleflow.engine.expressions import Expression
-from pebbleflow.engine.frame import Frame
+from pebbleflow.engine.execute.evaluator import Calculation
+from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.expressions import Expression
+from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.results import cells_of
-from pebbleflow.engine.translation import Translator
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call
+from pebbleflow.ir.program import Block
 from pebbleflow.values import Column, Scalar, TooWide
 
 

@@ -1,11 +1,11 @@
 """Recalculates a workbook as it stands."""
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.compiler.order import schedule_of
-from pebbleflow.compiler.program import Program
-from pebbleflow.engine.calculation import Calculation
+from pebbleflow.engine.execute.evaluator import Calculation
 from pebbleflow.engine.results import cells_of
-from pebbleflow.engine.store import Settings, Store
+from pebbleflow.engine.storage.store import Settings, Store
+from pebbleflow.ir.program import Program
+from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position, Workbook

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pebbleflow.engine.calculation import Calculation
-from pebbleflow.engine.failures import Failure, cell_name
-from pebbleflow.engine.frame import Frame
-from pebbleflow.engine.reading import read_row, read_runs, used_rows
-from pebbleflow.engine.store import Store
-from pebbleflow.engine.surroundings import block_at, formula_text
-from pebbleflow.engine.translation import Translator
+from pebbleflow.engine.execute.evaluator import Calculation
+from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.translation import Translator
+from pebbleflow.engine.expr.workbook_facts import block_at, formula_text
+from pebbleflow.engine.storage.column_reads import read_row, read_runs, used_rows
+from pebbleflow.engine.storage.failures import Failure, cell_name
+from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import LAST, counts_from_last, references
 from pebbleflow.values import ERROR, CellError, Scalar
 from pebbleflow.values.coerce import shown

@@ -7,15 +7,15 @@ from pathlib import PurePath
 
 import numpy as np
 
-from pebbleflow.compiler.program import Input, Mode
 from pebbleflow.engine import Machine
 from pebbleflow.errors import PebbleflowError, UsageError, name_key
 from pebbleflow.explain.past_run import PastRun, Sieve
-from pebbleflow.formats import ReadOptions, parse_value
-from pebbleflow.runner.failures import keys_in_words
-from pebbleflow.runner.groups import group_rows
+from pebbleflow.io import ReadOptions, parse_value
+from pebbleflow.ir.program import Input, Mode
+from pebbleflow.runner.pipeline.failures import keys_in_words
+from pebbleflow.runner.pipeline.groups import group_rows
+from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.rows import Batch, Rows, split_origins
-from pebbleflow.runner.stages import whole_inputs
 from pebbleflow.values import Column, Field, Mask, Scalar, Stack
 from pebbleflow.values.compare import factorize
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.compiler.program import Program
 from pebbleflow.engine import Machine
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.stored import recalculate
@@ -19,11 +18,12 @@ from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.choosing import Choice, choose_execution
 from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
-from pebbleflow.formats.placing import check_file, replace_file, staging
+from pebbleflow.io.write.publish import check_file, replace_file, staging
+from pebbleflow.ir.program import Program
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.pebbles import Library
 from pebbleflow.runner import RunRecord, load_run
-from pebbleflow.runner.destination import check_spares_workbooks
+from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown

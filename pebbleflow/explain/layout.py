@@ -6,8 +6,6 @@ from datetime import datetime
 from functools import cache, partial
 from itertools import product
 
-from pebbleflow.compiler.dependencies import divides
-from pebbleflow.compiler.program import Block, Program, Stops, is_transformed
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.explain.formulas import Formulas, Writer, with_draws
@@ -16,6 +14,8 @@ from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import LAST, Call, Literal, references, walk
 from pebbleflow.functions.text.batches import length_of
+from pebbleflow.ir.dependencies import divides
+from pebbleflow.ir.program import Block, Program, Stops, is_transformed
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_ROWS, place
 from pebbleflow.values.scalars import LONGEST_TEXT

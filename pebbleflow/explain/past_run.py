@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pebbleflow.compiler.program import Input, Parameter
 from pebbleflow.engine import Machine
 from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.history.records import StepRecord
+from pebbleflow.history.saved_inputs import Shelf
+from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import Source
 from pebbleflow.runner import RunOptions, RunRecord
 from pebbleflow.runner import rows as origins
-from pebbleflow.runner.flow import Course, Flow, settings_of
-from pebbleflow.runner.kept import Shelf
-from pebbleflow.runner.kept_rows import read_rows
-from pebbleflow.runner.parameters import full_label
-from pebbleflow.runner.records import StepRecord
+from pebbleflow.runner.backends.scheduler import ThreadedScheduler
+from pebbleflow.runner.inputs.parameters import full_label
+from pebbleflow.runner.pipeline.driver import Course, Flow, settings_of
+from pebbleflow.runner.pipeline.stages import whole_inputs
+from pebbleflow.runner.pipeline.statistics import Tally
+from pebbleflow.runner.row_codec import read_rows
 from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.scheduler import ThreadedScheduler
-from pebbleflow.runner.stages import whole_inputs
-from pebbleflow.runner.tally import Tally
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
 from pebbleflow.workflow.plan import Feed, Plan, Step
 

@@ -8,7 +8,7 @@ from xml.sax.saxutils import quoteattr
 from pebbleflow.explain import markup
 from pebbleflow.explain.layout import Calculated, Content, Stored, Typed, as_cell_holds
 from pebbleflow.explain.stretch import Stretch
-from pebbleflow.formats.xlsx_cells import escaped_text
+from pebbleflow.io.xlsx.cells import escaped_text
 from pebbleflow.values import CellError, Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position

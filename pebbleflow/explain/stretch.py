@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pebbleflow.compiler.program import Fixed, Program
 from pebbleflow.formula.tree import LAST, counts_from_last
+from pebbleflow.ir.program import Fixed, Program
 from pebbleflow.values.addresses import SHEET_ROWS
 from pebbleflow.workbook.model import Position, Rectangle, Sheet
 

@@ -33,8 +33,7 @@ Body = TypeVar("Body", bound=Callable[..., Any])
 _MOST_ARGUMENTS = 255
 # Searched first, so that most runs import no other family.
 _COMMON = (
-    "operators", "branching", "logic", "aggregates", "rounding", "maths", "information", "conditional", "lookup",
-    "dates", "text", "finance",
+    "operators", "branching", "logic", "aggregation", "maths", "information", "lookup", "dates", "text", "finance",
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pebbleflow.compiler.named_cells import locate
+from pebbleflow.compiler.parse.named_cells import locate
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.source import Source
 from pebbleflow.values.addresses import place

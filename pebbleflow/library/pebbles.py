@@ -12,9 +12,9 @@ from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.folder import Folder
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.names import checked_name, key_of
-from pebbleflow.library.proof import Proof
 from pebbleflow.library.source import Source
 from pebbleflow.library.versions import Versions
+from pebbleflow.verify.proof import Proof
 
 if TYPE_CHECKING:
     from pebbleflow.compiler import PebbleDescription

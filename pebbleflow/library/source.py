@@ -13,9 +13,9 @@ from pebbleflow.library.folder import file_errors
 from pebbleflow.limits import UNPACKED_BYTES
 
 if TYPE_CHECKING:
-    from pebbleflow.compiler.program import Program
-    from pebbleflow.library.compiled import CompiledPebbles
-    from pebbleflow.library.proof import Proof
+    from pebbleflow.ir.program import Program
+    from pebbleflow.library.program_cache import CompiledPebbles
+    from pebbleflow.verify.proof import Proof
     from pebbleflow.workbook.model import Workbook
 
 # All but the first two are refused by the reader, which says how to convert them.
@@ -69,7 +69,7 @@ class Source:
 
     @cached_property
     def fingerprint(self) -> str:
-        from pebbleflow.library.fingerprints import fingerprint
+        from pebbleflow.diff.fingerprints import fingerprint
 
         return fingerprint(self.workbook)
 
@@ -93,7 +93,7 @@ class Source:
 
     def _compile(self) -> Program:
         from pebbleflow.compiler import compile_pebble
-        from pebbleflow.library.sample_proof import compile_to_match
+        from pebbleflow.verify.own_sample import compile_to_match
         from pebbleflow.workbook.reader import collector_paused
 
         with collector_paused():
@@ -113,7 +113,7 @@ class Source:
         return self._prove(self.program)
 
     def _prove(self, program: Program) -> Proof:
-        from pebbleflow.library.proving import prove
+        from pebbleflow.verify.saved_values import prove
 
         try:
             return prove(self.workbook, self.stored, program)

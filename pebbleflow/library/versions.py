@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pebbleflow import storage
 from pebbleflow.errors import NotFound, PebbleflowError, raise_all, suggest
-from pebbleflow.library.compiled import CompiledPebbles
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.manifest import Manifest, read_manifest
 from pebbleflow.library.names import key_of
+from pebbleflow.library.program_cache import CompiledPebbles
 from pebbleflow.library.source import Source
 
 _MANIFEST = "manifest.json"

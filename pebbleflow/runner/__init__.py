@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pebbleflow.history.records import RunRecord, list_runs, load_run
 from pebbleflow.runner.options import Progress, RunOptions
-from pebbleflow.runner.records import RunRecord, list_runs, load_run
 
 if TYPE_CHECKING:
-    from pebbleflow.runner.results import RunResult
+    from pebbleflow.runner.outputs.results import RunResult
     from pebbleflow.runner.run import RunFailed, run_plan
 
 # Imported on first use: only a run needs Dask.
-_HOMES = {"RunFailed": "run", "RunResult": "results", "run_plan": "run"}
+_HOMES = {"RunFailed": "run", "RunResult": "outputs.results", "run_plan": "run"}
 
 __all__ = ["Progress", "RunFailed", "RunOptions", "RunRecord", "RunResult", "list_runs", "load_run", "run_plan"]
 

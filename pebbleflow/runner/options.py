@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from pebbleflow.runner.records import RunRecord
+from pebbleflow.history.records import RunRecord
 
 if TYPE_CHECKING:
     from pebbleflow.workflow.plan import Feed

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import Any, Literal, TypeVar, cast
 
-from pebbleflow.compiler.soundness import slow_cells
 from pebbleflow.engine import Timed
-from pebbleflow.runner.records import FormulaTime, PartTime, Profile
-from pebbleflow.runner.tally import Tally
+from pebbleflow.history.records import FormulaTime, PartTime, Profile
+from pebbleflow.ir.validate import slow_cells
+from pebbleflow.runner.pipeline.statistics import Tally
 from pebbleflow.workflow.plan import Plan
 
 # A model may have 100,000 different formulas, and every record is read to list the runs.

@@ -10,21 +10,21 @@ from pathlib import Path
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.formats import ResultWriter
-from pebbleflow.runner.destination import Destination, choose_destination
-from pebbleflow.runner.flow import Course, Flow
-from pebbleflow.runner.keeping import KeepingBinding
+from pebbleflow.history.records import RunRecord, save_run
+from pebbleflow.io import ResultWriter
+from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
+from pebbleflow.runner.inputs.saving import KeepingBinding
 from pebbleflow.runner.options import RunOptions
-from pebbleflow.runner.own_sheets import errors_sheet, run_sheet
+from pebbleflow.runner.outputs.destination import Destination, choose_destination
+from pebbleflow.runner.outputs.own_sheets import errors_sheet, run_sheet
+from pebbleflow.runner.outputs.result_store import ResultSaver
+from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, free_name, result_names
+from pebbleflow.runner.pipeline.driver import Course, Flow
+from pebbleflow.runner.pipeline.rounds import Rounds
+from pebbleflow.runner.pipeline.stages import is_guarded
+from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, Tally
 from pebbleflow.runner.profiling import Profiler
-from pebbleflow.runner.records import RunRecord, save_run
-from pebbleflow.runner.results import Results, RunResult, WaitingRows, Writer, free_name, result_names
-from pebbleflow.runner.rounds import Rounds
-from pebbleflow.runner.saved import ResultSaver
-from pebbleflow.runner.scheduler import Scheduler, ThreadedScheduler
 from pebbleflow.runner.spill import Scratch
-from pebbleflow.runner.stages import is_guarded
-from pebbleflow.runner.tally import MOST_SHOWN, Tally
 from pebbleflow.runner.wording import failure_report
 from pebbleflow.workflow.plan import Plan
 
@@ -78,8 +78,8 @@ def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[
     if options.scheduler is None and options.client is None:
         yield partial(ThreadedScheduler, options.workers)
         return
-    from pebbleflow.runner.cluster import cluster_of, connect
-    from pebbleflow.runner.cluster_scheduler import ClusterScheduler
+    from pebbleflow.runner.backends.cluster import cluster_of, connect
+    from pebbleflow.runner.backends.cluster_scheduler import ClusterScheduler
 
     with (
         nullcontext(cluster_of(options.client)) if options.scheduler is None else connect(options.scheduler) as cluster

@@ -12,8 +12,8 @@ from typing import IO
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats.source import BLOCK_ROWS
-from pebbleflow.runner.kept_rows import packed, unpacked
+from pebbleflow.io.source import BLOCK_ROWS
+from pebbleflow.runner.row_codec import packed, unpacked
 from pebbleflow.runner.rows import Rows
 from pebbleflow.values import Field
 

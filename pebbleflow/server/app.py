@@ -9,10 +9,13 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from pebbleflow.automation.database import Database
+from pebbleflow.automation.queue import RunQueue
+from pebbleflow.automation.starters.manager import Starters
 from pebbleflow.library.folder import Folder
-from pebbleflow.server import library, runs, starters, workflows
-from pebbleflow.server.database import Database
+from pebbleflow.server import library, starters, workflows
 from pebbleflow.server.errors import ERROR_ANSWERS, answer_errors
+from pebbleflow.server.runs import routes as runs
 from pebbleflow.server.security import Guard
 from pebbleflow.server.settings import Settings
 from pebbleflow.version import __version__
@@ -30,10 +33,10 @@ def create_app(workspace: Workspace, settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.callback(database.close)
-            app.state.runs = runs.RunQueue(workspace, database)
+            app.state.runs = RunQueue(workspace, database)
             app.state.runs.start()
             stack.callback(app.state.runs.stop)
-            app.state.starters = starters.Starters(workspace, database, app.state.runs)
+            app.state.starters = Starters(workspace, database, app.state.runs)
             app.state.starters.start()
             stack.callback(app.state.starters.stop)
             yield

@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 
 from pebbleflow import storage
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
-from pebbleflow.library.proof import DiffersFromExcel
 from pebbleflow.limits import LimitError
 from pebbleflow.secrecy import public_text
-from pebbleflow.workflow.connector import SeveralProducers
+from pebbleflow.verify.proof import DiffersFromExcel
+from pebbleflow.workflow.planner.connector import SeveralProducers
 
 _STATUSES = {NotFound: 404, Conflict: 409, LimitError: 413, UsageError: 400}
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from pebbleflow.compiler import PebbleDescription, describe
 from pebbleflow.datasets import Dataset
 from pebbleflow.errors import NotFound, PebbleflowError
-from pebbleflow.library.changes import Changes
+from pebbleflow.library.differences import Changes
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.names import checked_name

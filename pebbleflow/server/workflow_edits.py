@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pebbleflow.errors import PebbleflowError, suggest
 from pebbleflow.library.names import checked_name
-from pebbleflow.workflow.draft import Draft
+from pebbleflow.workflow.edit.editor import Draft
 from pebbleflow.workspace import Workspace
 
 Name = Annotated[str, Field(max_length=500)]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError, name_key, nearest
-from pebbleflow.formats import ReadOptions, sheet_of_frame
-from pebbleflow.formats.cells import NoCellValue, from_objects
-from pebbleflow.formats.typing_columns import ColumnTyper, Misfit
+from pebbleflow.io import ReadOptions, sheet_of_frame
+from pebbleflow.io.cells import NoCellValue, from_objects
+from pebbleflow.io.parse.cast import ColumnTyper, Misfit
 from pebbleflow.values import Column, ColumnType, Field, Scalar, Stack, Table, segments
 from pebbleflow.workers.declaration import Sheet
 

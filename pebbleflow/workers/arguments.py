@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.formats import serials, to_frame
+from pebbleflow.io import serials, to_frame
 from pebbleflow.values import NUMBER, Column, Table
 from pebbleflow.workers.declaration import Sheet
 

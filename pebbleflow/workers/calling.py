@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from pebbleflow.compiler.program import Mode
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Mode
 from pebbleflow.secrecy import scrub
 from pebbleflow.values import Table
 from pebbleflow.workers.answers import Answer, answer_of

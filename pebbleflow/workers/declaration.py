@@ -12,8 +12,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from pebbleflow.compiler.program import Mode
 from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.ir.program import Mode
 from pebbleflow.values import ColumnType, Field
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

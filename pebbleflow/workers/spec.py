@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pebbleflow.compiler.program import Input, Mode, Output, Program, Role, SheetPlan, Supplied, TableLayout
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Input, Mode, Output, Program, Role, SheetPlan, Supplied, TableLayout
 from pebbleflow.values import Table
 from pebbleflow.workers.declaration import Declaration, Sheet, declaration_of
 from pebbleflow.workers.failures import failure_of, place_of

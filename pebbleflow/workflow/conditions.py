@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pebbleflow.compiler.program import (
+from pebbleflow.errors import PebbleflowError, nearest, suggest
+from pebbleflow.formula.parser import Parser
+from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, Variable, references, rewrite, walk
+from pebbleflow.functions.registry import all_functions
+from pebbleflow.ir.program import (
     Block,
     Fixed,
     Follows,
@@ -17,11 +21,7 @@ from pebbleflow.compiler.program import (
     Supplied,
     TableLayout,
 )
-from pebbleflow.compiler.soundness import fault_of
-from pebbleflow.errors import PebbleflowError, nearest, suggest
-from pebbleflow.formula.parser import Parser
-from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, Variable, references, rewrite, walk
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.ir.validate import fault_of
 from pebbleflow.values import NAME, REF, ColumnType, Field, Table
 from pebbleflow.values.addresses import SHEET_COLUMNS, column_letters
 from pebbleflow.workbook.model import ExcelTable, Formula, FormulaKind, Rectangle, Sheet, Workbook

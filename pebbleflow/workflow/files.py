@@ -6,7 +6,7 @@ from pathlib import Path
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, suggest
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.names import checked_name, key_of
-from pebbleflow.workflow.definition import Definition, parse_definition
+from pebbleflow.workflow.schema.definition import Definition, parse_definition
 
 
 def revision_of(text: str) -> str:

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pebbleflow.compiler.program import Parameter, Program
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import to_dicts
+from pebbleflow.io import to_dicts
+from pebbleflow.ir.program import Parameter, Program
 from pebbleflow.library.names import find_name, key_of
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
 from pebbleflow.values import Column, Table
-from pebbleflow.workflow.connector import connect_loosely
-from pebbleflow.workflow.definition import Address, Definition, parse_definition, salvage_definition
 from pebbleflow.workflow.files import revision_of
 from pebbleflow.workflow.plan import Plan, Step
-from pebbleflow.workflow.planning import load_sound_steps, plan_workflow
+from pebbleflow.workflow.planner.connector import connect_loosely
+from pebbleflow.workflow.planner.planning import load_sound_steps, plan_workflow
 from pebbleflow.workflow.reports import (
     DeliveryReport,
     StarterReport,
@@ -25,7 +24,8 @@ from pebbleflow.workflow.reports import (
     starter_reports,
     step_reports,
 )
-from pebbleflow.workflow.step_entries import StepEntry
+from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition, salvage_definition
+from pebbleflow.workflow.schema.steps import StepEntry
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _loose_plan(definition: Definition, library: Library) -> tuple[Plan, list[Pe
     steps = [loaded.get(entry.name) or _without_sheets(entry) for entry in definition.steps]
     plan, problems = connect_loosely(definition, steps)
     if definition.inputs:
-        from pebbleflow.workflow.bindings import bindings_in
+        from pebbleflow.workflow.schema.bindings import bindings_in
 
         plan = replace(plan, bindings=bindings_in(definition.inputs, plan)[0])
     if any(step.program.repeat for step in steps):

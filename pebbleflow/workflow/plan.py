@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pebbleflow.compiler.program import Input, Output, Program
-from pebbleflow.formats import ReadOptions
+from pebbleflow.io import ReadOptions
+from pebbleflow.ir.program import Input, Output, Program
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import DatasetBinding
     from pebbleflow.workers import WorkerSpec
-    from pebbleflow.workflow.delivery_settings import Delivery
+    from pebbleflow.workflow.schema.deliveries import Delivery
 
 # The one output of a condition's program, with one column. It is never part of the result.
 CONDITION_SHEET = "[Condition]"

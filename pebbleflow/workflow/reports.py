@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pebbleflow.compiler.program import Input
 from pebbleflow.datasets import DatasetBinding
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Input
 from pebbleflow.library.names import find_name, key_of
 from pebbleflow.library.versions import Versions
-from pebbleflow.workflow.addresses import sheets_of
-from pebbleflow.workflow.definition import Definition
 from pebbleflow.workflow.files import WorkflowFiles
 from pebbleflow.workflow.plan import Feed, Gate, Plan, Policy, Step, StepKind
-from pebbleflow.workflow.starter_settings import unsupplied_inputs
+from pebbleflow.workflow.planner.addresses import sheets_of
+from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.starters import unsupplied_inputs
 
 if TYPE_CHECKING:
-    from pebbleflow.workflow.delivery_settings import Delivery, Trigger
+    from pebbleflow.workflow.schema.deliveries import Delivery, Trigger
 
 
 @dataclass(frozen=True)

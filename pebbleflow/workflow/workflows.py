@@ -8,13 +8,13 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.folder import Folder
 from pebbleflow.library.pebbles import Library
-from pebbleflow.workflow.document import Document
-from pebbleflow.workflow.draft import Draft
+from pebbleflow.workflow.edit.document import Document
+from pebbleflow.workflow.edit.editor import Draft
 from pebbleflow.workflow.files import WorkflowFiles, revision_of
 from pebbleflow.workflow.outline import Outline, PlacedProblem, outline_of
-from pebbleflow.workflow.planning import plan_workflow
+from pebbleflow.workflow.planner.planning import plan_workflow
 from pebbleflow.workflow.reports import WorkflowReport, WorkflowSummary, report_of, summary_of
-from pebbleflow.workflow.starter_settings import Starter
+from pebbleflow.workflow.schema.starters import Starter
 
 # One name, or several.
 Names = str | Iterable[str]

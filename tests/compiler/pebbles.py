@@ -6,8 +6,8 @@ from io import BytesIO
 import numpy as np
 
 from pebbleflow.compiler import compile_pebble
-from pebbleflow.compiler.program import Mode
 from pebbleflow.engine import Machine, Settings
+from pebbleflow.ir.program import Mode
 from pebbleflow.values import Column, Stack, Table
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import FormulaKind

@@ -5,7 +5,7 @@ from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.table import Table
 
 from pebbleflow import PebbleflowError, Workspace
-from pebbleflow.library import sample_proof
+from pebbleflow.verify import own_sample as sample_proof
 from tests.compiler.pebbles import MATCH, compiled, records
 from tests.workbooks import build_workbook, filled
 

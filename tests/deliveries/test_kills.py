@@ -13,7 +13,7 @@ DOOMED = """
 import os, signal, sys
 from pebbleflow.cli import main
 from pebbleflow.deliveries.changes import LastDelivery
-from pebbleflow.deliveries.courier import Courier
+from pebbleflow.deliveries.deliver import Courier
 
 owner, name = {"before": (LastDelivery, "announce"), "after": (Courier, "_send")}[sys.argv.pop(1)]
 real = getattr(owner, name)

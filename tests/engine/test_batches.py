@@ -7,11 +7,13 @@ import re
 import numpy as np
 import pytest
 
-from pebbleflow.compiler.program import Block, Follows, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
-from pebbleflow.engine import Machine, narrow, sweeps
-from pebbleflow.engine.reading import read_runs
+from pebbleflow.engine import Machine
+from pebbleflow.engine.execute import narrow
+from pebbleflow.engine.execute import recurrences as sweeps
+from pebbleflow.engine.storage.column_reads import read_runs
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import LAST, Bound, Ref, rewrite
+from pebbleflow.ir.program import Block, Follows, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
 from pebbleflow.values import Column, Field, Stack, Table, segments
 from pebbleflow.workbook.model import Formula, Sheet, Workbook
 from tests.engine.random_formulas import GENERAL, RECURRING, SCALAR, random_formula, random_value

@@ -11,7 +11,7 @@ import pytest
 from openpyxl import load_workbook
 
 from pebbleflow import Workspace
-from pebbleflow.formats import to_frame
+from pebbleflow.io import to_frame
 
 STEPS = ["Bond Amortization", "Bond Present Value", "Bond Amortization Summary", "Quote", "Ledger", "Projection"]
 

@@ -3,7 +3,7 @@
 from datetime import date
 from zipfile import ZipFile
 
-from pebbleflow.formats import ReadOptions, ResultWriter, sheets_in
+from pebbleflow.io import ReadOptions, ResultWriter, sheets_in
 from pebbleflow.values import Column, ColumnType, Field, Table
 
 ID = Field("ID", ColumnType.TEXT)

@@ -1,7 +1,8 @@
 import pytest
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import ReadOptions, csv_source, parse_value, sheets_in
+from pebbleflow.io import ReadOptions, parse_value, sheets_in
+from pebbleflow.io.read import csv as csv_source
 from pebbleflow.values import NA
 from tests.formats.helpers import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, csv_sheet, rows_of, serial
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pebbleflow import storage
-from pebbleflow.formats import ResultWriter
+from pebbleflow.io import ResultWriter
 from tests.formats.helpers import ID, table_of
 from tests.killing import RENAMES, is_killed
 

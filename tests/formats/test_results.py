@@ -12,7 +12,9 @@ import pytest
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import ResultWriter, sheet_files, xlsx_book
+from pebbleflow.io import ResultWriter
+from pebbleflow.io.write import sheet_files
+from pebbleflow.io.xlsx import book as xlsx_book
 from pebbleflow.values import NA, Column, Report, ReportCell, Table
 from tests.formats.helpers import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, rows_of, sheet_at, table_of, write
 

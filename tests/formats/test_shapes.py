@@ -5,8 +5,8 @@ from math import isnan
 
 import pytest
 
-from pebbleflow.formats.shapes import Shapes
-from pebbleflow.formats.spellings import MARKS, ORDERS, read_date, read_number
+from pebbleflow.io.parse.scalars import MARKS, ORDERS, read_date, read_number
+from pebbleflow.io.parse.vectorised import Shapes
 from pebbleflow.values import arrow
 
 AMOUNTS = ["#.###,## €", "$#,###.##", "(#,###)", "#'###.#", "# ###,#%", "-#,##", "##.###-", "#,##,###", "EUR ##"]

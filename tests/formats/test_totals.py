@@ -8,7 +8,8 @@ import pytest
 import xlsxwriter
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import ReadOptions, csv_source, sheet_of_frame
+from pebbleflow.io import ReadOptions, sheet_of_frame
+from pebbleflow.io.read import csv as csv_source
 from tests.formats.helpers import AMOUNT, DUE, ID, csv_sheet, edited, rows_of, serial, sheet_at
 from tests.workbooks import save_workbook
 

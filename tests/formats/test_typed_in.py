@@ -15,7 +15,7 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import ReadOptions, sheet_of_frame, to_frame
+from pebbleflow.io import ReadOptions, sheet_of_frame, to_frame
 from pebbleflow.limits import LimitError
 from pebbleflow.values import DIV0, NA
 from tests.formats.helpers import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, edited, rows_of, serial, sheet_at, table_of

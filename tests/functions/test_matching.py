@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pebbleflow.functions import conditional
+from pebbleflow.functions.aggregation import conditional
 from pebbleflow.functions.lookup.halving import find_approximate, find_sorted
 from pebbleflow.functions.lookup.scanning import find_equal, find_nearest
 from pebbleflow.functions.matching import selection

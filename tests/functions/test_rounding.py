@@ -3,7 +3,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_UP, ROUND_UP, Context, Decimal
 import numpy as np
 import pytest
 
-from pebbleflow.functions.rounding import round_half_away, rounddown, roundup
+from pebbleflow.functions.maths.rounding import round_half_away, rounddown, roundup
 from pebbleflow.values import DIV0, NUM, VALUE
 from tests.evaluate import evaluate, evaluate_rows
 

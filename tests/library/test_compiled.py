@@ -11,12 +11,12 @@ import pytest
 import pebbleflow
 from pebbleflow import Workspace
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library import compiled
-from pebbleflow.library.codec import decode, encode
+from pebbleflow.ir.serialize import decode, encode
+from pebbleflow.library import program_cache as compiled
 from pebbleflow.library.source import Source
 from pebbleflow.runner import RunOptions, run_plan
 from pebbleflow.values import Column
-from pebbleflow.workflow.planning import plan_pebble
+from pebbleflow.workflow.planner.planning import plan_pebble
 from tests.library.pebbles import scaler
 from tests.workbooks import SHARED, save_workbook
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pebbleflow.library.fingerprints import fingerprint
+from pebbleflow.diff.fingerprints import fingerprint
 from pebbleflow.workbook import read_workbook
 from tests.workbook.packages import package
 from tests.workbooks import save_workbook

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pebbleflow.engine import Machine
-from pebbleflow.runner.scheduler import ThreadedScheduler
+from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from tests.runner.shop import ORDER, add_pebble, make_workflow, rows_of
 
 CUTS = [(1, 1), (2, 3), (7, 2), (None, 1)]

@@ -9,7 +9,7 @@ import pytest
 
 from pebbleflow.compiler import compile_pebble
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.codec import decode, encode
+from pebbleflow.ir.serialize import decode, encode
 from pebbleflow.runner import RunFailed
 from pebbleflow.workbook import read_workbook
 from tests.workbooks import filled, save_workbook

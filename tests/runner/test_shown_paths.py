@@ -2,7 +2,7 @@
 
 import openpyxl
 
-from pebbleflow.runner.own_sheets import run_sheet
+from pebbleflow.runner.outputs.own_sheets import run_sheet
 from tests.runner.shop import LINE, PEBBLES, write_csv
 from tests.workbooks import save_workbook
 

@@ -10,8 +10,8 @@ import pytest
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner import Progress
-from pebbleflow.runner.kept_rows import packed, unpacked
-from pebbleflow.runner.partitions import Grouper
+from pebbleflow.runner.pipeline.partitions import Grouper
+from pebbleflow.runner.row_codec import packed, unpacked
 from pebbleflow.runner.rows import Rows
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.values import CellError, Column, Field, Table

@@ -8,9 +8,9 @@ import openpyxl
 import pytest
 
 from pebbleflow import Workspace
-from pebbleflow.server.database import Database
-from pebbleflow.server.runs import RunQueue
-from pebbleflow.server.runs.jobs import Order
+from pebbleflow.automation.database import Database
+from pebbleflow.automation.jobs import Order
+from pebbleflow.automation.queue import RunQueue
 from tests.workbooks import save_workbook
 
 # Notes each call, and then waits until the test lets it go on.

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pebbleflow.server.starters.inbox import Inbox, put_away
-from pebbleflow.server.starters.times import times_after, times_passed
-from pebbleflow.workflow.starter_settings import parse_starters
+from pebbleflow.automation.starters.inbox import Inbox, put_away
+from pebbleflow.automation.starters.times import times_after, times_passed
+from pebbleflow.workflow.schema.starters import parse_starters
 from tests.workbooks import save_workbook
 
 
@@ -77,7 +77,7 @@ def test_only_whole_files_of_the_pattern_arrive(tmp_path):
 
 def test_text_that_stops_within_a_line_waits_far_longer(tmp_path, monkeypatch):
     cut, clock = b"ID,Amount\nb,25", [0]
-    monkeypatch.setattr("pebbleflow.server.starters.inbox.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("pebbleflow.automation.starters.inbox.time", SimpleNamespace(monotonic=lambda: clock[0]))
     files = {"cut.csv": cut, "marked.csv": cut, "stale.csv": cut, "hollow.csv": cut + bytes(9), "mac.csv": cut + b"\r"}
     files |= {"held.csv": cut, "wide.txt": "ID\r\n".encode("utf-16"), "marked.csv.done": b"", "stale.csv.done": b""}
     for name, content in files.items():

@@ -12,8 +12,8 @@ import dask.config
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.runner.cluster import Cluster
-from pebbleflow.runner.cluster_scheduler import ClusterScheduler
+from pebbleflow.runner.backends.cluster import Cluster
+from pebbleflow.runner.backends.cluster_scheduler import ClusterScheduler
 from tests.clusters import ProcessCluster, listening_on, tls_settings, wait_until
 from tests.library.pebbles import scaler
 from tests.workers.scripts import calls, doubler, workflow, write

@@ -1,8 +1,8 @@
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.workflow.keys import duration_text, parse_duration
 from pebbleflow.workflow.plan import Policy
+from pebbleflow.workflow.schema.keys import duration_text, parse_duration
 
 FEES = 'format = 1\n[[steps]]\npebble = "Fees"\nversion = 1\n'
 WORKER = """import pebbleflow

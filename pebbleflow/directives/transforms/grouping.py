@@ -8,7 +8,7 @@ from pebbleflow.directives.transforms.batches import Batch, apart, with_columns
 from pebbleflow.directives.transforms.codes import Codes, by_first_appearance, codes_of, stable_order
 from pebbleflow.directives.transforms.conditions import DIFFERENT, related
 from pebbleflow.directives.transforms.spellings import compare_spellings
-from pebbleflow.functions.rounding import round_half_away
+from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.values import DIV0, ERROR, NUM, NUMBER, Column, Field, Floats, Ints, Stack, segments
 
 _REDUCTIONS = {"min": (np.minimum, np.inf), "max": (np.maximum, -np.inf), "mult": (np.multiply, 1.0)}

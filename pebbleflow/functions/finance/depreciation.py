@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.operators import raised
 from pebbleflow.functions.parameters import Booleans, Numbers, Wholes, default
 from pebbleflow.functions.registry import function
-from pebbleflow.functions.rounding import round_half_away
 from pebbleflow.values import DIV0, NUM, Column, Floats, Mask
 
 

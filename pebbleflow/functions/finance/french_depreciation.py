@@ -4,10 +4,10 @@ import numpy as np
 
 from pebbleflow.functions.dates.serials import whole
 from pebbleflow.functions.finance.schedules import Basis, only_if
+from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.operators import raised
 from pebbleflow.functions.parameters import Context, StrictNumbers, default
 from pebbleflow.functions.registry import function
-from pebbleflow.functions.rounding import round_half_away
 from pebbleflow.values import Floats, Ints, Mask, calendar
 
 

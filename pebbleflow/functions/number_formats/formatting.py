@@ -5,13 +5,13 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
+from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, Kind, Section, parse_format
 from pebbleflow.functions.number_formats.moments import moment_pieces
 from pebbleflow.functions.number_formats.numbers import number_pieces, shown_sizes
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.functions.parameters import Booleans, Context, Numbers, Values, Wholes, default
 from pebbleflow.functions.registry import function
-from pebbleflow.functions.rounding import round_half_away
 from pebbleflow.functions.text.batches import lanes_of_each
 from pebbleflow.functions.text.joining import concatenate
 from pebbleflow.functions.text.reading import read_numbers

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pebbleflow.functions.rounding import round_half_away
+from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.values import Floats, Ints, Mask, segments
 
 Piece: TypeAlias = NDArray[Any]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pebbleflow.functions.aggregates import sum_
+from pebbleflow.functions.aggregation.basic import sum_
 from pebbleflow.functions.parameters import Array, Numbers, Range
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.statistics.samples import Sample

@@ -1,6 +1,1 @@
-"""The server's runs: their queue, what is kept of them, and their routes."""
-
-from pebbleflow.server.runs.queue import RunQueue
-from pebbleflow.server.runs.routes import router
-
-__all__ = ["RunQueue", "router"]
+"""The routes about runs."""

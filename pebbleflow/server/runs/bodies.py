@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 
+from pebbleflow.automation.jobs import DataFile, Lane, Order
 from pebbleflow.errors import name_key
 from pebbleflow.library.folder import file_errors
 from pebbleflow.server.errors import Refusal
-from pebbleflow.server.runs.jobs import DataFile, Lane, Order
 from pebbleflow.server.runs.models import RunRequest
 
 QUICK_ROWS = 100

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
 
-from pebbleflow.runner.records import FailureRecord, ResultRecord, RunRecord
+from pebbleflow.history.records import FailureRecord, ResultRecord, RunRecord
 from pebbleflow.server.errors import Error
 
 Status = Literal["queued", "running", "done", "partial", "failed", "cancelled", "interrupted"]

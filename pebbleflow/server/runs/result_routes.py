@@ -10,14 +10,14 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
+from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formats import to_dicts
-from pebbleflow.formats.names import file_name
-from pebbleflow.runner.saved import SavedResult
+from pebbleflow.io import to_dicts
+from pebbleflow.io.sheet_names import file_name
+from pebbleflow.runner.outputs.result_store import SavedResult
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs import views
 from pebbleflow.server.runs.models import Column, FailurePage, ResultPage
-from pebbleflow.server.runs.queue import RunQueue
 
 router = APIRouter()
 

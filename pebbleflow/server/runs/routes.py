@@ -8,10 +8,10 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+from pebbleflow.automation.jobs import Job, new_id
+from pebbleflow.automation.queue import RunQueue
 from pebbleflow.server.runs import bodies, result_routes, views
-from pebbleflow.server.runs.jobs import Job, new_id
 from pebbleflow.server.runs.models import LONGEST_WAIT, Run, RunEntry
-from pebbleflow.server.runs.queue import RunQueue
 from pebbleflow.server.runs.request_terms import API_CALLER
 
 router = APIRouter(prefix="/api", tags=["runs"])

@@ -11,17 +11,17 @@ from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from pebbleflow.automation.jobs import Job
+from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.formats import to_dicts
+from pebbleflow.history.records import FailureRecord
+from pebbleflow.io import to_dicts
 from pebbleflow.runner import RunRecord
-from pebbleflow.runner.own_sheets import ERROR_COLUMNS
-from pebbleflow.runner.records import FailureRecord
-from pebbleflow.runner.saved import SavedResult
+from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
+from pebbleflow.runner.outputs.result_store import SavedResult
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.errors import Error, Refusal
-from pebbleflow.server.runs.jobs import Job
 from pebbleflow.server.runs.models import Failure, FailurePage, Run, RunEntry, StepProgress
-from pebbleflow.server.runs.queue import RunQueue
 
 MOST_CELLS = 1_000_000
 

@@ -1,0 +1,1 @@
+"""Runs that nobody waits for: the queue, schedules and watched folders."""

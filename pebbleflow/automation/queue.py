@@ -1,0 +1,218 @@
+"""The queue of runs. It has two lanes, each with its own threads, so that long runs never hold up a quote."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+
+from pebbleflow import limits
+from pebbleflow.automation.database import Database
+from pebbleflow.automation.jobs import LANES, Job, Lane, Order
+from pebbleflow.automation.retention import Retention, RunFiles
+from pebbleflow.automation.run_store import Key, RunStore
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.server.errors import Error, Refusal, error_of
+from pebbleflow.server.runs.models import Status
+from pebbleflow.server.runs.request_terms import API_CALLER, in_request_terms
+from pebbleflow.workspace import Workspace
+
+_STOP_SECONDS = 5
+_RETRY_SECONDS = 5
+_log = logging.getLogger("pebbleflow")
+
+
+class RunQueue:
+    def __init__(self, workspace: Workspace, database: Database) -> None:
+        self.workspace, self.store, self.files = workspace, RunStore(database), RunFiles(workspace.root)
+        self._retention = Retention(workspace, self.store, self.files)
+        self._lock = threading.RLock()
+        self._work = {lane: threading.Condition(self._lock) for lane in LANES}
+        self._waiting: dict[Lane, list[Job]] = {lane: [] for lane in LANES}
+        self._jobs: dict[str, Job] = {}
+        self._most_waiting = limits.QUEUED_RUNS.value
+        self._holding = threading.Lock()
+        self._holder: int | None = None
+        self._is_stopping = False
+        self._threads = [
+            threading.Thread(target=self._serve, args=(lane,), name=f"{lane} runs", daemon=True)
+            for lane in LANES
+            for _ in range(max(limits.RUNS_AT_ONCE.value, 1))
+        ]
+
+    def start(self) -> None:
+        with self._lock:
+            for job in self.store.recover():
+                self._enqueue(job)
+        self.files.tidy(set(self._jobs), self.store.with_results())
+        self._retention.start()
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Interrupt the runs that are going. Those that the API queued begin at the next start."""
+        with self._lock:
+            self._is_stopping = True
+            for job in list(self._jobs.values()):
+                if not (job.is_resumable and job in self._waiting[job.lane]) and not job.cancel.is_set():
+                    job.stopped_as = "interrupted"
+                    self.cancel(job.id)
+            self._wake_all()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        self._retention.stop()
+
+    def submit_order(self, order: Order, run_id: str, started_by: str) -> Job:
+        """Queue a starter's run. It is never refused for lack of room, and a restart leaves it to the starter."""
+        _check_is_a_name(order.target)
+        job = Job(run_id, "batch", started_by)
+        job.is_resumable, job.is_the_holders = False, self._holder == threading.get_ident()
+        with self._lock:
+            self._add(job, order.target, order.dumped(), None)
+        return job
+
+    def accept(self, run_id: str, order: Order, lane: Lane, key_text: str | None, started_by: str) -> str:
+        """Queue a request's run under this id, unless its key has a run already. Gives the id that counts."""
+        key = Key(key_text, order.fingerprint()) if key_text else None
+        if earlier := self._earlier(key):
+            return earlier
+        _check_is_a_name(order.target)
+        plan, body = self.workspace.plan(order.target), order.dumped()
+        job = Job(run_id, lane, started_by, [step.name for step in plan.steps])
+        has_effects = bool(plan.deliveries) or any(step.worker or step.policy.fallback for step in plan.steps)
+        job.must_flush = lane == "batch" or has_effects
+        with self._lock:
+            if earlier := self._earlier(key):
+                return earlier
+            if len(self._waiting[lane]) >= self._most_waiting:
+                raise Refusal(
+                    429,
+                    f"The queue is full: its limit is {self._most_waiting:,} waiting runs.",
+                    fix=f"Try again later, or raise the limit with {limits.QUEUED_RUNS.setting}.",
+                    headers={"Retry-After": str(_RETRY_SECONDS)},
+                )
+            self._add(job, plan.name, body, key)
+        return run_id
+
+    def job(self, run_id: str) -> Job | None:
+        """The run, while it is queued or going."""
+        return self._jobs.get(run_id)
+
+    def status(self, run_id: str) -> Status | None:
+        run = self.store.get(run_id)
+        return run.status if run else None
+
+    def cancel(self, run_id: str) -> None:
+        """A queued run ends at once, one that is going soon, and one that has ended stays as it is."""
+        with self._lock:
+            if job := self.job(run_id):
+                job.cancel.set()
+                if job in self._waiting[job.lane]:
+                    self._waiting[job.lane].remove(job)
+                    self._end(job, job.stopped_as, None)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """In it, only the runs that this thread submits begin. Those that are going go on."""
+        with self._holding:
+            with self._lock:
+                self._holder = threading.get_ident()
+            try:
+                yield
+            finally:
+                with self._lock:
+                    self._holder = None
+                    self._wake_all()
+
+    def _earlier(self, key: Key | None) -> str | None:
+        if not key or not (found := self.store.keyed(key.text)):
+            return None
+        run_id, fingerprint = found
+        if fingerprint != key.fingerprint:
+            cause = f"It was used for another request, which started the run {run_id}."
+            raise Refusal(409, cause, place="Idempotency-Key", fix="Give each new request a new key.")
+        if not self.status(run_id):
+            cause = f"It started the run {run_id}, which is no longer kept."
+            raise Refusal(410, cause, place="Idempotency-Key", fix="To run it again, give a new key.")
+        return run_id
+
+    def _add(self, job: Job, workflow: str, order: str, key: Key | None) -> None:
+        if self._is_stopping:
+            raise Refusal(503, "The server is stopping.", fix="Try again when it has started.")
+        self.store.add(job, workflow, order, key)
+        self._enqueue(job)
+
+    def _enqueue(self, job: Job) -> None:
+        self._jobs[job.id] = job
+        self._waiting[job.lane].append(job)
+        self._work[job.lane].notify()
+
+    def _wake_all(self) -> None:
+        for condition in self._work.values():
+            condition.notify_all()
+
+    def _serve(self, lane: Lane) -> None:
+        while job := self._next(lane):
+            try:
+                self._end(job, *self._run(job))
+            except Exception:  # Such as a full disk. The thread must outlive it.
+                _log.exception("The end of run %s could not be recorded.", job.id)
+
+    def _next(self, lane: Lane) -> Job | None:
+        with self._lock:
+            while not self._is_stopping:
+                if job := next((j for j in self._waiting[lane] if self._holder is None or j.is_the_holders), None):
+                    self._waiting[lane].remove(job)
+                    return job
+                self._work[lane].wait()
+        return None
+
+    def _run(self, job: Job) -> tuple[Status, Error | None]:
+        job.began = time.monotonic()
+        try:
+            order, uploads = Order.loaded(body := self.store.begin(job)), self.files.uploads / job.id
+            job.input_bytes = len(body) + _size(uploads / file.path for file in order.files)
+            result = self.workspace.run(
+                order.target, order.inputs(uploads), **order.options, frames=False, progress=job,
+                save_to=self.files.result(job.id), cancel=job.cancel, run_id=job.id, started_by=job.started_by,
+            )  # fmt: skip
+        except KeyboardInterrupt:
+            return job.stopped_as, None
+        except PebbleflowError as error:
+            shown = error_of(error, self.workspace.root)
+            return "failed", in_request_terms(shown) if job.started_by == API_CALLER else shown
+        except BaseException as error:  # A worker may even call exit().
+            _log.exception("Run %s met a fault in pebbleflow.", job.id)
+            cause = f"The run met a fault in pebbleflow ({type(error).__name__})."
+            return "failed", Error(cause=cause, fix="The server's log has the details.")
+        return result.record.status, None
+
+    def _end(self, job: Job, status: Status, error: Error | None) -> None:
+        try:
+            result, uploads = self.files.result(job.id), self.files.uploads / job.id
+            has_result = result.exists()
+            # What the run keeps for `explain` is about as large as its input.
+            size = job.input_bytes + _size([result])
+            shutil.rmtree(uploads, ignore_errors=True)
+            self.store.end(job, status, error, has_result, size)
+            self._retention.count(size)
+        finally:
+            with self._lock:
+                del self._jobs[job.id]
+            job.ended.set_result(None)
+
+
+def _size(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.exists())
+
+
+def _check_is_a_name(target: str) -> None:
+    """`Workspace.run` also takes the path of a workbook. Windows has every system's separators."""
+    path = PureWindowsPath(target)
+    if path.name != target or path.suffix.lower() in WORKBOOK_SUFFIXES or not target.isprintable():
+        fix = "Name a workflow, or a pebble of the library without its file's ending."
+        raise Refusal(422, f'"{target}" is not a name, and a request cannot run a file.', place="target", fix=fix)

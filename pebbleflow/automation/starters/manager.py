@@ -1,0 +1,136 @@
+"""Keeps a starter at work for each one that the workflow files declare."""
+
+import threading
+import time
+from contextlib import suppress
+
+from pebbleflow.automation.database import Database
+from pebbleflow.automation.queue import RunQueue
+from pebbleflow.automation.starters.claims import conclude
+from pebbleflow.automation.starters.launching import Launching
+from pebbleflow.automation.starters.ledger import Ledger
+from pebbleflow.automation.starters.starter_thread import Duty, Services, as_problem, starter_key
+from pebbleflow.automation.starters.status import StarterStatus, shown
+from pebbleflow.automation.starters.timed import TimedDuty
+from pebbleflow.automation.starters.watching import FileDuty
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.library.names import key_of
+from pebbleflow.workflow.schema.starters import Starter, Watch
+from pebbleflow.workspace import Workspace
+
+_LOOK_SECONDS = 0.5
+# An editor or git may take a file away for a moment. That must not begin a finished loop again.
+_FORGET_SECONDS = 10
+_STOP_SECONDS = 5
+
+
+class Starters:
+    def __init__(self, workspace: Workspace, database: Database, runs: RunQueue) -> None:
+        self._stopping = threading.Event()
+        self._workspace, self._ledger = workspace, Ledger(database)
+        self._services = Services(workspace, self._ledger, Launching(runs, self._stopping))
+        self._thread = threading.Thread(target=self._keep_up, name="starters", daemon=True)
+        self._stamps: object = None
+        self._declared: dict[str, tuple[str, Starter]] = {}
+        self._duties: dict[str, Duty] = {}
+        # By workflow: why its file cannot be read. And why the last look at the files failed, if it did.
+        self._broken: dict[str, PebbleflowError] = {}
+        self._fault: dict[str, PebbleflowError] = {}
+        # The starters with a clock that no file declares any more, and since when.
+        self._gone: dict[str, float] = {}
+
+    def start(self) -> None:
+        for run_id in self._ledger.unfinished_runs():
+            self._ledger.set_outcome(run_id, *self._services.launching.ending(run_id))
+        for claim in self._ledger.open_claims():
+            with suppress(PebbleflowError):  # its starter tries again, and shows why
+                conclude(claim, self._services)
+        self._look()
+        self._thread.start()
+
+    def stop(self) -> None:
+        """What is under way is left as a kill would leave it, for the next start to conclude."""
+        self._stopping.set()
+        self._thread.join()
+        for duty in self._duties.values():
+            duty.retired.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for duty in self._duties.values():
+            duty.thread.join(max(deadline - time.monotonic(), 0))
+
+    def statuses(self) -> list[StarterStatus]:
+        root = self._workspace.root
+        words = "Any starters of this workflow are stopped until its file is mended."
+        broken = [
+            StarterStatus(
+                workflow=name, kind="unknown", description=words, state="blocked", problems=shown([error], root)
+            )
+            for name, error in (self._broken | self._fault).items()
+        ]
+        duties = sorted(self._duties.values(), key=lambda duty: (len(duty.starter.where), duty.starter.where))
+        return sorted([duty.status() for duty in duties] + broken, key=lambda status: key_of(status.workflow))
+
+    def _keep_up(self) -> None:
+        while not self._stopping.wait(_LOOK_SECONDS):
+            self._look()
+
+    def _look(self) -> None:
+        try:
+            self._read_files()
+            self._assign()
+            self._forget_clocks()
+            self._fault = {}
+        except Exception as error:
+            self._fault = {"workflows": as_problem(error)}
+
+    def _read_files(self) -> None:
+        stamps = []
+        for path in sorted((self._workspace.root / "workflows").iterdir()):
+            with suppress(FileNotFoundError):
+                stamps.append((path, (found := path.stat()).st_size, found.st_mtime_ns, found.st_ctime_ns))
+        # A file that could not be read may only have been held open.
+        if stamps == self._stamps and not self._broken:
+            return
+        declared: dict[str, tuple[str, Starter]] = {}
+        broken = {}
+        for name in (summary.name for summary in self._workspace.workflows.list()):
+            try:
+                declared |= {starter_key(name, one): (name, one) for one in self._workspace.workflows.starters(name)}
+            except PebbleflowError as error:
+                broken[name] = error
+        if stamps != self._stamps:
+            for duty in self._duties.values():
+                duty.recheck()
+        self._stamps, self._declared, self._broken = stamps, declared, broken
+        kept = tuple(f"{key_of(name)}/" for name in broken)
+        gone = [key for key in self._ledger.clocks() if key not in declared and not key.startswith(kept)]
+        self._gone = {key: self._gone.get(key, time.monotonic()) for key in gone}
+
+    def _assign(self) -> None:
+        """A changed starter begins only when the run of what it replaces has ended."""
+        for key, duty in self._duties.items():
+            if self._declared.get(key) != (duty.workflow, duty.starter):
+                duty.retired.set()
+                duty.thread.join(0.05)
+        duties = {key: duty for key, duty in self._duties.items() if duty.thread.is_alive()}
+        ending = {key_of(duty.workflow) for duty in duties.values() if duty.retired.is_set()}
+        new = {
+            key: self._duty(name, starter)
+            for key, (name, starter) in self._declared.items()
+            if key not in duties and key_of(name) not in ending
+        }
+        self._duties = duties | new
+        for duty in new.values():
+            duty.thread.start()
+
+    def _duty(self, workflow: str, starter: Starter) -> Duty:
+        if isinstance(starter.when, Watch):
+            return FileDuty(workflow, starter, self._services, lambda: list(self._duties.values()))
+        return (TimedDuty if starter.when else Duty)(workflow, starter, self._services)
+
+    def _forget_clocks(self) -> None:
+        """A starter that is put back later has missed nothing."""
+        for key, since in list(self._gone.items()):
+            if key not in self._duties and time.monotonic() - since > _FORGET_SECONDS:
+                self._ledger.forget_clock(key)
+                del self._gone[key]

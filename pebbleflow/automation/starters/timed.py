@@ -1,0 +1,111 @@
+"""Schedules and loops."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from pebbleflow.automation.jobs import new_id
+from pebbleflow.automation.starters.ledger import Clock
+from pebbleflow.automation.starters.starter_thread import Duty, Services
+from pebbleflow.automation.starters.status import StarterStatus
+from pebbleflow.automation.starters.times import times_after, times_passed
+from pebbleflow.workflow.schema.schedules import Schedule
+from pebbleflow.workflow.schema.starters import Loop, Starter
+
+# Later than this, a run counts as making up for a missed time.
+_GRACE_SECONDS = 60
+
+
+class TimedDuty(Duty):
+    def __init__(self, workflow: str, starter: Starter, services: Services) -> None:
+        super().__init__(workflow, starter, services)
+        assert isinstance(starter.when, Schedule | Loop)
+        self._when = starter.when
+        self._clock = self._resumed()
+        # A time before this one is missed, for this reason.
+        self._free_since = time.time(), "The server was down, or the starter was broken or being changed."
+
+    def status(self) -> StarterStatus:
+        status, due = super().status(), self._clock.due
+        if due is None and status.state == "waiting":
+            status.state = "finished"
+        elif due is not None and not (self._is_running and isinstance(self._when, Loop)):
+            status.next_time = datetime.fromtimestamp(due, UTC)
+        return status
+
+    def _resumed(self) -> Clock:
+        """A changed starter begins again, but keeps a time that it was waiting for."""
+        settings, saved = repr((self._when, self.starter.order)), self._ledger.clock(self.key)
+        if saved and saved.settings == settings:
+            return saved
+        now = time.time()
+        first = now + self._when.delay if isinstance(self._when, Loop) else next(times_after(self._when, now))
+        clock = replace(saved, settings=settings) if saved and saved.due else Clock(settings, first)
+        self._ledger.save_clock(self.key, clock)
+        return clock
+
+    def _step(self) -> float:
+        due, now = self._clock.due, time.time()
+        if due is None or now < due:
+            # Never long, since the clock may be set or the computer may sleep.
+            return 1 if due is None else min(due - now, 1)
+        if isinstance(self._when, Loop) and self._problems_of(self.workflow):
+            self.recheck()
+            return 1  # a loop keeps its runs until it can use them
+        self._is_running = True
+        self._take_turn(due, now)
+        return 0
+
+    def _take_turn(self, due: float, now: float) -> None:
+        when, turns = self._when, self._clock.turns + 1
+        count, last, following = (1, due, now + when.pause) if isinstance(when, Loop) else times_passed(when, due, now)
+        self._record_missed(due, last, count, now)
+        runs = {new_id(): workflow for workflow in (self.workflow, *self.starter.order.then)}
+        for run_id, workflow in runs.items():
+            self._ledger.add_outcome(self.key, run_id, workflow)
+        # Saved before anything runs, so that a kill never has one time run twice.
+        is_last = isinstance(when, Loop) and turns == when.runs
+        self._save(None if is_last else following, turns)
+        with self._launching.exclusive() if self.starter.order.exclusive else nullcontext():
+            is_stopped = self._run_in_order(runs)
+        if is_stopped:
+            self._save(None, turns)
+        elif isinstance(when, Loop) and not is_last:
+            self._save(time.time() + when.pause, turns)
+        if isinstance(when, Schedule):
+            self._free_since = time.time(), "The run before was still going."
+
+    def _record_missed(self, first: float, last: float, count: int, now: float) -> None:
+        free_since, reason = self._free_since
+        if isinstance(self._when, Loop) and not (self._clock.turns or self._when.delay):
+            return  # it was to begin as soon as it could
+        if first < free_since:
+            self._ledger.add_missed(self.key, first, last, count, reason)
+        elif count > 1 or now - first > _GRACE_SECONDS:
+            self._ledger.add_missed(
+                self.key, first, last, count, "The computer was asleep, or the starter was blocked."
+            )
+
+    def _run_in_order(self, runs: dict[str, str]) -> bool:
+        """Whether the starter is to stop."""
+        order, after, why = self.starter.order, "continue", ""
+        for run_id, workflow in runs.items():
+            if after != "continue":
+                self._ledger.set_outcome(run_id, "skipped", why)
+                continue
+            if problems := self._problems_of(workflow):
+                status, reason = "refused", "\n".join(map(str, problems))
+                self.recheck()
+            else:
+                self._ledger.set_outcome(run_id, "running")
+                status, reason = self._launching.run(workflow, run_id, f"the {self.starter.kind} of {self.workflow}")
+            self._ledger.set_outcome(run_id, status, reason)
+            after = order.on_success if status == "done" else order.on_failure
+            why = f"{workflow} {'succeeded' if status == 'done' else 'did not succeed'}."
+        return after == "stop"
+
+    def _save(self, due: float | None, turns: int) -> None:
+        clock = replace(self._clock, due=due, turns=turns)
+        self._ledger.save_clock(self.key, clock)
+        self._clock = clock

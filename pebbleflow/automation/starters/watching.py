@@ -1,0 +1,169 @@
+"""The starter that runs each file that arrives in a folder."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from pebbleflow.automation.jobs import DataFile, new_id
+from pebbleflow.automation.starters import claims
+from pebbleflow.automation.starters.inbox import (
+    DONE,
+    FAILED,
+    RUNNING,
+    Arrival,
+    Inbox,
+    Stamp,
+    is_wanted,
+    legible,
+    put_away,
+)
+from pebbleflow.automation.starters.ledger import Claim
+from pebbleflow.automation.starters.starter_thread import Duty, Services
+from pebbleflow.automation.starters.status import StarterStatus, shown
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.library.folder import file_errors, sha256_of
+from pebbleflow.workflow.schema.starters import OWN_FOLDERS, Starter, Watch
+
+# An unseen writer can go on after the file has moved, so the latest files in done/ are watched on.
+_FOLLOW_SECONDS, _MOST_FOLLOWED = 3600, 50
+
+
+class FileDuty(Duty):
+    def __init__(self, workflow: str, starter: Starter, services: Services, others: Callable[[], list[Duty]]) -> None:
+        super().__init__(workflow, starter, services)
+        assert isinstance(starter.when, Watch)
+        self._watch, self._services, self._others = starter.when, services, others
+        self._folder = (self._workspace.root / self._watch.folder).resolve()
+        self._inbox = Inbox(self._folder, self._watch.patterns, self._watch.settle, self._watch.waits_for_marker)
+        self._followed: list[tuple[Claim, Path, int]] = []
+        # With single files, which hold up no other.
+        self._troubles: list[PebbleflowError] = []
+
+    def status(self) -> StarterStatus:
+        status = super().status()
+        status.waiting_files = self._inbox.waiting
+        status.problems += shown(self._troubles, self._workspace.root)
+        return status
+
+    def wants(self, path: Path) -> bool:
+        return path.parent == self._folder and is_wanted(path.name, self._watch.patterns)
+
+    def _step(self) -> float:
+        with file_errors(self._watch.folder, "watched"):
+            self._prepare_folder()
+            troubles = self._unconcluded() + self._strays()
+            self._follow()
+            arrivals = self._inbox.settled()
+        if arrivals and not self._problems:
+            self._check()
+        for arrival in arrivals:
+            if self.retired.is_set() or self._problems:
+                break
+            try:
+                self._receive(arrival)
+            except PebbleflowError as error:
+                troubles.append(error)
+        self._troubles = troubles
+        return min(max(self._watch.settle / 2, 0.05), 1)
+
+    def _prepare_folder(self) -> None:
+        """A folder elsewhere is never made: it may be a share that is not connected."""
+        root = self._workspace.root.resolve()
+        if PureWindowsPath(self._watch.folder).anchor and not Path(self._watch.folder).is_absolute():
+            raise PebbleflowError("It is no full path on this system.", place=self._watch.folder, fix="Correct it.")
+        if self._folder == root or any(self._folder.is_relative_to(root / name) for name in OWN_FOLDERS):
+            cause, fix = "The workspace's own files would be moved away.", "Give the starter a folder of its own."
+            raise PebbleflowError(cause, place=self._watch.folder, fix=fix)
+        if not Path(self._watch.folder).is_absolute():
+            self._folder.mkdir(parents=True, exist_ok=True)
+
+    def _unconcluded(self) -> list[PebbleflowError]:
+        troubles = []
+        for claim in self._ledger.open_claims():
+            try:
+                if claim.starter == self.key:
+                    claims.conclude(claim, self._services)
+            except PebbleflowError as error:
+                troubles.append(error)
+        return troubles
+
+    def _strays(self) -> list[PebbleflowError]:
+        """What lies in running/ with no record, as after the server's state was deleted."""
+        running = self._folder / RUNNING
+        names = set(os.listdir(running)) if running.is_dir() else set()
+        names -= {claim.run_id for claim in self._ledger.open_claims()}
+        cause = f"It was taken for a run that this server does not know. {claims.MAY_BE_DELIVERED}"
+        return [
+            PebbleflowError(cause, place=str(path), fix="Unless another server is running it, move it out.")
+            for name in sorted(names)
+            for path in (running / name).glob("[!.]*")
+        ]
+
+    def _receive(self, arrival: Arrival) -> None:
+        path = arrival.path
+        if legible(path.name) != path.name:
+            raise PebbleflowError("Its name is not valid text.", place=legible(path.name), fix="Rename it.")
+        for other in self._others():
+            if other is not self and isinstance(other, FileDuty) and other.wants(path):
+                cause = f"Another starter, of {other.workflow}, also takes this file, so neither does."
+                raise PebbleflowError(cause, place=str(path), fix="Give each a folder or a pattern of its own.")
+        claim = Claim(new_id(), self.key, self.workflow, str(self._folder), path.name, time.time())
+        with file_errors(str(path), "taken"), suppress(FileNotFoundError):
+            if Stamp.of(path) != arrival.stamp:
+                return  # it changed while an earlier file ran
+            claims.take(claim, self._services)
+        if not claims.claimed_path(claim).exists():
+            return
+        self._inbox.forget(path)
+        self._is_running = True
+        self._run(claim, arrival)
+        if (target := claims.conclude(claim, self._services)) and target.parent.name == DONE:
+            self._followed = [*self._followed[1 - _MOST_FOLLOWED :], (claim, target, arrival.stamp.size)]
+
+    def _run(self, claim: Claim, arrival: Arrival) -> None:
+        path = claims.claimed_path(claim)
+        try:
+            with file_errors(claim.name, "read"):
+                sha256 = self._admit(claim, arrival)
+        except PebbleflowError as error:
+            claim.status, claim.reason = "refused", str(error)
+            self._ledger.save_claim(claim)
+            return
+        claim.sha256 = sha256
+        self._ledger.save_claim(claim)
+        self._ledger.add_outcome(self.key, claim.run_id, self.workflow, claim.name)
+        self._ledger.set_outcome(claim.run_id, "running")
+        files = [DataFile(str(path), self._watch.input or None)]
+        status, reason = self._launching.run(self.workflow, claim.run_id, f"the file {claim.name}", files)
+        if status == "refused":
+            claim.status, claim.reason, claim.sha256 = status, reason, ""
+            self._ledger.save_claim(claim)
+
+    def _admit(self, claim: Claim, arrival: Arrival) -> str:
+        """The hash of a file that may run."""
+        path, again = claims.claimed_path(claim), "Send it again."
+        if not arrival.is_whole:
+            raise PebbleflowError("It is empty, cut short, unreadable or locked with a password.", fix=again)
+        sha256 = sha256_of(path)
+        if Stamp.of(path) != arrival.stamp:
+            raise PebbleflowError("It was still being written when it was taken, and was not run.", fix=again)
+        if earlier := self._ledger.earlier_claim(claim, sha256):
+            same = f"It has the same content as {earlier.name}, {claims.received(earlier)}"
+            claim.reason = f"{same} (run {earlier.run_id}: {earlier.status or 'running'})."
+            if earlier.status in ("done", "") and not self._watch.runs_duplicates:
+                fix = 'It was not run again. To have such files run, add duplicates = "run" to the starter.'
+                raise PebbleflowError(claim.reason, fix=fix)
+        return sha256
+
+    def _follow(self) -> None:
+        self._followed = [one for one in self._followed if time.time() - one[0].time < _FOLLOW_SECONDS]
+        for followed in list(self._followed):
+            claim, path, size = followed
+            with suppress(OSError):
+                if path.stat().st_size > size:
+                    claim.status, claim.reason = "failed", f"{claims.CHANGED}\n{claims.MAY_BE_DELIVERED}"
+                    self._ledger.set_outcome(claim.run_id, claim.status, claim.reason)
+                    put_away(path, self._folder / FAILED, claims.note_of(claim))
+                    self._followed.remove(followed)

@@ -1,0 +1,1 @@
+"""Finds the tables and labelled values on each sheet."""

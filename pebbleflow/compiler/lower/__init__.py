@@ -1,0 +1,1 @@
+"""Rewrites the stored formulas for data of any length."""

@@ -1,0 +1,243 @@
+"""Pass: on each sheet whose length varies, let the last formulas fill down, and move what lies under the table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from math import fsum, isclose
+
+from pebbleflow.compiler.infer.array_columns import grows_with_data
+from pebbleflow.compiler.infer.row_rules import sources_of
+from pebbleflow.compiler.state import Draft, FoundTable, Run, SheetDraft, TableColumn
+from pebbleflow.formula.tree import LAST, Bound, Call, Ref, references
+from pebbleflow.ir.program import Block, LengthGuard, Spills, transformed_column
+from pebbleflow.values.addresses import address
+from pebbleflow.workbook.model import FormulaKind
+
+
+def fill_down(draft: Draft) -> None:
+    for sheet in draft.sheets:
+        sheet.constants = {at: cell.value for at, cell in sheet.cells.items() if not (cell.formula or cell.spilled)}
+        table = sheet.varying_table
+        _keep_hint_cells(sheet, table)
+        if not table:
+            continue
+        sheet.constants = {
+            (moved_row(table, row, column), column): value
+            for (row, column), value in sheet.constants.items()
+            if not table.holds(row, column)
+        }
+        if table.rows_under and table.rows_under != [table.totals_row]:
+            sheet.notices.append(f"What lies from row {table.rows_under[0]} on is not data, and stays under the table.")
+        columns = table.calculated if sheet.is_input or sheet.is_transformed else table.columns
+        filled = [block for column in columns for block in _column_blocks(draft, sheet, table, column)]
+        outside = [piece for block in sheet.blocks for piece in _outside_table(block, table)]
+        outside += _typed_totals(sheet, table)
+        sheet.blocks = [*outside, *_transformed_blocks(sheet, table), *_joined_across(filled)]
+
+
+def _transformed_blocks(sheet: SheetDraft, table: FoundTable) -> Iterator[Block]:
+    for number, name in sheet.transformed_columns.items():
+        formula = transformed_column(name)
+        yield Block(sheet.index, table.first_row, number, LAST, number, formula, in_table=True, is_value=True)
+
+
+def moved_row(table: FoundTable, row: int, column: int) -> int:
+    """Rows under a table keep their distance from its last row."""
+    return LAST + row - table.last_row if row > table.last_row and column in table.by_number else row
+
+
+def _typed_totals(sheet: SheetDraft, table: FoundTable) -> list[Block]:
+    """A total that was typed is the sample's, so it gives way to the sum that it stands for."""
+    blocks = []
+    for row, column in ((table.totals_row, column) for column in table.by_number if table.totals_row):
+        if sheet.is_typed(row, column) and type(total := sheet.value(row, column)) is float:
+            above = (sheet.value(other, column) for other in range(table.first_row, row))
+            if not isclose(total, fsum(value for value in above if type(value) is float)):
+                continue
+            del sheet.constants[moved_row(table, row, column), column]
+            data = Ref(sheet.index, Bound(table.first_row), Bound(column), Bound(row - 1), Bound(column), True)
+            blocks.append(Block(sheet.index, row, column, row, column, Call("SUM", (data,))))
+    return blocks
+
+
+def _keep_hint_cells(sheet: SheetDraft, table: FoundTable | None) -> None:
+    """Above a table, a hint cell counts in COUNTA(A:A) as it does in Excel. A report leaves it out."""
+    for mark in sheet.directives:
+        is_report = sheet.output is not None and sheet.output.report is not None
+        if mark.in_cell and not is_report and (not table or mark.position[0] < table.first_row):
+            sheet.constants[mark.position] = sheet.stored.cells[mark.position].value
+
+
+def _outside_table(block: Block, table: FoundTable) -> Iterator[Block]:
+    """The parts of a block that are not among the data rows. They still have their stored rows."""
+    if block.spreads:
+        if not table.holds(block.top, block.left):
+            yield block
+        return
+    for inside, numbers in groupby(range(block.left, block.right + 1), key=table.by_number.__contains__):
+        columns = list(numbers)
+        piece = replace(block, left=columns[0], right=columns[-1])
+        if not inside:
+            yield piece
+            continue
+        if block.top < table.first_row:
+            yield replace(piece, bottom=min(block.bottom, table.first_row - 1))
+        for row in range(max(block.top, table.last_row + 1), block.bottom + 1):
+            yield replace(piece, top=row, bottom=row)
+
+
+def _joined_across(blocks: list[Block]) -> list[Block]:
+    joined: list[Block] = []
+    for block in sorted(blocks, key=lambda block: (block.top, block.bottom, block.left)):
+        last = joined[-1] if joined else None
+        adjoins = last and (last.top, last.bottom, last.right + 1) == (block.top, block.bottom, block.left)
+        if last and adjoins and last.formula is block.formula and last.kind is block.kind and not block.spreads:
+            joined[-1] = replace(last, right=block.right)
+        else:
+            joined.append(block)
+    return joined
+
+
+def _column_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Block]:
+    if not column.runs:
+        return []
+    if (first := column.runs[0].block) and _is_array(first, sheet):
+        return _array_blocks(draft, sheet, table, column, first)
+    if sheet.mirrors_input:
+        runs = _runs_for_supplied_rows(draft, sheet, table, column)
+    else:
+        runs = _runs_for_made_rows(sheet, table, column)
+    return [_block_of(sheet, column, run) for run in runs]
+
+
+def _block_of(sheet: SheetDraft, column: TableColumn, run: Run) -> Block:
+    source, kind = (run.block.source, run.block.kind) if run.block else (None, FormulaKind.PLAIN)
+    number = column.number
+    return Block(sheet.index, run.top, number, run.bottom, number, run.formula, source, kind, in_table=True)
+
+
+def _is_array(block: Block, sheet: SheetDraft) -> bool:
+    if block.spreads and (block.bottom > block.top or block.right > block.left):
+        return True
+    return block.kind is FormulaKind.SPILL and block.top == block.bottom and isinstance(sheet.rows, Spills)
+
+
+def _array_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn, first: Block) -> list[Block]:
+    if column.number != first.left:
+        return []
+    if grows_with_data(draft, table, first):
+        first = replace(first, kind=FormulaKind.SPILL)
+    sets_rows = isinstance(sheet.rows, Spills) and first.top == table.first_row
+    if first.kind is FormulaKind.SPILL and len(column.runs) == 1 and (sets_rows or first.bottom > first.top):
+        return [replace(first, in_table=sets_rows)]
+    if sheet.is_single and first.bottom == first.top:
+        return [replace(first, in_table=True)]
+    draft.refuse(
+        sheet.place(first.top, first.left),
+        "An array formula over several cells cannot be filled down, and the rows of this table vary.",
+        "Write a formula for one cell, and fill it down and across.",
+    )
+    return []
+
+
+def _runs_for_made_rows(sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Run]:
+    """Rows that the pebble makes keep what is stored in them, and the last formula fills the new ones."""
+    runs, last = column.runs, column.runs[-1]
+    formulas = [run for run in runs if run.block]
+    if last.bottom < table.sample_end and not (column.is_calculated and last.bottom > table.first_row):
+        return runs
+    fill = formulas[-1] if column.is_calculated and formulas else last
+    if column.is_calculated or _repeats(table, column):
+        if fill is last and last.bottom >= table.sample_end:
+            return [*runs[:-1], last._replace(bottom=LAST)]
+        return [*runs, fill._replace(top=table.last_row + 1, bottom=LAST)]
+    if column.cells * 2 > table.stored_rows:
+        cause = f'"{column.header}" is typed for {table.stored_rows:,} rows, and the sheet now has {{rows}}.'
+        where = sheet.place(last.bottom, column.number)
+        sheet.guards.append(LengthGuard(0, table.stored_rows, where, cause, _fix_for_typed(table)))
+    return runs
+
+
+def _repeats(table: FoundTable, column: TableColumn) -> bool:
+    """Whether one constant fills the column, but for an opening row."""
+    last = column.runs[-1]
+    return last.top == table.first_row or (last.top == table.first_row + 1 and last.bottom > last.top)
+
+
+def _fix_for_typed(table: FoundTable) -> str:
+    return f"Calculate the column with a formula. =ROW()-{table.first_row - 1} numbers the rows."
+
+
+def _runs_for_supplied_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Run]:
+    """Rows that stand for supplied ones are all alike, but for the opening rows."""
+    if not column.is_calculated and (copy := _copied_column(draft, sheet, table, column)):
+        return [Run(table.first_row, LAST, copy, None)]
+    offset = max((offset for _, offset in sources_of(sheet.rows)), default=0)
+    body_top = table.first_row + max(1 + offset, 1, column.leading_rows)
+    opening = [run._replace(bottom=min(run.bottom, body_top - 1)) for run in column.runs if run.top < body_top]
+    body = [run for run in column.runs if run.bottom >= body_top]
+    if not body:
+        if column.runs[-1].bottom >= table.sample_end:
+            return [*column.runs[:-1], column.runs[-1]._replace(bottom=LAST)]
+        if not column.is_calculated:
+            return opening
+        body = column.runs[-1:]
+    usual = column.usual if column.usual in body and column.usual else body[-1]
+    if odd_row := _odd_row(sheet, table, column, body, usual):
+        _refuse_odd_cell(draft, sheet, table, column, odd_row, usual)
+    top = next(run.top for run in column.runs if run.formula == usual.formula)
+    if sheet.is_transformed and top > table.sample_end and not opening and not _reads_above(usual):
+        top = table.first_row
+    while top > body_top and not any((top - 1, number) in sheet.cells for number in table.by_number):
+        top -= 1
+    return [*(run for run in opening if run.bottom < top), usual._replace(top=top, bottom=LAST)]
+
+
+def _reads_above(run: Run) -> bool:
+    return any(ref.top.moves and ref.top.number < 0 for ref in references(run.formula))
+
+
+def _odd_row(sheet: SheetDraft, table: FoundTable, column: TableColumn, body: list[Run], usual: Run) -> int | None:
+    if not usual.block if column.is_calculated else column.usual_cells == 1:
+        return body[0].top
+    if odd := next((run for run in body if run.formula != usual.formula), None):
+        return max(odd.top, table.first_row + 1)
+    if not column.is_calculated and body[0].top > table.first_row + 1:
+        return body[0].top
+    # A formula may start late, as a moving average does. Once started, it has holes only in empty rows.
+    runs = [run for run in column.runs if run.formula == usual.formula]
+    ends = [run.top for run in runs[1:]] + [0 if sheet.is_transformed else table.sample_end + 1]
+    holes = (row for run, end in zip(runs, ends, strict=True) for row in range(run.bottom + 1, end))
+    used = (row for row in holes if row <= table.sample_end and any((row, n) in sheet.cells for n in table.by_number))
+    return next(used, None)
+
+
+def _refuse_odd_cell(
+    draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn, row: int, usual: Run
+) -> None:
+    if not column.is_calculated:
+        cause = f'The values typed under "{column.header}" belong to the sample, and would not fit other rows.'
+        fix = f"Move them to the input sheet, or make them all the same. {_fix_for_typed(table)}"
+    else:
+        is_empty = (row, column.number) not in sheet.cells
+        holds = "is empty" if is_empty else "is typed" if sheet.is_typed(row, column.number) else "has another formula"
+        cause = f'This cell {holds}, unlike the rest of "{column.header}", and would apply to whatever row lands here.'
+        fix = f"Fill {address(usual.top, column.number)} through the column, and write any exception into it with IF."
+    draft.refuse(sheet.place(row, column.number), cause, fix)
+
+
+def _copied_column(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> Ref | None:
+    """A typed column with the header and all the values of one in the sheet that it follows stands for that one."""
+    for index, offset in sources_of(sheet.rows):
+        source, theirs = draft.sheets[index], draft.sheets[index].table
+        if offset or not theirs or theirs.sample_rows != table.sample_rows or column.cells != table.sample_rows:
+            continue
+        shift = theirs.first_row - table.first_row
+        for other in theirs.columns:
+            if other.header.casefold() == column.header.casefold() and all(
+                source.value(row + shift, other.number) == sheet.value(row, column.number)
+                for row in range(table.first_row, table.sample_end + 1)
+            ):
+                sheet.notices.append(f'"{column.header}" repeats that column of "{source.name}", and is taken from it.')
+                return Ref(index, Bound(shift, True), Bound(other.number), Bound(shift, True), Bound(other.number))
+    return None

@@ -1,0 +1,1 @@
+"""Reads a workbook's directives and formulas."""

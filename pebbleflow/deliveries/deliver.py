@@ -1,0 +1,208 @@
+"""Takes one run's sheets to their places, and notes in its record how each fared."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pebbleflow import storage
+from pebbleflow.deliveries import stages
+from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
+from pebbleflow.deliveries.files import has_been_placed, write_file
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import DeliveryRecord
+from pebbleflow.library.folder import Folder
+from pebbleflow.runner import RunOptions, RunRecord, RunResult
+from pebbleflow.secrecy import public_text, scrub
+from pebbleflow.values import Table
+from pebbleflow.workflow.plan import Feed, Plan
+from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger, trigger_condition
+from pebbleflow.workflow.schema.delivery_places import DatasetPlace, FilePlace, Place, SqlPlace, Webhook
+
+# Runs a workflow, perhaps on a sheet, and notes that run in the record that it is given.
+Starter = Callable[[Start, Table | None, DeliveryRecord], None]
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Why rows may not be the real, whole data. They pass with the rows to a workflow that is handed them."""
+
+    samples: bool = False
+    partial: bool = False
+
+    def after(self, record: RunRecord) -> "Doubts":
+        used_samples = any(given.kind == "sample" for given in record.inputs)
+        return Doubts(self.samples or used_samples, self.partial or record.status == "partial")
+
+
+class Courier:
+    def __init__(
+        self, folder: Folder, plan: Plan, options: RunOptions, record: RunRecord,
+        start: Starter, handed: Doubts, save_record: Callable[[], None],
+    ) -> None:  # fmt: skip
+        self._handed, self._save_record = handed, save_record
+        self._folder, self._plan, self._options, self._record, self._start = folder, plan, options, record, start
+        self._written: list[Path] = []
+
+    @property
+    def failures(self) -> list[DeliveryRecord]:
+        return [entry for entry in self._record.deliveries if entry.status == "failed"]
+
+    def deliver(self, result: RunResult) -> None:
+        """Every place is tried. Triggers on success come last, since a place that fails is no success."""
+        waiting: list[tuple[Delivery, Trigger, Table | None]] = []
+        for delivery in self._plan.deliveries:
+            feed = self._calculated(delivery)
+            triggers = [trigger for trigger in delivery.triggers if trigger.on != "failure"]
+            if reason := self._held_back(delivery) or (delivery.sheet and not feed and "its sheet was not calculated"):
+                for place in (*(trigger.action for trigger in triggers), *delivery.places):
+                    self._skip(delivery, place, reason)
+                continue
+            table = None
+            if feed:
+                table = stages.converted(delivery, result.held, self._plan, feed)
+                self._pass_on(delivery, feed.output, table)
+            waiting += [(delivery, trigger, table) for trigger in triggers if trigger.on == "success"]
+        has_failed = bool(self.failures)
+        for delivery, trigger, table in waiting:
+            if has_failed:
+                self._skip(delivery, trigger.action, "a delivery failed")
+            else:
+                with self.attempt(delivery.sheet, trigger.action) as entry:
+                    self._fire(delivery, trigger, table, entry)
+
+    def report_failure(self) -> None:
+        for delivery in self._plan.deliveries:
+            for trigger in (trigger for trigger in delivery.triggers if trigger.on == "failure"):
+                if reason := self._held_back(delivery):
+                    self._skip(delivery, trigger.action, reason)
+                else:
+                    with self.attempt("", trigger.action) as entry:
+                        self._fire(delivery, trigger, None, entry)
+
+    @contextmanager
+    def attempt(self, sheet: str, place: Place | Start) -> Iterator[DeliveryRecord]:
+        """Whatever a driver or a library raises fails this one place, and is recorded without its secrets."""
+        if self._options.cancel and self._options.cancel.is_set():
+            raise KeyboardInterrupt
+        entry = DeliveryRecord(sheet, str(place), "interrupted")
+        self._record.deliveries.append(entry)
+        self._save_record()
+        try:
+            yield entry
+        except Exception as error:
+            error = storage.disk_full() if storage.is_disk_full(error) else error
+            words = str(error) if isinstance(error, PebbleflowError) else f"{type(error).__name__}: {error}"
+            entry.status, entry.rows, entry.error = "failed", None, scrub(words)
+        self._save_record()
+
+    def _held_back(self, delivery: Delivery) -> str:
+        if not self._options.deliver:
+            return "deliveries were turned off"
+        if not delivery.samples and self._handed.after(self._record).samples:
+            return "the run used sample rows (samples = true allows that)"
+        if not delivery.partial and self._record.status == "partial":
+            return "the run is partial (partial = true allows that)"
+        if not delivery.partial and self._handed.partial and self._record.status != "failed":
+            return "its input came from a partial run (partial = true allows that)"
+        return ""
+
+    def _calculated(self, delivery: Delivery) -> Feed | None:
+        # A step that failed in one round may have given rows in earlier ones.
+        ran = {step.name for step in self._record.steps if step.status in ("done", "partial") or step.rows_out}
+        return next((feed for feed in delivery.feeds(self._plan) if feed.step in ran), None) if delivery.sheet else None
+
+    def _pass_on(self, delivery: Delivery, sheet: str, table: Table) -> None:
+        for trigger in (trigger for trigger in delivery.triggers if trigger.on == "condition"):
+            with self.attempt(delivery.sheet, trigger.action) as entry:
+                if stages.answers(trigger_condition(trigger, sheet, table.fields), table, self._record)[0]:
+                    self._fire(delivery, trigger, table, entry)
+                else:
+                    entry.status, entry.error = "skipped", "its condition is false"
+        rows: Table | None = None
+        for place in delivery.places:
+            with self.attempt(delivery.sheet, place) as entry:
+                rows = stages.filtered(delivery, sheet, table, self._record) if rows is None else rows
+                last = LastDelivery(self._folder, self._plan, delivery, place)
+                with last.locked(self._options.check_cancel) if delivery.only_changed else nullcontext():
+                    self._send_if_due(delivery, place, sheet, rows, last, entry)
+
+    def _send_if_due(
+        self, delivery: Delivery, place: Place, sheet: str, rows: Table, last: LastDelivery, entry: DeliveryRecord
+    ) -> None:
+        mark, run_id = fingerprint(delivery, rows) if delivery.only_changed else "", self._record.id
+        if mark and (earlier := last.was(mark, partial(self._has_arrived, place, last))):
+            entry.status, entry.error = "skipped", f"nothing has changed since run {earlier} delivered it"
+            return
+
+        def announce(receipt: str = "") -> None:
+            last.announce(mark, run_id, receipt) if mark else last.forget()
+
+        table = stages.enriched(delivery, rows, self._record)
+        try:
+            self._send(place, sheet, table, entry, announce, last.receipt_file if mark else None)
+        except Exception as error:
+            if mark and not isinstance(error, Unconfirmed):
+                last.withdraw(run_id)
+            raise
+        entry.status, entry.rows = "delivered", len(rows)
+        self._save_record()
+        with suppress(OSError):  # The next run finds the mark of doubt, and settles it.
+            last.confirm()
+
+    def _send(
+        self, place: Place, sheet: str, table: Table, entry: DeliveryRecord,
+        announce: Callable[..., None], receipt_file: Path | None,
+    ) -> None:  # fmt: skip
+        """Each kind of place imports its own libraries, and calls `announce` with a receipt just before it commits."""
+        root = self._folder.root
+        if isinstance(place, FilePlace):
+            path = write_file(place, sheet, table, self._plan, self._record, self._folder, self._written, announce)
+            shown = self._folder.place(path) if path.is_relative_to(root) else str(path)
+            entry.place = scrub(shown) if "${" in place.path else shown
+        elif isinstance(place, DatasetPlace):
+            from pebbleflow.datasets import Datasets
+
+            entry.place += f" ({Datasets(root).add(table, place.tags, announce=announce).id})"
+        elif isinstance(place, SqlPlace):
+            from pebbleflow.deliveries.sql import write_table
+
+            write_table(place, table, root, announce, receipt_file)
+        else:
+            self._post(place, {"event": "delivery", "sheet": sheet}, table, announce)
+
+    def _has_arrived(self, place: Place, last: LastDelivery, receipt: str) -> bool | None:
+        """None where the place cannot tell."""
+        if isinstance(place, FilePlace):
+            return has_been_placed(receipt, self._folder)
+        if isinstance(place, DatasetPlace):
+            from pebbleflow.datasets import Datasets
+
+            return any(dataset.id == receipt for dataset in Datasets(self._folder.root).list())
+        if isinstance(place, SqlPlace):
+            from pebbleflow.deliveries.sql import has_committed
+
+            return has_committed(place, self._folder.root, receipt, last.receipt_file)
+        return None
+
+    def _fire(self, delivery: Delivery, trigger: Trigger, table: Table | None, entry: DeliveryRecord) -> None:
+        if isinstance(trigger.action, Start):
+            self._start(trigger.action, table, entry)
+            return
+        error = self._record.error and public_text(self._record.error, self._folder.root)
+        self._post(trigger.action, {"event": trigger.on, "sheet": delivery.sheet or None, "error": error})
+        entry.status = "called"
+
+    def _post(
+        self, hook: Webhook, facts: dict[str, Any], table: Table | None = None,
+        announce: Callable[[], None] = lambda: None,
+    ) -> None:  # fmt: skip
+        from pebbleflow.deliveries.webhook import post
+
+        record = self._record
+        post(hook, {"workflow": record.workflow, "run_id": record.id, "status": record.status} | facts, table, announce)
+
+    def _skip(self, delivery: Delivery, place: Place | Start, reason: str) -> None:
+        self._record.deliveries.append(DeliveryRecord(delivery.sheet, str(place), "skipped", error=reason))

@@ -1,0 +1,120 @@
+"""What changed around the cells: directives in notes, tables, names, settings and roles."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+from pebbleflow.diff.alignment import SheetMatch
+from pebbleflow.diff.changes import MOST_LISTED, Change, span
+from pebbleflow.diff.fingerprints import MAY_BE_DIRECTIVE
+from pebbleflow.diff.references import Moves
+from pebbleflow.formula.text import as_typed
+from pebbleflow.ir.description import SheetDescription
+from pebbleflow.ir.program import Program
+from pebbleflow.values.addresses import address, place
+from pebbleflow.workbook.model import Position, Rectangle, Sheet, Workbook
+
+
+def differences(kind: str, sheet: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
+    """A change for each label whose text differs."""
+    for label in {**old, **new}:
+        if old.get(label) != new.get(label):
+            yield Change(kind, sheet, "", label, old.get(label), new.get(label))
+
+
+def directive_changes(match: SheetMatch) -> Iterator[Change]:
+    old, new = _directives(match.old), _directives(match.new)
+    for at, text in new.items():
+        source = match.to_old(at)
+        if (before := old.pop(source, None) if source else None) != text:
+            yield Change("directive", match.new.name, address(*at), "", before, text)
+    for at, text in old.items():
+        yield Change("directive", match.new.name, address(*(match.to_new(at) or at)), "", text, None)
+
+
+def _directives(sheet: Sheet) -> dict[Position, str]:
+    lines = defaultdict(list)
+    for at, note in sorted(sheet.notes.items()):
+        for line in filter(MAY_BE_DIRECTIVE.search, note.splitlines()):
+            lines[at].append(line.strip())
+    return {at: "; ".join(found) for at, found in lines.items()}
+
+
+def layout_changes(match: SheetMatch) -> Iterator[Change]:
+    """Excel Tables, and merged, hidden and filtered cells. What only moved with its cells is no change."""
+    moved, new = _layout(match.old, lambda at: match.to_new(at) or at), _layout(match.new, lambda at: at)
+    old = _layout(match.old, lambda at: at)
+    for label in {**old, **new}:
+        if new.get(label) not in (old.get(label), moved.get(label)):
+            before, after = old.get(label, []), new.get(label, [])
+            shared = set() if set(before) == set(after) else set(before) & set(after)
+            yield Change("layout", match.new.name, "", label, _listed(before, shared), _listed(after, shared))
+
+
+def _layout(sheet: Sheet, move: Callable[[Position], Position]) -> dict[str, list[str]]:
+    def area(of: Rectangle) -> str:
+        return span([move((of.top, of.left)), move((of.bottom, of.right))])
+
+    parts = {
+        "merged cells": [area(merged) for merged in sorted(sheet.merged)],
+        "hidden rows": [str(move((row, 1))[0]) for row in sorted(sheet.hidden_rows)],
+        "filtered cells": [area(filtered) for filtered in sorted(sheet.filtered)],
+    }
+    for table in sheet.tables:
+        rows = ["no header row"] * (not table.has_header) + ["a totals row"] * table.has_totals
+        parts[f"table {table.name}"] = [area(table.area), *rows, *table.columns]
+    return {label: items for label, items in parts.items() if items}
+
+
+def _listed(items: list[str], shared: set[str]) -> str | None:
+    own = [item for item in items if item not in shared]
+    more = f" and {len(own) - MOST_LISTED:,} more" if len(own) > MOST_LISTED else ""
+    return ", ".join(own[:MOST_LISTED]) + more or None
+
+
+def name_changes(old: Workbook, new: Workbook, matches: list[SheetMatch], moves: Moves) -> Iterator[Change]:
+    renamed = {match.old.name: match.new.name for match in matches}
+    for change in differences("name", "", _names(old, renamed), _names(new, {})):
+        if not (change.old and change.new and moves.explain(change.old, change.new, None)):
+            yield change
+
+
+def _names(workbook: Workbook, renamed: Mapping[str, str]) -> dict[str, str]:
+    sheets = [renamed.get(sheet.name, sheet.name) for sheet in workbook.sheets]
+    return {
+        name.name if name.sheet is None else f"{sheets[name.sheet]}!{name.name}": as_typed(name.text)
+        for name in workbook.names
+    }
+
+
+def settings(workbook: Workbook) -> dict[str, str]:
+    iteration = workbook.iteration
+    return {
+        "date system": "1904" if workbook.date1904 else "1900",
+        "iterative calculation": f"{iteration.most} rounds, to {iteration.change:g}" if iteration else "off",
+        "precision as displayed": "on" if workbook.precision_as_displayed else "off",
+    }
+
+
+def named_cells(program: Program) -> dict[str, str]:
+    """The inputs and outputs of a model with no tables."""
+    return {
+        f"{'input' if cell.is_input else 'output'} {cell.name}": place(program.sheets[cell.sheet].name, *cell.position)
+        for cell in program.named_cells
+    }
+
+
+def role_changes(old: SheetDescription, new: SheetDescription) -> Iterator[Change]:
+    """What the compiler now makes of the sheet."""
+    if _role(old) != _role(new):
+        yield Change("role", new.name, old=_role(old), new=_role(new))
+    if old.rows != new.rows:
+        yield Change("role", new.name, "", "rows", old.rows or None, new.rows or None)
+    before, after = ({c.name: f"supplied as {c.type}" for c in s.columns if c.is_supplied} for s in (old, new))
+    yield from differences("role", new.name, before, after)
+
+
+def _role(sheet: SheetDescription) -> str:
+    keys = f"by {' and '.join(sheet.keys)}" if sheet.keys else ""
+    return ", ".join(
+        filter(None, [sheet.role, sheet.mode, keys, "lookup" * sheet.is_lookup, "report" * sheet.is_report])
+    )

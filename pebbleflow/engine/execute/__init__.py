@@ -1,0 +1,1 @@
+"""Calculates a program's stages in order."""

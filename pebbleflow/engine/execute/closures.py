@@ -1,0 +1,156 @@
+"""Turns the formulas of a recurrence into closures that give the value in a row, for one execution."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pebbleflow.engine.expr.context import Frame, NeedsRow, Runs
+from pebbleflow.engine.expr.expressions import Expression
+from pebbleflow.engine.expr.translation import rooted
+from pebbleflow.engine.scalar import TWINS
+from pebbleflow.engine.scalar.lowering import lowered
+from pebbleflow.engine.scalar.operands import NeedsArrays, Operand, Site, Span, is_single
+from pebbleflow.formula.tree import Call, Literal, Node, Omitted, Ref, counts_from_last, walk
+from pebbleflow.functions.calling import SCALARS
+from pebbleflow.functions.lifting import corner
+from pebbleflow.functions.parameters import Takes
+from pebbleflow.functions.registry import all_functions
+from pebbleflow.ir.dependencies import BlockIndex, reads_of, region_of
+from pebbleflow.ir.program import Block
+from pebbleflow.values import Column, Grids, Ints, Reference
+
+if TYPE_CHECKING:
+    from pebbleflow.engine.execute.recurrences import RowSweep
+
+_GIVE_REFERENCES = {"IF", "IFS", "CHOOSE", "INDEX", "XLOOKUP"}
+
+
+class Lists:
+    """Each column that the recurrence reads or writes, as a list by row number."""
+
+    def __init__(self) -> None:
+        self.columns: dict[tuple[int, int], list[Any]] = {}
+        # How far below and above its own row a formula reads, and the columns that ranges with a fixed top read.
+        self.below = self.above = 0
+        self.read_from_top: set[tuple[int, int]] = set()
+
+    def column(self, sheet: int, column: int) -> list[Any]:
+        return self.columns.setdefault((sheet, column), [None])
+
+    def span(self, ref: Ref, own_column: int) -> Span:
+        left, right = sorted((ref.left.at(own_column), ref.right.at(own_column)))
+        places = [(ref.sheet, column) for column in range(left, right + 1)]
+        self.below = max(self.below, ref.bottom.number)
+        if ref.top.moves:
+            self.above = max(self.above, -ref.top.number)
+        else:
+            self.read_from_top.update(places)
+        return Span([self.column(*place) for place in places], ref.top, ref.bottom)
+
+
+class Prefetch:
+    """A part that does not depend on the recurrence. It is calculated as an array, and listed a little at a time."""
+
+    def __init__(self, expression: Expression, is_scalar: bool) -> None:
+        self._expression, self._is_scalar = expression, is_scalar
+        self._found, self._top, self._listed = Column.blanks(0), 0, slice(0, 0)
+        self.values: list[Any] = []
+
+    def calculate(self, frame: Runs, top: int) -> None:
+        found = self._expression.value(frame) if self._is_scalar else self._expression.raw(frame)
+        if not is_single(found):
+            raise NeedsArrays
+        self._found, self._top = corner(found).broadcast(frame.lanes), top
+
+    def list_rows(self, top: int, bottom: int) -> None:
+        self.values[self._listed] = [None] * (self._listed.stop - self._listed.start)
+        self.values += [None] * (top - len(self.values))
+        self._listed = slice(top, bottom + 1)
+        self.values[self._listed] = self._found.slice(top - self._top, bottom + 1 - self._top).to_list()
+
+
+class Closure:
+    """One column of a block. `run(row)` gives its value, once `prefetches` have listed that row."""
+
+    def __init__(
+        self, sweep: RowSweep, members: BlockIndex, lists: Lists, block: Block, column: int, who: Ints
+    ) -> None:
+        self._sweep, self._members, self._lists, self._block, self._column = sweep, members, lists, block, column
+        self._frame = Frame(sweep.store, block, column, None, who)
+        self._recurring: dict[Node, bool] = {}
+        self.prefetches: list[Prefetch] = []
+        self.run = self._operand(rooted(block.formula), Takes.VALUE, False).run
+
+    def _recurs(self, node: Node) -> bool:
+        if isinstance(node, Call) and not node.name.isupper():
+            # Kept for operators, or each link of a long chain would search all the others again.
+            if node not in self._recurring:
+                found = False
+                for argument in node.arguments:
+                    found = found or self._recurs(argument)
+                self._recurring[node] = found
+            return self._recurring[node]
+        return any((ref.top.moves or ref.bottom.moves) and self._reads_members(ref) for ref, _ in reads_of(node))
+
+    def _reads_members(self, ref: Ref) -> bool:
+        return bool(self._members.within(region_of(ref, self._block)))
+
+    def _operand(self, node: Node, takes: Takes, in_array: bool) -> Operand:
+        in_array = in_array or takes in (Takes.ARRAY, Takes.ANYTHING)
+        if isinstance(node, Literal):
+            return Operand.of(node.value)
+        if isinstance(node, Omitted):
+            return replace(Operand.of(None), is_omitted=True)
+        if isinstance(node, Call) and node.name in ("as array", "brackets"):
+            return self._operand(node.arguments[0], takes, in_array or node.name == "as array")
+        if isinstance(node, Ref) and node.ranged and node.bottom.moves and takes not in (*SCALARS, Takes.LAZY):
+            if self._sweep.sweep.sign < 0 or counts_from_last(node.top.number):
+                raise NeedsArrays
+            return Operand(is_reference=True, span=self._lists.span(node, self._column))
+        if not self._recurs(node):
+            return self._independent(node, takes in SCALARS, in_array)
+        if isinstance(node, Ref) and not node.ranged:
+            span = self._lists.span(node, self._column)
+            cells, offset = span.columns[0], node.top.number
+            return Operand((lambda row: cells[row + offset]) if offset else cells.__getitem__, True, span=span)
+        if not isinstance(node, Call):
+            raise NeedsArrays
+        if (simpler := lowered(node)) is not node:
+            return self._operand(simpler, takes, in_array)
+        function = all_functions().get("XLOOKUP" if node.name == "last equal" else node.name)
+        if not function or not function.accepts(len(node.arguments)) or function.positional:
+            raise NeedsArrays
+        operands = []
+        for index, argument in enumerate(node.arguments):
+            operands.append(self._operand(argument, function.parameter(index).takes, in_array))
+        run = TWINS.get(node.name, Site.without_twin)(Site(function, operands, self._frame))
+        return Operand(run, None if node.name in _GIVE_REFERENCES else False)
+
+    def _independent(self, node: Node, is_scalar: bool, in_array: bool) -> Operand:
+        expression = self._sweep.calculation.translator(self._block).part(
+            Call("as array", (node,)) if in_array else node
+        )
+        if all(self._is_fixed(part) for part in walk(node)):
+            try:
+                value = expression.raw(self._frame)
+            except NeedsRow:
+                pass
+            else:
+                if is_single(value):
+                    operand = Operand.of(corner(value).item(), isinstance(value, Reference))
+                    is_range = isinstance(node, Ref) and node.ranged and not is_scalar
+                    return Operand(area=value) if is_range and isinstance(value, Reference) else operand
+                if isinstance(value, Reference | Grids) and not is_scalar:
+                    return Operand(area=value)
+        self.prefetches.append(prefetch := Prefetch(expression, is_scalar))
+        is_computed = isinstance(node, Call) and node.name in TWINS and node.name not in _GIVE_REFERENCES
+        return Operand(prefetch.values.__getitem__, True if isinstance(node, Ref) else False if is_computed else None)
+
+    def _is_fixed(self, node: Node) -> bool:
+        if isinstance(node, Ref):
+            return not (node.top.moves or node.bottom.moves or self._reads_members(node))
+        if isinstance(node, Call):
+            function = all_functions().get(node.name)
+            return node.name in ("as array", "brackets") or (function is not None and not function.positional)
+        return True

@@ -1,0 +1,80 @@
+"""Iterative calculation, for circular references in workbooks that turn it on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.failures import Failure
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Block
+from pebbleflow.ir.validate import stored_row
+from pebbleflow.values import NUMBER, Column, Mask
+from pebbleflow.values.addresses import place
+from pebbleflow.values.compare import compare
+from pebbleflow.workbook.model import Iteration
+
+if TYPE_CHECKING:
+    from pebbleflow.engine.execute.evaluator import Calculation
+
+# Excel stops at its "maximum change", and goes on from there at every later recalculation, so its saved
+# values depend on the file's history. The value that they tend to does not.
+_SETTLED = 1e-14
+
+
+def iterate(calculation: Calculation, cells: list[tuple[Block, int, int]]) -> None:
+    for block, row, column in cells:
+        if block.spreads:
+            raise PebbleflowError(
+                "An array formula is part of a circular reference.",
+                place=place(calculation.store.program.sheets[block.sheet].name, row, column),
+                fix="Write it as one formula for each cell.",
+            )
+    in_order = sorted(cells, key=lambda cell: (cell[0].sheet, cell[1], cell[2]))
+    iterate_frames(calculation, [(calculation.cell_frame(*cell), cell[1]) for cell in in_order])
+
+
+def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) -> list[Column]:
+    """Start the cells (a frame and its row) at 0, and go round until each execution's have settled."""
+    store, settings = calculation.store, calculation.store.program.iteration or Iteration(1)
+    values = [Column(np.zeros(frame.lanes)) for frame, _ in frames]
+
+    def keep(index: int) -> None:
+        frame, row = frames[index]
+        store.put(frame.sheet, frame.column, Piece(row, row, values[index], None, frame.executions))
+
+    for index in range(len(frames)):
+        keep(index)
+    moving = np.ones(store.count, bool)
+    for rounds_left in reversed(range(settings.most)):
+        moved = np.zeros(store.count, bool)
+        for index, (frame, _) in enumerate(frames):
+            lanes = slice(None) if frame.executions is None else frame.executions
+            new = calculation.patiently(lambda frame=frame: calculation.single_values(frame))  # type: ignore[misc]
+            moved[lanes] |= _differs(new, values[index])
+            if not rounds_left:
+                _fail_unsettled(*frames[index], _differs(new, values[index], settings.change), settings)
+            values[index] = Column.where(moving[lanes], new, values[index])
+            keep(index)
+        if not (moving := moving & moved).any():
+            break
+    return values
+
+
+def _fail_unsettled(frame: Frame, row: int, lanes: Mask, settings: Iteration) -> None:
+    store = frame.store
+    where = place(store.program.sheets[frame.sheet].name, stored_row(store.program, frame.sheet, row), frame.column)
+    cause = f"{where} is in a circular reference that has not settled after {settings.most:,} iterations"
+    fix = "Raise Maximum iterations or Maximum change in Excel's options, or correct the formulas."
+    unsettled = np.zeros(store.count, bool)
+    unsettled[slice(None) if frame.executions is None else frame.executions] = lanes
+    store.fail(unsettled, lambda _: Failure(cause, fix=fix))
+
+
+def _differs(new: Column, old: Column, by: float = 0.0) -> Mask:
+    numbers = new.mask(NUMBER) & old.mask(NUMBER)
+    far = np.abs(new.data - old.data) > np.maximum(_SETTLED * np.abs(new.data), by)
+    return far if numbers.all() else np.where(numbers, far, compare(new, old, ordered=False) != 0)

@@ -1,0 +1,1 @@
+"""Calculates one formula for many lanes at once."""

@@ -1,0 +1,86 @@
+"""Array formulas that scan a table for each lane are calculated once for each distinct set of cells that they read.
+
+`SUMPRODUCT((Region=A2)*Sales)` costs the whole table in every lane, but most lanes ask for the same few regions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.expressions import Cells, Expression
+from pebbleflow.formula.tree import Call, Node, Ref, Variable, references, walk
+from pebbleflow.functions.calling import SCALARS
+from pebbleflow.functions.parameters import Takes, Value
+from pebbleflow.functions.registry import Function, all_functions
+from pebbleflow.ir.dependencies import PLACE_ONLY
+from pebbleflow.values import Column, Grids
+from pebbleflow.values.compare import factorize
+
+_FEWEST_LANES = 16
+# With these, two cells of equal value can give different results.
+_ABOUT_PLACES = {
+    ":",
+    "intersect",
+    "union",
+    "OFFSET",
+    "CELL",
+    "SUBTOTAL",
+    "AGGREGATE",
+    "SUMIF",
+    "AVERAGEIF",
+    "ANCHORARRAY",
+}
+
+
+def scans_a_table(node: Call, function: Function, in_array: bool) -> bool:
+    """Whether the call calculates arrays from fixed ranges, and depends otherwise only on single cells' values."""
+    if all(function.parameter(index).takes in (*SCALARS, Takes.LAZY) for index in range(len(node.arguments))):
+        return False
+    calculates = False
+    for index, argument in enumerate(node.arguments):
+        takes, has_range = function.parameter(index).takes, any(ref.ranged for ref in references(argument))
+        if has_range and (isinstance(argument, Call) or takes in SCALARS or takes is Takes.LAZY):
+            if not in_array and takes not in (Takes.ARRAY, Takes.ANYTHING):
+                return False
+            calculates = calculates or (takes not in SCALARS and takes is not Takes.LAZY)
+    return calculates and all(map(_goes_by_values, walk(node)))
+
+
+def _goes_by_values(node: Node) -> bool:
+    if isinstance(node, Ref):
+        return not node.ranged or not (node.top.moves or node.bottom.moves)
+    if not isinstance(node, Call):
+        return not isinstance(node, Variable)
+    if node.name in _ABOUT_PLACES:
+        return False
+    if node.name in PLACE_ONLY:
+        return bool(node.arguments) and isinstance(first := node.arguments[0], Ref) and first.ranged
+    function = all_functions().get(node.name)
+    return not function or not function.positional
+
+
+class Distinct(Expression):
+    """`by_execution` says that a range in it differs between executions."""
+
+    def __init__(self, inner: Expression, cells: Sequence[Ref], by_execution: bool) -> None:
+        self._inner, self._by_execution, self.in_array = inner, by_execution, inner.in_array
+        self._cells = [Cells(ref, False) for ref in dict.fromkeys(cells)]
+
+    def raw(self, frame: Frame) -> Value:
+        if frame.lanes < _FEWEST_LANES or (self._by_execution and frame.one_per_execution):
+            return self._inner.raw(frame)
+        keys = []
+        for cell in self._cells:
+            if isinstance(values := cell.value(frame), Column) and len(values) > 1:
+                keys += [Column(values.data), *([] if isinstance(values.kinds, int) else [Column(values.kinds)])]
+        if self._by_execution and frame.executions is not None:
+            keys.append(Column(frame.executions))
+        which, firsts = factorize(keys or [Column(np.zeros(frame.lanes))])
+        if len(firsts) == frame.lanes or not isinstance(
+            found := self._inner.raw(frame.at_lanes(firsts)), Column | Grids
+        ):
+            return self._inner.raw(frame)
+        return found.at_lanes(which)

@@ -1,0 +1,129 @@
+"""LET, LAMBDA and the names that they bind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.expressions import Expression, read
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.functions.calling import SCALARS, call
+from pebbleflow.functions.parameters import OMITTED, Lambda, Takes, Value
+from pebbleflow.functions.registry import Function
+from pebbleflow.limits import LAMBDA_CALLS
+from pebbleflow.values import ERROR, NAME, NUM, VALUE, Column, Ints
+
+_DEEPEST_CALL = 1024
+
+
+class Name(Expression):
+    """A bound name, or else a defined name that calls itself, whose formula `defined` gives."""
+
+    in_array = True
+
+    def __init__(self, name: str, defined: Callable[[], Expression | None]) -> None:
+        self._name, self._defined = name, defined
+
+    def raw(self, frame: Frame) -> Value:
+        if (value := frame.variable(self._name)) is not None:
+            return value
+        return Column.of(NAME) if (expression := self._defined()) is None else expression.raw(frame)
+
+
+class Let(Expression):
+    in_array = True
+
+    def __init__(self, bindings: Sequence[tuple[str, Expression]], result: Expression) -> None:
+        self._bindings, self._result = bindings, result
+
+    def raw(self, frame: Frame) -> Value:
+        for name, expression in self._bindings:
+            frame = frame.with_variables({name: expression.raw(frame)})
+        return self._result.raw(frame)
+
+
+class Closure(Lambda):
+    def __init__(self, names: Sequence[str], body: Expression, frame: Frame) -> None:
+        self._names, self._body, self._frame = names, body, frame
+        self.parameters = len(names)
+        self._calls = count()
+
+    def call(self, arguments: Sequence[Value], lanes: Ints | None = None) -> Value:
+        if len(arguments) > self.parameters:
+            return Column.of(VALUE)
+        given = [*arguments, *[OMITTED] * (self.parameters - len(arguments))]
+        frame = self._frame if lanes is None else self._frame.at_lanes(lanes)
+        frame = frame.with_variables(dict(zip(self._names, given, strict=True)))
+        # So that RAND differs from call to call.
+        frame.repetition = frame.repetition * 1_000_003 % 2**61 + next(self._calls) + 1
+        return self._body.raw(frame)
+
+    def at_lanes(self, lanes: Ints) -> Closure:
+        return Closure(self._names, self._body, self._frame.at_lanes(lanes))
+
+
+class MakeClosure(Expression):
+    in_array = True
+
+    def __init__(self, names: Sequence[str], body: Expression) -> None:
+        self._names, self._body = names, body
+
+    def raw(self, frame: Frame) -> Value:
+        return Closure(self._names, self._body, frame)
+
+
+class BuiltIn(Lambda):
+    """A function given where a LAMBDA is wanted, as in `BYROW(A1:C9,SUM)`."""
+
+    def __init__(self, function: Function, frame: Frame) -> None:
+        self._function, self._frame = function, frame
+        self.parameters = -1
+
+    def call(self, arguments: Sequence[Value], lanes: Ints | None = None) -> Value:
+        frame = self._frame if lanes is None else self._frame.at_lanes(lanes)
+        if not self._function.accepts(len(arguments)):
+            return Column.of(VALUE)
+        takes = [self._function.parameter(index).takes for index in range(len(arguments))]
+        if Takes.LAZY in takes:
+            return Column.of(VALUE)
+        values = [read(a, frame, True) if kind in SCALARS else a for a, kind in zip(arguments, takes, strict=True)]
+        return call(self._function, values, frame)
+
+    def at_lanes(self, lanes: Ints) -> BuiltIn:
+        return BuiltIn(self._function, self._frame.at_lanes(lanes))
+
+
+class MakeBuiltIn(Expression):
+    in_array = True
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def raw(self, frame: Frame) -> Value:
+        return BuiltIn(self._function, frame)
+
+
+class Apply(Expression):
+    in_array = True
+
+    def __init__(self, callee: Expression, arguments: Sequence[Expression | None]) -> None:
+        self._callee, self._arguments = callee, arguments
+
+    def raw(self, frame: Frame) -> Value:
+        callee, store = self._callee.raw(frame), frame.store
+        if not isinstance(callee, Lambda):
+            return callee if isinstance(callee, Column) and callee.only(ERROR) else Column.of(VALUE)
+        if store.call_depth >= _DEEPEST_CALL:
+            return Column.of(NUM)
+        arguments = [OMITTED if argument is None else argument.raw(frame) for argument in self._arguments]
+        store.calls = store.calls + 1 if store.call_depth else 0
+        LAMBDA_CALLS.check(store.calls, "")
+        store.call_depth += 1
+        try:
+            return callee.call(arguments)
+        except RecursionError:
+            cause = "A LAMBDA with a long formula calls itself too deeply."
+            raise PebbleflowError(cause, fix="Split its formula, or repeat it with REDUCE.") from None
+        finally:
+            store.call_depth -= 1

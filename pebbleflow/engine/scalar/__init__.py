@@ -1,0 +1,13 @@
+"""Scalar twins of the commonest operators and functions, for narrow recurrences.
+
+Each handles plain values itself, and hands anything else to the array version, which it must equal to the last bit.
+"""
+
+from pebbleflow.engine.scalar import aggregates, branching, keyed, lookups, numbers, operators
+from pebbleflow.engine.scalar.operands import Twin
+
+TWINS: dict[str, Twin] = {
+    name: twin
+    for family in (aggregates, branching, keyed, lookups, numbers, operators)
+    for name, twin in family.TWINS.items()
+}

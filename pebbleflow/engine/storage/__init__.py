@@ -1,0 +1,1 @@
+"""Holds the cells of a batch of executions."""

@@ -1,0 +1,138 @@
+"""How one column of a sheet is held for a batch: as pieces, each a run of rows in every execution."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Block
+from pebbleflow.values import Column, Ints, segments
+
+_LONGEST_MERGED = 1024
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    """Rows `top` to `bottom`, execution after execution. Rows that an execution lacks are blank."""
+
+    top: int
+    bottom: int
+    values: Column
+    # Where each execution's rows begin and end; None when each has them all.
+    offsets: Ints | None = None
+    # The executions that it holds, in order; None for all.
+    executions: Ints | None = None
+    # One set of rows serves every execution of every batch.
+    shared: bool = False
+    _sizes: Ints | None = None
+
+    @staticmethod
+    def of(top: int, sizes: Ints, values: Column) -> Piece:
+        """From the number of rows in each execution, or in all alike."""
+        longest = int(sizes[0] if len(sizes) == 1 else sizes.max())
+        offsets = None if len(sizes) == 1 or int(sizes.min()) == longest else segments.offsets_of(sizes)
+        return Piece(top, top + longest - 1, values, offsets, _sizes=sizes)
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top + 1
+
+    @property
+    def sizes(self) -> Ints:
+        """Of a piece with offsets."""
+        if self._sizes is None:
+            assert self.offsets is not None
+            self._sizes = np.diff(self.offsets)
+        return self._sizes
+
+    def locate(self, executions: Ints | None, count: int) -> tuple[Any, Any]:
+        """Where the rows of these executions (None: all `count`) start in `values`, and how many there are."""
+        if self.shared or count == 1:
+            return 0, self.height
+        if executions is None and self.executions is None and self.offsets is not None:
+            return self.offsets[:-1], self.sizes
+        members = np.arange(count) if executions is None else executions
+        present: Any = True
+        if self.executions is not None:
+            places = np.full(count, -1)
+            places[self.executions] = np.arange(len(self.executions))
+            members = places[members]
+            present, members = members >= 0, np.maximum(members, 0)
+        if self.offsets is None:
+            return members * self.height, self.height * present
+        return self.offsets.take(members), self.sizes.take(members) if present is True else self.sizes[
+            members
+        ] * present
+
+    def part(self, top: int, bottom: int) -> Piece:
+        offsets = np.arange(0, len(self.values) + 1, self.height) if self.offsets is None else self.offsets
+        sizes = np.clip(np.diff(offsets) - (top - self.top), 0, bottom - top + 1)
+        values = self.values.take(segments.spans(offsets[:-1] + (top - self.top), sizes))
+        kept = None if self.offsets is None else segments.offsets_of(sizes)
+        return Piece(top, bottom, values, kept, self.executions, self.shared)
+
+
+@dataclass(slots=True, eq=False)
+class Waiting:
+    """Rows that are not calculated yet, or cannot be. With no block, they are the driving sheet's."""
+
+    top: int
+    bottom: int
+    block: Block | None
+    refusal: PebbleflowError | None = None
+
+    def part(self, top: int, bottom: int) -> Waiting:
+        return replace(self, top=top, bottom=bottom)
+
+
+class SheetColumn:
+    """Pieces that do not overlap, from the top down."""
+
+    __slots__ = ("pieces", "tops")
+
+    def __init__(self, pieces: list[Piece | Waiting]) -> None:
+        self.pieces = pieces
+        self.tops = [piece.top for piece in pieces]
+
+    def at(self, row: int) -> Piece | Waiting | None:
+        index = bisect_right(self.tops, row) - 1
+        return self.pieces[index] if index >= 0 and self.pieces[index].bottom >= row else None
+
+    def overlapping(self, top: int, bottom: int) -> list[Piece | Waiting]:
+        return self.pieces[slice(*self._span(top, bottom))]
+
+    def _span(self, top: int, bottom: int) -> tuple[int, int]:
+        first = bisect_left(self.tops, top)
+        if first and self.pieces[first - 1].bottom >= top:
+            first -= 1
+        return first, bisect_right(self.tops, bottom)
+
+    def put(self, top: int, bottom: int, piece: Piece | Waiting | None) -> None:
+        """Replace rows `top` to `bottom` with a piece that lies within them, or with nothing."""
+        first, stop = self._span(top, bottom)
+        pieces = [] if piece is None or piece.bottom < piece.top else [piece]
+        if first < stop:
+            if (above := self.pieces[first]).top < top:
+                pieces.insert(0, above.part(above.top, top - 1))
+            if (below := self.pieces[stop - 1]).bottom > bottom:
+                pieces.append(below.part(bottom + 1, below.bottom))
+        self.pieces[first:stop] = pieces
+        self.tops[first:stop] = [piece.top for piece in pieces]
+
+    def merge_upward(self, row: int) -> None:
+        """In a lone execution, join short pieces pairwise, so that a range over n of them costs log n."""
+        index = bisect_right(self.tops, row) - 1
+        while index > 0:
+            above, below = self.pieces[index - 1 : index + 1]
+            if isinstance(above, Waiting) or isinstance(below, Waiting) or above.shared != below.shared:
+                return
+            if above.bottom + 1 != below.top or not above.height <= below.height <= _LONGEST_MERGED:
+                return
+            values = Column.concat([above.values, below.values])
+            self.pieces[index - 1 : index + 1] = [Piece(above.top, below.bottom, values, shared=below.shared)]
+            del self.tops[index]
+            index -= 1

@@ -1,0 +1,187 @@
+"""The cells of every sheet, for a batch of executions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from pebbleflow.engine.storage.chunks import Piece, SheetColumn, Waiting
+from pebbleflow.engine.storage.failures import Failing, Failure
+from pebbleflow.engine.storage.precision import DisplayedPrecision
+from pebbleflow.formula.tree import LAST
+from pebbleflow.ir.dependencies import BlockIndex, Length
+from pebbleflow.ir.program import Block, Fixed, Program
+from pebbleflow.values import Column, Ints, Mask, Scalar, Stack
+from pebbleflow.values.addresses import SHEET_ROWS
+from pebbleflow.workbook.model import Position
+
+_DAY_ZERO = datetime(1899, 12, 30)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is fixed for a run. `now` is a serial number in the 1900 system."""
+
+    seed: int
+    now: float
+
+    @cached_property
+    def year(self) -> int:
+        return (_DAY_ZERO + timedelta(self.now)).year
+
+    @staticmethod
+    def of_this_moment() -> Settings:
+        return Settings(0, (datetime.now() - _DAY_ZERO) / timedelta(1))
+
+
+class Volatile(Exception):
+    """What runs were to share turns out to need one run's seed or moment."""
+
+
+@dataclass(frozen=True)
+class SharedSettings:
+    """For a base store that serves several runs. It holds no seed and no moment, so none can pass between them."""
+
+    year: int
+
+    @property
+    def seed(self) -> NoReturn:
+        raise Volatile
+
+    @property
+    def now(self) -> NoReturn:
+        raise Volatile
+
+
+class Pending(Exception):
+    """A formula needs rows of a block, or a sheet's length, that are not calculated yet."""
+
+    def __init__(self, work: Block | Length, column: int = 0, rows: Ints | range = range(0)) -> None:
+        self.work, self.column, self.rows = work, column, rows
+
+
+class Varies(Exception):
+    """What was being calculated once for the whole run turns out to differ between executions."""
+
+
+class Store:
+    """The base store is one execution wide, and holds what is the same in all; a batch's store adds to it."""
+
+    def __init__(
+        self, program: Program, index: BlockIndex, settings: Settings | SharedSettings, changes: dict[int, Any]
+    ) -> None:
+        self.program, self.index, self.settings = program, index, settings
+        self._changes: dict[int, dict[Position, Scalar]] = changes
+        self.base = self
+        self.ids: Ints = np.zeros(1, np.int64)
+        self.count = 1
+        self._columns: dict[tuple[int, int], SheetColumn] = {}
+        self._lengths: dict[int, Ints] = {}
+        self.supplied_rows: dict[int, Ints] = {}
+        self.transformed: dict[int, Stack] = {}
+        # A whole column reaches further than Excel's when the data does.
+        self.sheet_rows = SHEET_ROWS
+        # The height and width of each dynamic array, by its first cell; 0 where it could not spill.
+        self.spills: dict[tuple[int, int, int], tuple[Ints, Ints]] = {}
+        # For each sheet with a stop column, the executions in which it came to be TRUE.
+        self.stopped: dict[int, Mask] = {}
+        self.failing: list[Failing] = []
+        self.unread_rows: dict[int, Ints] = {}
+        # How deep LAMBDAs are calling each other, and how many calls the outermost has set off.
+        self.call_depth = self.calls = 0
+        self.running: dict[Any, Any] = {}
+        self.memo: dict[Any, Any] = {}
+        # When a list, it collects the (sheet, top, left, bottom, right) of what is read.
+        self.reads: list[tuple[int, int, int, int, int]] | None = None
+
+    def for_batch(self, ids: Ints, settings: Settings) -> Store:
+        batch = Store(self.program, self.index, settings, self._changes)
+        batch.base, batch.ids, batch.count, batch.sheet_rows = self, ids, len(ids), self.sheet_rows
+        batch._lengths, batch.spills, batch.stopped = dict(self._lengths), dict(self.spills), dict(self.stopped)
+        batch.failing, batch.unread_rows = list(self.failing), dict(self.unread_rows)
+        batch.supplied_rows, batch.transformed = dict(self.supplied_rows), dict(self.transformed)
+        return batch
+
+    def column(self, sheet: int, column: int) -> SheetColumn:
+        if (found := self._columns.get((sheet, column))) is None:
+            pieces = self._stored(sheet, column) if self.base is self else list(self.base.column(sheet, column).pieces)
+            found = self._columns.setdefault((sheet, column), SheetColumn(pieces))
+        return found
+
+    def used_columns(self, sheet: int) -> list[int]:
+        made = {column for store in (self, self.base) for s, column in list(store._columns) if s == sheet}
+        return sorted({*made, *self.base._constants[sheet], *self.index.columns_of(sheet)})
+
+    @cached_property
+    def _constants(self) -> list[dict[int, dict[int, Scalar]]]:
+        sheets = []
+        for index, plan in enumerate(self.program.sheets):
+            columns: dict[int, dict[int, Scalar]] = defaultdict(dict)
+            for (row, column), value in (plan.constants | self._changes.get(index, {})).items():
+                columns[column][row] = value
+            sheets.append(dict(columns))
+        return sheets
+
+    def _stored(self, sheet: int, column: int) -> list[Piece | Waiting]:
+        pieces: list[Piece | Waiting] = [Waiting(b.top, b.bottom, b) for b in self.index.in_column(sheet, column)]
+        if constants := self._constants[sheet].get(column):
+            rows = np.array(sorted(constants))
+            values = Column.from_list([constants[row] for row in rows.tolist()])
+            cuts = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
+            for start, stop in zip(cuts, cuts[1:], strict=False):
+                piece = Piece(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
+                pieces.append(self._as_held(sheet, column, piece))
+        return sorted(pieces, key=lambda piece: piece.top)
+
+    @cached_property
+    def _precision(self) -> DisplayedPrecision:
+        return DisplayedPrecision(self.program)
+
+    def _as_held(self, sheet: int, column: int, piece: Piece) -> Piece:
+        return self.base._precision.rounded(sheet, column, piece) if self.program.displayed_formats else piece
+
+    def put(self, sheet: int, column: int, piece: Piece, bottom: int | None = None) -> None:
+        """Keep calculated rows. `bottom` is how far the rows that were waiting for them reach."""
+        piece.shared = self.base is self
+        target = self.column(sheet, column)
+        target.put(piece.top, piece.bottom if bottom is None else bottom, self._as_held(sheet, column, piece))
+        if self.count == 1:
+            target.merge_upward(piece.top)
+
+    def length(self, sheet: int) -> Ints:
+        """The number of data rows in each execution, or in all alike."""
+        if sheet in self._lengths:
+            return self._lengths[sheet]
+        plan = self.program.sheets[sheet]
+        if isinstance(plan.rows, Fixed):
+            return np.array([plan.table.stored_rows if plan.table else 0])
+        raise Pending(Length(sheet))
+
+    def has_length(self, sheet: int) -> bool:
+        return sheet in self._lengths
+
+    def set_length(self, sheet: int, rows: Ints) -> None:
+        longest = int(rows.max())
+        self._lengths[sheet] = rows[:1] if int(rows.min()) == longest else rows
+        self.sheet_rows = max(self.sheet_rows, self.first_row(sheet) + longest)
+
+    def first_row(self, sheet: int) -> int:
+        table = self.program.sheets[sheet].table
+        return table.first_row if table else 1
+
+    def actual_rows(self, sheet: int, row: int, executions: Ints | None = None) -> Ints:
+        """Where a row that counts from the sheet's last one is in these executions."""
+        length = self.length(sheet)
+        length = length if executions is None or len(length) == 1 else length[executions]
+        return length + (self.first_row(sheet) - 1 + row - LAST)
+
+    def fail(self, where: Mask, describe: Callable[[int], Failure], *, is_check: bool = False) -> None:
+        if where.any():
+            # A failure of the base store is every execution's.
+            self.failing.append(Failing(where, describe if len(where) > 1 else lambda _: describe(0), is_check))

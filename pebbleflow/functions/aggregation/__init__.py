@@ -1,0 +1,1 @@
+"""Sums, counts and extremes of ranges."""

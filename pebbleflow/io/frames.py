@@ -1,0 +1,108 @@
+"""pandas DataFrames, in and out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from pebbleflow.errors import UsageError
+from pebbleflow.io import serials
+from pebbleflow.io.cells import NoCellValue, from_arrow, from_objects
+from pebbleflow.io.plain_values import Form, form_of, holds_dates, to_arrow, without_empty_text
+from pebbleflow.io.read.data_sheet import DataSheet
+from pebbleflow.io.source import BLOCK_ROWS, DATED, Block, Header, ReadOptions, Source, without_date_marks
+from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def sheet_of_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> DataSheet:
+    import pandas as pd
+
+    place = f'The DataFrame for "{name}"'
+    if not isinstance(frame, pd.DataFrame):
+        raise UsageError(f"A {type(frame).__name__} is not a DataFrame.", place=name, fix="Give a pandas DataFrame.")
+    return DataSheet(name, place, [_FrameSource(frame, place)], options)
+
+
+def table_of_frame(frame: pd.DataFrame, name: str) -> Table:
+    """The frame's values as they are, with no sample to give them types."""
+    (source,) = sheet_of_frame(frame, name, ReadOptions()).sources
+    ((row, names),) = source.top_rows()
+    fields = [Field(header) for header in names]
+    if not (blocks := list(source.blocks(Header(row, names, dict(enumerate(fields)))))):
+        return Table.empty(fields)
+    columns = [Column.concat([block.columns[at] for block in blocks]) for at in range(len(fields))]
+    for at, column in enumerate(columns):
+        if column.has(DATED):
+            fields[at] = Field(names[at], ColumnType.DATE)
+    return Table(tuple(fields), tuple(map(without_date_marks, columns)))
+
+
+class _FrameSource(Source):
+    """Rows count from 1, and every row is data. A named index is a column like the others."""
+
+    is_laid_out = False
+
+    def __init__(self, frame: pd.DataFrame, place: str) -> None:
+        levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        self._frame, self._place = frame.reset_index(levels) if levels else frame, place
+
+    def top_rows(self) -> Iterator[tuple[int, list[str]]]:
+        yield 0, [str(name) for name in self._frame.columns]
+
+    def blocks(self, header: Header) -> Iterator[Block]:
+        for start in range(0, len(self._frame), BLOCK_ROWS):
+            part, columns = self._frame.iloc[start : start + BLOCK_ROWS], {}
+            for position in header.wanted:
+                try:
+                    columns[position] = _cells(part.iloc[:, position])
+                except NoCellValue as problem:
+                    raise problem.at(self._place, str(part.columns[position])) from None
+            yield Block(columns, np.arange(start + 1, start + 1 + len(part)), (start + len(part)) / len(self._frame))
+
+
+def _cells(series: pd.Series[Any]) -> Column:
+    import pandas as pd
+
+    if isinstance(series.dtype, pd.DatetimeTZDtype):
+        series = series.dt.tz_localize(None)  # The clock readings that pandas shows, whichever library made the zone.
+    # Arrow would guess one type for mixed objects, and turn True into 1 or a time into its day.
+    if series.dtype != object:
+        try:
+            array = pa.array(series, from_pandas=True)
+            return from_arrow(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+        except (pa.ArrowException, TypeError):
+            pass
+    values = series.to_numpy(object, copy=True)
+    values[series.isna().to_numpy()] = None
+    starts = (value.start_time if isinstance(value, pd.Period) else value for value in values)
+    return from_objects([pd.Timestamp(value) if isinstance(value, np.datetime64) else value for value in starts])
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    """Numbers as float64, dates as datetime64, text as strings, booleans as bool, and mixed columns as objects."""
+    import pandas as pd
+
+    series = [_series(column, field) for column, field in zip(table.columns, table.fields, strict=True)]
+    return pd.DataFrame(dict(enumerate(series))).set_axis(table.names, axis="columns")
+
+
+def _series(column: Column, field: Field) -> pd.Series[Any]:
+    import pandas as pd
+
+    column = without_empty_text(column, field)
+    form = form_of(column, field).or_usual_for(field)
+    if form is Form.TEXT and not (column.mask(TEXT) | column.mask(BLANK)).all():
+        values = np.array(column.to_list(), object)
+        if holds_dates(field):
+            dated = column.mask(NUMBER) & serials.on_calendar(column.data)
+            values[dated] = list(pd.to_datetime(serials.unix_milliseconds(column.data[dated]), unit="ms"))
+        return pd.Series(values, dtype=object)
+    array = to_arrow(column, field, Form.TIMESTAMP if form is Form.DATE else form)
+    series = (array.cast(pa.string()) if form is Form.TEXT else array).to_pandas().copy()
+    return series.astype("boolean") if form is Form.BOOLEAN and array.null_count else series

@@ -1,0 +1,212 @@
+"""One sheet of supplied data, read as the table that a pebble expects."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.parse.cast import ColumnTyper, Misfit, Unreadable
+from pebbleflow.io.parse.zero_padding import check_zeros, padded_widths
+from pebbleflow.io.read import headers
+from pebbleflow.io.read.further_headers import without_further_headers
+from pebbleflow.io.read.labelled import labelled_values
+from pebbleflow.io.read.totals import MOST_NOTES, Totals
+from pebbleflow.io.read.unreadable import OnUnreadable, UnreadableValue, refuse
+from pebbleflow.io.source import Block, Header, ReadOptions, Source, cells_reading, empty_cells
+from pebbleflow.limits import DATA_CELLS
+from pebbleflow.values import TEXT, ColumnType, Field, Ints, Scalar, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    table: Table
+    # Row numbers as the user sees them in the file.
+    source_rows: Ints
+
+
+def _joined(chunks: Sequence[Chunk]) -> Chunk:
+    rows = np.concatenate([chunk.source_rows for chunk in chunks])
+    return Chunk(Table.concat([chunk.table for chunk in chunks]), rows)
+
+
+class DataSheet:
+    """`sources` are the ways in which the file might be read, such as with each separator. Its header decides."""
+
+    def __init__(self, name: str, place: str, sources: Sequence[Source], options: ReadOptions) -> None:
+        self.name, self.place = name, place
+        self.notices: list[str] = []
+        # About how much of the sheet the chunks so far hold.
+        self.fraction_read = 0.0
+        self.sources, self._options = sources, options
+
+    def has_columns(self, fields: Sequence[Field]) -> bool:
+        return not headers.missing_fields(headers.likeliest_header(self.sources, fields)[2], fields)
+
+    def chunks(
+        self,
+        fields: Sequence[Field],
+        further_headers: Sequence[Sequence[Scalar]] = (),
+        sample: Table | None = None,
+        on_unreadable: OnUnreadable = refuse,
+    ) -> Iterator[Chunk]:
+        """The rows, some at a time and never none, with the columns in the order and type of `fields`.
+
+        First rows that equal `further_headers`, which have a value for each field, are no data.
+        `sample` shows which columns hold codes with leading zeros. A value that cannot be read is given to
+        `on_unreadable`; if that returns, the row is kept, with #VALUE! in the value's place.
+        """
+        source, row, names = headers.likeliest_header(self.sources, fields)
+        header = headers.match_header(row, names, fields, self.place)
+        widths = padded_widths(sample) if sample is not None and source.hides_formats else {}
+        reading = _Reading(self, source, header, self._options, further_headers, widths, on_unreadable)
+        return (chunk for chunk in reading.chunks() if len(chunk.source_rows))
+
+    def read(self, fields: Sequence[Field]) -> Chunk:
+        """All the rows at once."""
+        chunks, cells = [], 0
+        for chunk in self.chunks(fields):
+            cells += len(chunk.source_rows) * len(fields)
+            DATA_CELLS.check(cells, self.place)
+            chunks.append(chunk)
+        if not chunks:
+            return Chunk(Table.empty(fields), np.empty(0, np.int64))
+        return _joined(chunks)
+
+    def labelled_values(self, fields: Sequence[Field]) -> dict[str, Scalar]:
+        """The value of each field whose label is on the sheet."""
+        return labelled_values(self.sources, fields, self._options, self.place, self.notice)
+
+    def notice(self, text: str) -> None:
+        if (line := f"{self.place}: {text}") not in self.notices:
+            self.notices.append(line)
+
+
+class _Reading:
+    """One pass over a sheet."""
+
+    def __init__(
+        self,
+        sheet: DataSheet,
+        source: Source,
+        header: Header,
+        options: ReadOptions,
+        further_headers: Sequence[Sequence[Scalar]],
+        padded_widths: Mapping[str, int],
+        on_unreadable: OnUnreadable,
+    ) -> None:
+        self._padded_widths, self._on_unreadable = padded_widths, on_unreadable
+        self._sheet, self._source, self._header = sheet, source, header
+        self._blocks = partial(without_further_headers, source, header, further_headers)
+        self._totals_choice = options.totals
+        numbers = [at for at, field in header.wanted.items() if field.type is ColumnType.NUMBER]
+        self._typers = {
+            at: ColumnTyper(
+                field,
+                options,
+                len(header.names) == 1 or source.point_is_usual(field),
+                partial(self._texts, [at]),
+                partial(self._texts, numbers),
+            )
+            for at, field in header.wanted.items()
+        }
+
+    def chunks(self) -> Iterator[Chunk]:
+        aggregates, sheet, is_laid_out = self._source.aggregates(self._header), self._sheet, self._source.is_laid_out
+        totals = Totals(
+            self._table_blocks if is_laid_out else self._blocks,
+            self._header, aggregates, self._totals_choice, sheet.place, sheet.notice, is_laid_out=is_laid_out,
+        )  # fmt: skip
+        last = None
+        for last in filter(len, totals.data()):
+            yield self._typed(last)
+        if last and is_laid_out:
+            self._check_side_table(last)
+
+    def _table_blocks(self) -> Iterator[Block]:
+        held = None
+        for block in filter(len, map(self._without_headers, map(self._without_empty_rows, self._blocks()))):
+            block = self._own_columns(block)
+            # A short last block joins the one before, so that the rows that close the table are seen together.
+            if held is not None and len(block) <= MOST_NOTES:
+                block = held.followed_by(block)
+            elif held is not None:
+                yield held
+            held = block
+        if held is not None:
+            yield held
+
+    def _own_columns(self, block: Block) -> Block:
+        """Without what stands beside the table. The column just before it may hold the label of its totals."""
+        named = [at for at in range(len(self._header.names)) if self._header.heads(at)]
+        columns = {at: column for at, column in block.columns.items() if named and named[0] - 1 <= at <= named[-1]}
+        return Block(columns, block.rows, block.fraction_read)
+
+    def _without_empty_rows(self, block: Block) -> Block:
+        """What stands beside the table, under no header, does not make a row."""
+        empty = np.arange(len(block))
+        for position, column in block.columns.items():
+            if self._header.names[position].strip():
+                empty = empty[empty_cells(column if len(empty) == len(block) else column.take(empty))]
+                if not len(empty):
+                    return block
+        return block.take(np.delete(np.arange(len(block)), empty))
+
+    def _without_headers(self, block: Block) -> Block:
+        """Files joined end to end, and printed reports, repeat their header."""
+        if len(self._header.wanted) < 2:
+            return block
+        repeats = np.ones(len(block), bool)
+        for position in self._header.wanted:
+            repeats &= cells_reading(block.columns[position], self._header.names[position])
+            if not repeats.any():
+                return block
+        self._sheet.notice("The header is repeated among the rows. The repeats were left out.")
+        return block.take(~repeats)
+
+    def _check_side_table(self, block: Block) -> None:
+        """Last rows with nothing in the needed columns may belong to a longer table, hard against this one."""
+        wanted = self._header.wanted
+        last_row = block.take(slice(len(block) - 1, None))
+        filled = {at for at, column in last_row.columns.items() if not empty_cells(column)[0]}
+        if filled & wanted.keys():
+            return
+        in_use = np.flatnonzero(~np.all([empty_cells(block.columns[at]) for at in wanted], axis=0))
+        row = block.rows[in_use[-1] + 1 if len(in_use) else 0]
+        if len(wanted) > 1 and filled and min(filled) > max(wanted):
+            raise PebbleflowError(
+                f'From here on, only columns such as "{self._header.names[min(filled)].strip()}" are filled. '
+                "They may be another table.",
+                place=f"{self._sheet.place}, row {row:,}",
+                fix="Put an empty column between the two tables, or delete these rows.",
+            )
+        self._sheet.notice(f"From row {row:,} on, the needed columns are empty. Those rows were taken as blank data.")
+
+    def _typed(self, block: Block) -> Chunk:
+        columns, misfits = {}, list[tuple[Misfit, int]]()
+        for position, typer in self._typers.items():
+            try:
+                if width := self._padded_widths.get(self._header.wanted[position].name):
+                    check_zeros(block.columns[position], width)
+                columns[position], unreadable = typer.sifted(block.columns[position])
+                misfits += [(misfit, position) for misfit in unreadable]
+            except Misfit as misfit:
+                misfits.append((misfit, position))
+        for found, position in sorted(misfits, key=lambda pair: pair[0].index):
+            row, header = int(block.rows[found.index]), self._header.names[position].strip()
+            report = self._on_unreadable if isinstance(found, Unreadable) else refuse
+            report(
+                UnreadableValue(self._sheet.place, row, header, found.cause, found.fix),
+                self._header.wanted[position].name,
+            )
+        self._sheet.fraction_read = block.fraction_read
+        return Chunk(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
+
+    def _texts(self, positions: Collection[int]) -> Iterator[pa.Array]:
+        """The texts of whole columns, from another pass over the file."""
+        for block in self._blocks():
+            for position in positions:
+                if (column := block.columns[position]).has(TEXT):
+                    yield column.texts

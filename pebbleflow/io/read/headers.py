@@ -1,0 +1,82 @@
+"""Finds the header row, and the column of each field in it."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+from pebbleflow.errors import PebbleflowError, name_key, nearest, suggest
+from pebbleflow.io.source import Header, Source
+from pebbleflow.values import Field
+from pebbleflow.values.addresses import column_letters
+
+# How far down a header is looked for, not counting empty rows.
+_TITLE_ROWS = 100
+_INVISIBLE = str.maketrans("’‘“”–", "''\"\"-", "\ufeff\u200b")
+
+
+def header_key(name: str) -> str:
+    return name_key(name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_INVISIBLE))
+
+
+def likeliest_header(sources: Sequence[Source], fields: Sequence[Field]) -> tuple[Source, int, list[str]]:
+    """The first row that names the most fields, in whichever way of reading the file gives it."""
+    keys = {header_key(field.name) for field in fields}
+    best, best_score = (sources[0], 0, list[str]()), (0, 0)
+    for source in sources:
+        filled = ((row, names) for row, names in source.top_rows() if any(name.strip() for name in names))
+        for row, names in islice(filled, _TITLE_ROWS):
+            found = {header_key(name) for name in names} - {""}
+            score = (len(keys & found), len(found))
+            if score > best_score:
+                best, best_score = (source, row, names), score
+            if keys <= found:
+                break
+    return best
+
+
+def missing_fields(names: list[str], fields: Sequence[Field]) -> list[Field]:
+    keys = set(map(header_key, names))
+    return [field for field in fields if header_key(field.name) not in keys]
+
+
+def match_header(row: int, names: list[str], fields: Sequence[Field], place: str) -> Header:
+    if missing := missing_fields(names, fields):
+        raise _missing_error(names, missing, fields, place)
+    field_keys = [header_key(field.name) for field in fields]
+    names = _without_side_tables(names, set(field_keys))
+    keys = [header_key(name) for name in names]
+    wanted = {}
+    for field, key in zip(fields, field_keys, strict=True):
+        found = [position for position, other in enumerate(keys) if other == key]
+        if field_keys.count(key) > 1:  # Fields such as "n" and "N" are told apart by their exact names.
+            found = [position for position in found if names[position].strip() == field.name.strip()]
+        if not found:
+            raise _missing_error(names, [field], fields, place)
+        if len(found) > 1:
+            letters = " and ".join(column_letters(position + 1) for position in found)
+            cause = f'Columns {letters} have the same header, "{field.name}".'
+            raise PebbleflowError(cause, place=place, fix="Rename or remove all but the one to use.")
+        wanted[found[0]] = field
+    return Header(row, names, wanted)
+
+
+def _without_side_tables(names: list[str], keys: set[str]) -> list[str]:
+    """Empty headers divide the row into stretches. Those that the fields do not need lose their names."""
+    found = [header_key(name) for name in names]
+    stretches = [list(run) for is_named, run in groupby(range(len(names)), lambda at: bool(found[at])) if is_named]
+    whole = [stretch for stretch in stretches if keys <= {found[at] for at in stretch}]
+    own = whole or [stretch for stretch in stretches if keys & {found[at] for at in stretch}]
+    return [name if not own or own[0][0] <= at <= own[-1][-1] else "" for at, name in enumerate(names)]
+
+
+def _missing_error(names: list[str], missing: list[Field], fields: Sequence[Field], place: str) -> PebbleflowError:
+    listed = ", ".join(f'"{field.name}"' for field in missing)
+    if not names:
+        return PebbleflowError("It is empty.", place=place, fix=f"It needs a header row with {listed}.")
+    taken = {header_key(field.name) for field in fields} | {""}
+    spare = [name.strip()[:60] for name in names if header_key(name) not in taken]
+    slips = [f'Rename "{near}" to "{field.name}".' for field in missing if (near := nearest(field.name, spare))]
+    others = suggest("", spare).replace("The choices are", "Its other columns are")
+    fix = " ".join(slips) or f"Add {'it' if len(missing) == 1 else 'them'} to the header row. {others}".strip()
+    cause = f"The column {listed} is missing." if len(missing) == 1 else f"The columns {listed} are missing."
+    return PebbleflowError(cause, place=place, fix=fix)

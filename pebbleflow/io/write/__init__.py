@@ -1,0 +1,1 @@
+"""Tables to result files, which appear whole or not at all."""

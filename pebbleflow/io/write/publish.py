@@ -1,0 +1,111 @@
+"""Puts finished files in the place of an earlier result, and of nothing else."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from pebbleflow import storage
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.write import swapping
+
+# Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
+MANIFEST = ".pebbleflow-result.json"
+_MANIFEST_FORMAT = 1
+_ELSEWHERE = "Choose another place with -o."
+
+
+def staging(home: Path) -> AbstractContextManager[Path]:
+    """A hidden folder to write a result in."""
+    return swapping.draft_in(home)
+
+
+def check_file(path: Path, place: str) -> None:
+    if path.is_dir():
+        raise PebbleflowError("It is a folder, and an .xlsx result is a file.", place=place, fix=_ELSEWHERE)
+    _check_parents(path, place)
+    _check_not_open(path, place)
+
+
+def check_folder(folder: Path, place: str) -> None:
+    if folder.is_file():
+        raise PebbleflowError("It is a file, and a CSV or Parquet result is a folder.", place=place, fix=_ELSEWHERE)
+    _check_parents(folder, place)
+    for name in result_files(folder):
+        _check_not_open(folder / name, str(Path(place, name)))
+
+
+def check_free(folder: Path, names: Sequence[str], place: str) -> None:
+    present = [name for name in names if (folder / name).exists()]  # First, as another run may be adding its own.
+    ours = {name.casefold() for name in result_files(folder)}
+    for name in present:
+        if name.casefold() not in ours and (folder / name).exists():
+            cause = "This file is not from an earlier result, and would be overwritten."
+            raise PebbleflowError(cause, place=str(Path(place, name)), fix="Move it, or choose another folder with -o.")
+
+
+def result_files(folder: Path) -> list[str]:
+    """The files that the last result left in this folder."""
+    if not (manifest := folder / MANIFEST).is_file():
+        return []
+    try:
+        listing = json.loads(manifest.read_bytes())
+        is_newer = listing["format"] > _MANIFEST_FORMAT
+        listed = set() if is_newer else set(listing["files"])
+    except (ValueError, LookupError, TypeError):
+        cause = "This list of the result's files is damaged."
+        raise PebbleflowError(cause, place=str(manifest), fix="Delete it, and the earlier result with it.") from None
+    if is_newer:
+        cause = "The result here was written by a newer pebbleflow."
+        raise PebbleflowError(cause, place=str(folder), fix="Upgrade pebbleflow, or choose another folder with -o.")
+    return sorted(path.name for path in folder.iterdir() if path.name in listed and path.is_file())
+
+
+def replace_file(finished: Path, path: Path, place: str) -> None:
+    check_file(path, place)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    storage.publish(finished, path)
+
+
+def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place: str) -> None:
+    """`staging` holds the finished files and nothing else."""
+    names = [path.name for path in finished]
+    (staging / MANIFEST).write_text(json.dumps({"format": _MANIFEST_FORMAT, "files": names}), encoding="utf-8")
+    check_folder(folder, place)
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            storage.publish(staging, folder)
+            return
+        except OSError:
+            if not folder.exists():  # Otherwise another run has just made it.
+                raise
+    with swapping.turn(folder) as draft:
+        check_free(folder, names, place)
+        old = result_files(folder)
+        if len(old) == 1 and old == names:
+            storage.publish(finished[0], folder / old[0])
+        else:
+            listing = [MANIFEST] if (folder / MANIFEST).is_file() else []
+            swapping.swap(folder, [*listing, *old], [staging / MANIFEST, *finished], draft)
+
+
+def _check_parents(path: Path, place: str) -> None:
+    if file := next((parent for parent in path.parents if parent.is_file()), None):
+        raise PebbleflowError(f'"{file.name}" is a file, not a folder.', place=place, fix=_ELSEWHERE)
+
+
+def _check_not_open(path: Path, place: str) -> None:
+    if not path.exists():
+        return
+    # On macOS and on shared drives, a lock file is the only sign.
+    for lock in (f"~${path.name}", f".~lock.{path.name}#"):
+        if os.path.exists(path.with_name(lock)):
+            raise PebbleflowError(
+                "It is open in Excel or another program.",
+                place=place,
+                fix=f'Close it and run again, or choose another place with -o. If it is not open, delete "{lock}".',
+            )
+    with suppress(FileNotFoundError):  # Another run may have just replaced the result.
+        path.open("r+b").close()  # Windows refuses this while Excel has the file.

@@ -1,0 +1,84 @@
+"""Writes a result beside its place, and moves it there only when it is whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from pebbleflow import storage
+from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.io.write import publish as placing
+from pebbleflow.io.write import swapping
+from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
+from pebbleflow.io.xlsx.book import XlsxBook
+from pebbleflow.values import Report, Table
+
+FORMATS = ("xlsx", *FILE_KINDS)
+
+
+class ResultWriter:
+    """A context manager for one workbook, or one folder with a file for each sheet.
+
+    Sheets stand in the order in which they are first named. Nothing at `path` changes before `commit`.
+    """
+
+    def __init__(self, path: Path | str, format: str) -> None:
+        if format not in FORMATS:
+            raise UsageError(f'"{format}" is not a format of results.', fix=suggest(format, FORMATS))
+        self._place, self._path, self._is_folder = str(path), Path(path).resolve(), format != "xlsx"
+        self._cleanup = ExitStack()
+        with self._reporting_failure():
+            swapping.recover(self._path)
+            (placing.check_folder if self._is_folder else placing.check_file)(self._path, self._place)
+            # On the same disk as the result, so that a rename can move it.
+            home = next(folder for folder in (self._path, *self._path.parents) if folder.is_dir())
+            self._staging = self._cleanup.enter_context(placing.staging(home))
+        self._sheets: SheetFiles | XlsxBook
+        if self._is_folder:
+            self._sheets = SheetFiles(self._staging, format, self._cleanup, self._check_name)
+        else:
+            self._sheets = XlsxBook(self._staging, self._cleanup)
+
+    def __enter__(self) -> ResultWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._reporting_failure():
+            self._cleanup.close()
+
+    def append(self, sheet_name: str, table: Table) -> None:
+        """More rows for a sheet. An empty table gives its header."""
+        with self._reporting_failure():
+            self._sheets.append(sheet_name, table)
+
+    def report(self, sheet_name: str, report: Report) -> None:
+        with self._reporting_failure():
+            self._sheets.report(sheet_name, report)
+
+    def commit(self) -> None:
+        with self._reporting_failure():
+            files = self._sheets.finish()
+            if self._is_folder:
+                placing.replace_sheets(files, self._staging, self._path, self._place)
+            else:
+                placing.replace_file(files[0], self._path, self._place)
+
+    def _check_name(self, name: str) -> None:
+        placing.check_free(self._path, [name], self._place)
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise PebbleflowError(
+                "The result cannot be written: it is open in Excel or another program, or you may not write there.",
+                place=self._place,
+                fix="Close it and run again, or choose another place with -o.",
+            ) from None
+        except OSError as problem:
+            if storage.is_disk_full(problem):
+                raise storage.disk_full(self._place) from None
+            cause = f"The result cannot be written ({problem.strerror or problem})."
+            raise PebbleflowError(cause, place=self._place, fix="Choose another place with -o.") from None

@@ -1,0 +1,1 @@
+"""Reads, writes and edits the XML of .xlsx files."""

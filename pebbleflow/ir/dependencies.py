@@ -1,0 +1,262 @@
+"""Which blocks and sheet lengths each block needs."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, counts_from_last, references, rewrite, walk
+from pebbleflow.ir.program import (
+    Block,
+    Fixed,
+    Follows,
+    Generated,
+    Program,
+    RowRule,
+    SheetCheck,
+    Spills,
+    Stops,
+    Supplied,
+    Transformed,
+)
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
+from pebbleflow.workbook.model import FormulaKind
+
+BELOW_ALL = 2 * LAST
+
+# These look at where their first argument is, not at what it holds.
+PLACE_ONLY = {"ROW", "ROWS", "COLUMN", "COLUMNS", "AREAS", "ISREF", "ISFORMULA", "FORMULATEXT", "SHEET", "SHEETS"}
+# The starts of the names of functions in which a division by zero can begin.
+_DIVIDING = ("^", "POWER", "MOD", "QUOTIENT", "AVERAGE", "STDEV", "VAR", "CORREL", "SLOPE", "SUBTOTAL", "AGGREGATE")
+_BRANCHING = {"IF", "IFS", "IFERROR", "IFNA", "CHOOSE", "SWITCH", "LAMBDA"}
+
+
+class Certainty(IntEnum):
+    # Some cell of it, chosen as the formula runs. The engine copes if the order was wrong about these.
+    PICKED = 0
+    IN_BRANCH = 1
+    ALWAYS = 2
+
+
+class Read(NamedTuple):
+    ref: Ref
+    certainty: Certainty
+
+
+class Region(NamedTuple):
+    sheet: int
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Length:
+    """The number of data rows of a sheet."""
+
+    sheet: int
+
+
+Work: TypeAlias = Block | Length
+
+
+def reads_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Read]:
+    if isinstance(node, Ref):
+        yield Read(node, certainty)
+    elif isinstance(node, Call):
+        for index, argument in enumerate(node.arguments):
+            if index == 0 and isinstance(argument, Ref) and node.name in PLACE_ONLY:
+                continue
+            if index == 0 and isinstance(argument, Ref) and node.name == "OFFSET":
+                yield Read(_reach_of_offset(argument, node.arguments[1:]), Certainty.PICKED)
+            elif index == 0 and node.name == "INDEX":
+                yield from reads_of(argument, Certainty.PICKED)
+            else:
+                in_branch = index > 0 and node.name in _BRANCHING
+                yield from reads_of(argument, min(certainty, Certainty.IN_BRANCH) if in_branch else certainty)
+
+
+def _typed_moves(moves: tuple[Node, ...]) -> list[int]:
+    """Those that are plain numbers, and too small to be taken for a row that counts from the last."""
+    values = [node.value for node in moves if isinstance(node, Literal)]
+    return [int(value) for value in values if isinstance(value, float) and abs(value) < LAST // 8]
+
+
+def _reach_of_offset(base: Ref, moves: tuple[Node, ...]) -> Ref:
+    def span(first: Bound, last: Bound, given: tuple[Node, ...], size: int) -> tuple[Bound, Bound]:
+        numbers = _typed_moves(given)
+        if not given or len(numbers) < len(given) or min(numbers[1:], default=1) < 1:
+            return Bound(1), Bound(size)
+        first, last = (Bound(bound.number + numbers[0], bound.moves) for bound in (first, last))
+        return first, Bound(first.number + numbers[1] - 1, first.moves) if numbers[1:] else last
+
+    top, bottom = span(base.top, base.bottom, moves[0::2], SHEET_ROWS)
+    left, right = span(base.left, base.right, moves[1::2], SHEET_COLUMNS)
+    return Ref(base.sheet, top, left, bottom, right, ranged=base.ranged or top != bottom or left != right)
+
+
+def divides(formula: Node) -> bool:
+    """Whether a division by zero can begin in it."""
+    return any(isinstance(node, Call) and node.name.startswith(("/", *_DIVIDING)) for node in walk(formula))
+
+
+def settled(block: Block) -> Block:
+    """The block with what is already known worked in: a one-row block's rows, an OFFSET by plain numbers, div/0."""
+    one_row = block.top == block.bottom or block.spreads
+
+    def settle(node: Node) -> Node:
+        if isinstance(node, Ref) and one_row and (node.top.moves or node.bottom.moves):
+            top, bottom = sorted((node.top.at(block.top), node.bottom.at(block.top)))
+            return Ref(node.sheet, Bound(top), node.left, Bound(bottom), node.right, node.ranged)
+        if isinstance(node, Call) and node.name == "OFFSET" and 3 <= len(node.arguments) <= 5:
+            base, *moves = node.arguments
+            sizes = _typed_moves(tuple(moves))
+            if isinstance(base, Ref) and not base.whole_columns and len(sizes) == len(moves):
+                moved = _reach_of_offset(base, tuple(moves))
+                _, top, left, bottom, right = region_of(moved, block)
+                if min(top, left, *sizes[2:]) >= 1 and right <= SHEET_COLUMNS and not SHEET_ROWS < bottom < LAST // 2:
+                    return moved
+        if isinstance(node, Call) and block.on_div0 is not None and node.name == "/":
+            return Call("divide or", (*node.arguments, Literal(block.on_div0)))
+        if isinstance(node, Call) and block.on_div0 is not None and node.name.startswith(_DIVIDING):
+            return Call("unless #DIV/0!", (node, Literal(block.on_div0)))
+        return node
+
+    return replace(block, formula=rewrite(block.formula, settle))
+
+
+def region_of(ref: Ref, block: Block) -> Region:
+    """All that the block's copies of the reference cover."""
+    own_rows, own_columns = (block.top, block.bottom), (block.left, block.right)
+    if block.spreads:
+        own_rows, own_columns = (block.top, block.top), (block.left, block.left)
+    rows = [bound.at(own) for bound in (ref.top, ref.bottom) for own in own_rows]
+    columns = [bound.at(own) for bound in (ref.left, ref.right) for own in own_columns]
+    return Region(ref.sheet, min(rows), min(columns), BELOW_ALL if ref.whole_columns else max(rows), max(columns))
+
+
+def may_spill(block: Block, program: Program) -> bool:
+    """Whether its result takes as many cells as it needs."""
+    if block.kind is not FormulaKind.SPILL or counts_from_last(block.bottom):
+        return False
+    plan = program.sheets[block.sheet]
+    sets_rows = isinstance(plan.rows, Spills) and plan.table is not None and block.top == plan.table.first_row
+    alone = (block.top, block.left) == (block.bottom, block.right)
+    return (block.spreads or alone) and (sets_rows or not block.in_table)
+
+
+class BlockIndex:
+    """Finds the blocks in a region."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self._columns: dict[int, dict[int, list[Block]]] = defaultdict(lambda: defaultdict(list))
+        for block in sorted(blocks, key=lambda block: block.top):
+            for column in range(block.left, block.right + 1):
+                self._columns[block.sheet][column].append(block)
+        self._used = {sheet: sorted(columns) for sheet, columns in self._columns.items()}
+        # Under wide blocks, many columns hold the same, and one search does for them all.
+        for sheet, used in self._used.items():
+            columns = self._columns[sheet]
+            for left, right in pairwise(used):
+                if columns[left] == columns[right]:
+                    columns[right] = columns[left]
+
+    def columns_of(self, sheet: int) -> list[int]:
+        return self._used.get(sheet, [])
+
+    def in_column(self, sheet: int, column: int) -> list[Block]:
+        return self._columns[sheet].get(column, []) if sheet in self._used else []
+
+    def within(self, region: Region) -> list[Block]:
+        used, found = self.columns_of(region.sheet), dict[Block, None]()
+        blocks = None
+        for column in used[bisect_left(used, region.left) : bisect_right(used, region.right)]:
+            if blocks is self._columns[region.sheet][column]:
+                continue
+            blocks = self._columns[region.sheet][column]
+            first = bisect_left(blocks, region.top, key=lambda block: block.bottom)
+            found.update(dict.fromkeys(blocks[first : bisect_right(blocks, region.bottom, key=lambda b: b.top)]))
+        return list(found)
+
+    def at(self, sheet: int, row: int, column: int) -> Block | None:
+        return next(iter(self.within(Region(sheet, row, column, row, column))), None)
+
+
+class Graph:
+    """What needs what. Regions are nodes too, so that a thousand readers of a column share its edges."""
+
+    def __init__(self, program: Program, blocks: list[Block], least: Certainty = Certainty.PICKED) -> None:
+        self._program, self._least = program, least
+        self.index = BlockIndex(blocks)
+        self._spills: dict[int, list[Block]] = defaultdict(list)
+        for block in blocks:
+            if least is Certainty.PICKED and may_spill(block, program):
+                self._spills[block.sheet].append(block)
+
+    def needs(self, node: Work | Region) -> list[Work | Region]:
+        if isinstance(node, Region):
+            return [*self.index.within(node), *self._spills_into(node)]
+        if isinstance(node, Length):
+            return self._for_rows(node.sheet, self._program.sheets[node.sheet].rows)
+        follows_length = (node.in_table and not may_spill(node, self._program)) or counts_from_last(node.top)
+        return [*[Length(node.sheet)] * follows_length, *self._for_formula(node)]
+
+    def _for_formula(self, block: Block) -> list[Work | Region]:
+        ends = [ref for ref in references(block.formula) if counts_from_last(ref.bottom.number)]
+        regions = [region_of(ref, block) for ref, certainty in reads_of(block.formula) if certainty >= self._least]
+        return [*(Length(ref.sheet) for ref in ends), *regions]
+
+    def _for_rows(self, sheet: int, rule: RowRule | None) -> list[Work | Region]:
+        table = self._program.sheets[sheet].table
+        first = table.first_row if table else 1
+        match rule:
+            case Follows(sources) | Supplied(sources):
+                return [Length(source) for source, _ in sources]
+            case Generated(count):
+                return self._for_formula(Block(sheet, 1, 1, 1, 1, count))
+            case Stops(column=column, most=most, within=within):
+                counted = None if isinstance(most, int) else Generated(most)
+                own = Region(sheet, first, column, LAST, column)
+                return [own, *self._for_rows(sheet, within), *self._for_rows(sheet, counted)]
+            case Transformed(sources=sources, arguments=arguments):
+                tables = [need for source in sources.values() for need in self.for_table(source)]
+                return [*tables, *self._for_arguments(sheet, arguments.values())]
+            case Spills():
+                row = self.index.within(Region(sheet, first, 1, first, SHEET_COLUMNS))
+                return [block for block in row if may_spill(block, self._program)]
+        return []
+
+    def for_table(self, sheet: int, headers: Iterable[str] | None = None) -> list[Work | Region]:
+        """All that reading a sheet's table, or some of its columns, needs."""
+        plan = self._program.sheets[sheet]
+        assert plan.table
+        top = plan.table.first_row
+        bottom = top + plan.table.stored_rows - 1 if isinstance(plan.rows, Fixed) else LAST
+        columns = plan.table.columns if headers is None else plan.columns_of(headers)
+        return [Length(sheet), *(Region(sheet, top, column, bottom, column) for column in columns)]
+
+    def for_check(self, sheet: int, planned: SheetCheck) -> list[Work | Region]:
+        reads = planned.check.reads.items()
+        tables = [need for name, headers in reads for need in self.for_table(planned.sources[name], headers)]
+        return [*tables, *self._for_arguments(sheet, planned.arguments.values())]
+
+    def _for_arguments(self, sheet: int, cells: Iterable[Ref]) -> list[Work | Region]:
+        return [need for cell in cells for need in self._for_formula(Block(sheet, 1, 1, 1, 1, cell))]
+
+    def _spills_into(self, region: Region) -> Iterator[Block]:
+        """The dynamic arrays that could reach the region by growing past what they covered when saved."""
+        constants = self._program.sheets[region.sheet].constants
+        for spill in self._spills.get(region.sheet, ()):
+            if region.bottom < spill.top or region.right < spill.left:
+                continue
+            row, column = max(region.top, spill.top), max(region.left, spill.left)
+            if (row, column) in constants or (row > spill.bottom and column > spill.right + 256):
+                continue
+            if self.index.within(Region(region.sheet, spill.top, spill.left, row, column)) == [spill]:
+                yield spill

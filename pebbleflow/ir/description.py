@@ -1,0 +1,144 @@
+"""What a Program makes of each sheet, for people to check."""
+
+from dataclasses import dataclass
+
+from pebbleflow.formula.tree import Literal, Node, Ref, counts_from_last
+from pebbleflow.ir.program import (
+    Follows,
+    Generated,
+    Input,
+    Mode,
+    Program,
+    Role,
+    RowRule,
+    SheetPlan,
+    Spills,
+    Stops,
+    Supplied,
+    Transformed,
+)
+from pebbleflow.ir.validate import slow_cells
+from pebbleflow.values.addresses import place
+
+
+@dataclass(frozen=True)
+class ColumnDescription:
+    name: str
+    type: str
+    number_format: str
+    is_supplied: bool
+
+
+@dataclass(frozen=True)
+class SheetDescription:
+    name: str
+    role: str
+    # A table's columns, or a parameter sheet's labels.
+    columns: tuple[ColumnDescription, ...]
+    # all, each or group, for an input.
+    mode: str | None
+    keys: tuple[str, ...]
+    is_lookup: bool
+    # It is a result that is written as laid out.
+    is_report: bool
+    hints: tuple[str, ...]
+    # The directives, as they are written. A check comes after its column's name.
+    transforms: tuple[str, ...]
+    checks: tuple[str, ...]
+    # What decides its row count; empty for a sheet with no table.
+    rows: str
+    growing_ranges: tuple[str, ...]
+    totals_row: int | None
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PebbleDescription:
+    name: str
+    mode: str
+    sheets: tuple[SheetDescription, ...]
+    slow_cells: tuple[str, ...]
+    notices: tuple[str, ...]
+    # For a model with no tables: each column's cell.
+    cells_in: dict[str, str]
+    cells_out: dict[str, str]
+
+
+def describe(program: Program) -> PebbleDescription:
+    sheets = tuple(_describe_sheet(program, index, plan) for index, plan in enumerate(program.sheets))
+    has_result = any(output.is_final for output in program.outputs)
+    only_checks = ", so it only runs its checks" if any(plan.checks for plan in program.sheets) else ""
+    notice = f"The pebble has no output{only_checks}. Mark a sheet pebblestream:out to make it one."
+    notices = () if has_result else (notice,)
+    slow, cells_in, cells_out = tuple(slow_cells(program)), _cells(program, True), _cells(program, False)
+    return PebbleDescription(program.name, program.mode.value, sheets, slow, notices, cells_in, cells_out)
+
+
+def _cells(program: Program, is_input: bool) -> dict[str, str]:
+    cells = (cell for cell in program.named_cells if cell.is_input is is_input)
+    return {cell.name: place(program.sheets[cell.sheet].name, *cell.position) for cell in cells}
+
+
+def _describe_sheet(program: Program, index: int, plan: SheetPlan) -> SheetDescription:
+    given = next((given for given in program.inputs if given.sheet == index), None)
+    settable = [p.field for p in program.parameters if p.sheet == index and plan.role is Role.PARAMETERS]
+    supplied = set(given.sample.fields if given else settable)
+    columns = tuple(
+        ColumnDescription(field.name, field.type.value, field.number_format, field in supplied)
+        for field in (plan.table.fields if plan.table else settable)
+    )
+    return SheetDescription(
+        name=plan.name,
+        role=plan.role.value,
+        columns=columns,
+        mode=given.mode.value if given else None,
+        keys=given.keys if given else (),
+        is_lookup=bool(given and given.is_lookup),
+        is_report=any(output.sheet == index and output.report for output in program.outputs),
+        hints=plan.notes.hints,
+        transforms=plan.notes.transforms,
+        checks=plan.notes.checks,
+        rows=_rows(program, plan, plan.rows, given),
+        growing_ranges=plan.notes.growing,
+        totals_row=plan.notes.totals_row,
+        notices=plan.notes.notices,
+    )
+
+
+def _rows(program: Program, plan: SheetPlan, rule: RowRule, given: Input | None) -> str:
+    if not plan.table:
+        return ""
+    match rule:
+        case Supplied() if given:
+            return _supplied_rows(given)
+        case Follows(sources):
+            names = [program.sheets[index].name + (f" {by:+}" if by else "") for index, by in sources]
+            return f"as many as {' and '.join(names)}"
+        case Generated(Literal(float(count))):
+            return f"{count:,.0f} generated"
+        case Generated(cell):
+            return _as_cell_says(program, cell)
+        case Transformed(sources=sources):
+            return f"what its transforms make of {' and '.join(sources)}"
+        case Stops(most=most, within=within, marked=marked):
+            header = '" or "'.join(plan.table.fields[plan.table.columns.index(column)].name for column in marked)
+            limit = f"{most:,}" if isinstance(most, int) else _as_cell_says(program, most)
+            limit = _rows(program, plan, within, given) if within else limit
+            return f'until "{header}" is TRUE, at most {limit}'
+        case Spills():
+            return "as many as its formulas spill"
+    return f"always {plan.table.stored_rows:,}"
+
+
+def _as_cell_says(program: Program, cell: Node) -> str:
+    assert isinstance(cell, Ref)
+    name, row = program.sheets[cell.sheet].name, cell.top.number
+    return f"as many as {f'the total on {name}' if counts_from_last(row) else place(name, row, cell.left.number)} says"
+
+
+def _supplied_rows(given: Input) -> str:
+    if given.mode is Mode.EACH:
+        return "one supplied row at a time"
+    if given.mode is Mode.GROUP:
+        return f"the supplied rows of one {' and '.join(given.keys)} at a time"
+    return "as supplied, or else as stored" if given.is_lookup else "as supplied"

@@ -1,0 +1,139 @@
+"""Puts a program's blocks into stages, in an order in which they can be calculated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+
+from pebbleflow.formula.parser import allow_deep_formulas
+from pebbleflow.formula.tree import counts_from_last
+from pebbleflow.ir.components import components
+from pebbleflow.ir.dependencies import (
+    BELOW_ALL,
+    BlockIndex,
+    Certainty,
+    Graph,
+    Length,
+    Region,
+    Work,
+    may_spill,
+    settled,
+)
+from pebbleflow.ir.program import Block, Fixed, Output, Program
+from pebbleflow.ir.recurrences import Sweep, find_sweep
+from pebbleflow.values.addresses import SHEET_COLUMNS
+
+_MOST_PARTS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tangle:
+    """Blocks that read each other in no one direction. They go cell by cell, and may prove circular."""
+
+    blocks: tuple[Block, ...]
+    # Sheets whose length depends on these blocks and decides them too: that cannot be calculated.
+    open_sheets: tuple[int, ...] = ()
+
+
+Stage: TypeAlias = Block | Length | Sweep | Tangle
+
+
+def work_of(stage: Stage) -> list[Work]:
+    if isinstance(stage, Block | Length):
+        return [stage]
+    return [*stage.blocks, *(Length(sheet) for sheet in stage.open_sheets)]
+
+
+class Schedule:
+    """The stages of a whole program. Its blocks are the program's, simplified and sometimes split."""
+
+    def __init__(self, program: Program) -> None:
+        allow_deep_formulas()
+        blocks = [settled(part) for block in program.blocks for part in _footer_rows(block)]
+        # Dynamic arrays go as early as they can: INDIRECT may read cells that they have yet to claim.
+        blocks.sort(key=lambda block: not may_spill(block, program))
+        lengths = [Length(index) for index, plan in enumerate(program.sheets) if not isinstance(plan.rows, Fixed)]
+        self.stages = list(_stages(program, [*lengths, *blocks], Certainty.PICKED))
+        self.stage_of = {work: stage for stage in self.stages for work in work_of(stage)}
+        # A copy, since the program is this schedule's weak key.
+        self._program = replace(program)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self._program, [work for work in self.stage_of if isinstance(work, Block)])
+
+    @property
+    def index(self) -> BlockIndex:
+        return self.graph.index
+
+    def needed_for(self, outputs: Iterable[Output]) -> set[Work]:
+        roots: list[Work | Region] = [Length(index) for index, plan in enumerate(self._program.sheets) if plan.guards]
+        for index, plan in enumerate(self._program.sheets):
+            roots += [need for planned in plan.checks for need in self.graph.for_check(index, planned)]
+        for output in outputs:
+            whole: list[Work | Region] = [Length(output.sheet), Region(output.sheet, 1, 1, BELOW_ALL, SHEET_COLUMNS)]
+            roots += whole if output.report else self.graph.for_table(output.sheet)
+        found = components(roots, self.graph.needs)
+        return {node for group in found for node in group if not isinstance(node, Region) and node in self.stage_of}
+
+
+_schedules: WeakKeyDictionary[Program, Schedule] = WeakKeyDictionary()
+
+
+def schedule_of(program: Program) -> Schedule:
+    if (schedule := _schedules.get(program)) is None:
+        schedule = _schedules.setdefault(program, Schedule(program))
+    return schedule
+
+
+def _footer_rows(block: Block) -> list[Block]:
+    """Under a table that varies, each row is in a different place in each execution."""
+    return _rows(block) if counts_from_last(block.top) else [block]
+
+
+def _stages(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:
+    graph, members = Graph(program, [block for block in work if isinstance(block, Block)], least), set(work)
+
+    def needs(node: Work | Region) -> list[Work | Region]:
+        return [needed for needed in graph.needs(node) if isinstance(needed, Region) or needed in members]
+
+    for group in components(list[Work | Region](work), needs):
+        found = [node for node in group if not isinstance(node, Region)]
+        yield from found if len(group) == 1 else _untangle(program, found, least)
+
+
+def _untangle(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:
+    """Stages for work that needs itself. A cycle among blocks need not be a cycle among cells."""
+    blocks = [block for block in work if isinstance(block, Block)]
+    lengths = [length for length in work if isinstance(length, Length)]
+    open_sheets = tuple(length.sheet for length in lengths)
+    if blocks and (sweep := find_sweep(blocks, least, open_sheets)):
+        yield sweep
+        return
+    if least is Certainty.PICKED:
+        yield from _stages(program, work, Certainty.IN_BRANCH)
+        return
+    if blocks and program.iteration and (sweep := find_sweep(blocks, least, open_sheets, circular=True)):
+        yield sweep
+        return
+    for split in (_columns, _rows):
+        parts = [part for block in blocks for part in split(block)]
+        if len(blocks) < len(parts) <= _MOST_PARTS:
+            yield from _stages(program, [*lengths, *parts], least)
+            return
+    yield Tangle(tuple(blocks), open_sheets)
+
+
+def _columns(block: Block) -> list[Block]:
+    if block.spreads or block.left == block.right:
+        return [block]
+    return [replace(block, left=column, right=column) for column in range(block.left, block.right + 1)]
+
+
+def _rows(block: Block) -> list[Block]:
+    if block.spreads or not 0 < block.bottom - block.top < _MOST_PARTS:
+        return [block]
+    return [replace(block, top=row, bottom=row) for row in range(block.top, block.bottom + 1)]

@@ -1,0 +1,115 @@
+"""What changed between two versions of a pebble."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pebbleflow.compiler import describe
+from pebbleflow.compiler.parse.blocks import find_blocks
+from pebbleflow.diff import structure
+from pebbleflow.diff.alignment import SheetMatch, match_sheets
+from pebbleflow.diff.cells import CellChanges, SheetView
+from pebbleflow.diff.changes import Change, Changes, span
+from pebbleflow.diff.references import Moves
+from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.formula.parser import Parser
+from pebbleflow.ir.program import Program
+from pebbleflow.library.names import split_version
+from pebbleflow.library.pebbles import Library
+from pebbleflow.library.resaving import is_resave
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, Source
+from pebbleflow.workbook.model import Sheet
+
+__all__ = ["Change", "Changes", "changes_between"]
+
+
+class _Version:
+    """A workbook that is no valid pebble can still be compared, without its roles."""
+
+    def __init__(self, label: str, source: Source) -> None:
+        self.label, self.source, self.workbook = label, source, source.workbook
+        self._blocks = find_blocks(self.workbook, Parser(self.workbook))
+        self.program: Program | None
+        try:
+            self.program = source.program
+        except PebbleflowError:
+            self.program = None
+        self.roles = {sheet.name: sheet for sheet in describe(self.program).sheets} if self.program else {}
+
+    def view(self, sheet: Sheet) -> SheetView:
+        plan = next((plan for plan in self.program.sheets if plan.name == sheet.name), None) if self.program else None
+        return SheetView(sheet, (block for block in self._blocks if self.workbook.sheets[block.sheet] is sheet), plan)
+
+    def outline(self, sheet: Sheet) -> str:
+        role = self.roles[sheet.name].role if sheet.name in self.roles else ""
+        return ", ".join(filter(None, [role, span(sheet.cells) if sheet.cells else "empty"]))
+
+
+def changes_between(library: Library, old: str, new: str = "") -> Changes:
+    """Each of `old` and `new` is NAME[@V] or a workbook's path. With no `new`, what `old` changed."""
+    if not new:
+        old, new = _version_before(library, old), old
+    before, after = _open(library, old), _open(library, new)
+    changes = list(_changes(before, after))
+    if not changes and before.source.fingerprint != after.source.fingerprint:
+        changes = [Change("layout", "", old="as it was stored", new="stored another way, with the same formulas")]
+    elif not changes and not is_resave(before.source, after.source):
+        changes = [Change("layout", "", new="edits that no formula reads, such as notes, charts or saved values")]
+    notices = [
+        f"{version.label} is no valid pebble, so roles are not compared. `pebbleflow check` says why."
+        for version in (before, after)
+        if not version.program
+    ]
+    return Changes(before.label, after.label, changes, notices)
+
+
+def _is_path(text: str) -> bool:
+    return Path(text).name != text or Path(text).suffix.lower() in WORKBOOK_SUFFIXES
+
+
+def _open(library: Library, text: str) -> _Version:
+    if _is_path(text):
+        return _Version(text, Source.read(Path(text), Path(text).stem, text))
+    manifest = library.find(*split_version(text))
+    return _Version(manifest.label, library.open(manifest))
+
+
+def _version_before(library: Library, text: str) -> str:
+    """For a workbook, that is the newest version of the pebble of its name."""
+    if _is_path(text):
+        return library.find(Path(text).stem).label
+    manifest = library.find(*split_version(text))
+    if earlier := [number for number in library.versions.numbers(manifest.name) if number < manifest.version]:
+        return f"{manifest.name}@{earlier[-1]}"
+    raise UsageError(f"{manifest.label} is the first version.", fix="Name a pebble or a workbook to set it against.")
+
+
+def _changes(old: _Version, new: _Version) -> Iterator[Change]:
+    matches = match_sheets(old.workbook, new.workbook)
+    moves = Moves({match.old.name.casefold(): match for match in matches})
+    by_name = {match.new.name: match for match in matches}
+    for sheet in new.workbook.sheets:
+        if match := by_name.get(sheet.name):
+            yield from _sheet_changes(match, old, new, moves)
+        else:
+            yield Change("sheet", sheet.name, new=new.outline(sheet))
+            yield from new.view(sheet).added_formulas(sheet.name)
+    renamed = {match.old.name: match.new.name for match in matches}
+    for sheet in old.workbook.sheets:
+        if sheet.name not in renamed:
+            yield Change("sheet", sheet.name, old=old.outline(sheet))
+    if (order := [renamed[sheet.name] for sheet in old.workbook.sheets if sheet.name in renamed]) != list(by_name):
+        yield Change("sheet", "", "", "order", ", ".join(order), ", ".join(by_name))
+    if old.program and new.program:
+        yield from structure.differences("role", "", *map(structure.named_cells, (old.program, new.program)))
+    yield from structure.name_changes(old.workbook, new.workbook, matches, moves)
+    yield from structure.differences("setting", "", structure.settings(old.workbook), structure.settings(new.workbook))
+
+
+def _sheet_changes(match: SheetMatch, old: _Version, new: _Version, moves: Moves) -> Iterator[Change]:
+    if match.old.name != match.new.name:
+        yield Change("sheet", match.new.name, "", "name", match.old.name, match.new.name)
+    if match.old.name in old.roles and match.new.name in new.roles:
+        yield from structure.role_changes(old.roles[match.old.name], new.roles[match.new.name])
+    yield from structure.directive_changes(match)
+    yield from CellChanges(match, old.view(match.old), new.view(match.new), moves)
+    yield from structure.layout_changes(match)

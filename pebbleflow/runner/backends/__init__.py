@@ -1,0 +1,1 @@
+"""Where batches are calculated: on threads, or on a cluster."""

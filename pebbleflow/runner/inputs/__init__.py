@@ -1,0 +1,1 @@
+"""Gives each input of a run its rows."""

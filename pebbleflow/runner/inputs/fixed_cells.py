@@ -1,0 +1,153 @@
+"""A supplied copy of a pebble's workbook must agree with it in the typed cells that a run cannot replace."""
+
+from collections.abc import Iterator
+from math import isclose
+
+from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.formula.tree import Call, Ref, walk
+from pebbleflow.functions.registry import all_functions
+from pebbleflow.io import DataSheet, ReadOptions, sheets_in
+from pebbleflow.io.source import Header, without_date_marks
+from pebbleflow.ir.dependencies import reads_of, region_of
+from pebbleflow.ir.precedents import calls
+from pebbleflow.ir.program import Block, Fixed, Role
+from pebbleflow.values import Scalar
+from pebbleflow.values.addresses import address
+from pebbleflow.workbook.model import FormulaKind, Position
+from pebbleflow.workflow.plan import Plan, Step
+
+_Cells = dict[Position, Scalar]
+
+
+def check_fixed_cells(plan: Plan, sheet: DataSheet, is_taken: bool, fix: str) -> None:
+    """`is_taken` says that the sheet's table or parameters go to an input."""
+    namesakes = [
+        _FixedCells(step, index, is_taken)
+        for step in plan.steps
+        for index, own in enumerate(step.program.sheets)
+        if name_key(own.name) == name_key(sheet.name)
+    ]
+    edits = [fixed.first_edit(sheet) for fixed in namesakes if fixed.exist]
+    # Steps may have different sheets of one name, and it need agree with only one.
+    if edits and all(edits):
+        position, cause = next(filter(None, edits))
+        raise PebbleflowError(cause, place=f"{sheet.place}, cell {address(*position)}", fix=fix)
+
+
+class _FixedCells:
+    """The typed cells of one sheet that the pebble's formulas read, and that are no input."""
+
+    def __init__(self, step: Step, index: int, is_taken: bool) -> None:
+        self._step, self._is_taken = step, is_taken
+        program, plan = step.program, step.program.sheets[index]
+        self._plan, self._blocks = plan, [block for block in program.blocks if block.sheet == index]
+        self._parameters = {one.position: one.field.name for one in program.parameters if one.sheet == index}
+        self._read = {
+            region_of(ref, block)
+            for block in program.blocks
+            for ref, _ in reads_of(block.formula)
+            if ref.sheet == index
+        }
+        self._varying = plan.table if plan.table and not isinstance(plan.rows, Fixed) else None
+        # Only INDIRECT reads a working sheet that no reference points to.
+        self._is_all_read = plan.role is Role.WORKING and not self._read
+        # No rows reach its formulas, so while its parameters stay, another value shows an edit.
+        self._stands_alone = bool(self._blocks) and not self._varying and all(map(_reads_only_own_sheet, self._blocks))
+        self.exist = self._stands_alone or any(map(self._is_fixed, plan.constants)) or any(map(_is_typed, self._blocks))
+
+    def first_edit(self, sheet: DataSheet) -> tuple[Position, str] | None:
+        own = sheets_in(self._step.path, ReadOptions()) if self._step.path else []
+        if not (original := next((one for one in own if one.name == self._plan.name), None)):
+            return None
+        stored, given = self._cells(original), self._cells(sheet)
+        edited = [at for at in sorted(stored | given) if _shown(stored.get(at)) != _shown(given.get(at))]
+        edited = [at for at in edited if self._counts(at, stored, given)]
+        if edited and (self._is_taken or self._plan.role is not Role.WORKING) and not self._is_copy(stored, given):
+            return None
+        if self._varying:
+            # Rows that are put into the table, or taken out, move what stands beside it.
+            moved = {column for column in {at[1] for at in edited} if _down(stored, column) == _down(given, column)}
+            edited = [at for at in edited if at[1] not in moved]
+        if not edited:
+            return None
+        at = edited[0]
+        taken = f'only with --set "{self._parameters[at]}=VALUE"' if at in self._parameters else "from no file"
+        return at, (
+            f"It holds {_shown(given.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
+            f"The pebble takes this cell {taken}, so the edit would be ignored."
+        )
+
+    def _counts(self, at: Position, stored: _Cells, given: _Cells) -> bool:
+        row, column = at
+        above = [block for block in self._blocks if block.left <= column <= block.right and block.top <= row]
+        if block := next((block for block in above if row <= block.bottom), None):
+            old, new = stored.get(at), given.get(at)
+            is_noise = isinstance(old, float) and isinstance(new, float) and isclose(old, new)
+            is_settled = self._stands_alone and all(stored.get(one) == given.get(one) for one in self._parameters)
+            return (is_settled or _is_typed(block)) and None not in (old, new) and not is_noise
+        if at in stored:
+            return self._is_fixed(at)
+        # A new cell may be a formula that was filled further, or has spilled further.
+        spills = (one for one in self._blocks if one.kind is FormulaKind.SPILL)
+        if above or any(one.top <= row <= one.bottom and one.left <= column for one in spills):
+            return False
+        return self._is_fixed(at) or ((row - 1, column) in stored and self._is_fixed((row - 1, column)))
+
+    def _is_fixed(self, at: Position) -> bool:
+        row, column = at
+        if self._varying and column in self._varying.columns and row >= self._varying.first_row - 1:
+            return False
+        if at in self._parameters:
+            return not self._is_taken
+        return self._is_all_read or any(r.top <= row <= r.bottom and r.left <= column <= r.right for r in self._read)
+
+    def _is_copy(self, stored: _Cells, given: _Cells) -> bool:
+        """Plain data, or an earlier result, has the sheet's name without the labels and values around the table."""
+        own_columns = self._varying.columns if self._varying else ()
+        labels = (at for at, value in stored.items() if isinstance(value, str) and at[1] not in own_columns)
+        return any(given.get(at) == stored[at] for at in labels) and any(
+            at in given for at in stored if self._is_fixed(at)
+        )
+
+    def _cells(self, sheet: DataSheet) -> _Cells:
+        """Without the rows of a table that varies, which may be very many."""
+        table = self._varying
+        typed = {column for block in filter(_is_typed, self._blocks) for column in range(block.left, block.right + 1)}
+        return {
+            (row, column): value
+            for column, rows, values in _columns(sheet)
+            for row, value in zip(rows, values, strict=True)
+            if value not in (None, "")
+            and not (table and row >= table.first_row and column in table.columns and column not in typed)
+        }
+
+
+def _columns(sheet: DataSheet) -> Iterator[tuple[int, list[int], list[Scalar]]]:
+    for block in sheet.sources[0].blocks(Header(0, [], {})):
+        for position, column in block.columns.items():
+            yield position + 1, block.rows.tolist(), without_date_marks(column).to_list()
+
+
+def _is_typed(block: Block) -> bool:
+    """Whether it is a value, or arithmetic on values such as =1/1.25."""
+    return not any(
+        isinstance(node, Ref) or (isinstance(node, Call) and node.name[0].isalpha()) for node in walk(block.formula)
+    )
+
+
+def _reads_only_own_sheet(block: Block) -> bool:
+    unsettled = {"INDIRECT", "transformed", *(name for name, one in all_functions().items() if one.volatile)}
+    return not (block.in_table or calls(block, unsettled)) and all(
+        ref.sheet == block.sheet for ref, _ in reads_of(block.formula)
+    )
+
+
+def _down(cells: _Cells, column: int) -> list[str]:
+    return [_shown(cells[at]) for at in sorted(cells) if at[1] == column]
+
+
+def _shown(value: Scalar) -> str:
+    """Programs save a number with 15, 16 or 17 digits, of which Excel accepts 15."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return f'"{value}"' if isinstance(value, str) else "nothing" if value is None else str(value).upper()

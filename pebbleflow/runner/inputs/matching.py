@@ -1,0 +1,228 @@
+"""Decides which of the workflow's inputs each supplied file, DataFrame or dataset is for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pebbleflow.errors import PebbleflowError, UsageError, name_key, nearest, suggest
+from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
+from pebbleflow.ir.program import Role
+from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
+from pebbleflow.runner.inputs.repeats import check_given_once
+from pebbleflow.runner.options import Data, Inputs, Upload
+from pebbleflow.values import Field
+from pebbleflow.workflow.plan import Plan
+
+if TYPE_CHECKING:
+    from pebbleflow.datasets import Dataset, DatasetBinding, Datasets
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    sheet: DataSheet
+    # None for a DataFrame or dicts.
+    path: Path | None
+    dataset: Dataset | None = None
+    # The name that an uploaded file goes by.
+    upload: str = ""
+    # What the caller gave.
+    data: Data = None
+
+    @property
+    def place(self) -> str:
+        return self.dataset.place if self.dataset else str(self.upload or self.path or self.sheet.place)
+
+
+@dataclass(eq=False)
+class Slot:
+    """An input of the workflow: the unfed input sheets, or the parameter sheets, that have one name."""
+
+    name: str
+    # The columns that any of its tables wants. Empty for parameters.
+    fields: list[Field] = field(default_factory=list)
+    # False for a lookup table and for parameters, whose stored values stand.
+    is_required: bool = False
+    supplies: list[Supply] = field(default_factory=list)
+    binding: DatasetBinding | None = None
+    # The column that names each row's dataset, if a table wants it. No file need have it, so it is not in `fields`.
+    naming: Field | None = None
+
+    def bind(self, binding: DatasetBinding) -> None:
+        self.binding = binding
+        if binding.all and len(self.fields) > 1:
+            self.naming = next((one for one in self.fields if name_key(one.name) == name_key(binding.column)), None)
+            self.fields = [one for one in self.fields if one is not self.naming]
+
+    def fill_from(self, datasets: Datasets, options: ReadOptions) -> None:
+        assert self.binding
+        for dataset in datasets.bound_by(self.binding):
+            sheets = datasets.sheets(dataset, options)
+            sheet = _sheet_for(self, sheets, dataset.place, "Remove the dataset, and add it with --sheet.")
+            self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
+        check_given_once(self)
+
+
+class Slots:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._by_key: dict[str, Slot] = {}
+        for step in plan.steps:
+            for given in step.open_inputs:
+                slot = self._by_key.setdefault(name_key(given.name), Slot(given.name))
+                known = {name_key(column.name) for column in slot.fields}
+                slot.fields += [column for column in given.sample.fields if name_key(column.name) not in known]
+                slot.is_required |= not given.is_lookup or given is step.program.driver
+            for sheet in step.program.sheets:
+                if sheet.role is Role.PARAMETERS:
+                    self._by_key.setdefault(name_key(sheet.name), Slot(sheet.name))
+        for name, binding in plan.bindings.items():
+            self[name].bind(binding)
+
+    def __iter__(self) -> Iterator[Slot]:
+        return iter(self._by_key.values())
+
+    def get(self, name: str) -> Slot | None:
+        return self._by_key.get(name_key(name))
+
+    def __getitem__(self, name: str) -> Slot:
+        if slot := self.get(name):
+            return slot
+        raise PebbleflowError(
+            f'{self._plan.name} has no input "{name}".{self._calculated(name)}',
+            fix=suggest(name, [slot.name for slot in self]),
+        )
+
+    def fill(self, inputs: Inputs, options: ReadOptions) -> list[str]:
+        """Put each piece of data in its slot. Gives notices about sheets that are not used."""
+        notices = []
+        for name, data in _pairs(inputs):
+            slot = None if name is None else self[name]
+            data, upload = (data.path, data.name) if isinstance(data, Upload) else (data, "")
+            if path := Path(data) if isinstance(data, str | os.PathLike) else None:
+                sheets = sheets_in(path, options, upload, Path(upload).stem)
+            else:
+                sheets = [_sheet_in_memory(data, name, slot, options)]
+            place = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
+            matches = [(slot, _sheet_for(slot, sheets, place))] if slot else self._match(sheets, place)
+            for matched, sheet in matches:
+                matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
+            if slot is None:
+                used = [sheet for _, sheet in matches]
+                if path and path.suffix.lower() in WORKBOOK_SUFFIXES:
+                    self._check_no_edit_is_ignored(sheets, used, matches[0][0], place)
+                notices += [self._unused(sheet, place) for sheet in sheets if sheet not in used]
+        for slot in self:
+            check_given_once(slot)
+        return notices
+
+    def _check_no_edit_is_ignored(self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, place: str) -> None:
+        fix = (
+            "To use the edit, run the edited workbook itself, or add it as a new version.\n  "
+            f'To use the stored values, name each input to take, as in -i "{slot.name}={place}".'
+        )
+        for sheet in sheets:
+            check_fixed_cells(self._plan, sheet, sheet in used, fix)
+
+    def _match(self, sheets: list[DataSheet], place: str) -> list[tuple[Slot, DataSheet]]:
+        """By name, or else by headers."""
+        if named := [(slot, sheet) for sheet in sheets if (slot := self.get(sheet.name))]:
+            return named
+        tables = [slot for slot in self if slot.fields]
+        fits = [(slot, sheet) for sheet in sheets for slot in tables if sheet.has_columns(slot.fields)]
+        if not fits:
+            raise self._no_match(sheets, place)
+        if len({slot for slot, _ in fits}) < len(fits):
+            names = _listed([sheet.name for _, sheet in fits])
+            raise PebbleflowError(
+                f"The sheets {names} have the columns of the same input.",
+                place=place,
+                fix=f'Name the sheet to use after its input, such as "{fits[0][0].name}".',
+            )
+        if len({id(sheet) for _, sheet in fits}) < len(fits):
+            raise PebbleflowError(
+                f"It has the columns of more than one input: {_listed([slot.name for slot, _ in fits])}.",
+                place=place,
+                fix=f'Say which it is, as in -i "{fits[0][0].name}={place}".',
+            )
+        return fits
+
+    def _no_match(self, sheets: list[DataSheet], place: str) -> PebbleflowError:
+        calculated = "".join(self._calculated(sheet.name) for sheet in sheets)
+        wanted = [_wants(slot, sheets) for slot in self if slot.fields]
+        return PebbleflowError(
+            f"It matches no input of {self._plan.name}, by name or by headers.{calculated}",
+            place=place,
+            fix="\n  ".join([*wanted, f'Say which input it is with -i "SHEET={place}".'])
+            if wanted
+            else "Leave it out.",
+        )
+
+    def _calculated(self, name: str) -> str:
+        fed = [
+            feeds for step in self._plan.steps for own, feeds in step.feeds.items() if name_key(own) == name_key(name)
+        ]
+        return f' "{name}" is calculated by the step {fed[0][0].step}.' if fed else ""
+
+    def _unused(self, sheet: DataSheet, place: str) -> str:
+        near = nearest(sheet.name, [slot.name for slot in self if not slot.supplies])
+        hint = f' Is it meant to be "{near}"?' if near else ""
+        return f'{place}: the sheet "{sheet.name}" is no input, and is not used.{hint}'
+
+
+def _pairs(inputs: Inputs) -> list[tuple[str | None, Data]]:
+    if isinstance(inputs, Mapping):
+        return [(name, data) for name, given in inputs.items() for data in _several(given) or [[]]]
+    return [item if isinstance(item, tuple) else (None, item) for item in _several(inputs)]
+
+
+def _several(given: Data) -> list[Data]:
+    """The files, DataFrames or lists of dicts that are to be stacked."""
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    return [items] if any(isinstance(item, Mapping) for item in items) else items
+
+
+def _sheet_in_memory(data: Data, name: str | None, slot: Slot | None, options: ReadOptions) -> DataSheet:
+    if isinstance(data, list):
+        return sheet_of_dicts(data, slot.name if slot else "inputs", options, slot.fields if slot else ())
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame):
+        raise UsageError(
+            f"An input is a file's path, a list of dicts or a pandas DataFrame, and this is a {type(data).__name__}.",
+            place=name or "inputs",
+            fix='Give inputs={"Sheet": frame}.',
+        )
+    return sheet_of_frame(data, name or "DataFrame", options)
+
+
+def _sheet_for(slot: Slot, sheets: list[DataSheet], place: str, fix: str = "") -> DataSheet:
+    """The sheet of a file that was given for this input."""
+    found = [sheet for sheet in sheets if name_key(sheet.name) == name_key(slot.name)] or sheets
+    if len(found) > 1 and slot.fields:
+        found = [sheet for sheet in found if sheet.has_columns(slot.fields)]
+    if len(found) != 1:
+        raise PebbleflowError(
+            f'It is not clear which sheet is "{slot.name}": there are {_listed([sheet.name for sheet in sheets])}.',
+            place=place,
+            fix=fix or f'Name the sheet "{slot.name}".',
+        )
+    return found[0]
+
+
+def _wants(slot: Slot, sheets: list[DataSheet]) -> str:
+    """For an input that the file is likely meant for, what it lacks; for another, its columns."""
+    if slot.is_required and len(sheets) == 1:
+        try:
+            sheets[0].chunks(slot.fields)
+        except PebbleflowError as error:
+            return f'As "{slot.name}": {error.cause} {error.fix}'
+    return f'"{slot.name}" has the columns {", ".join(column.name for column in slot.fields)}.'
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in dict.fromkeys(names))

@@ -1,0 +1,87 @@
+"""A column that an input's sample does not have is ignored, unless a formula would have read it in Excel."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from pebbleflow.compiler.infer.column_spans import ColumnSpans, Span
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.io import DataSheet, ReadOptions
+from pebbleflow.io.parse.cast import ColumnTyper, Misfit
+from pebbleflow.io.read.headers import header_key, likeliest_header, match_header
+from pebbleflow.io.source import Header, empty_cells
+from pebbleflow.ir.program import Input, Parameter, Program
+from pebbleflow.library.folder import file_errors
+from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.values import ERROR, NUMBER, Column, ColumnType, Field, Scalar
+from pebbleflow.workflow.plan import Plan
+
+
+def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mapping[Parameter, Scalar]]) -> None:
+    for step in plan.steps:
+        for given in step.program.inputs:
+            spare = _SpareColumns(step.program, given, parameters.get(step.name, {}))
+            for feed in step.feeds.get(given.name, ()):
+                spare.check_fields(plan.step(feed.step).output(feed.output).fields, f'{feed.step}, "{feed.output}"')
+            for supply in slots[given.name].supplies if given in step.open_inputs else ():
+                with file_errors(supply.place, "read"):
+                    spare.check_sheet(supply.sheet, slots[given.name].fields)
+
+
+class _SpareColumns:
+    def __init__(self, program: Program, given: Input, parameters: Mapping[Parameter, Scalar]) -> None:
+        self._program, self._given, self._parameters = program, given, parameters
+
+    def check_sheet(self, sheet: DataSheet, needed: Sequence[Field]) -> None:
+        source, row, names = likeliest_header(sheet.sources, needed)
+        names = match_header(row, names, needed, sheet.place).names
+        if not (covered := dict(self._covered(names))):
+            return
+        for position, spans in covered.items():
+            if span := next((span for span in spans if span.reads_header), None):
+                raise self._refusal(sheet.place, names[position], span)
+        for block in source.blocks(Header(row, names, {position: Field(names[position]) for position in covered})):
+            for position, spans in covered.items():
+                span, cells = min(spans, key=lambda span: span.only_numbers), block.columns[position]
+                if _has_numbers(cells) if span.only_numbers else not empty_cells(cells).all():
+                    raise self._refusal(sheet.place, names[position], span)
+
+    def check_fields(self, fields: Sequence[Field], place: str) -> None:
+        """For the result of an earlier step, whose values are not known yet."""
+        for position, spans in self._covered([field.name for field in fields]):
+            is_text = fields[position].type in (ColumnType.TEXT, ColumnType.BOOLEAN)
+            if span := next((span for span in spans if span.reads_header or not (span.only_numbers and is_text)), None):
+                raise self._refusal(place, fields[position].name, span)
+
+    def _covered(self, names: Sequence[str]) -> Iterator[tuple[int, list[Span]]]:
+        """The position of each spare column that some formula would cover, with the spans that do."""
+        table, keys = self._program.sheets[self._given.sheet].table, [header_key(name) for name in names]
+        known = {header_key(field.name) for field in table.fields} if table else set(keys)
+        if not (spare := [position for position, key in enumerate(keys) if key and key not in known]):
+            return
+        columns = dict(zip(map(header_key, self._given.sample.names), self._given.columns, strict=True))
+        own = {position: columns[key] for position, key in enumerate(keys) if key in columns}
+        all_spans, last = ColumnSpans(self._program, self._given, self._parameters), max(own, default=-1)
+        for position in spare:
+            # One that stands among the sample's columns would push the last of them into the first free column.
+            spans = all_spans.after_the_sample(sum(last < other < position for other in spare))
+            before, after = max((at for at in own if at < position), default=None), [at for at in own if at > position]
+            if before is not None and after and own[after[0]] == own[before] + 1:
+                spans += all_spans.between(own[before], own[after[0]])
+            if spans := [s for s in spans if s.sought is None or keys[position] in map(header_key, s.sought)]:
+                yield position, spans
+
+    def _refusal(self, place: str, name: str, span: Span) -> PebbleflowError:
+        return PebbleflowError(
+            f'In Excel, the formula in {span.place} of {self._program.name} would read the column "{name.strip()}", '
+            f'which the sample on "{self._given.name}" does not have.',
+            place=place,
+            fix="To take the column in, add it to the sample. "
+            "To leave it out, remove it from the data, or have the formula name only the columns that it needs.",
+        )
+
+
+def _has_numbers(cells: Column) -> bool:
+    try:
+        typed = ColumnTyper(Field(""), ReadOptions()).typed(cells)
+    except Misfit:  # Only a number or a date can have two readings.
+        return True
+    return typed.has(NUMBER) or typed.has(ERROR)

@@ -1,0 +1,1 @@
+"""Collects a run's result."""

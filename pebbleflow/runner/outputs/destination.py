@@ -1,0 +1,88 @@
+"""Where a result goes, and what it must never replace."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.io.write.publish import result_files
+from pebbleflow.io.write.swapping import recover
+from pebbleflow.library.folder import sha256_of
+from pebbleflow.runner.options import FORMATS, RunOptions
+from pebbleflow.workflow.plan import Plan
+
+_OTHER_ENDINGS = (".csv", ".parquet", ".xls", ".xlsm", ".xlsb", ".ods")
+
+
+@dataclass(frozen=True)
+class Destination:
+    # A workbook, or for csv and parquet a folder.
+    path: Path
+    format: str
+
+    def check_spares(self, inputs: Sequence[Path]) -> None:
+        """Refuse if the result would replace one of the inputs, which may be part of an earlier result."""
+        in_folder = [self.path / name for name in result_files(self.path)] if self.format != "xlsx" else []
+        for path in filter(os.path.exists, [self.path, *in_folder]):
+            if any(path.samefile(given) for given in inputs):
+                raise _would_replace(path, "an input of this run")
+
+
+def choose_destination(plan: Plan, options: RunOptions, root: Path | None) -> Destination | None:
+    if options.format is not None and options.format not in FORMATS:
+        raise UsageError(f'There is no format "{options.format}".', fix=suggest(options.format, FORMATS))
+    if options.save_to and (options.output is not None or options.default_output):
+        raise UsageError("Each says where the result goes.", place="output and save_to", fix="Give only one.")
+    format = options.format or "xlsx"
+    name = f"{plan.name}.xlsx" if format == "xlsx" else plan.name
+    if options.output is not None:
+        path = _chosen_path(os.fspath(options.output), format, name)
+    elif options.default_output:
+        path = (root or Path()) / "output" / name
+    else:
+        return None
+    check_spares_workbooks(path, plan, root)
+    recover(Path(os.path.realpath(path)))  # Now, so that even a run that fails puts the last result back.
+    return Destination(path, format)
+
+
+def _chosen_path(text: str, format: str, default_name: str) -> Path:
+    path = Path(os.path.expanduser(text))
+    ending = path.suffix.lower()
+    if format != "xlsx":
+        if ending == ".xlsx":
+            raise UsageError(f"--format {format} writes a folder.", place=text, fix="Name a folder, or drop --format.")
+        return path
+    if ending == ".xlsx":
+        return path
+    if os.path.isdir(path) or text.endswith(("/", os.sep)):
+        return path / default_name
+    if ending in _OTHER_ENDINGS:
+        raise UsageError(
+            "A result is an .xlsx workbook, or a folder with a csv or parquet file for each sheet.",
+            place=text,
+            fix=f'Use -o "{path.with_suffix("")}" --format {ending[1:] if ending[1:] in FORMATS else "xlsx"}.',
+        )
+    return path.with_name(f"{path.name}.xlsx")
+
+
+def check_spares_workbooks(path: Path, plan: Plan, root: Path | None) -> None:
+    real = Path(os.path.realpath(path))
+    for folder in filter(os.path.isdir, [real, *real.parents]):
+        # The library of any workspace: it would take a workbook written there for a pebble.
+        is_library = folder.name.lower() == "library" and (folder.parent / "workflows").is_dir()
+        if is_library or (root and (root / "library").is_dir() and folder.samefile(root / "library")):
+            raise PebbleflowError(
+                "A result cannot go into the library.", place=str(path), fix="Choose another place with -o."
+            )
+        if folder.name.lower() == "datasets" and (folder.parent / "workflows").is_dir():
+            fix = "Choose another place. To keep a result as a dataset, use `pebbleflow data add`."
+            raise PebbleflowError("A result cannot be written among the datasets.", place=str(path), fix=fix)
+    unstored = [step.sha256 for step in plan.steps if step.version is None]
+    if unstored and os.access(path, os.R_OK) and path.is_file() and sha256_of(path) in unstored:
+        raise _would_replace(path, "the workbook that is being run")
+
+
+def _would_replace(path: Path, what: str) -> PebbleflowError:
+    return PebbleflowError(f"The result would replace {what}.", place=str(path), fix="Choose another place with -o.")

@@ -1,0 +1,158 @@
+"""A result saved exactly as it was calculated, to be read in pages or written in any format later.
+
+The file is the tables' parts, then an index as JSON, then the index's length.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.history.records import RunRecord
+from pebbleflow.io import ResultWriter, report_table
+from pebbleflow.library.folder import check_format, file_errors
+from pebbleflow.runner.outputs.own_sheets import run_sheet
+from pebbleflow.runner.row_codec import packed, unpacked
+from pebbleflow.runner.rows import Rows
+from pebbleflow.values import CellError, ColumnType, Field, Report, ReportCell, Table
+
+FORMAT = 1
+_PART_ROWS = 1 << 16
+_LENGTH_BYTES = 8
+_PLACE = "The saved result"
+
+
+class ResultSaver:
+    """Takes what a `ResultWriter` takes. A file that was not committed is removed."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._is_whole = path, False
+        self._index: dict[str, Any] = {"format": FORMAT, "sheets": {}}
+        with file_errors(_PLACE, "written"):
+            self._file = path.open("wb")
+
+    def __enter__(self) -> ResultSaver:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with file_errors(_PLACE, "written"):
+            try:
+                self._file.close()
+            finally:
+                if not self._is_whole:
+                    self._path.unlink(missing_ok=True)
+
+    def append(self, sheet_name: str, table: Table) -> None:
+        fields = [(field.name, field.type, field.number_format) for field in table.fields]
+        sheet = self._index["sheets"].setdefault(sheet_name, {"fields": fields, "parts": []})
+        with file_errors(_PLACE, "written"):
+            for start in range(0, len(table), _PART_ROWS):
+                part = table.take(slice(start, start + _PART_ROWS)) if len(table) > _PART_ROWS else table
+                sheet["parts"].append((self._file.tell(), len(part)))
+                unused = np.zeros(len(part), np.int64)
+                self._file.write(packed(Rows(part, unused, unused)))
+
+    def report(self, sheet_name: str, report: Report) -> None:
+        self._index["sheets"][sheet_name] = _stored(report)
+
+    def commit(self) -> None:
+        index = json.dumps(self._index).encode()
+        with file_errors(_PLACE, "written"):
+            self._file.write(index + len(index).to_bytes(_LENGTH_BYTES, "little"))
+            self._file.flush()
+        self._is_whole = True
+
+
+class SavedResult:
+    """What a run with `save_to=path` left there."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            with path.open("rb") as file:
+                end = file.seek(-_LENGTH_BYTES, 2)
+                length = int.from_bytes(file.read(), "little")
+                file.seek(end - length)
+                index = json.loads(file.read(length))
+        except (OSError, ValueError, OverflowError):
+            raise PebbleflowError("It is missing or damaged.", place=_PLACE, fix="Run it again.") from None
+        check_format(index["format"], FORMAT, _PLACE)
+        self._sheets: dict[str, dict[str, Any]] = index["sheets"]
+
+    @property
+    def sheets(self) -> list[str]:
+        return list(self._sheets)
+
+    def find(self, name: str) -> str:
+        """The sheet's own spelling."""
+        for known in self._sheets:
+            if name_key(known) == name_key(name):
+                return known
+        raise PebbleflowError(f'The result has no sheet "{name}".', fix=suggest(name, self._sheets))
+
+    def length(self, name: str) -> int:
+        sheet = self._sheets[name]
+        return sum(rows for _, rows in sheet["parts"]) if "parts" in sheet else len(report_table(_report(sheet)))
+
+    def fields(self, name: str) -> tuple[Field, ...]:
+        sheet = self._sheets[name]
+        if "fields" not in sheet:
+            return report_table(_report(sheet)).fields
+        return tuple(Field(header, ColumnType(kind), code) for header, kind, code in sheet["fields"])
+
+    def page(self, name: str, offset: int, limit: int) -> Table:
+        """These rows of a sheet. Only the parts that hold them are read."""
+        if "parts" not in (sheet := self._sheets[name]):
+            return report_table(_report(sheet)).take(slice(offset, offset + limit))
+        parts = list(self._parts(name, offset, offset + limit)) or [Table.empty(self.fields(name))]
+        return parts[0] if len(parts) == 1 else Table.concat(parts)
+
+    def write(self, path: Path, format: str, record: RunRecord, sheets: Sequence[str] = ()) -> None:
+        """Write these sheets, or all, as the run of this record would have with `output=path`."""
+        from pebbleflow.runner.outputs.results import free_name
+
+        with ResultWriter(path, format) as writer:
+            for name in sheets or self._sheets:
+                if "parts" not in self._sheets[name]:
+                    writer.report(name, _report(self._sheets[name]))
+                    continue
+                writer.append(name, Table.empty(self.fields(name)))
+                for part in self._parts(name, 0, self.length(name)):
+                    writer.append(name, part)
+            if format == "xlsx":
+                writer.report(free_name("Run", self._sheets), run_sheet(record))
+            writer.commit()
+
+    def _parts(self, name: str, start: int, stop: int) -> Iterator[Table]:
+        fields, first = self.fields(name), 0
+        with file_errors(_PLACE, "read"), pa.OSFile(str(self._path)) as file:
+            for position, rows in self._sheets[name]["parts"]:
+                if first < stop and first + rows > start:
+                    file.seek(position)
+                    table = unpacked(file, fields).table
+                    is_whole = start <= first and first + rows <= stop
+                    yield table if is_whole else table.take(slice(max(start - first, 0), stop - first))
+                first += rows
+
+
+def _stored(report: Report) -> dict[str, Any]:
+    """An error value is a list that holds its number."""
+    cells = [
+        (*at, [cell.value.value] if isinstance(cell.value, CellError) else cell.value, cell.number_format, cell.bold)
+        for at, cell in report.cells.items()
+    ]
+    return {"cells": cells, "widths": list(report.column_widths.items())}
+
+
+def _report(stored: dict[str, Any]) -> Report:
+    cells = {
+        (row, column): ReportCell(CellError(value[0]) if isinstance(value, list) else value, code, bold)
+        for row, column, value, code, bold in stored["cells"]
+    }
+    return Report(cells, dict(stored["widths"]))

@@ -1,0 +1,255 @@
+"""Collects the sheets of the result: for a file, for DataFrames, or for both."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
+from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
+from pebbleflow.runner.outputs.own_sheets import short_names
+from pebbleflow.runner.outputs.result_store import ResultSaver
+from pebbleflow.runner.rows import Rows, Source, split_origins
+from pebbleflow.runner.spill import Scratch, Spool
+from pebbleflow.values import TEXT, Column, ColumnType, Field, Report, Table, arrow
+from pebbleflow.workflow.plan import Feed, Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pebbleflow.io.dict_rows import Plain
+
+Writer = ResultWriter | ResultSaver
+
+
+def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed, str]:
+    """The name of each sheet of the result. Two of one name are told apart by their steps."""
+    feeds = plan.results(all_sheets)
+    # Alternatives share a name, since no run has more than one of them.
+    firsts = {feed: min(kept, key=feeds.index) for group in plan.alternatives
+              if (kept := [feed for feed in group if feed in feeds]) for feed in kept}  # fmt: skip
+    uses = Counter(name_key(feed.output) for feed in feeds if firsts.get(feed, feed) == feed)
+    names: dict[Feed, str] = {}
+    for feed in feeds:
+        if firsts.get(feed, feed) != feed and uses[name_key(feed.output)] == 1:
+            names[feed] = names[firsts[feed]]
+            continue
+        name, ending = feed.output, f" ({feed.step})"
+        if uses[name_key(name)] > 1:
+            # Excel's 31 characters must not cut off the part that tells them apart.
+            name = (name[: max(31 - len(ending), 6)].rstrip() if for_excel else name) + ending
+        names[feed] = free_name(name, names.values())
+    return names
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """This name, with an ending if the user's own sheets or columns have it already."""
+    keys = {name_key(other) for other in taken}
+    while name_key(name) in keys:
+        name += " (pebbleflow)"
+    return name
+
+
+class WaitingRows:
+    """Rows for the result, each part with its feed and round, in the order in which they came."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._spool = Spool(scratch)
+        self._labels: deque[tuple[Feed, int | None]] = deque()
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def append(self, feed: Feed, number: int | None, rows: Rows) -> None:
+        self._spool.append(rows)
+        self._labels += [(feed, number)] * (len(self._spool) - len(self._labels))
+
+    def pop(self) -> tuple[Feed, int | None, Rows]:
+        return *self._labels.popleft(), self._spool.pop()
+
+
+class Results:
+    def __init__(
+        self, plan: Plan, names: dict[Feed, str], writer: Writer | None, *, hold: bool, held: Iterable[Feed],
+        sources: Sequence[Source], source_rows: bool, source_files: bool, waiting: WaitingRows | None,
+    ) -> None:  # fmt: skip
+        """With `waiting`, nothing is written before `settle`."""
+        self._waiting = waiting
+        self.names = names
+        self._outputs = {feed: plan.step(feed.step).output(feed.output) for feed in names}
+        self._writer, self._hold, self._wanted = writer, hold, set(held)
+        self._sources, self._source_rows, self._source_files = sources, source_rows, source_files
+        self._short_names = short_names(source.place for source in sources)
+        self._has_begun = False
+        self._round: int | None = None
+        self._counts: Counter[Feed] = Counter()
+        self._reports: dict[Feed, Report] = {}
+        self._held: dict[str, list[Table]] = defaultdict(list)
+        # The rows of the feeds in `held`, in the order in which they came.
+        self.wanted_parts: list[tuple[Feed, Table]] = []
+
+    def begin_round(self, number: int) -> None:
+        """From now on, rows have this in a Round column."""
+        self._round = number
+
+    def give_up(self) -> None:
+        """The run has failed, and goes on only to count its failures."""
+        self._writer, self._hold, self._wanted = None, False, set()
+
+    def settle(self, left_out: Collection[str], check_cancel: Callable[[], None]) -> None:
+        """Leave out these steps' sheets, and add the rows that waited for that to be known."""
+        names = {feed: name for feed, name in self.names.items() if feed.step not in left_out}
+        # In different rounds, both of two alternatives may have run. Tables of the same columns stay one sheet.
+        kinds = {name: {self._kind(feed) for feed in names if names[feed] == name} for name in names.values()}
+        self.names = {feed: name if len(kinds[name]) == 1 else f"{name} ({feed.step})" for feed, name in names.items()}
+        self._outputs = {feed: self._outputs[feed] for feed in self.names}
+        waiting, self._waiting = self._waiting, None
+        while waiting:
+            check_cancel()
+            feed, self._round, rows = waiting.pop()
+            self.add_rows(feed, rows)
+
+    @property
+    def first_feeds(self) -> dict[str, Feed]:
+        """For each sheet, the feed whose columns it has."""
+        firsts: dict[str, Feed] = {}
+        for feed, name in self.names.items():
+            firsts.setdefault(name, feed)
+        return firsts
+
+    def add_source_rows(self) -> bool:
+        """Give every table a Source row column. False if it is too late for that."""
+        self._source_rows |= not self._has_begun
+        return self._source_rows
+
+    def add_rows(self, feed: Feed, rows: Rows) -> None:
+        if feed not in self.names or not len(rows):
+            return
+        if self._waiting is not None:
+            self._waiting.append(feed, self._round, rows)
+        else:
+            self._begin()
+            name, table = self.names[feed], self._table(rows)
+            if feed in self._wanted:
+                self.wanted_parts.append((feed, table))
+            if (first := self.first_feeds[name]) != feed:
+                table = self._table(rows.with_fields(self._outputs[first].fields))
+            self._counts[first] += len(rows)
+            self._append(name, table)
+
+    def add_report(self, feed: Feed, report: Report) -> None:
+        if feed in self.names:
+            self._reports[feed] = report
+
+    def finish(self, errors: Table) -> dict[str, list[Table]]:
+        """Add the sheets that follow the tables. Gives the parts of each sheet, if they are held."""
+        self._begin()
+        for feed, output in self._outputs.items():
+            if output.report:
+                report = self._reports.get(feed, Report({}))
+                if self._writer:
+                    self._writer.report(self.names[feed], report)
+                if self._hold:
+                    self._held[self.names[feed]].append(report_table(report))
+        if len(errors):
+            self._append(free_name("Errors", self.names.values()), errors)
+        return dict(self._held)
+
+    def records(self, steps: Mapping[str, StepRecord]) -> list[ResultRecord]:
+        records = []
+        for name, first in self.first_feeds.items():
+            givers = [steps[feed.step] for feed in self.names if self.names[feed] == name]
+            rows = None if self._outputs[first].report else self._counts[first]
+            is_partial = any(step.status != "done" for step in givers)
+            records.append(ResultRecord(name, ", ".join(step.name for step in givers), rows, is_partial))
+        return records
+
+    def _kind(self, feed: Feed) -> Feed | tuple[str, ...]:
+        """Equal for sheets that can be stacked."""
+        output = self._outputs[feed]
+        return feed if output.report else tuple(sorted(name_key(field.name) for field in output.fields))
+
+    def _begin(self) -> None:
+        """Write the headers, so that the sheets' order does not depend on which step is quickest."""
+        if not self._has_begun:
+            self._has_begun = True
+            for name, feed in self.first_feeds.items():
+                if not (output := self._outputs[feed]).report:
+                    self._append(name, self._table(Rows.empty(output.fields)))
+
+    def _append(self, name: str, table: Table) -> None:
+        if self._writer:
+            self._writer.append(name, table)
+        if self._hold:
+            self._held[name].append(table)
+
+    def _table(self, rows: Rows) -> Table:
+        table = self._with_sources(rows)
+        if self._round is None:
+            return table
+        field = Field(free_name("Round", table.names), ColumnType.NUMBER)
+        return Table((*table.fields, field), (*table.columns, Column(np.full(len(rows), float(self._round)))))
+
+    def _with_sources(self, rows: Rows) -> Table:
+        if not self._source_rows:
+            return rows.table
+        sources, numbers = split_origins(rows.origins)
+        extra = {("Source row", ColumnType.NUMBER): Column(numbers)}
+        if self._source_files:
+            places = arrow.strings([self._short_names.get(source.place, source.place) for source in self._sources])
+            extra["Source file", ColumnType.TEXT] = Column(sources, TEXT, places)
+        is_supplied = np.array([source.is_supplied for source in self._sources])[sources]
+        fields = [Field(free_name(name, rows.table.names), kind) for name, kind in extra]
+        columns = [Column.where(is_supplied, column, Column.blanks(len(rows))) for column in extra.values()]
+        return Table((*rows.table.fields, *fields), (*rows.table.columns, *columns))
+
+
+class RunResult(Mapping[str, "pd.DataFrame"]):
+    """The sheets of a result as DataFrames, by name, and the `record` of its run."""
+
+    def __init__(
+        self, record: RunRecord, sheets: Mapping[str, list[Table]],
+        feeds: Mapping[str, Feed] | None = None, held: Sequence[tuple[Feed, Table]] = (),
+    ) -> None:  # fmt: skip
+        self.record = record
+        self.parts = sheets
+        # The feed whose columns each sheet has, and the rows that `RunOptions.held` asked for.
+        self.feeds, self.held = feeds or {}, held
+
+    @property
+    def partial(self) -> bool:
+        """Whether failed executions or steps were set aside. The "Errors" sheet lists them."""
+        return self.record.status == "partial"
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return to_frame(self._table(name))
+
+    def rows(self, sheet: str) -> list[dict[str, Plain]]:
+        """The sheet's rows as dicts by column, ready for JSON."""
+        return to_dicts(self._table(sheet))
+
+    def _table(self, name: str) -> Table:
+        for known, parts in self.parts.items():
+            if name_key(known) == name_key(name):
+                return Table.concat(parts)
+        raise NoSuchSheet(f'The result has no sheet "{name}".', fix=suggest(name, self.parts))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name_key(name) in map(name_key, self.parts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.parts)
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def __repr__(self) -> str:
+        return f"<RunResult of {self.record.workflow}, {self.record.status}: {', '.join(self.parts)}>"
+
+
+class NoSuchSheet(PebbleflowError, KeyError):
+    pass

@@ -1,0 +1,1 @@
+"""Moves batches of rows through a workflow's steps."""

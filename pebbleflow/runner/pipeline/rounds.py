@@ -1,0 +1,173 @@
+"""Runs a workflow in rounds, as workflow-iterate, workflow-terminate and workflow-filter ask."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import RunRecord, StepRecord
+from pebbleflow.library.names import key_of
+from pebbleflow.limits import ROUNDS
+from pebbleflow.runner.backends.scheduler import Scheduler
+from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.outputs.results import Results
+from pebbleflow.runner.pipeline.driver import Course, Flow, Supplier
+from pebbleflow.runner.pipeline.round_inputs import HeldRows, RoundInputs, has_columns
+from pebbleflow.runner.pipeline.statistics import Tally
+from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.spill import Scratch
+from pebbleflow.runner.wording import counted
+from pebbleflow.values import BOOLEAN, Report, ReportCell, Table
+from pebbleflow.values.addresses import place
+from pebbleflow.workflow.plan import Feed, Plan
+
+
+class Rounds:
+    """One pass over the data, as a `Flow` is, made of a flow for each round. `tally` counts them all."""
+
+    def __init__(
+        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: Course, tally: Tally,
+        results: Results,
+    ) -> None:  # fmt: skip
+        assert plan.leader and plan.leader.program.repeat
+        self._plan, self._binding, self._options, self._record = plan, binding, options, record
+        self._course, self._tally, self._results = course, tally, results
+        self._leader, self._repeat = plan.leader, plan.leader.program.repeat
+        self._filters = [Feed(self._leader.name, name) for name in self._repeat.filters]
+        self._carried = [feed for feeds in plan.carried.values() for feed in feeds]
+        self._most = self._most_rounds()
+        self._check_filters()
+
+    def run(self, scheduler: Scheduler) -> Course | None:
+        """Run to the end; or stop, and give the course on which to start again."""
+        until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
+        with Scratch(self._options.spill_bytes) as scratch:
+            inputs = RoundInputs(self._binding, self._plan.steps, scratch)
+            catcher = _Catcher(self._results, [*until, *self._filters, *self._carried], scratch)
+            for number in count(1):
+                ROUNDS.check(number, self._leader.name)
+                self._record.rounds, tally = number, self._tally.fresh()
+                self._options.progress.round(number, self._most)
+                catcher.begin(number)
+                flow = Flow(self._plan, inputs, self._options, self._record, self._course, tally, catcher)
+                try:
+                    if better := flow.run(scheduler):
+                        return better
+                except PebbleflowError:
+                    self._record.note(f"The run ended in round {number:,}.")
+                    raise
+                finally:
+                    self._tally.add_round(tally, number)
+                if self._is_last(number, tally, catcher):
+                    break
+                self._prepare_next(inputs, tally, catcher)
+            catcher.finish()
+        return None
+
+    def _most_rounds(self) -> int:
+        most, program = self._repeat.most, self._leader.program
+        if not isinstance(most, int):
+            sheet, position = most
+            chosen = {(p.sheet, p.position): value for p, value in self._binding.parameters[self._leader.name].items()}
+            value = chosen.get(most, program.sheets[sheet].constants[position])
+            if not isinstance(value, float) or value < 1 or value % 1:
+                raise PebbleflowError(
+                    "The number of rounds is not a whole number of 1 or more.",
+                    place=f"{self._leader.name}, {place(program.sheets[sheet].name, *position)}",
+                    fix="Give a number such as 12.",
+                )
+            most = int(value)
+        if not self._repeat.until and not self._filters:
+            ROUNDS.check(most, self._leader.name)
+        return most
+
+    def _check_filters(self) -> None:
+        inputs = [given for step in self._plan.steps for given in step.open_inputs]
+        for feed in self._filters:
+            names = [field.name for field in self._leader.output(feed.output).fields]
+            if not any(has_columns(given, names) for given in inputs):
+                self._record.note(
+                    f'"{feed.output}" filters nothing: no workflow input has all its columns, {", ".join(names)}.'
+                )
+
+    def _is_last(self, number: int, tally: Tally, catcher: "_Catcher") -> bool:
+        """Whether this round is the last. Where that needs saying, the record says why."""
+        until, note = self._repeat.until, self._record.note
+        needed = [tally.steps[name] for name in (self._leader.name, *(feed.step for feed in self._carried))]
+        if tally.fatal_steps:
+            return True
+        if until and any(_has_true(rows.table, until[1]) for rows in catcher.caught[Feed(self._leader.name, until[0])]):
+            return True
+        if number < self._most and (failed := [step.name for step in needed if _has_broken_down(step)]):
+            note(f"The rounds ended after round {number:,}, in which a failure left {failed[0]} with no rows.")
+        elif empty := [feed.output for feed in self._filters if not any(map(_keys, catcher.caught[feed]))]:
+            if number < self._most:
+                note(f'The rounds ended after round {number:,}, because "{empty[0]}" had no keys left.')
+        elif number < self._most:
+            return False
+        elif until:
+            note(f"{until[0]}[{until[1]}] was never TRUE: the run ended at its most, {counted(number, 'round')}.")
+        return True
+
+    def _prepare_next(self, inputs: RoundInputs, tally: Tally, catcher: "_Catcher") -> None:
+        for step in self._plan.steps:
+            for given in step.open_inputs:
+                feeds = self._plan.carried.get(key_of(given.name), ())
+                # What a skipped step would have replaced stays as it is.
+                if any(tally.steps[feed.step].status != "skipped" for feed in feeds):
+                    inputs.carry(step, given, (rows for feed in feeds for rows in catcher.caught[feed]))
+        inputs.filters = [Table.concat(list(map(_keys, catcher.caught[feed]))) for feed in self._filters]
+
+
+def _has_broken_down(step: StepRecord) -> bool:
+    return step.status == "failed" or (step.status == "skipped" and not step.skipped_by)
+
+
+def _keys(rows: Rows) -> Table:
+    """Without the rows that look empty, as those of =IF(open, key, "") do."""
+    filled = [[value not in (None, "") for value in column.to_list()] for column in rows.table.columns]
+    return rows.table.take(np.flatnonzero(np.any(filled, axis=0)))
+
+
+def _has_true(table: Table, header: str) -> bool:
+    column = table[header]
+    return bool((column.mask(BOOLEAN) & (column.data != 0)).any())
+
+
+class _Catcher:
+    """Passes each round's sheets on to the results, and holds those that the next round depends on."""
+
+    def __init__(self, results: Results, watched: list[Feed], scratch: Scratch) -> None:
+        self._results, self._number = results, 0
+        self.names = {feed: feed.output for feed in watched} | results.names
+        self.caught = {feed: HeldRows(scratch) for feed in watched}
+        self._reports: dict[Feed, list[tuple[int, Report]]] = {}
+        self.add_source_rows, self.give_up = results.add_source_rows, results.give_up
+
+    def begin(self, number: int) -> None:
+        self._number = number
+        self._results.begin_round(number)
+        for held in self.caught.values():
+            held.discard()
+
+    def add_rows(self, feed: Feed, rows: Rows) -> None:
+        self._results.add_rows(feed, rows)
+        if feed in self.caught:
+            self.caught[feed].append(rows)
+
+    def add_report(self, feed: Feed, report: Report) -> None:
+        self._reports.setdefault(feed, []).append((self._number, report))
+
+    def finish(self) -> None:
+        for feed, reports in self._reports.items():
+            self._results.add_report(feed, _one_under_another(reports))
+
+
+def _one_under_another(reports: list[tuple[int, Report]]) -> Report:
+    cells, top = {}, 1
+    for number, report in reports:
+        cells[top, 1] = ReportCell(f"Round {number}", bold=True)
+        cells |= {(top + row, column): cell for (row, column), cell in report.cells.items()}
+        top += max((row for row, _ in report.cells), default=0) + 2
+    return replace(reports[0][1], cells=cells)

@@ -1,0 +1,133 @@
+"""What a worker does: pure functions from tables to tables, which can be pickled and can run twice."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from time import thread_time
+
+import numpy as np
+
+from pebbleflow.engine import Machine, Timed, Warned
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Mode, Program
+from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
+from pebbleflow.runner.pipeline.groups import group_rows
+from pebbleflow.runner.pipeline.lineage import origins_of
+from pebbleflow.runner.rows import Batch, Rows, scrambled
+from pebbleflow.values import Report, Table, segments
+from pebbleflow.workflow.plan import Feed
+
+
+@dataclass(frozen=True, eq=False)
+class Calculation:
+    """A step, ready to run batches."""
+
+    step: str
+    program: Program
+    machine: Machine
+    # What drives it from within the same task. None for the first step of a task.
+    driven_by: Feed | None
+    # The inputs that reach it whole, for the origins of their rows.
+    inputs: Mapping[str, Batch]
+    # Each table's number as a source. It also keeps the ids of different tables apart.
+    sources: Mapping[str, int]
+    # The tables that are needed after the task.
+    exported: frozenset[str]
+    # How many failed executions of a batch to trace; None for all.
+    most_traced: int | None
+
+
+@dataclass(eq=False)
+class Outcome:
+    """What one step made of one batch."""
+
+    step: str
+    rows_in: int = 0
+    executions: int = 0
+    rows_out: int = 0
+    unread_rows: int = 0
+    failed: int = 0
+    # Those of the failed executions that were not calculated, because of an unreadable value.
+    unreadable: int = 0
+    failures: list[FailedExecution] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    warned: list[tuple[Warned, FailedExecution]] = field(default_factory=list)
+    tables: dict[str, Rows] = field(default_factory=dict)
+    reports: dict[str, Report] = field(default_factory=dict)
+    # The keys of groups that were formed inside the task.
+    keys: Table | None = None
+    # Processor time: in all, and by formula if the machine is timed.
+    seconds: float = 0.0
+    formula_seconds: dict[Timed, float] = field(default_factory=dict)
+
+
+def run_stage(calculations: Sequence[Calculation], batch: Batch | None) -> list[Outcome]:
+    """Run a batch through a stage's steps. A table is dropped as soon as its last reader has it."""
+    outcomes = []
+    passed_on: dict[str, Rows] = {}
+    for calculation in calculations:
+        outcome, began = Outcome(calculation.step), thread_time()
+        if calculation.driven_by:
+            if not len(passed_on.get(calculation.step, ())):
+                continue
+            batch = _next_batch(calculation.program, passed_on.pop(calculation.step), outcome)
+        try:
+            _calculate(calculation, batch, outcome)
+        except PebbleflowError as error:
+            error.place = ", ".join(filter(None, [calculation.step, error.place]))
+            raise
+        for later in calculations:
+            if later.driven_by and later.driven_by.step == calculation.step:
+                passed_on[later.step] = outcome.tables[later.driven_by.output]
+        outcome.tables = {name: rows for name, rows in outcome.tables.items() if name in calculation.exported}
+        outcome.seconds = thread_time() - began
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _next_batch(program: Program, rows: Rows, outcome: Outcome) -> Batch:
+    assert program.driver
+    rows = rows.with_fields(program.driver.sample.fields)
+    if program.mode is Mode.EACH:
+        return Batch.of_each(rows)
+    groups = group_rows(rows, program.driver.keys)
+    outcome.keys = groups.keys
+    outcome.warnings += filter(None, [groups.warning])
+    return groups.batch
+
+
+def _calculate(calculation: Calculation, whole: Batch | None, outcome: Outcome) -> None:
+    program, batch = calculation.program, whole.readable() if whole else None
+    inputs = {program.driver.name: batch} if program.driver and batch else calculation.inputs
+    ids = batch.rows.ids[batch.first_rows] if batch else np.zeros(1, np.int64)
+    result = calculation.machine.run(batch.stack if batch else None, ids)
+
+    outcome.rows_in, outcome.executions = _rows_in(program, inputs), len(ids)
+    outcome.unread_rows, outcome.failed = result.unread_rows, len(result.failed)
+    for warned in result.warnings:
+        first = with_its_row(warned.first, program, calculation.inputs)
+        if warned.execution is not None and program.driver:
+            (first,) = located([warned.first], program, inputs, np.array([warned.execution]))
+        outcome.warned.append((warned, first))
+    outcome.reports, outcome.formula_seconds = result.reports, result.seconds
+    if len(traced := result.failed[: calculation.most_traced]):
+        outcome.failures = trace_failures(calculation.machine, program, {**calculation.inputs, **inputs}, ids, traced)
+    if whole and batch is not whole:
+        outcome.unreadable = whole.executions - len(ids)
+        outcome.rows_in, outcome.executions = len(whole.rows), whole.executions
+        outcome.failed += outcome.unreadable
+        outcome.failures = with_unreadable(program, whole, outcome.failures, traced)
+    for output in program.outputs:
+        if (stack := result.tables.get(output.name)) is not None:
+            source = calculation.sources[output.name]
+            origins = origins_of(program, output.sheet, stack.sizes, inputs, source)
+            row_ids = segments.spans(scrambled(ids, source << 48), stack.sizes)
+            outcome.tables[output.name] = Rows(stack.table, origins, row_ids)
+            outcome.rows_out += len(row_ids) if output.is_final else 0
+
+
+def _rows_in(program: Program, inputs: Mapping[str, Batch]) -> int:
+    """Lookup tables count only where there is nothing else."""
+    data = [given.name for given in program.inputs if given.name in inputs and not given.is_lookup]
+    return sum(len(inputs[name].rows) for name in data or inputs)

@@ -1,0 +1,1 @@
+"""The proof that a pebble gives its workbook's values."""

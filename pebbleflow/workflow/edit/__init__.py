@@ -1,0 +1,1 @@
+"""Changes workflow files, and keeps their comments and layout."""

@@ -1,0 +1,116 @@
+"""Changes to a workflow file's text that leave its comments and layout as they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+import tomlkit
+from tomlkit.items import AoT, Array, Table
+
+from pebbleflow.workflow.schema.definition import FORMAT, Address, Connection
+from pebbleflow.workflow.schema.keys import listed
+
+
+class Document:
+    """Steps and connections go by their position in the file."""
+
+    def __init__(self, text: str) -> None:
+        self._toml: Any = tomlkit.parse(text)
+
+    @staticmethod
+    def new(description: str) -> "Document":
+        return Document(tomlkit.dumps({"format": FORMAT, "description": description}))
+
+    @property
+    def text(self) -> str:
+        return tomlkit.dumps(self._toml).rstrip("\n") + "\n"
+
+    def set_description(self, description: str) -> None:
+        self._put_at_top("description", description)
+
+    def add_step(self, keys: Mapping[str, Any]) -> None:
+        self._append("steps", {key: _item(value) for key, value in keys.items()})
+
+    def set_step_key(self, position: int, key: str, value: Any) -> None:
+        """None removes the key."""
+        self._put(self._toml["steps"][position], key, value)
+
+    def set_input(self, name: str, binding: dict[str, str] | None) -> None:
+        if "inputs" not in self._toml:
+            self._toml = tomlkit.parse(f"{self.text}\n[inputs]\n")
+        self._put(self._toml["inputs"], name, binding)
+        if not self._toml.get("inputs"):
+            self._toml = tomlkit.parse(re.sub(r"(?m)^\[inputs\]\n+", "", self.text))
+
+    def add_connection(self, connection: Connection) -> None:
+        self._append("connections", {"from": list(map(str, connection.sources)), "to": str(connection.target)})
+
+    def set_sources(self, position: int, sources: Sequence[Address]) -> None:
+        self._toml["connections"][position]["from"] = list(map(str, sources))
+
+    def set_keep(self, keep: Sequence[Address]) -> None:
+        if not isinstance(kept := self._toml.get("keep"), Array):
+            if keep or kept is not None:
+                self._put_at_top("keep", list(map(str, keep)))
+            return
+        for position in reversed(range(len(kept))):
+            if Address.parse(kept[position]) not in keep:
+                del kept[position]
+        present = [Address.parse(text) for text in listed(kept)]
+        kept.extend(str(address) for address in keep if address not in present)
+
+    def remove(self, key: str, position: int) -> None:
+        """Remove one of the "steps" or "connections"."""
+        tables = self._toml[key]
+        if not isinstance(tables, AoT):
+            del tables[position]
+            return
+        # tomlkit counts the comments above a table as part of the one before. So empty the table, and cut its header.
+        table, mark = tables[position], uuid4().hex
+        for name in list(table):
+            del table[name]
+        table.comment(mark)
+        self._toml = tomlkit.parse(re.sub(rf"(?m)^.*{mark}.*\n*", "", self.text))
+
+    def _append(self, key: str, values: dict[str, Any]) -> None:
+        if isinstance(self._toml.get(key), Array) and self._toml[key]:
+            self._toml[key].append(values)
+        else:
+            if not self._toml.get(key, True):
+                del self._toml[key]
+            # As text, since tomlkit would put the new table between the next one and the comment above that.
+            text = self.text
+            following = re.search(rf"(?m)^\[\[{key}\]\].*\n(?:(?!\[).*\n)*?(?=\n*(?:#.*\n)*\[(?!\[?{key}))", text)
+            cut = following.end() if following and f"[[{key}]]" not in text[following.end() :] else len(text)
+            self._toml = tomlkit.parse(f"{text[:cut]}\n{tomlkit.dumps({key: [values]})}{text[cut:]}")
+
+    def _put_at_top(self, key: str, value: Any) -> None:
+        if key in self._toml:
+            self._toml[key] = value
+        else:
+            self._put_after(self._toml.item("description" if "description" in self._toml else "format"), key, value)
+            self._toml = tomlkit.parse(self.text)
+
+    @staticmethod
+    def _put_after(item: Any, key: str, value: Any) -> None:
+        """As text, since tomlkit would put it under the comments that head the next table."""
+        item.trivia.trail = (item.trivia.trail or "\n") + tomlkit.dumps({key: _item(value)})
+
+    def _put(self, table: Any, key: str, value: Any) -> None:
+        items = [item for name, item in table.value.body if name] if isinstance(table, Table) else []
+        if value is None:
+            table.pop(key, None)
+        elif key in table or not items or isinstance(items[-1], Table | AoT):
+            table[key] = _item(value)
+        else:
+            self._put_after(items[-1], key, value)
+        self._toml = tomlkit.parse(self.text)
+
+
+def _item(value: Any) -> Any:
+    """A table on one line, and a formula with its double quotes as they are."""
+    if isinstance(value, dict):
+        return tomlkit.value(f"{{ {', '.join(tomlkit.dumps({key: value[key]}).strip() for key in value)} }}")
+    is_plain = isinstance(value, str) and '"' in value and "'" not in value and value.isprintable()
+    return tomlkit.string(value, literal=True) if is_plain else value

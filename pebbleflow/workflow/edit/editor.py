@@ -1,0 +1,256 @@
+"""A workflow that is being changed. Nothing is written until the whole change is known to be sound."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
+from typing import Any
+
+from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.library.names import checked_name, find_name, key_of, quoted, split_version
+from pebbleflow.library.pebbles import Library
+from pebbleflow.library.source import problems_in
+from pebbleflow.workflow.edit.document import Document
+from pebbleflow.workflow.plan import Step
+from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
+from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
+from pebbleflow.workflow.schema.definition import Address, Connection, Definition, parse_definition
+from pebbleflow.workflow.schema.steps import function_name
+
+# The keys of a step that can be changed.
+_SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error")
+
+
+class Draft:
+    def __init__(self, text: str, name: str, place: str, library: Library) -> None:
+        self._name, self._place, self._library = name, place, library
+        self._original = parse_definition(text, name, place)
+        self._document = Document(text)
+        # What was done that the user did not spell out, to be told once it is saved.
+        self.notices: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return self._document.text
+
+    @property
+    def definition(self) -> Definition:
+        return parse_definition(self.text, self._name, self._place)
+
+    def describe(self, description: str) -> None:
+        self._document.set_description(description)
+
+    def add_pebble(self, reference: str, name: str | None = None) -> str:
+        """Like the other ways to add a step, it gives the step's name."""
+        manifest = self._library.find(*split_version(reference))
+        return self._add_step({"pebble": manifest.name, "version": manifest.version}, name, manifest.name)
+
+    def add_worker(self, reference: str, name: str | None) -> str:
+        return self._add_step({"worker": reference}, name, function_name(reference))
+
+    def add_condition(self, formula: str, name: str) -> str:
+        return self._add_step({"condition": formula}, name, "")
+
+    def _add_step(self, keys: dict[str, Any], name: str | None, usual: str) -> str:
+        taken = self._step_names()
+        if name is None:
+            names = chain([usual], (f"{usual} {number}" for number in count(2)))
+            name = next(free for free in names if not find_name(free, taken))
+            if name != usual:
+                self.notices.append(f'There already is a step "{usual}", so the new one is "{name}".')
+        elif find_name(name, taken):
+            raise PebbleflowError(f'The workflow already has a step "{name}".', fix="Choose another name.")
+        name = checked_name(name, "step")
+        self._document.add_step(keys if name == usual else {"name": name, **keys})
+        return name
+
+    def set(self, step: str, settings: Mapping[str, Any]) -> None:
+        """None removes a key. A step has one gate, so `when` and `unless` take each other's place."""
+        if unknown := [key for key in settings if key not in _SETTINGS]:
+            raise UsageError(f'A step has no setting "{unknown[0]}".', fix=suggest(unknown[0], _SETTINGS))
+        names = self._step_names()
+        position = names.index(find_step(step, names))
+        if settings.keys() & {"when", "unless"}:
+            settings = {"when": None, "unless": None, **settings}
+        if "condition" in settings and not (
+            self.definition.steps[position].kind == "condition" and settings["condition"]
+        ):
+            raise UsageError(
+                "Only a condition has a formula, and it must have one.",
+                fix="Add a condition with `workflow add --condition`, and put steps behind it with --when or --unless.",
+            )
+        for key, value in settings.items():
+            self._document.set_step_key(position, key, value)
+
+    def bind(self, name: str, keys: Mapping[str, str | None]) -> None:
+        """`keys` are those of an entry under [inputs]. With none, the input reads no dataset."""
+        binding = {key: value for key, value in keys.items() if value is not None}
+        if "dataset" in binding:
+            from pebbleflow.datasets import Datasets
+
+            binding["dataset"] = Datasets(self._library.folder.root).show(binding["dataset"]).id
+        bound = self.definition.inputs
+        written = find_name(name, bound)
+        if not binding and not written:
+            raise PebbleflowError(f'"{name}" is bound to no dataset.', place=self._place, fix=suggest(name, bound))
+        self._document.set_input(written or find_name(name, self._input_names() or ()) or name, binding or None)
+
+    def remove_steps(self, references: Sequence[str]) -> None:
+        """With a step go its connections, and what `keep` and `[inputs]` list of it alone."""
+        names = [find_step(split_version(reference)[0], self._step_names()) for reference in references]
+        for entry in self.definition.steps:
+            # Dropping the gate with its condition would have both sides run.
+            if entry.gate and entry.name not in names and (condition := find_name(entry.gate.condition, names)):
+                command = f"pebbleflow workflow set {quoted(self._name, entry.name)} --unset when"
+                fix = f"Remove that step too, or have it always run:\n    {command}"
+                raise PebbleflowError(f'"{condition}" decides whether "{entry.name}" runs.', fix=fix)
+        for name in dict.fromkeys(names):
+            self._remove_step(name)
+        inputs = self._input_names() if self.definition.inputs else None
+        for name in self.definition.inputs:
+            if inputs is not None and not find_name(name, inputs):
+                self._document.set_input(name, None)
+                self.notices.append(f'No step takes "{name}" now, so its binding is removed.')
+
+    def _input_names(self) -> list[str] | None:
+        """None if a step is broken."""
+        try:
+            return [name for step in load_steps(self.definition, self._library) for name in sheets_of(step, "input")]
+        except PebbleflowError:
+            return None
+
+    def _remove_step(self, name: str) -> None:
+        self._document.remove("steps", self._step_names().index(name))
+        for position, connection in reversed(list(enumerate(self.definition.connections))):
+            sources = [source for source in connection.sources if self._survives(source, "calculated sheet", name)]
+            if not self._survives(connection.target, "input", name) or (connection.sources and not sources):
+                self._document.remove("connections", position)
+            elif len(sources) < len(connection.sources):
+                self._document.set_sources(position, sources)
+        self._document.set_keep([old for old in self.definition.keep if self._survives(old, "calculated sheet", name)])
+
+    def _survives(self, address: Address, side: Side, removed: str) -> bool:
+        if address.step:
+            return key_of(address.step) != key_of(removed)
+        try:
+            steps = load_steps(self.definition, self._library)
+        except PebbleflowError:
+            return True  # it may belong to a step that is broken
+        return any(find_name(address.sheet, sheets_of(step, side)) for step in steps)
+
+    def connect(self, sources: Sequence[str] | None, target: str) -> None:
+        """Feed the target from these sheets, stacked. With none, a run supplies it; with None, its name decides."""
+        for text in (*(sources or ()), target):
+            self._add_if_absent(Address.parse(text).step)
+        steps = self._steps_for([*(sources or ()), target])
+        end = find_end(target, steps, "input")
+        starts = tuple(find_end(text, steps, "calculated sheet", end.sheet) for text in sources or ())
+        written = [n for n, old in enumerate(self.definition.connections) if _covers(old.target, end)]
+        if sources is not None and written:
+            self._document.set_sources(written.pop(0), starts)
+        elif sources is not None:
+            self._document.add_connection(Connection(starts, end))
+        for position in reversed(written):
+            self._document.remove("connections", position)
+
+    def _steps_for(self, ends: Sequence[str]) -> list[Step]:
+        """A broken step does not keep two others from being connected."""
+        sound, _ = load_sound_steps(self.definition, self._library)
+        if all(find_name(Address.parse(end).step, sound) for end in ends):
+            return list(sound.values())
+        return load_steps(self.definition, self._library)
+
+    def connect_pairs(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Make (source, target) connections. The sources of one target are stacked."""
+        stacks: dict[Address, list[str]] = {}
+        for source, target in pairs:
+            self._add_if_absent(Address.parse(target).step)
+            end = find_end(target, load_steps(self.definition, self._library), "input")
+            stacks.setdefault(end, []).append(source)
+        for end, sources in stacks.items():
+            self.connect(sources, str(end))
+
+    def keep(self, sheet: str) -> None:
+        address, kept = Address.parse(sheet), self.definition.keep
+        found = find_sheets(address, load_steps(self.definition, self._library), "calculated sheet")[0]
+        address = found if address.step else Address("", found.sheet)
+        if not any(_covers(old, address) for old in kept):
+            self._document.set_keep([*kept, address])
+
+    def stop_keeping(self, sheet: str) -> None:
+        kept = self.definition.keep
+        address = Address.parse(sheet)
+        rest = [old for old in kept if not _covers(address, old)]
+        # What is kept of every step stays kept of the others.
+        for general in [old for old in rest if _covers(old, address)]:
+            each = find_sheets(general, load_steps(self.definition, self._library), "calculated sheet")
+            rest.remove(general)
+            rest += [one for one in each if not _covers(address, one)]
+        if rest == list(kept):
+            raise PebbleflowError(
+                f'"{sheet}" is not listed under keep.', place=self._place, fix=suggest(sheet, map(str, kept))
+            )
+        self._document.set_keep(rest)
+
+    def upgrade(self, references: Sequence[str]) -> None:
+        """Pin each STEP[@V] to that version or the newest. With none named, all steps."""
+        names, before = self._step_names(), self.text
+        for reference in references or [entry.name for entry in self.definition.steps if entry.kind == "pebble"]:
+            name, version = split_version(reference)
+            position = names.index(find_step(name, names))
+            entry = self.definition.steps[position]
+            if entry.kind != "pebble":
+                raise PebbleflowError(f'"{entry.name}" is a {entry.kind}, and has no versions.', fix="Name a pebble.")
+            manifest = self._library.find(entry.pebble, version)
+            if manifest.version != entry.version:
+                self._document.set_step_key(position, "version", manifest.version)
+                self.notices.append(f'"{entry.name}" moves from version {entry.version} to {manifest.version}.')
+        if self.text == before:
+            self.notices.append("No step has a version to move to.")
+
+    def check(self) -> None:
+        """Raises if the change breaks anything. Faults that were there before may remain, to be mended one by one."""
+        if not (error := self._problem(self.definition)):
+            self._check_conditions()
+            return
+        before = self._problem(self._original)
+        old = {problem.place for problem in problems_in(before)} if before else set()
+        if any(problem.place not in old for problem in problems_in(error)) and not (before and self._only_uncovers()):
+            raise error
+
+    def _check_conditions(self) -> None:
+        if not any(entry.kind == "condition" for entry in self._original.steps) or self._problem(self._original):
+            return
+        from pebbleflow.workflow.conditions import check_same_columns
+
+        old, new = (plan_workflow(one, self._library).steps for one in (self._original, self.definition))
+        programs = {(step.name, step.formula): step.program for step in old if step.kind == "condition"}
+        for step in new:
+            if before := programs.get((step.name, step.formula)):
+                check_same_columns(before, step.program, f'{self._place}, step "{step.name}"')
+
+    def _only_uncovers(self) -> bool:
+        """Steps that cannot be loaded hide all other faults, so those that show once they are mended are not new."""
+        sound, faults = load_sound_steps(self._original, self._library)
+        broken = tuple(f'step "{entry.name}",' for entry in self._original.steps if entry.name not in sound)
+        _, remaining = load_sound_steps(self.definition, self._library)
+        return bool(faults) and all(problem.place.startswith(broken) for problem in remaining)
+
+    def _problem(self, definition: Definition) -> PebbleflowError | None:
+        try:
+            plan_workflow(definition, self._library)
+        except PebbleflowError as error:
+            return error
+        return None
+
+    def _step_names(self) -> list[str]:
+        return [entry.name for entry in self.definition.steps]
+
+    def _add_if_absent(self, name: str) -> None:
+        """A second producer cannot be added until it is connected, so connecting a pebble adds it."""
+        if name and not find_name(name, self._step_names()) and self._library.has(name):
+            self.add_pebble(name)
+            self.notices.append(f'"{name}" was not in the workflow, and is now a step.')
+
+
+def _covers(general: Address, particular: Address) -> bool:
+    """Whether the first names the second. With no step, it names that sheet of every step."""
+    return key_of(general.sheet) == key_of(particular.sheet) and key_of(general.step) in ("", key_of(particular.step))

@@ -1,0 +1,1 @@
+"""Connects a workflow's steps into a plan."""

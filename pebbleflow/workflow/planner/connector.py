@@ -1,0 +1,202 @@
+"""The auto-connector: which outputs feed which inputs, and the order in which steps can run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from pebbleflow.errors import PebbleflowError, nearest, raise_all
+from pebbleflow.ir.program import Input, Output
+from pebbleflow.library.names import find_name, key_of, quoted
+from pebbleflow.workflow.plan import Feed, Gate, Plan, Step
+from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
+from pebbleflow.workflow.planner.branches import (
+    Sides,
+    alternatives_in,
+    dividing_condition,
+    exclude_each_other,
+    sides_of,
+)
+from pebbleflow.workflow.planner.by_name import Sources, sources_by_name, with_feeds
+from pebbleflow.workflow.schema.definition import Address, Definition
+
+# In place of the sheet by which one step waits for another.
+_GATE = ""
+
+
+class SeveralProducers(PebbleflowError):
+    """Several steps give one input, and no connection picks among them."""
+
+    def __init__(self, target: Address, sources: Sequence[Address], fix: str) -> None:
+        steps = " and ".join(f'"{source.step}"' for source in sources)
+        super().__init__(f"More than one step gives it: {steps}.", place=str(target), fix=fix)
+        self.target, self.sources = target, sources
+
+
+def connect(definition: Definition, steps: Sequence[Step]) -> Plan:
+    """Join the steps, which have no feeds yet and are in the order listed. Raises all the problems found."""
+    plan, problems = _Connector(definition, steps).plan()
+    raise_all(problems, place=definition.place)
+    return plan
+
+
+def connect_loosely(definition: Definition, steps: Sequence[Step]) -> tuple[Plan, list[PebbleflowError]]:
+    """As far as the steps can be joined, and the problems. The plan is only to look at."""
+    conditions = [step.name for step in steps if step.kind == "condition"]
+
+    def with_known_gate(step: Step) -> Step:
+        name = step.gate and find_name(step.gate.condition, conditions)
+        return replace(step, gate=Gate(name, step.gate.side) if name and step.gate else None)
+
+    return _Connector(definition, list(map(with_known_gate, steps))).plan()
+
+
+def missing_columns(output: Output, given: Input) -> list[str]:
+    present = {key_of(field.name) for field in output.fields}
+    return [name for name in given.sample.names if key_of(name) not in present]
+
+
+class _Connector:
+    def __init__(self, definition: Definition, steps: Sequence[Step]) -> None:
+        self._definition, self._steps = definition, steps
+        self._by_name = {step.name: step for step in steps}
+        self._sources: Sources = {}
+        self._problems: list[PebbleflowError] = []
+
+    def plan(self) -> tuple[Plan, list[PebbleflowError]]:
+        self._connect_as_written()
+        written, self._sources = self._sources, sources_by_name(self._steps, self._sources)
+        self._by_name = {step.name: step for step in with_feeds(self._steps, self._sources)}
+        sides = sides_of(list(self._by_name.values()))
+        for step in list(self._by_name.values()):
+            with self._collecting(f'step "{step.name}", key "condition"'):
+                self._by_name[step.name] = step = self._compiled(step)
+                self._check_feeds(step, written, sides)
+        keep, order = self._kept(), self._order()
+        self._check_each_can_run(order, sides)
+        if self._problems:
+            steps = tuple(self._by_name[name] for name in order or self._by_name)
+            return Plan(self._definition.name, steps, keep), self._problems
+        plan = Plan(self._definition.name, tuple(self._by_name[name] for name in order), keep)
+        return replace(plan, alternatives=alternatives_in(plan, sides)), []
+
+    @contextmanager
+    def _collecting(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except PebbleflowError as error:
+            self._problems.append(PebbleflowError(error.cause, place=place, fix=error.fix))
+
+    def _connect_as_written(self) -> None:
+        for connection in self._definition.connections:
+            with self._collecting(f'connection to "{connection.target}"'):
+                target = find_sheet(connection.target, self._steps, "input")
+                if target in self._sources:
+                    raise PebbleflowError("This input has two connections.", fix='To stack, list all in one "from".')
+                self._sources[target] = ()
+                sources = tuple(find_sheet(source, self._steps, "calculated sheet") for source in connection.sources)
+                if any(source.step == target.step for source in sources):
+                    raise PebbleflowError("A step cannot feed itself.", fix="Add the pebble again as a second step.")
+                if len(set(sources)) < len(sources):
+                    raise PebbleflowError(
+                        "One sheet is stacked twice, which would double its rows.", fix="List it once."
+                    )
+                self._sources[target] = sources
+
+    def _compiled(self, step: Step) -> Step:
+        if step.kind != "condition":
+            return step
+        from pebbleflow.workflow.planner.condition_steps import connected_program
+
+        return replace(step, program=connected_program(step, self._by_name))
+
+    def _check_feeds(self, step: Step, written: Sources, sides: dict[str, Sides]) -> None:
+        for given in step.program.inputs:
+            sources = self._sources.get(target := Address(step.name, given.name), ())
+            # A condition may read a stack that is written for another step.
+            is_chosen = target in written or (step.kind == "condition" and sources in written.values())
+            if is_chosen or exclude_each_other([source.step for source in sources], sides):
+                for source in sources:
+                    self._check_columns(source, target, given)
+            else:
+                self._refuse_producers(target, sources)
+
+    def _check_each_can_run(self, order: list[str], sides: dict[str, Sides]) -> None:
+        for name in order:
+            if condition := dividing_condition(sides[name], sides[name]):
+                cause = f'It can never run: its gate and its inputs need "{condition}" to be both true and false.'
+                fix = "Give the two sides' sheets one name, stack them into one input, or move the step to one side."
+                self._problems.append(PebbleflowError(cause, place=f'step "{name}"', fix=fix))
+                return  # the steps after it only follow suit
+
+    def _refuse_producers(self, target: Address, sources: Sequence[Address]) -> None:
+        ends = quoted(sources[0], target)
+        fix = (
+            "Pick one, or name several to stack them:\n"
+            f"    pebbleflow workflow connect {quoted(self._definition.name)} {ends}\n"
+            "  or, with `workflow create` or `workflow add`:\n"
+            f"    --connect {ends}"
+        )
+        self._problems.append(SeveralProducers(target, sources, fix))
+
+    def _check_columns(self, source: Address, target: Address, given: Input) -> None:
+        output = self._by_name[source.step].output(source.sheet)
+        with self._collecting(str(target)):
+            if output.report is not None:
+                fix = "Lay the sheet out as a header row with rows under it."
+                raise PebbleflowError(f'"{source}" is no table, so it cannot be connected.', fix=fix)
+            if missing := missing_columns(output, given):
+                needed = given.sample.names
+                spare = [field.name for field in output.fields if not find_name(field.name, needed)]
+                slips = [f'Is "{near}" meant to be "{name}"? ' for name in missing if (near := nearest(name, spare))]
+                columns = ", ".join(f'"{name}"' for name in missing)
+                raise PebbleflowError(
+                    f'It needs the column{"s" * (len(missing) > 1)} {columns}, which "{source}" does not have.',
+                    fix=f"{''.join(slips)}Make the headers agree, or rename a sheet if the two are unrelated.",
+                )
+
+    def _kept(self) -> tuple[Feed, ...]:
+        kept: list[Feed] = []
+        for address in self._definition.keep:
+            with self._collecting('key "keep"'):
+                kept += [Feed(*found) for found in find_sheets(address, self._steps, "calculated sheet")]
+        return tuple(dict.fromkeys(kept))
+
+    def _order(self) -> list[str]:
+        """Each step as soon as it can run, and otherwise as listed."""
+        needs: dict[str, dict[str, str]] = {step.name: {} for step in self._steps}
+        for target, sources in self._sources.items():
+            needs[target.step] |= {source.step: target.sheet for source in sources}
+        for step in self._steps:
+            needs[step.name] |= {step.gate.condition: _GATE} if step.gate else {}
+        sorter = TopologicalSorter(needs)
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            self._problems.append(_cycle_problem(error.args[1], needs))
+            return []
+        listed = {name: position for position, name in enumerate(needs)}
+        order: list[str] = []
+        ready: list[str] = []
+        while ready := sorted([*ready, *sorter.get_ready()], key=listed.__getitem__):
+            order.append(ready.pop(0))
+            sorter.done(order[-1])
+        return order
+
+
+def _cycle_problem(cycle: list[str], needs: dict[str, dict[str, str]]) -> PebbleflowError:
+    sheets = [(giver, needs[taker][giver], taker) for giver, taker in pairwise(cycle)]
+    links = [
+        f'"{giver}" decides whether "{taker}" runs' if sheet == _GATE else f'"{giver}" gives "{sheet}" to "{taker}"'
+        for giver, sheet, taker in sheets
+    ]
+    cause = f"The steps form a cycle: {', and '.join(links)}."
+    if gated := [taker for _, sheet, taker in sheets if sheet == _GATE]:
+        fix = 'A condition can depend only on what comes before it. Change its formula, or this "when" or "unless".'
+        return PebbleflowError(cause, place=f'step "{gated[0]}"', fix=fix)
+    target = Address(cycle[-1], needs[cycle[-1]][cycle[-2]])
+    return PebbleflowError(
+        cause,
+        fix=f"Rename one of these sheets, or have a run supply one: create the workflow with --input {quoted(target)}",
+    )

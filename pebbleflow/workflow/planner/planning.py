@@ -1,0 +1,132 @@
+"""From a workflow file, or a single workbook, to a plan."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pebbleflow.errors import PebbleflowError, raise_all, suggest
+from pebbleflow.io import ReadOptions
+from pebbleflow.library.names import find_name, quoted
+from pebbleflow.library.pebbles import Library
+from pebbleflow.library.source import Source
+from pebbleflow.workflow.files import WorkflowFiles
+from pebbleflow.workflow.plan import Gate, Plan, Step
+from pebbleflow.workflow.planner.near_misses import near_misses
+from pebbleflow.workflow.planner.rounds import connect_rounds
+from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.keys import key_place
+from pebbleflow.workflow.schema.steps import StepEntry
+
+
+def load_steps(definition: Definition, library: Library) -> list[Step]:
+    """The steps, compiled but not yet connected."""
+    steps, problems = load_sound_steps(definition, library)
+    raise_all(problems, place=definition.place)
+    return [steps[entry.name] for entry in definition.steps]
+
+
+def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str, Step], list[PebbleflowError]]:
+    """Those that can be loaded, by name, and the problems of the others."""
+    steps: dict[str, Step] = {}
+    # Conditions come second, since they are read against the other steps' sheets.
+    for are_conditions in (False, True):
+        problems, others = [], list(steps.values())
+        for entry in (entry for entry in definition.steps if (entry.kind == "condition") == are_conditions):
+            try:
+                step = _load(entry, library, others)
+                steps[entry.name] = replace(step, gate=_gate(entry, definition), policy=entry.policy)
+            except PebbleflowError as error:
+                keys = 'keys "pebble" and "version"' if entry.kind == "pebble" else f'key "{entry.kind}"'
+                place = f'step "{entry.name}", {error.place or keys}'
+                problems.append(PebbleflowError(error.cause, place=place, fix=error.fix))
+        if problems:
+            break
+    return steps, problems
+
+
+def plan_workflow(definition: Definition, library: Library) -> Plan:
+    plan = connect_rounds(definition, load_steps(definition, library))
+    plan = replace(plan, reading=ReadOptions(**definition.reading))
+    problems = list(_missing_workflows(definition, WorkflowFiles(library.folder)))
+    if definition.inputs:
+        from pebbleflow.workflow.schema.bindings import bindings_in
+
+        bindings, faults = bindings_in(definition.inputs, plan)
+        plan, problems = replace(plan, bindings=bindings), problems + faults
+    if definition.deliveries:
+        from pebbleflow.workflow.planner.circles import certain_circles
+        from pebbleflow.workflow.schema.deliveries import check_deliveries
+
+        plan = replace(plan, deliveries=definition.deliveries)
+        problems += check_deliveries(plan.deliveries, plan)
+        problems += certain_circles(definition, WorkflowFiles(library.folder))
+    if definition.starters:
+        from pebbleflow.workflow.schema.starters import check_starters
+
+        problems += check_starters(definition.starters, plan)
+    raise_all(problems, place=definition.place)
+    upgrade = f"pebbleflow workflow upgrade {quoted(plan.name)}"
+    newer = [
+        f"{step.label} is in use, and version {newest} exists. To move to it:\n  {upgrade}"
+        for step in plan.steps
+        if step.kind == "pebble" and (newest := library.versions.numbers(step.pebble)[-1]) != step.version
+    ]
+    return replace(plan, notices=(*dict.fromkeys(newer), *near_misses(definition, plan)))
+
+
+def plan_pebble(source: Source, version: int | None = None, newest: int | None = None) -> Plan:
+    """A workflow of one step."""
+    notices = () if version == newest else (f"{source.name}@{version} is in use, and version {newest} exists.",)
+    return Plan(source.name, (_step(source.name, source, version),), notices=notices)
+
+
+def _step(name: str, source: Source, version: int | None) -> Step:
+    return Step(name, source.name, version, source.program, sha256=source.sha256, path=source.path)
+
+
+def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
+    if entry.kind == "condition":
+        from pebbleflow.workflow.planner.condition_steps import provisional_program
+
+        program = provisional_program(entry.formula, others)
+        return Step(entry.name, entry.name, None, program, kind="condition", formula=entry.formula)
+    if entry.kind == "worker":
+        from pebbleflow.workers import find_worker
+
+        spec = find_worker(entry.worker, library.folder.root)
+        step = Step(entry.name, spec.name, None, spec.program, sha256=spec.sha256, path=spec.source)
+        return replace(step, kind="worker", worker=spec, remote=entry.remote)
+    return _step(entry.name, library.open(library.find(entry.pebble, entry.version)), entry.version)
+
+
+def _gate(entry: StepEntry, definition: Definition) -> Gate | None:
+    """With the condition's name as the condition spells it."""
+    if not (gate := entry.gate):
+        return None
+    conditions = [other.name for other in definition.steps if other.kind == "condition"]
+    if name := find_name(gate.condition, conditions):
+        return Gate(name, gate.side)
+    add = f'Add it first: pebbleflow workflow add {quoted(definition.name)} --as NAME --condition "FORMULA"'
+    raise PebbleflowError(
+        f'No condition step is called "{gate.condition}".',
+        place=key_place("", "when" if gate.side else "unless"),
+        fix=suggest(gate.condition, conditions) or add,
+    )
+
+
+def _missing_workflows(definition: Definition, files: WorkflowFiles) -> Iterator[PebbleflowError]:
+    named = {
+        key_place(f'step "{step.name}", ', "on_error"): step.policy.fallback
+        for step in definition.steps
+        if step.policy.on_error == "run"
+    }
+    if definition.deliveries:
+        from pebbleflow.workflow.schema.deliveries import Start
+
+        triggers = [trigger for delivery in definition.deliveries for trigger in delivery.triggers]
+        named |= {key_place(one.where, "run"): one.action.workflow for one in triggers if isinstance(one.action, Start)}
+    followers = [(key_place(one.where, "then"), name) for one in definition.starters for name in one.order.then]
+    for place, name in [*named.items(), *followers]:
+        try:
+            files.find(name)
+        except PebbleflowError as error:
+            yield PebbleflowError(error.cause, place=place, fix=error.fix)
