@@ -14,7 +14,7 @@ from pebbleflow.errors import NotFound, PebbleflowError, suggest
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.names import split_version
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, Source
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
 
 if TYPE_CHECKING:
     from pebbleflow.comparison import Comparison
@@ -152,7 +152,7 @@ class Workspace:
         text, path = os.fspath(target), Path(target)
         is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
         if is_path and (os.path.isfile(path) or not self._exists):
-            source = replace(Source.read(path, path.stem, text), must_pass_proof=True)
+            source = replace(PebbleSource.read(path, path.stem, text), must_pass_proof=True)
             return plan_pebble(replace(source, compiled=self._library.versions.compiled) if self._exists else source)
         self.pick_up()
         files, library = WorkflowFiles(self._folder), self._library

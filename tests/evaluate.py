@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.storage.column_reads import read_row
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.formula.parser import Parser
@@ -67,7 +67,7 @@ def evaluate_rows(formula, rows, cells=None, *, array=False):
         (Input("Sheet1", 0, table, columns, Mode.EACH),),
         outputs=(Output("Sheet1", 0, (Field("Result"),)),),
     )
-    machine, stack = Machine(program, settings=SETTINGS), Stack(table, np.arange(len(rows) + 1))
+    machine, stack = Executor(program, settings=SETTINGS), Stack(table, np.arange(len(rows) + 1))
 
     def results(start, stop):
         found = []

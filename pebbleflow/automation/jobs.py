@@ -37,7 +37,7 @@ class DataFile:
 
 
 @dataclass(frozen=True)
-class Order:
+class RunOrder:
     target: str
     # Those of `Workspace.run`.
     options: dict[str, Any] = field(default_factory=dict)
@@ -48,9 +48,9 @@ class Order:
         return json.dumps(vars(self), default=vars)
 
     @staticmethod
-    def loaded(text: str) -> Order:
+    def loaded(text: str) -> RunOrder:
         stored = json.loads(text)
-        return Order(**stored | {"files": [DataFile(**file) for file in stored["files"]]})
+        return RunOrder(**stored | {"files": [DataFile(**file) for file in stored["files"]]})
 
     def fingerprint(self) -> str:
         """The same for two requests that ask the same, however their keys are ordered or spaced."""

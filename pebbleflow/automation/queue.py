@@ -10,9 +10,9 @@ from pathlib import Path, PureWindowsPath
 
 from pebbleflow import limits
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.jobs import LANES, Job, Lane, Order
+from pebbleflow.automation.jobs import LANES, Job, Lane, RunOrder
 from pebbleflow.automation.retention import Retention, RunFiles
-from pebbleflow.automation.run_store import Key, RunStore
+from pebbleflow.automation.run_store import IdempotencyKey, RunStore
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.server.errors import Error, Refusal, error_of
@@ -66,7 +66,7 @@ class RunQueue:
             thread.join(max(deadline - time.monotonic(), 0))
         self._retention.stop()
 
-    def submit_order(self, order: Order, run_id: str, started_by: str) -> Job:
+    def submit_order(self, order: RunOrder, run_id: str, started_by: str) -> Job:
         """Queue a starter's run. It is never refused for lack of room, and a restart leaves it to the starter."""
         _check_is_a_name(order.target)
         job = Job(run_id, "batch", started_by)
@@ -75,9 +75,9 @@ class RunQueue:
             self._add(job, order.target, order.dumped(), None)
         return job
 
-    def accept(self, run_id: str, order: Order, lane: Lane, key_text: str | None, started_by: str) -> str:
+    def accept(self, run_id: str, order: RunOrder, lane: Lane, key_text: str | None, started_by: str) -> str:
         """Queue a request's run under this id, unless its key has a run already. Gives the id that counts."""
-        key = Key(key_text, order.fingerprint()) if key_text else None
+        key = IdempotencyKey(key_text, order.fingerprint()) if key_text else None
         if earlier := self._earlier(key):
             return earlier
         _check_is_a_name(order.target)
@@ -128,7 +128,7 @@ class RunQueue:
                     self._holder = None
                     self._wake_all()
 
-    def _earlier(self, key: Key | None) -> str | None:
+    def _earlier(self, key: IdempotencyKey | None) -> str | None:
         if not key or not (found := self.store.keyed(key.text)):
             return None
         run_id, fingerprint = found
@@ -140,7 +140,7 @@ class RunQueue:
             raise Refusal(410, cause, place="Idempotency-Key", fix="To run it again, give a new key.")
         return run_id
 
-    def _add(self, job: Job, workflow: str, order: str, key: Key | None) -> None:
+    def _add(self, job: Job, workflow: str, order: str, key: IdempotencyKey | None) -> None:
         if self._is_stopping:
             raise Refusal(503, "The server is stopping.", fix="Try again when it has started.")
         self.store.add(job, workflow, order, key)
@@ -174,7 +174,7 @@ class RunQueue:
     def _run(self, job: Job) -> tuple[Status, Error | None]:
         job.began = time.monotonic()
         try:
-            order, uploads = Order.loaded(body := self.store.begin(job)), self.files.uploads / job.id
+            order, uploads = RunOrder.loaded(body := self.store.begin(job)), self.files.uploads / job.id
             job.input_bytes = len(body) + _size(uploads / file.path for file in order.files)
             result = self.workspace.run(
                 order.target, order.inputs(uploads), **order.options, frames=False, progress=job,

@@ -9,7 +9,7 @@ from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import Job
 from pebbleflow.errors import name_key
 from pebbleflow.server.errors import Error
-from pebbleflow.server.runs.models import Run, RunEntry, Status
+from pebbleflow.server.runs.models import RunEntry, RunView, Status
 
 KEY_DAYS = 7
 
@@ -34,7 +34,7 @@ _NOT_BEGUN = Error(cause="The server stopped before this run began.", fix="Run i
 
 
 @dataclass(frozen=True)
-class Key:
+class IdempotencyKey:
     text: str
     fingerprint: str
 
@@ -44,7 +44,7 @@ class RunStore:
         self._database = database
         database.create(_TABLES)
 
-    def add(self, job: Job, workflow: str, order: str, key: Key | None) -> None:
+    def add(self, job: Job, workflow: str, order: str, key: IdempotencyKey | None) -> None:
         now = datetime.now().astimezone().isoformat(timespec="milliseconds")
         with self._database.transaction(job.must_flush) as sql:
             sql.execute(
@@ -89,12 +89,12 @@ class RunStore:
         queued = self._rows("SELECT id, lane, started_by FROM runs WHERE status = 'queued' ORDER BY rowid")
         return [Job(*row) for row in queued]
 
-    def get(self, run_id: str) -> Run | None:
+    def get(self, run_id: str) -> RunView | None:
         for *entry, has_result, error in self._rows(
             f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", run_id
         ):
             fields = dict(zip(RunEntry.model_fields, entry, strict=True))
-            return Run(**fields, has_result=has_result, error=error and Error.model_validate_json(error))
+            return RunView(**fields, has_result=has_result, error=error and Error.model_validate_json(error))
         return None
 
     def newest(self, workflow: str | None, limit: int) -> list[RunEntry]:

@@ -12,7 +12,7 @@ from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Mask, arrow
 
 
 @dataclass(frozen=True)
-class Tolerance:
+class ComparisonTolerance:
     """The defaults pass what another order of the same arithmetic gives."""
 
     absolute: float = 1e-9
@@ -24,19 +24,21 @@ class Tolerance:
                 raise UsageError(f"{value:g} is no tolerance.", place=option, fix="Give 0 or more, such as 0.005.")
 
     @property
-    def for_dates(self) -> "Tolerance":
+    def for_dates(self) -> "ComparisonTolerance":
         """A tolerance that is meant for amounts must not hide days."""
-        return Tolerance(min(self.absolute, Tolerance.absolute), min(self.relative, Tolerance.relative))
+        return ComparisonTolerance(
+            min(self.absolute, ComparisonTolerance.absolute), min(self.relative, ComparisonTolerance.relative)
+        )
 
-    def for_numbers(self, *columns: Column) -> "Tolerance":
+    def for_numbers(self, *columns: Column) -> "ComparisonTolerance":
         """The default is noise only beside numbers of 1 or more, so it shrinks for a column of smaller ones."""
-        if self.absolute != Tolerance.absolute:
+        if self.absolute != ComparisonTolerance.absolute:
             return self
         largest = max(float(np.abs(column.data[column.mask(NUMBER)]).max(initial=0)) for column in columns)
-        return Tolerance(self.absolute * min(largest, 1), self.relative)
+        return ComparisonTolerance(self.absolute * min(largest, 1), self.relative)
 
 
-def differing(old: Column, new: Column, tolerance: Tolerance) -> tuple[Mask, int]:
+def differing(old: Column, new: Column, tolerance: ComparisonTolerance) -> tuple[Mask, int]:
     """Which values moved, and how many more differ within the tolerance. Letter case counts; "" is a blank."""
     old, new = without_empty_text(old, Field("")), without_empty_text(new, Field(""))
     moved = (old.data != new.data) | (old.kinds != new.kinds)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pebbleflow.comparison.cells import Tolerance
+from pebbleflow.comparison.cells import ComparisonTolerance
 from pebbleflow.comparison.failures import split_failures, summarise_failures
 from pebbleflow.comparison.findings import Comparison, Failures, SheetDifference
 from pebbleflow.comparison.samples import left_to_samples, shared_bindings, shared_samples
 from pebbleflow.comparison.sheets import SheetPair, pair_names
-from pebbleflow.comparison.sides import Outcome, label_of, run_side
+from pebbleflow.comparison.sides import SideResult, label_of, run_side
 from pebbleflow.comparison.workbook import write_differences
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, walk
@@ -28,11 +28,11 @@ class _Silent(Progress):
 
 def compare_plans(
     old_plan: Plan, new_plan: Plan, inputs: Inputs, root: Path | None, *,
-    tolerance: float = Tolerance.absolute, relative_tolerance: float = Tolerance.relative,
+    tolerance: float = ComparisonTolerance.absolute, relative_tolerance: float = ComparisonTolerance.relative,
     output: str | os.PathLike[str] | None = None, **options: Any,
 ) -> Comparison:  # fmt: skip
     """Run both plans, and compare their results. `options` are those of `RunOptions`, and apply to both."""
-    allowed = Tolerance(tolerance, relative_tolerance)
+    allowed = ComparisonTolerance(tolerance, relative_tolerance)
     destination = None if output is None else _destination(output, old_plan, new_plan, root)
     chosen = replace(RunOptions(inputs, **options), keep_going=True, source_rows=True, frames=True, progress=_Silent())
     old, new, notices = _run_both(old_plan, new_plan, chosen, root)
@@ -68,11 +68,11 @@ def _destination(output: str | os.PathLike[str], old: Plan, new: Plan, root: Pat
 
 def _run_both(
     old_plan: Plan, new_plan: Plan, options: RunOptions, root: Path | None
-) -> tuple[Outcome, Outcome, list[str]]:
+) -> tuple[SideResult, SideResult, list[str]]:
     old_plan, new_plan, rebound = shared_bindings(old_plan, new_plan)
     frames, notices = shared_samples(old_plan, new_plan) if options.inputs is None else ({}, [])
 
-    def run(plan: Plan, chosen: RunOptions) -> Outcome:
+    def run(plan: Plan, chosen: RunOptions) -> SideResult:
         if frames:
             chosen = replace(chosen, inputs=frames, sample=left_to_samples(plan, frames))
         return run_side(replace(plan, notices=()), chosen, root)
@@ -94,7 +94,9 @@ def _drawing_like(old: Plan, new: Plan) -> Plan:
     return replace(new, steps=(replace(step, name=name),), keep=tuple(replace(feed, step=name) for feed in new.keep))
 
 
-def _compare_sheets(old: Outcome, new: Outcome, allowed: Tolerance) -> tuple[list[SheetPair], list[SheetDifference]]:
+def _compare_sheets(
+    old: SideResult, new: SideResult, allowed: ComparisonTolerance
+) -> tuple[list[SheetPair], list[SheetDifference]]:
     places = pair_names([sheet.name for sheet in old.sheets], [sheet.name for sheet in new.sheets])
     pairs = {after: SheetPair(old.sheets[before], new.sheets[after], allowed) for after, before in places.items()}
     kept = [

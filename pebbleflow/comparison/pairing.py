@@ -8,7 +8,7 @@ from pebbleflow.values import Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
+class RowPairs:
     """Row `old[i]` stands against row `new[i]`, in the new table's order."""
 
     old: Ints
@@ -17,12 +17,12 @@ class Pairing:
     added: Ints
 
 
-def pair_rows(codes: Ints, old_rows: int) -> Pairing:
+def pair_rows(codes: Ints, old_rows: int) -> RowPairs:
     """`codes` are those of the old rows and then of the new. Rows of one code are paired in their order."""
     old, new = codes[:old_rows], codes[old_rows:]
     if np.array_equal(old, new):
         rows = np.arange(old_rows)
-        return Pairing(rows, rows, rows[:0], rows[:0])
+        return RowPairs(rows, rows, rows[:0], rows[:0])
     # Sorted, the rows of one code lie together, so the n-th is n places after the first.
     order = np.argsort(old, kind="stable")
     by_code = old[order]
@@ -31,7 +31,7 @@ def pair_rows(codes: Ints, old_rows: int) -> Pairing:
     partners = order[places[found]]
     is_removed = np.ones(old_rows, bool)
     is_removed[partners] = False
-    return Pairing(partners, np.flatnonzero(found), np.flatnonzero(is_removed), np.flatnonzero(~found))
+    return RowPairs(partners, np.flatnonzero(found), np.flatnonzero(is_removed), np.flatnonzero(~found))
 
 
 def ranks_within(codes: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pebbleflow.comparison.cells import Tolerance, differing
+from pebbleflow.comparison.cells import ComparisonTolerance, differing
 from pebbleflow.comparison.sides import label_of
 from pebbleflow.errors import PebbleflowError, name_key
 from pebbleflow.io import to_frame
@@ -78,4 +78,4 @@ def _are_alike(old: Sample, new: Sample) -> bool:
     if old_start != new_start or len(before) != len(after):
         return False
     shared = [name for name in before.names if after.position(name) is not None]
-    return not any(differing(before[name], after[name], Tolerance(0, 0))[0].any() for name in shared)
+    return not any(differing(before[name], after[name], ComparisonTolerance(0, 0))[0].any() for name in shared)

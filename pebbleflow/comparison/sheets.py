@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.comparison.cells import Tolerance, changes, differing
+from pebbleflow.comparison.cells import ComparisonTolerance, changes, differing
 from pebbleflow.comparison.findings import (
     MOST_EXAMPLES,
     ColumnDifference,
@@ -14,7 +14,7 @@ from pebbleflow.comparison.findings import (
     UnmatchedRows,
     Value,
 )
-from pebbleflow.comparison.pairing import Pairing, pair_rows
+from pebbleflow.comparison.pairing import RowPairs, pair_rows
 from pebbleflow.comparison.sides import ResultSheet, source_codes
 from pebbleflow.errors import name_key
 from pebbleflow.io.plain_values import as_text, holds_dates
@@ -52,7 +52,7 @@ class ColumnPair:
 
 
 class SheetPair:
-    def __init__(self, old: ResultSheet, new: ResultSheet, tolerance: Tolerance) -> None:
+    def __init__(self, old: ResultSheet, new: ResultSheet, tolerance: ComparisonTolerance) -> None:
         self.old, self.new = old, new
         self.rows = _line_up(old, new)
         self._places = pair_names(old.table.names, new.table.names)
@@ -86,7 +86,7 @@ class SheetPair:
     def values(self, column: ColumnPair, pairs: Ints) -> tuple[Column, Column]:
         return column.old.take(self.rows.old[pairs]), column.new.take(self.rows.new[pairs])
 
-    def _pair(self, before: int, after: int, tolerance: Tolerance) -> ColumnPair:
+    def _pair(self, before: int, after: int, tolerance: ComparisonTolerance) -> ColumnPair:
         fields = self.old.table.fields[before], self.new.table.fields[after]
         old, new = self.old.table.columns[before], self.new.table.columns[after]
         allowed = tolerance.for_dates if any(map(holds_dates, fields)) else tolerance.for_numbers(old, new)
@@ -111,7 +111,7 @@ class SheetPair:
         )
 
 
-def _line_up(old: ResultSheet, new: ResultSheet) -> Pairing:
+def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
     """By source row. Rows that have none go by their place or, if the count changed, by their label."""
     codes = np.zeros(len(old.table) + len(new.table), np.int64)
     if old.has_sources and new.has_sources:

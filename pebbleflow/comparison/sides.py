@@ -87,7 +87,7 @@ def source_codes(columns: Sequence[Column]) -> Ints:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SideResult:
     record: RunRecord
     sheets: list[ResultSheet]
     # The Errors sheet.
@@ -102,7 +102,7 @@ def label_of(plan: Plan) -> str:
     return str(step.path) if step.version is None and step.path else step.label
 
 
-def run_side(plan: Plan, options: RunOptions, root: Path | None) -> Outcome:
+def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     try:
         result = run_plan(plan, options, root)
     except PebbleflowError as error:
@@ -114,4 +114,6 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> Outcome:
         own = len(whole.fields if output.report else output.fields)
         values, sources = (Table(whole.fields[part], whole.columns[part]) for part in (slice(own), slice(own, None)))
         sheets.append(ResultSheet(name, values, sources))
-    return Outcome(result.record, sheets, Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])])))
+    return SideResult(
+        result.record, sheets, Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
+    )

@@ -27,7 +27,7 @@ from pebbleflow.compiler.lower.transforms import plan_pipelines
 from pebbleflow.compiler.parse.directives import fix_naming_cells, read_directives
 from pebbleflow.compiler.parse.formulas import read_formulas
 from pebbleflow.compiler.parse.named_cells import find_named_cells
-from pebbleflow.compiler.state import Draft
+from pebbleflow.compiler.state import CompileState
 from pebbleflow.errors import raise_all
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import problems_of
@@ -77,7 +77,7 @@ def compile_pebble(
     stored = stored or compile_as_stored(workbook)
     if cells := find_named_cells(workbook, stored, cells_in or {}, cells_out or {}):
         return compile_model(workbook, stored, name, cells)
-    draft = Draft.of(workbook, stored, horizons)
+    draft = CompileState.of(workbook, stored, horizons)
     for step in PASSES:
         step(draft)
     program = assemble(draft, name)

@@ -32,7 +32,7 @@ Kind = TypeVar("Kind")
 ROW_DIRECTIVES = (MatchRows, GenerateRows, Stop, StopImmediate)
 
 
-class Run(NamedTuple):
+class CellRun(NamedTuple):
     """Adjacent rows of a column that hold one formula. Of equal typed values, `block` is None."""
 
     top: int
@@ -46,10 +46,10 @@ class TableColumn:
     number: int
     # Empty for a column that has no header.
     header: str
-    runs: list[Run] = field(default_factory=list)
+    runs: list[CellRun] = field(default_factory=list)
     is_calculated: bool = False
     # The last run of the formula or constant that most of the column holds.
-    usual: Run | None = None
+    usual: CellRun | None = None
     # How many cells hold that.
     usual_cells: int = 0
     cells: int = 0
@@ -111,7 +111,7 @@ class FoundTable:
 class RowRead(NamedTuple):
     """A table reads `source` row for row, and would end with its last row at `source`'s length plus `offset`."""
 
-    source: SheetDraft
+    source: SheetState
     offset: int
     read: Read
     # The stored formulas go on through the end of the sample.
@@ -119,7 +119,7 @@ class RowRead(NamedTuple):
 
 
 @dataclass(eq=False)
-class SheetDraft:
+class SheetState:
     index: int
     stored: Sheet
     # Without hint cells, and with what only spells a value, such as =TRUE(), as that value.
@@ -137,10 +137,10 @@ class SheetDraft:
     # A match-rows names it.
     is_matched: bool = False
     # The sheets that its transforms name, and those that its checks name.
-    sources: list[SheetDraft] = field(default_factory=list)
-    compared: list[SheetDraft] = field(default_factory=list)
+    sources: list[SheetState] = field(default_factory=list)
+    compared: list[SheetState] = field(default_factory=list)
     # The sheets whose transforms or checks name it.
-    named_by: list[SheetDraft] = field(default_factory=list)
+    named_by: list[SheetState] = field(default_factory=list)
     # One of its directives has been refused, so what the rest would make of it is not known.
     is_faulty: bool = False
     header_rows: int = 1
@@ -238,27 +238,27 @@ class SheetDraft:
 
 
 @dataclass
-class Draft:
+class CompileState:
     workbook: Workbook
     # The workbook compiled as it stands, so that its formulas are parsed once.
     stored: Program
-    sheets: list[SheetDraft]
+    sheets: list[SheetState]
     # The sheets whose tables keep all their stored rows, however short the data is.
     horizons: frozenset[int]
     names: dict[tuple[int | None, str], Node] = field(default_factory=dict)
     problems: list[PebbleflowError] = field(default_factory=list)
 
     @staticmethod
-    def of(workbook: Workbook, stored: Program, horizons: frozenset[int] = frozenset()) -> Draft:
-        sheets = [SheetDraft(index, sheet) for index, sheet in enumerate(workbook.sheets)]
-        return Draft(workbook, stored, sheets, horizons)
+    def of(workbook: Workbook, stored: Program, horizons: frozenset[int] = frozenset()) -> CompileState:
+        sheets = [SheetState(index, sheet) for index, sheet in enumerate(workbook.sheets)]
+        return CompileState(workbook, stored, sheets, horizons)
 
     @property
-    def tables(self) -> list[tuple[SheetDraft, FoundTable]]:
+    def tables(self) -> list[tuple[SheetState, FoundTable]]:
         return [(sheet, sheet.table) for sheet in self.sheets if sheet.table]
 
     @property
-    def driver(self) -> SheetDraft | None:
+    def driver(self) -> SheetState | None:
         return next((sheet for sheet in self.sheets if sheet.mode is not Mode.ALL), None)
 
     @property
@@ -273,7 +273,7 @@ class Draft:
     def refuse(self, place: str, cause: str, fix: str) -> None:
         self.problems.append(PebbleflowError(cause, place=place, fix=fix))
 
-    def find_sheet(self, name: str) -> SheetDraft | None:
+    def find_sheet(self, name: str) -> SheetState | None:
         exact = [sheet for sheet in self.sheets if sheet.name.casefold() == name.casefold()]
         return next(iter(exact or [sheet for sheet in self.sheets if name_key(sheet.name) == name_key(name)]), None)
 

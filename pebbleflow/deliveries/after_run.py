@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 from pebbleflow import storage
-from pebbleflow.deliveries.deliver import Courier, Doubts
+from pebbleflow.deliveries.deliver import Deliverer, DeliveryWarnings
 from pebbleflow.deliveries.preflight import PlanOf, check_secrets, started_plans
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import DeliveryRecord, save_run
@@ -48,9 +48,9 @@ class Launcher:
     """`chain` are the workflows that led to this run, the first one first. `handed` is of the rows they gave it."""
 
     def __init__(
-        self, folder: Folder, plan_of: PlanOf, chain: tuple[str, ...] = (), handed: Doubts | None = None
+        self, folder: Folder, plan_of: PlanOf, chain: tuple[str, ...] = (), handed: DeliveryWarnings | None = None
     ) -> None:
-        self._folder, self._plan_of, self._chain, self._handed = folder, plan_of, chain, handed or Doubts()
+        self._folder, self._plan_of, self._chain, self._handed = folder, plan_of, chain, handed or DeliveryWarnings()
 
     def run(self, plan: Plan, options: RunOptions) -> RunResult:
         plans = started_plans(plan, self._plan_of)
@@ -95,11 +95,11 @@ class Launcher:
             raise failure
         return result if options.frames else RunResult(record, {})
 
-    def _courier(self, plan: Plan, options: RunOptions, record: RunRecord) -> Courier:
+    def _courier(self, plan: Plan, options: RunOptions, record: RunRecord) -> Deliverer:
         start = partial(self._start, plan, options, record)
-        return Courier(self._folder, plan, options, record, start, self._handed, partial(self._save_unended, record))
+        return Deliverer(self._folder, plan, options, record, start, self._handed, partial(self._save_unended, record))
 
-    def _follow_up(self, courier: Courier, plan: Plan, options: RunOptions, record: RunRecord) -> None:
+    def _follow_up(self, courier: Deliverer, plan: Plan, options: RunOptions, record: RunRecord) -> None:
         options = replace(options, deliver=options.deliver and not self._handed.after(record).samples)
         for start in map(Start, dict.fromkeys(record.follow_ups)):
             with courier.attempt("", start) as entry:
@@ -142,7 +142,7 @@ class _Noting(Progress):
 
     def end(self, record: RunRecord) -> None:
         self._entry.place += f" (run {record.id})"
-        if Doubts().after(record).samples:
+        if DeliveryWarnings().after(record).samples:
             self._starter.note(f"{record.workflow} was started, and ran on sample rows.")
         if record.status == "partial":
             self._starter.note(f"{record.workflow} was started, and its result is partial.")

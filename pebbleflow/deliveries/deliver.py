@@ -26,21 +26,21 @@ Starter = Callable[[Start, Table | None, DeliveryRecord], None]
 
 
 @dataclass(frozen=True)
-class Doubts:
+class DeliveryWarnings:
     """Why rows may not be the real, whole data. They pass with the rows to a workflow that is handed them."""
 
     samples: bool = False
     partial: bool = False
 
-    def after(self, record: RunRecord) -> "Doubts":
+    def after(self, record: RunRecord) -> "DeliveryWarnings":
         used_samples = any(given.kind == "sample" for given in record.inputs)
-        return Doubts(self.samples or used_samples, self.partial or record.status == "partial")
+        return DeliveryWarnings(self.samples or used_samples, self.partial or record.status == "partial")
 
 
-class Courier:
+class Deliverer:
     def __init__(
         self, folder: Folder, plan: Plan, options: RunOptions, record: RunRecord,
-        start: Starter, handed: Doubts, save_record: Callable[[], None],
+        start: Starter, handed: DeliveryWarnings, save_record: Callable[[], None],
     ) -> None:  # fmt: skip
         self._handed, self._save_record = handed, save_record
         self._folder, self._plan, self._options, self._record, self._start = folder, plan, options, record, start

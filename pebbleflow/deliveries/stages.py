@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.serials import serial_of
 from pebbleflow.ir.program import Program
@@ -41,7 +41,7 @@ def answers(program: Program, table: Table, record: RunRecord) -> Mask:
         one.name: Table(one.sample.fields, tuple(table[name] for name in one.sample.names)) for one in program.inputs
     }
     settings = Settings(record.seed, serial_of(datetime.fromisoformat(record.as_of)))
-    machine = Machine(program, inputs=given, settings=settings)
+    machine = Executor(program, inputs=given, settings=settings)
     result = machine.run()
     if len(result.failed):
         failure = machine.failure(None)

@@ -2,9 +2,9 @@
 
 from pebbleflow.engine.checks import Warned
 from pebbleflow.engine.execute.timing import Timed
-from pebbleflow.engine.executor import BatchResult, Machine
+from pebbleflow.engine.executor import BatchResult, Executor
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings
 from pebbleflow.engine.stored import calculate_workbook
 
-__all__ = ["BatchResult", "Failure", "Machine", "Settings", "Timed", "Warned", "calculate_workbook"]
+__all__ = ["BatchResult", "Failure", "Executor", "Settings", "Timed", "Warned", "calculate_workbook"]

@@ -13,20 +13,20 @@ import numpy as np
 
 from pebbleflow.engine.checks import Warned, run_check
 from pebbleflow.engine.endless import TRIAL_EXECUTIONS, EndlessRows
-from pebbleflow.engine.execute.evaluator import Calculation
+from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.timing import Stopwatch, Timed
 from pebbleflow.engine.expr.tables import transform_warnings
 from pebbleflow.engine.results import report_of, shift_dates, table_of
 from pebbleflow.engine.shared_base import Base, shared_base
 from pebbleflow.engine.snapshot import Snapshot
-from pebbleflow.engine.storage.chunks import Piece, Waiting
+from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.failures import Failure
-from pebbleflow.engine.storage.store import Settings, SharedSettings, Store, Varies, Volatile
+from pebbleflow.engine.storage.store import DependsOnBatch, Settings, SharedSettings, Store, Volatile
 from pebbleflow.engine.tracing import with_origin
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Generated, Input, Parameter, Program, SheetCheck, Stops
 from pebbleflow.ir.schedule import Stage, schedule_of, work_of
-from pebbleflow.values import Column, Ints, Mask, Report, Scalar, Stack, Table, TooWide, segments
+from pebbleflow.values import BatchTooLarge, Column, Ints, Mask, Report, Scalar, Stack, Table, segments
 from pebbleflow.values.calendar import DAYS_1900_TO_1904
 
 _WIDEST_BATCH = 65_536
@@ -50,7 +50,7 @@ class BatchResult:
     seconds: dict[Timed, float] = field(default_factory=dict)
 
 
-class Machine:
+class Executor:
     """`inputs` are those other than the driving one, with their samples' columns; one left out keeps its sample.
 
     It is cheap to make, can be pickled, and may be used by several threads. What is the same in all
@@ -152,7 +152,7 @@ class Machine:
         """The one execution in `rows`, also with what no output needs, as far as that can be calculated."""
         return Snapshot(self._calculate(self._own, rows, np.array([id])))
 
-    def _in_parts(self, base: Base, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[Calculation, BatchResult]]:
+    def _in_parts(self, base: Base, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[Evaluator, BatchResult]]:
         """Run the batch, in as few parts as memory allows."""
         count = 1 if rows is None else rows.executions
         ids, done, width = np.arange(count) if ids is None else np.asarray(ids), 0, count
@@ -163,7 +163,7 @@ class Machine:
             try:
                 calculation = self._calculate(base, None if rows is None else rows.slice(done, stop), ids[done:stop])
                 result = self._collect(base, calculation)
-            except TooWide as wide:
+            except BatchTooLarge as wide:
                 if stop - done == 1:
                     raise
                 width = -(-(stop - done) // max(wide.parts, 2))
@@ -177,11 +177,11 @@ class Machine:
         needed = schedule.needed_for(self._outputs)
         return [stage for stage in schedule.stages if not needed.isdisjoint(work_of(stage))]
 
-    def _calculate(self, base: Base, rows: Stack | None, ids: Ints) -> Calculation:
+    def _calculate(self, base: Base, rows: Stack | None, ids: Ints) -> Evaluator:
         stopwatch = Stopwatch() if self._timed else None
         with base.lock:
             once = base.calculation = base.calculation or self._calculate_base(base, stopwatch)
-        calculation = Calculation(once.schedule, once.store.for_batch(ids, self.settings))
+        calculation = Evaluator(once.schedule, once.store.for_batch(ids, self.settings))
         calculation.done, calculation.settled_sheets = set(once.done), once.settled_sheets
         calculation.expressions, calculation.stopwatch = once.expressions, stopwatch
         if self.program.driver and rows is not None:
@@ -189,7 +189,7 @@ class Machine:
         calculation.run(base.stages)
         return calculation
 
-    def _calculate_base(self, base: Base, stopwatch: Stopwatch | None) -> Calculation:
+    def _calculate_base(self, base: Base, stopwatch: Stopwatch | None) -> Evaluator:
         """Calculate all that does not depend on the driving sheet."""
         program, schedule = self.program, schedule_of(self.program)
         changes: dict[int, dict[tuple[int, int], Scalar]] = defaultdict(dict)
@@ -205,12 +205,12 @@ class Machine:
             top = store.first_row(given.sheet)
             for column in given.columns:
                 store.column(given.sheet, column).put(top, LAST, Waiting(top, LAST, None))
-        once = Calculation(schedule, store)
+        once = Evaluator(schedule, store)
         once.stopwatch = stopwatch
         base.stages, base.checked = self._needed_stages(), {}
         once.run(base.stages)
         for sheet, planned in self._checks:
-            with suppress(Varies), np.errstate(all="ignore"):
+            with suppress(DependsOnBatch), np.errstate(all="ignore"):
                 base.checked[planned] = _check(once, sheet, planned)
         unsettled = {work.sheet for work, stage in schedule.stage_of.items() if stage not in once.done}
         once.settled_sheets = frozenset(range(len(program.sheets))) - unsettled
@@ -222,10 +222,10 @@ class Machine:
         store.supplied_rows[given.sheet] = sizes
         for kind, column, values in zip(given.sample.fields, given.columns, rows.table.columns, strict=True):
             values = shift_dates(values, kind, -DAYS_1900_TO_1904 * self.program.date1904)
-            store.put(given.sheet, column, Piece.of(top, sizes, values), LAST)
+            store.put(given.sheet, column, Chunk.of(top, sizes, values), LAST)
 
     @np.errstate(all="ignore")
-    def _collect(self, base: Base, calculation: Calculation) -> BatchResult:
+    def _collect(self, base: Base, calculation: Evaluator) -> BatchResult:
         store, tables, reports = calculation.store, {}, {}
         warnings = [
             base.checked[planned] if planned in base.checked else _check(calculation, sheet, planned)
@@ -235,7 +235,7 @@ class Machine:
             if output.report:
                 reports[output.name] = report_of(store, output.sheet, output.report)
             else:
-                tables[output.name] = calculation.patiently(partial(table_of, store, output))
+                tables[output.name] = calculation.resolve_and_retry(partial(table_of, store, output))
         warnings += [Warned.in_words(name, text) for name, text in transform_warnings(store).items()]
         failed = np.zeros(store.count, bool)
         for failing in store.failing:
@@ -251,9 +251,9 @@ def _is_same(table: Table, sample: Table | None) -> bool:
     return sample is not None and list(map(id, table.columns)) == list(map(id, sample.columns))
 
 
-def _check(calculation: Calculation, sheet: int, planned: SheetCheck) -> Warned | None:
+def _check(calculation: Evaluator, sheet: int, planned: SheetCheck) -> Warned | None:
     with calculation.timing(planned):
-        return calculation.patiently(partial(run_check, calculation.store, sheet, planned))
+        return calculation.resolve_and_retry(partial(run_check, calculation.store, sheet, planned))
 
 
 def _without(stack: Stack, failed: Mask) -> Stack:

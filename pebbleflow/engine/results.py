@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pebbleflow.engine.execute.lengths import blank_after_stop
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_runs
 from pebbleflow.engine.storage.failures import Failure, cell_name
 from pebbleflow.engine.storage.store import Store
@@ -76,7 +76,7 @@ def cells_of(store: Store, sheet: int) -> Iterator[tuple[Position, Position, Sca
     """The first execution's cells that hold something: where each is, where the program has it, and its value."""
     for column in store.used_columns(sheet):
         for piece in store.column(sheet, column).pieces:
-            if isinstance(piece, Piece):
+            if isinstance(piece, Chunk):
                 top = int(store.actual_rows(sheet, piece.top)[0]) if piece.top > LAST else piece.top
                 for rank, value in enumerate(piece.values.slice(0, piece.height).to_list()):
                     if value is not None:

@@ -10,7 +10,7 @@ from threading import Lock
 from weakref import WeakKeyDictionary
 
 from pebbleflow.engine.checks import Warned
-from pebbleflow.engine.execute.evaluator import Calculation
+from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.ir.program import Program, SheetCheck
 from pebbleflow.ir.schedule import Stage
 
@@ -24,7 +24,7 @@ class Base:
     """What does not depend on the driving sheet. It is filled on first use, under its lock."""
 
     lock: Lock = field(default_factory=Lock)
-    calculation: Calculation | None = None
+    calculation: Evaluator | None = None
     stages: list[Stage] = field(default_factory=list)
     # The checks that were run once for all executions, and their warnings.
     checked: dict[SheetCheck, Warned | None] = field(default_factory=dict)

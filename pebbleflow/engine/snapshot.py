@@ -2,21 +2,21 @@
 
 from contextlib import suppress
 
-from pebbleflow.engine.execute.evaluator import Calculation
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.results import cells_of
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call
 from pebbleflow.ir.program import Block
-from pebbleflow.values import Column, Scalar, TooWide
+from pebbleflow.values import BatchTooLarge, Column, Scalar
 
 
 class Snapshot:
-    def __init__(self, calculation: Calculation) -> None:
+    def __init__(self, calculation: Evaluator) -> None:
         for stage in calculation.schedule.stages:
-            with suppress(PebbleflowError, TooWide):
+            with suppress(PebbleflowError, BatchTooLarge):
                 calculation.run([stage])
         self._calculation, store = calculation, calculation.store
         sheets = range(len(store.program.sheets))
@@ -35,7 +35,9 @@ class Snapshot:
             finder = _RandFinder(calculation.store.program, block, calculation.settled_sheets.__contains__)
             finder.found = self._draws[block] = []
             finder.whole()
-        values = [rand.value(Frame(calculation.store, block, column, row, None)) for rand in self._draws[block]]
+        values = [
+            rand.value(EvaluationContext(calculation.store, block, column, row, None)) for rand in self._draws[block]
+        ]
         return [value.item() for value in values if isinstance(value, Column)]
 
 

@@ -1,7 +1,7 @@
 """Recalculates a workbook as it stands."""
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.engine.execute.evaluator import Calculation
+from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.results import cells_of
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.ir.program import Program
@@ -15,7 +15,7 @@ def recalculate(program: Program, settings: Settings | None = None) -> list[dict
     """Each sheet's formula and spilled cells, without those that cannot be calculated."""
     schedule = schedule_of(program)
     store = Store(program, schedule.index, settings or Settings.of_this_moment(), {})
-    Calculation(schedule, store, skips_refusals=True).run(schedule.stages)
+    Evaluator(schedule, store, skips_refusals=True).run(schedule.stages)
     return [
         {position: value for position, _, value in cells_of(store, index) if position not in plan.constants}
         if schedule.index.columns_of(index)

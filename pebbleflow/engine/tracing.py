@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pebbleflow.engine.execute.evaluator import Calculation
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.expr.workbook_facts import block_at, formula_text
 from pebbleflow.engine.storage.column_reads import read_row, read_runs, used_rows
@@ -20,7 +20,7 @@ Cell = tuple[int, int, int]
 _MOST_VALUES_SHOWN = 4
 
 
-def with_origin(calculation: Calculation, failure: Failure) -> Failure:
+def with_origin(calculation: Evaluator, failure: Failure) -> Failure:
     if failure.cell is None or not isinstance(_value(calculation.store, failure.cell), CellError):
         return failure
     store, cell, seen = calculation.store, failure.cell, {failure.cell}
@@ -44,16 +44,16 @@ def _place(store: Store, cell: Cell) -> str:
     return cell_name(store.program.sheets[cell[0]], cell[1], cell[2])
 
 
-def _frame(store: Store, cell: Cell) -> Frame | None:
+def _frame(store: Store, cell: Cell) -> EvaluationContext | None:
     sheet, row, column = cell
     if (block := block_at(store, sheet, row, column)) is None:
         return None
     if block.spreads:
-        return Frame(store, block, block.left, block.top, None)
-    return Frame(store, block, column, block.top if block.top > LAST else row, None)
+        return EvaluationContext(store, block, block.left, block.top, None)
+    return EvaluationContext(store, block, column, block.top if block.top > LAST else row, None)
 
 
-def _source(calculation: Calculation, cell: Cell, error: Scalar) -> Cell | None:
+def _source(calculation: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
     """The first cell with the same error among those that this one's formula reads."""
     store = calculation.store
     if (frame := _frame(store, cell)) is None:
@@ -61,7 +61,7 @@ def _source(calculation: Calculation, cell: Cell, error: Scalar) -> Cell | None:
     expression = Translator(store.program, frame.block, lambda _: False).whole()
     store.reads = reads = list[tuple[int, int, int, int, int]]()
     try:
-        calculation.patiently(lambda: expression.value(frame))
+        calculation.resolve_and_retry(lambda: expression.value(frame))
     finally:
         store.reads = None
     for sheet, top, left, bottom, right in reads:

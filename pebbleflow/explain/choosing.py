@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from pebbleflow.engine import Machine
+from pebbleflow.engine import Executor
 from pebbleflow.errors import PebbleflowError, UsageError, name_key
 from pebbleflow.explain.past_run import PastRun, Sieve
 from pebbleflow.io import ReadOptions, parse_value
@@ -34,7 +34,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Execution:
-    machine: Machine
+    machine: Executor
     rows: Stack | None
     id: int
     description: str
@@ -125,7 +125,7 @@ def _is_the_row(run: PastRun, rows: Rows, choice: Choice) -> Mask:
     return (numbers == choice.row) & np.isin(sources, meant)
 
 
-def _one_of(run: PastRun, machine: Machine, batch: Batch, choice: Choice, keys: list[Field]) -> Execution:
+def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys: list[Field]) -> Execution:
     """Those that failed come first, and of groups those that begin with the row."""
     ids, named_by = batch.rows.ids[batch.first_rows], batch.first_rows
     fitting = np.arange(batch.executions)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pebbleflow.compiler.as_stored import compile_as_stored
-from pebbleflow.engine import Machine
+from pebbleflow.engine import Executor
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -100,7 +100,7 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     return path
 
 
-def _recalculated(content: bytes, machine: Machine) -> Cells:
+def _recalculated(content: bytes, machine: Executor) -> Cells:
     """The typed and calculated cells of a file, as it stands."""
     program = compile_as_stored(read_workbook(content), machine.program.name)
     calculated = recalculate(program, machine.settings)

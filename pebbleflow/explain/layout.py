@@ -26,7 +26,7 @@ _LONGEST_FORMULA = 8_192
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredCell:
     """A cell of the pebble's workbook, just as the file has it."""
 
     position: Position
@@ -46,7 +46,7 @@ class Calculated:
     origin: Position | None = None
 
 
-Content = Stored | Typed | Calculated
+Content = StoredCell | Typed | Calculated
 
 
 class Layout:
@@ -131,7 +131,7 @@ class Layout:
             if moved is None or cell.spilled or stretch.holds(row, column):
                 continue
             if not formula or formula.kind is FormulaKind.DATA_TABLE:
-                yield (moved, column), Stored((row, column))
+                yield (moved, column), StoredCell((row, column))
                 continue
             text = self.formulas.stretched(shifted(formula, (row, column))[1:], index)
             extent = None if formula.kind is FormulaKind.PLAIN else formula.extent

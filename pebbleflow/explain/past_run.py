@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pebbleflow.engine import Machine
+from pebbleflow.engine import Executor
 from pebbleflow.errors import PebbleflowError, name_key, suggest
 from pebbleflow.history.records import StepRecord
 from pebbleflow.history.saved_inputs import Shelf
 from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.library.pebbles import Library
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.runner import RunOptions, RunRecord
 from pebbleflow.runner import rows as origins
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from pebbleflow.runner.inputs.parameters import full_label
-from pebbleflow.runner.pipeline.driver import Course, Flow, settings_of
+from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
 from pebbleflow.runner.pipeline.stages import whole_inputs
-from pebbleflow.runner.pipeline.statistics import Tally
+from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.row_codec import read_rows
 from pebbleflow.runner.rows import Rows
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
@@ -33,7 +33,7 @@ class PastRun:
         self._record, self._shelf = record, Shelf(root)
         name = _step_record(record, step_name).name
         self._kept = self._shelf.load(record.id)
-        self.sources = [origins.Source(*parts) for parts in self._kept.sources]
+        self.sources = [origins.RowSource(*parts) for parts in self._kept.sources]
         needed = {name}
         for step in reversed(record.steps):
             if step.name == name or (step.name in needed and _can_run_again(step)):
@@ -77,9 +77,9 @@ class PastRun:
             gathered[given.name] = Rows.concat(parts) if parts else Rows.empty(given.sample.fields)
         return gathered
 
-    def machine(self, inputs: dict[str, Rows]) -> Machine:
+    def machine(self, inputs: dict[str, Rows]) -> Executor:
         step = self.step
-        return Machine(
+        return Executor(
             step.program,
             inputs={given.name: inputs[given.name].table for given in whole_inputs(step)},
             parameters=self.parameters[step.name],
@@ -89,12 +89,12 @@ class PastRun:
 
     def _flow_into(self, catcher: "_Catcher") -> None:
         plan = Plan(self._record.workflow, tuple(self._earlier))
-        course: Course | None = Course()
+        course: RestartHints | None = RestartHints()
         while course:
             catcher.caught.clear()
-            tally = Tally(plan, self.sources, self._kept.keep_going)
+            tally = RunStatistics(plan, self.sources, self._kept.keep_going)
             with ThreadedScheduler(None) as scheduler:
-                flow = Flow(plan, self, RunOptions(), self._record, course, tally, catcher)
+                flow = Driver(plan, self, RunOptions(), self._record, course, tally, catcher)
                 for step in self._replayed:
                     for output, (digest, headers) in self._kept.steps[step].outputs.items():
                         # Each reader puts its own fields on the columns.
@@ -102,17 +102,17 @@ class PastRun:
                         flow.replay(Feed(step, output), read_rows(self._content(digest), fields))
                 course = flow.run(scheduler)
 
-    def _workbook(self, step: StepRecord, library: Library) -> Source:
+    def _workbook(self, step: StepRecord, library: Library) -> PebbleSource:
         if step.version is None:
             path = self._content(self._kept.steps[step.name].workbook)
-            source = Source.read(path, step.pebble, step.pebble)
+            source = PebbleSource.read(path, step.pebble, step.pebble)
         else:
             source = library.open(library.find(step.pebble, step.version))
         if source.sha256 != step.sha256:
             raise PebbleflowError("It is not the workbook that the run used.", place=step.label, fix="Run it again.")
         return source
 
-    def _step(self, step: StepRecord, source: Source) -> Step:
+    def _step(self, step: StepRecord, source: PebbleSource) -> Step:
         feeds = {name: tuple(Feed(*f) for f in feeds) for name, feeds in self._kept.steps[step.name].feeds.items()}
         return Step(step.name, step.pebble, step.version, source.program, feeds, step.sha256)
 

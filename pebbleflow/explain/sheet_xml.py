@@ -6,7 +6,7 @@ from xml.dom.minidom import Element
 from xml.sax.saxutils import quoteattr
 
 from pebbleflow.explain import markup
-from pebbleflow.explain.layout import Calculated, Content, Stored, Typed, as_cell_holds
+from pebbleflow.explain.layout import Calculated, Content, StoredCell, Typed, as_cell_holds
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.io.xlsx.cells import escaped_text
 from pebbleflow.values import CellError, Scalar
@@ -71,7 +71,7 @@ class SheetXml:
 
     def _cell(self, position: Position, values: Mapping[Position, Scalar]) -> str:
         content, p = self._contents.get(position), self._prefix
-        if isinstance(content, Stored):
+        if isinstance(content, StoredCell):
             self._cells[content.position].setAttribute("r", address(*position))
             return markup.xml_of(self._cells[content.position])
         attributes = f'r="{address(*position)}"{self._attribute(self._stretch.stored(position), "s")}'

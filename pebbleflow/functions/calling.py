@@ -9,7 +9,7 @@ import pyarrow as pa
 from pebbleflow.functions.gathering import first_errors
 from pebbleflow.functions.lifting import lift, merge_grids
 from pebbleflow.functions.parameters import Context, Lambda, Takes, Union, Value
-from pebbleflow.functions.registry import Function, Parameter
+from pebbleflow.functions.registry import Function, FunctionParameter
 from pebbleflow.values import (
     BOOLEAN,
     ERROR,
@@ -52,8 +52,8 @@ def call(function: Function, arguments: Sequence[Any], context: Context) -> Valu
     return lift([values[i] for i in scalars], apply, context.lanes if others or function.positional else None)
 
 
-def _bind(function: Function, arguments: Sequence[Any]) -> tuple[list[Parameter], list[Any]]:
-    parameters: list[Parameter] = []
+def _bind(function: Function, arguments: Sequence[Any]) -> tuple[list[FunctionParameter], list[Any]]:
+    parameters: list[FunctionParameter] = []
     values: list[Any] = []
     for index, value in enumerate(arguments):
         parameter = function.parameter(index)
@@ -77,7 +77,7 @@ def _bind(function: Function, arguments: Sequence[Any]) -> tuple[list[Parameter]
 
 
 def _call_on_lanes(
-    function: Function, parameters: list[Parameter], values: list[Any], scalars: list[int], context: Context
+    function: Function, parameters: list[FunctionParameter], values: list[Any], scalars: list[int], context: Context
 ) -> Value:
     varied = [index for index in scalars if len(values[index]) != 1]
     length = len(values[varied[0]]) if varied else 1
@@ -105,7 +105,7 @@ def _call_on_lanes(
     return with_errors(_as_value(result), found)
 
 
-def _errors_within(parameters: list[Parameter], earlier: list[Any], failed: Ints) -> Iterator[Ints]:
+def _errors_within(parameters: list[FunctionParameter], earlier: list[Any], failed: Ints) -> Iterator[Ints]:
     """In a list of values and ranges, an error inside a range comes before a lone one further on."""
     for parameter, area in zip(parameters, earlier, strict=False):
         if parameter.takes in AREAS and area is not None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pebbleflow.functions.parameters import Context, Lambda, Union, Value
-from pebbleflow.values import ERROR, NA, VALUE, Column, Grids, Ints, Reference, TooWide, segments
+from pebbleflow.values import ERROR, NA, VALUE, BatchTooLarge, Column, Grids, Ints, Reference, segments
 from pebbleflow.values.grids import align, make_room
 
 
@@ -85,7 +85,7 @@ def merge(parts: Sequence[tuple[Ints, Value]], context: Context) -> Value:
         if len(columns) == len(parts):
             return Column.scatter(context.lanes, columns)
     if any(isinstance(value, Union | Lambda) for _, value in parts):
-        raise TooWide
+        raise BatchTooLarge
     references = [(lanes, value) for lanes, value in parts if isinstance(value, Reference)]
     if len(references) + len(columns) == len(parts) and all(column.only(ERROR) for _, column in columns):
         return _merged_references(references, columns, context)

@@ -12,7 +12,7 @@ from typing import Any
 from pebbleflow.formula.tree import Call, Node
 from pebbleflow.functions.calling import SCALARS, call
 from pebbleflow.functions.parameters import Context, Takes, Value
-from pebbleflow.functions.registry import Function, Parameter, all_functions
+from pebbleflow.functions.registry import Function, FunctionParameter, all_functions
 
 _MAKERS = ("OFFSET", "INDIRECT")
 _TAKERS = (
@@ -36,7 +36,7 @@ def fused(outer: Function, arguments: tuple[Node, ...]) -> tuple[Function, tuple
     makers = [None if outer.parameter(i).takes in SCALARS else _maker(node) for i, node in enumerate(arguments)]
     if not any(makers):
         return outer, arguments
-    given: list[tuple[Parameter, Node]] = []
+    given: list[tuple[FunctionParameter, Node]] = []
     for index, (node, maker) in enumerate(zip(arguments, makers, strict=True)):
         if maker:
             given += [(maker[0].parameter(place), inner) for place, inner in enumerate(maker[1])]
@@ -49,7 +49,10 @@ def fused(outer: Function, arguments: tuple[Node, ...]) -> tuple[Function, tuple
         return call(outer, own, context)
 
     # Unconverted, since each of the functions converts its own.
-    raw = [Parameter(p.name, Takes.VALUE if p.takes in SCALARS else Takes.ANYTHING, optional=True) for p, _ in given]
+    raw = [
+        FunctionParameter(p.name, Takes.VALUE if p.takes in SCALARS else Takes.ANYTHING, optional=True)
+        for p, _ in given
+    ]
     positional = any(maker[0].positional for maker in makers if maker)
     function = Function(outer.name, body, sees_errors=True, positional=positional, declared=raw)
     return function, tuple(node for _, node in given)

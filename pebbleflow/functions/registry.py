@@ -38,7 +38,7 @@ _COMMON = (
 
 
 @dataclass(frozen=True)
-class Parameter:
+class FunctionParameter:
     name: str
     takes: Takes
     optional: bool = False
@@ -61,10 +61,10 @@ class Function:
     # It is calculated one lane at a time.
     slow: bool = False
     # The parameters of a function that is put together from others, and so has no annotations. It takes a context.
-    declared: list[Parameter] | None = None
+    declared: list[FunctionParameter] | None = None
 
     @cached_property
-    def _signature(self) -> tuple[list[Parameter], list[Parameter], bool]:
+    def _signature(self) -> tuple[list[FunctionParameter], list[FunctionParameter], bool]:
         if self.declared is not None:
             return self.declared, [], True
         hints = typing.get_type_hints(self.body, include_extras=True)
@@ -72,25 +72,27 @@ class Function:
         fixed, rest = [], []
         for name, found in parameters.items():
             if found.kind is found.VAR_POSITIONAL:
-                rest = [Parameter(name, _takes(hint)) for hint in self.repeats or (hints[name],)]
+                rest = [FunctionParameter(name, _takes(hint)) for hint in self.repeats or (hints[name],)]
             elif found.kind is not found.KEYWORD_ONLY:
                 optional = found.default is not found.empty
-                fixed.append(Parameter(name, _takes(hints[name]), optional, found.default if optional else None))
+                fixed.append(
+                    FunctionParameter(name, _takes(hints[name]), optional, found.default if optional else None)
+                )
         return fixed, rest, "context" in parameters
 
     @property
-    def fixed(self) -> list[Parameter]:
+    def fixed(self) -> list[FunctionParameter]:
         return self._signature[0]
 
     @property
-    def rest(self) -> list[Parameter]:
+    def rest(self) -> list[FunctionParameter]:
         return self._signature[1]
 
     @property
     def wants_context(self) -> bool:
         return self._signature[2]
 
-    def parameter(self, index: int) -> Parameter:
+    def parameter(self, index: int) -> FunctionParameter:
         fixed, rest = self.fixed, self.rest
         return fixed[index] if index < len(fixed) else rest[(index - len(fixed)) % len(rest)]
 

@@ -11,7 +11,7 @@ from pebbleflow.history.saved_inputs import Shelf
 _MOST_BYTES_IN_MEMORY = 1 << 18
 
 
-class Draft:
+class TempFile:
     def __init__(self, new_path: Callable[[], Path]) -> None:
         self._new_path = new_path
         self._path: Path | None = None
@@ -43,15 +43,15 @@ class Draft:
             shelf.write(target, self._held)
 
 
-class Drafts(ExitStack):
+class TempFiles(ExitStack):
     """Closing it removes those that were not put on the shelf."""
 
     def __init__(self, shelf: Shelf) -> None:
         super().__init__()
         self._shelf, self._files = shelf, 0
 
-    def new(self) -> Draft:
-        return Draft(self._new_path)
+    def new(self) -> TempFile:
+        return TempFile(self._new_path)
 
     def _new_path(self) -> Path:
         if not self._files:

@@ -22,7 +22,7 @@ FORMAT = 1
 
 
 @dataclass
-class KeptStep:
+class SavedStep:
     # The (step, output) pairs that feed each input, and the hash of the rows of each other input.
     feeds: dict[str, list[tuple[str, str]]]
     rows: dict[str, str]
@@ -38,11 +38,11 @@ class KeptStep:
 
 
 @dataclass
-class Kept:
+class SavedInputs:
     keep_going: bool
     # The fields of each `Source`.
     sources: list[tuple[str, str, bool]]
-    steps: dict[str, KeptStep] = field(default_factory=dict)
+    steps: dict[str, SavedStep] = field(default_factory=dict)
     format: int = FORMAT
 
     @property
@@ -69,7 +69,7 @@ class Shelf:
     def manifest(self, run_id: str) -> Path:
         return self.manifests / f"{run_id}.json"
 
-    def save(self, run_id: str, kept: Kept) -> None:
+    def save(self, run_id: str, kept: SavedInputs) -> None:
         self.write(self.manifest(run_id), json.dumps(kept, default=vars).encode())
 
     def write(self, path: Path, content: bytes | bytearray) -> None:
@@ -83,12 +83,14 @@ class Shelf:
         with turn, folder.locked():
             yield
 
-    def load(self, run_id: str) -> Kept:
+    def load(self, run_id: str) -> SavedInputs:
         path = self.manifest(run_id)
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
             check_format(stored["format"], FORMAT, str(path))
-            return Kept(**stored | {"steps": {name: KeptStep(**step) for name, step in stored["steps"].items()}})
+            return SavedInputs(
+                **stored | {"steps": {name: SavedStep(**step) for name, step in stored["steps"].items()}}
+            )
         except FileNotFoundError:
             raise PebbleflowError(
                 "What this run kept for explain has been freed by `pebbleflow runs prune`.",

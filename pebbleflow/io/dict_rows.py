@@ -12,7 +12,7 @@ from pebbleflow.io.parse.cast import EXACT_BELOW
 from pebbleflow.io.plain_values import date_texts, holds_dates, shows_time, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.read.headers import header_key
-from pebbleflow.io.source import BLOCK_ROWS, Block, Header, ReadOptions, Source
+from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
 from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table
 
 Plain = str | int | float | bool | None
@@ -40,7 +40,7 @@ def _names(rows: Sequence[Mapping[Any, Any]]) -> list[Any]:
     return [name for name in names if header_key(str(name))]
 
 
-class _DictSource(Source):
+class _DictSource(DataSource):
     """Rows count from 1, and every row is data."""
 
     is_laid_out = False
@@ -51,11 +51,11 @@ class _DictSource(Source):
     def top_rows(self) -> Iterator[tuple[int, list[str]]]:
         yield 0, [str(name) for name in self._names]
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         for start in range(0, len(self._rows), BLOCK_ROWS):
             indices = range(start, min(start + BLOCK_ROWS, len(self._rows)))
             columns = {position: self._cells(self._names[position], indices) for position in header.wanted}
-            yield Block(columns, np.arange(start + 1, indices.stop + 1), indices.stop / len(self._rows))
+            yield RowBlock(columns, np.arange(start + 1, indices.stop + 1), indices.stop / len(self._rows))
 
     def _cells(self, name: Any, indices: range) -> Column:
         rows = self._rows

@@ -13,7 +13,7 @@ from pebbleflow.io import serials
 from pebbleflow.io.cells import NoCellValue, from_arrow, from_objects
 from pebbleflow.io.plain_values import Form, form_of, holds_dates, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.source import BLOCK_ROWS, DATED, Block, Header, ReadOptions, Source, without_date_marks
+from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, ReadOptions, RowBlock, without_date_marks
 from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def table_of_frame(frame: pd.DataFrame, name: str) -> Table:
     return Table(tuple(fields), tuple(map(without_date_marks, columns)))
 
 
-class _FrameSource(Source):
+class _FrameSource(DataSource):
     """Rows count from 1, and every row is data. A named index is a column like the others."""
 
     is_laid_out = False
@@ -55,7 +55,7 @@ class _FrameSource(Source):
     def top_rows(self) -> Iterator[tuple[int, list[str]]]:
         yield 0, [str(name) for name in self._frame.columns]
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         for start in range(0, len(self._frame), BLOCK_ROWS):
             part, columns = self._frame.iloc[start : start + BLOCK_ROWS], {}
             for position in header.wanted:
@@ -63,7 +63,7 @@ class _FrameSource(Source):
                     columns[position] = _cells(part.iloc[:, position])
                 except NoCellValue as problem:
                     raise problem.at(self._place, str(part.columns[position])) from None
-            yield Block(columns, np.arange(start + 1, start + 1 + len(part)), (start + len(part)) / len(self._frame))
+            yield RowBlock(columns, np.arange(start + 1, start + 1 + len(part)), (start + len(part)) / len(self._frame))
 
 
 def _cells(series: pd.Series[Any]) -> Column:

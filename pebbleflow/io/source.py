@@ -63,7 +63,7 @@ class Header:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class RowBlock:
     """Some rows of a source: columns by position, and the row numbers that the user sees."""
 
     columns: dict[int, Column]
@@ -74,16 +74,16 @@ class Block:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: Ints | Mask | slice) -> Block:
+    def take(self, rows: Ints | Mask | slice) -> RowBlock:
         columns = {position: column.take(rows) for position, column in self.columns.items()}
-        return Block(columns, self.rows[rows], self.fraction_read)
+        return RowBlock(columns, self.rows[rows], self.fraction_read)
 
-    def followed_by(self, other: Block) -> Block:
+    def followed_by(self, other: RowBlock) -> RowBlock:
         columns = {at: Column.concat([column, other.columns[at]]) for at, column in self.columns.items()}
-        return Block(columns, np.concatenate([self.rows, other.rows]), other.fraction_read)
+        return RowBlock(columns, np.concatenate([self.rows, other.rows]), other.fraction_read)
 
 
-class Source(ABC):
+class DataSource(ABC):
     """A grid of cells, which can be read any number of times."""
 
     # Whether people lay it out, so that it may have empty rows, notes and totals.
@@ -96,7 +96,7 @@ class Source(ABC):
         """The number and texts of each row that could be the header, from the top."""
 
     @abstractmethod
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         """The rows under the header, with at least the wanted columns."""
 
     def point_is_usual(self, field: Field) -> bool:

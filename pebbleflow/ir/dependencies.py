@@ -43,7 +43,7 @@ class Certainty(IntEnum):
     ALWAYS = 2
 
 
-class Read(NamedTuple):
+class Precedent(NamedTuple):
     ref: Ref
     certainty: Certainty
 
@@ -66,20 +66,20 @@ class Length:
 Work: TypeAlias = Block | Length
 
 
-def reads_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Read]:
+def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Precedent]:
     if isinstance(node, Ref):
-        yield Read(node, certainty)
+        yield Precedent(node, certainty)
     elif isinstance(node, Call):
         for index, argument in enumerate(node.arguments):
             if index == 0 and isinstance(argument, Ref) and node.name in PLACE_ONLY:
                 continue
             if index == 0 and isinstance(argument, Ref) and node.name == "OFFSET":
-                yield Read(_reach_of_offset(argument, node.arguments[1:]), Certainty.PICKED)
+                yield Precedent(_reach_of_offset(argument, node.arguments[1:]), Certainty.PICKED)
             elif index == 0 and node.name == "INDEX":
-                yield from reads_of(argument, Certainty.PICKED)
+                yield from precedents_of(argument, Certainty.PICKED)
             else:
                 in_branch = index > 0 and node.name in _BRANCHING
-                yield from reads_of(argument, min(certainty, Certainty.IN_BRANCH) if in_branch else certainty)
+                yield from precedents_of(argument, min(certainty, Certainty.IN_BRANCH) if in_branch else certainty)
 
 
 def _typed_moves(moves: tuple[Node, ...]) -> list[int]:
@@ -209,7 +209,7 @@ class Graph:
 
     def _for_formula(self, block: Block) -> list[Work | Region]:
         ends = [ref for ref in references(block.formula) if counts_from_last(ref.bottom.number)]
-        regions = [region_of(ref, block) for ref, certainty in reads_of(block.formula) if certainty >= self._least]
+        regions = [region_of(ref, block) for ref, certainty in precedents_of(block.formula) if certainty >= self._least]
         return [*(Length(ref.sheet) for ref in ends), *regions]
 
     def _for_rows(self, sheet: int, rule: RowRule | None) -> list[Work | Region]:

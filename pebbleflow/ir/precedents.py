@@ -10,7 +10,7 @@ import numpy as np
 
 from pebbleflow.formula.references import parse_area, split_sheet
 from pebbleflow.formula.tree import Bound, Call, Literal, Node, Ref, walk
-from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Region, reads_of, region_of
+from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Region, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.ir.validate import Cell
@@ -138,7 +138,7 @@ class Reach:
             written = {node for node in walk(block.formula) if isinstance(node, Ref)}
             refs = [
                 ref
-                for ref, certainty in reads_of(block.formula)
+                for ref, certainty in precedents_of(block.formula)
                 if self._guesses or certainty is not Certainty.PICKED or ref in written
             ]
             for node in walk(block.formula):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from pebbleflow.formula.tree import Ref, counts_from_last
 from pebbleflow.ir.components import components
-from pebbleflow.ir.dependencies import BELOW_ALL, BlockIndex, Certainty, reads_of, region_of
+from pebbleflow.ir.dependencies import BELOW_ALL, BlockIndex, Certainty, precedents_of, region_of
 from pebbleflow.ir.program import Block, reading_order
 from pebbleflow.values.addresses import SHEET_ROWS
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Recurrence:
     """At step `s`, each block in turn calculates its row (or column) `sign * (s - lag)`."""
 
     by_rows: bool
@@ -26,16 +26,16 @@ class Sweep:
 DIRECTIONS = (True, 1), (False, 1), (True, -1), (False, -1)
 
 
-def find_sweep(
+def find_recurrence(
     blocks: list[Block], least: Certainty, open_sheets: tuple[int, ...] = (), *, circular: bool = False
-) -> Sweep | None:
+) -> Recurrence | None:
     if any(block.spreads or counts_from_last(block.top) for block in blocks):
         return None
     index = BlockIndex(blocks)
     edges = [
         (reader, ref, target)
         for reader in blocks
-        for ref, certainty in reads_of(reader.formula)
+        for ref, certainty in precedents_of(reader.formula)
         if certainty >= least
         for target in index.within(region_of(ref, reader))
     ]
@@ -52,7 +52,7 @@ def find_sweep(
         one_cell_a_step = all(b.left == b.right if by_rows else b.top == b.bottom for b in blocks)
         if not has_circle or (circular and one_cell_a_step):
             ordered = tuple(block for group in groups for block in sorted(group, key=reading_order))
-            return Sweep(by_rows, sign, ordered, tuple(lags[block] for block in ordered), open_sheets, has_circle)
+            return Recurrence(by_rows, sign, ordered, tuple(lags[block] for block in ordered), open_sheets, has_circle)
     return None
 
 

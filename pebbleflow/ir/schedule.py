@@ -23,14 +23,14 @@ from pebbleflow.ir.dependencies import (
     settled,
 )
 from pebbleflow.ir.program import Block, Fixed, Output, Program
-from pebbleflow.ir.recurrences import Sweep, find_sweep
+from pebbleflow.ir.recurrences import Recurrence, find_recurrence
 from pebbleflow.values.addresses import SHEET_COLUMNS
 
 _MOST_PARTS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Tangle:
+class CyclicComponent:
     """Blocks that read each other in no one direction. They go cell by cell, and may prove circular."""
 
     blocks: tuple[Block, ...]
@@ -38,7 +38,7 @@ class Tangle:
     open_sheets: tuple[int, ...] = ()
 
 
-Stage: TypeAlias = Block | Length | Sweep | Tangle
+Stage: TypeAlias = Block | Length | Recurrence | CyclicComponent
 
 
 def work_of(stage: Stage) -> list[Work]:
@@ -110,13 +110,13 @@ def _untangle(program: Program, work: list[Work], least: Certainty) -> Iterator[
     blocks = [block for block in work if isinstance(block, Block)]
     lengths = [length for length in work if isinstance(length, Length)]
     open_sheets = tuple(length.sheet for length in lengths)
-    if blocks and (sweep := find_sweep(blocks, least, open_sheets)):
+    if blocks and (sweep := find_recurrence(blocks, least, open_sheets)):
         yield sweep
         return
     if least is Certainty.PICKED:
         yield from _stages(program, work, Certainty.IN_BRANCH)
         return
-    if blocks and program.iteration and (sweep := find_sweep(blocks, least, open_sheets, circular=True)):
+    if blocks and program.iteration and (sweep := find_recurrence(blocks, least, open_sheets, circular=True)):
         yield sweep
         return
     for split in (_columns, _rows):
@@ -124,7 +124,7 @@ def _untangle(program: Program, work: list[Work], least: Certainty) -> Iterator[
         if len(blocks) < len(parts) <= _MOST_PARTS:
             yield from _stages(program, [*lengths, *parts], least)
             return
-    yield Tangle(tuple(blocks), open_sheets)
+    yield CyclicComponent(tuple(blocks), open_sheets)
 
 
 def _columns(block: Block) -> list[Block]:

@@ -7,9 +7,9 @@ from pebbleflow.errors import PebbleflowError, nearest
 from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_last, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.components import components
-from pebbleflow.ir.dependencies import BlockIndex, Certainty, reads_of, region_of
+from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program, reading_order
-from pebbleflow.ir.schedule import Tangle, schedule_of
+from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.values.addresses import address, place
 
 # Calculated by the engine itself.
@@ -30,7 +30,11 @@ def problems_of(program: Program) -> list[PebbleflowError]:
             if fault := fault_of(node):
                 problem = PebbleflowError(fault.cause, place=block_place(program, block), fix=fault.fix)
                 problems.setdefault((block.sheet, block.source, fault), problem)
-    tangles = [s for s in schedule.stages if isinstance(s, Tangle) and (s.open_sheets or needed.intersection(s.blocks))]
+    tangles = [
+        s
+        for s in schedule.stages
+        if isinstance(s, CyclicComponent) and (s.open_sheets or needed.intersection(s.blocks))
+    ]
     return [*problems.values(), *(problem for tangle in tangles for problem in _circles(program, tangle))]
 
 
@@ -88,7 +92,7 @@ def circular_length(program: Program, sheets: tuple[int, ...]) -> PebbleflowErro
     )
 
 
-def _circles(program: Program, tangle: Tangle) -> Iterator[PebbleflowError]:
+def _circles(program: Program, tangle: CyclicComponent) -> Iterator[PebbleflowError]:
     """A cycle among cells that no branch can break. Others are found when they are calculated."""
     if tangle.open_sheets:
         yield circular_length(program, tangle.open_sheets)
@@ -99,7 +103,7 @@ def _circles(program: Program, tangle: Tangle) -> Iterator[PebbleflowError]:
     needs = {
         cell: [
             target
-            for ref, certainty in reads_of(cell.formula)
+            for ref, certainty in precedents_of(cell.formula)
             if certainty is Certainty.ALWAYS
             for target in index.within(region_of(ref, cell))
         ]
@@ -117,7 +121,7 @@ def _circles(program: Program, tangle: Tangle) -> Iterator[PebbleflowError]:
             return
 
 
-def _cells(program: Program, tangle: Tangle) -> list[Block]:
+def _cells(program: Program, tangle: CyclicComponent) -> list[Block]:
     """The tangle's first stored cells, each as a block."""
     cells: list[Block] = []
     most_rows = min(200, _MOST_CELLS_SEARCHED // sum(block.right - block.left + 1 for block in tangle.blocks))

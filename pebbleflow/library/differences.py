@@ -16,7 +16,7 @@ from pebbleflow.ir.program import Program
 from pebbleflow.library.names import split_version
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, Source
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
 from pebbleflow.workbook.model import Sheet
 
 __all__ = ["Change", "Changes", "changes_between"]
@@ -25,7 +25,7 @@ __all__ = ["Change", "Changes", "changes_between"]
 class _Version:
     """A workbook that is no valid pebble can still be compared, without its roles."""
 
-    def __init__(self, label: str, source: Source) -> None:
+    def __init__(self, label: str, source: PebbleSource) -> None:
         self.label, self.source, self.workbook = label, source, source.workbook
         self._blocks = find_blocks(self.workbook, Parser(self.workbook))
         self.program: Program | None
@@ -68,7 +68,7 @@ def _is_path(text: str) -> bool:
 
 def _open(library: Library, text: str) -> _Version:
     if _is_path(text):
-        return _Version(text, Source.read(Path(text), Path(text).stem, text))
+        return _Version(text, PebbleSource.read(Path(text), Path(text).stem, text))
     manifest = library.find(*split_version(text))
     return _Version(manifest.label, library.open(manifest))
 

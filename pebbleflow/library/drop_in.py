@@ -12,7 +12,7 @@ from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.names import checked_name, key_of, quoted
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, Source, is_side_file
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, is_side_file
 from pebbleflow.library.versions import Versions
 from pebbleflow.limits import limit_settings
 from pebbleflow.version import __version__
@@ -78,7 +78,7 @@ class DropIn:
         except Exception as error:  # a fault of ours on one workbook must not block the others
             return PebbleflowError(f"pebbleflow failed on it: {error!r}", place=place)
 
-    def read(self, paths: list[Path]) -> Source:
+    def read(self, paths: list[Path]) -> PebbleSource:
         place = self._folder.place(paths[0])
         if len(paths) > 1:
             raise PebbleflowError(
@@ -86,7 +86,9 @@ class DropIn:
                 place=place,
                 fix="Rename or remove one of them.",
             )
-        return Source.read(paths[0], checked_name(paths[0].stem, "pebble", place=place, fix="Rename the file."), place)
+        return PebbleSource.read(
+            paths[0], checked_name(paths[0].stem, "pebble", place=place, fix="Rename the file."), place
+        )
 
     def _version_held(self, paths: list[Path]) -> int:
         if version := self._known(self.read(paths)):
@@ -101,7 +103,7 @@ class DropIn:
             return []
         return [newest, self._versions.manifest(name, newest.left_in_library)] if newest.left_in_library else [newest]
 
-    def _known(self, source: Source) -> int | None:
+    def _known(self, source: PebbleSource) -> int | None:
         """The version that the workbook holds, if that can be told without parsing it."""
         for manifest in self._standing(source.name):
             if manifest.sha256 == source.sha256:
@@ -117,7 +119,7 @@ class DropIn:
                 raise PebbleflowError(problem)
         return None
 
-    def _judge(self, source: Source) -> int:
+    def _judge(self, source: PebbleSource) -> int:
         try:
             source = self._versions.as_next(source)
             _ = source.proof
@@ -133,7 +135,7 @@ class DropIn:
             self._notify(f"Added {held.label} from {source.place}. " + "\n  ".join(held.proof))
         return self._remember_version(source, held)
 
-    def _left_by_first_release(self, source: Source) -> Manifest | None:
+    def _left_by_first_release(self, source: PebbleSource) -> Manifest | None:
         """A superseded workbook must not come back in a fresh clone for an edit that was no edit at the time."""
         newest = self._versions.newest(source.name)
         if not newest or not newest.left_in_library or newest.left_unedited or source.path.name in self._verdicts():
@@ -149,17 +151,17 @@ class DropIn:
             return dict(json.loads(self._verdicts_path.read_bytes()))
         return {}
 
-    def _remember_version(self, source: Source, held: Manifest) -> int:
+    def _remember_version(self, source: PebbleSource, held: Manifest) -> int:
         self._remember(source, version=held.version, stored=held.sha256)
         return held.version
 
-    def _remember(self, source: Source, **found: Any) -> None:
+    def _remember(self, source: PebbleSource, **found: Any) -> None:
         verdict = {"sha256": source.sha256, **found}
         if self._verdicts().get(source.path.name) != verdict:
             with suppress(PebbleflowError), self._folder.locked():  # a read-only workspace does without
                 self._folder.write(self._verdicts_path, json.dumps(self._verdicts() | {source.path.name: verdict}))
 
-    def _judge_in_use(self, source: Source) -> list[object]:
+    def _judge_in_use(self, source: PebbleSource) -> list[object]:
         """Another release, other limits or a newer version's named cells may accept a workbook that was refused."""
         return [__version__, limit_settings(), *self._versions.numbers(source.name)[-1:]]
 

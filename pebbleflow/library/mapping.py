@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from pebbleflow.compiler.parse.named_cells import locate
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Position, Sheet
 
 
-def moved_cells(old: Source, new: Source, kept: list[tuple[str, str]]) -> Iterator[PebbleflowError]:
+def moved_cells(old: PebbleSource, new: PebbleSource, kept: list[tuple[str, str]]) -> Iterator[PebbleflowError]:
     """An address does not follow its cell when rows are inserted. The label beside the cell gives that away."""
     for name, text in kept:
         try:

@@ -12,7 +12,7 @@ from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.folder import Folder
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.names import checked_name, key_of
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.library.versions import Versions
 from pebbleflow.verify.proof import Proof
 
@@ -51,14 +51,16 @@ class PebbleReport:
 
 def read_pebble(
     path: Path, name: str | None, cells_in: Mapping[str, str] | None, cells_out: Mapping[str, str] | None
-) -> Source:
+) -> PebbleSource:
     """A workbook that is to be added."""
     fix = "Give it another with --name."
     name = checked_name(path.stem if name is None else name, "pebble", place=str(path), fix=fix)
-    return replace(Source.read(path, name, str(path)), cells_in=dict(cells_in or {}), cells_out=dict(cells_out or {}))
+    return replace(
+        PebbleSource.read(path, name, str(path)), cells_in=dict(cells_in or {}), cells_out=dict(cells_out or {})
+    )
 
 
-def addition_of(source: Source, versions: Versions | None, accept_differences: bool) -> Addition:
+def addition_of(source: PebbleSource, versions: Versions | None, accept_differences: bool) -> Addition:
     """What adding the workbook would do. With no library, it would be a first version."""
     from pebbleflow.compiler import describe
 
@@ -77,14 +79,14 @@ class Library:
         self.versions = Versions(folder)
         self.folder, self._notify = folder, notify
         self._drop_in = DropIn(self.versions, notify)
-        self._opened: dict[Path, Source] = {}
+        self._opened: dict[Path, PebbleSource] = {}
 
     def pick_up(self) -> None:
         """Store the dropped workbooks that are new or changed, and tell of the broken ones."""
         for paths in self._drop_in.files().values():
             self._drop_in.pick_up(paths)
 
-    def add(self, source: Source, message: str, accept_differences: bool) -> Addition:
+    def add(self, source: PebbleSource, message: str, accept_differences: bool) -> Addition:
         source = self.versions.as_next(source)
         if not source.proof.passes:  # a broken workbook is refused before anything changes
             addition_of(source, self.versions, accept_differences)
@@ -102,10 +104,10 @@ class Library:
                 self._drop_in.pick_up(dropped)  # so that it is known to hold this version
         return addition
 
-    def check(self, source: Source, accept_differences: bool) -> Addition:
+    def check(self, source: PebbleSource, accept_differences: bool) -> Addition:
         return addition_of(self.versions.as_next(source), self.versions, accept_differences)
 
-    def _pick_up_rival(self, dropped: list[Path], source: Source) -> int | None:
+    def _pick_up_rival(self, dropped: list[Path], source: PebbleSource) -> int | None:
         """A dropped workbook of the same name came first, unless it is a copy of the one being added."""
         try:
             if self._drop_in.read(dropped).sha256 == source.sha256:
@@ -124,7 +126,7 @@ class Library:
             addition_of(self._drop_in.read(dropped), None, accept_differences=False)  # says why it is no pebble
         return self.versions.manifest(name, version)
 
-    def open(self, manifest: Manifest) -> Source:
+    def open(self, manifest: Manifest) -> PebbleSource:
         """The version's workbook. Its hash is checked each time, and it is compiled once."""
         source = self.versions.open(manifest)
         if source.path not in self._opened or self._opened[source.path].key != source.key:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.workbook.container import open_xlsx, reporting_damage
 from pebbleflow.workbook.parts import Package, is_on, part_key
 
@@ -40,7 +40,7 @@ _STYLES, _STRINGS = "xl/styles.xml", "xl/sharedstrings.xml"
 _NOTE_BOX = "{urn:schemas-microsoft-com:vml}shape"
 
 
-def is_resave(old: Source, new: Source) -> bool:
+def is_resave(old: PebbleSource, new: PebbleSource) -> bool:
     """Whether the workbooks differ only as two saves of the same content do."""
     return (
         old.fingerprint == new.fingerprint
@@ -49,13 +49,13 @@ def is_resave(old: Source, new: Source) -> bool:
     )
 
 
-def _formulas_without_values(source: Source) -> list[set[tuple[int, int]]]:
+def _formulas_without_values(source: PebbleSource) -> list[set[tuple[int, int]]]:
     """The values themselves do not count, since saving recalculates TODAY and RAND."""
     sheets = source.workbook.sheets
     return [{at for at, cell in sheet.cells.items() if cell.formula and cell.value is None} for sheet in sheets]
 
 
-def _digests_of_parts(source: Source) -> dict[str, str]:
+def _digests_of_parts(source: PebbleSource) -> dict[str, str]:
     with open_xlsx(source.content, source.place) as archive, reporting_damage(source.place):
         parts = _Parts(archive)
         names = {part_key(entry.filename): entry.filename for entry in archive.infolist() if not entry.is_dir()}

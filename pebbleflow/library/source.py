@@ -28,7 +28,7 @@ def is_side_file(path: Path) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class PebbleSource:
     """The workbook of the pebble `name`. It is parsed and compiled only on demand."""
 
     name: str
@@ -44,13 +44,13 @@ class Source:
     must_pass_proof: bool = False
 
     @staticmethod
-    def read(path: Path, name: str, place: str) -> Source:
+    def read(path: Path, name: str, place: str) -> PebbleSource:
         with file_errors(place, "read"):
             if not path.is_file():
                 cause = "This is a folder, not a workbook." if path.is_dir() else "There is no such file."
                 raise PebbleflowError(cause, place=place, fix="Give the path of an .xlsx or .xlsm file.")
             UNPACKED_BYTES.check(path.stat().st_size, place)
-            return Source(name, path, place, path.read_bytes())
+            return PebbleSource(name, path, place, path.read_bytes())
 
     @cached_property
     def sha256(self) -> str:

@@ -11,7 +11,7 @@ from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.manifest import Manifest, read_manifest
 from pebbleflow.library.names import key_of
 from pebbleflow.library.program_cache import CompiledPebbles
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 
 _MANIFEST = "manifest.json"
 
@@ -58,11 +58,11 @@ class Versions:
     def path(self, manifest: Manifest) -> Path:
         return self.home(manifest.name) / str(manifest.version) / manifest.file
 
-    def open(self, manifest: Manifest) -> Source:
+    def open(self, manifest: Manifest) -> PebbleSource:
         """The version's workbook, checked against its hash."""
         path = self.path(manifest)
         place = self.folder.place(path)
-        source = Source.read(path, manifest.name, place) if path.exists() else None
+        source = PebbleSource.read(path, manifest.name, place) if path.exists() else None
         if source is None or source.sha256 != manifest.sha256:
             raise PebbleflowError(
                 f"The workbook of {manifest.label} {'has changed since it was added' if source else 'is missing'}.",
@@ -71,7 +71,7 @@ class Versions:
             )
         return replace(source, cells_in=manifest.cells_in, cells_out=manifest.cells_out, compiled=self.compiled)
 
-    def as_next(self, source: Source) -> Source:
+    def as_next(self, source: PebbleSource) -> PebbleSource:
         """The workbook as its pebble's next version: with that name, and the --in or --out cells that it lacks."""
         if not (newest := self.newest(source.name)):
             return source
@@ -89,7 +89,7 @@ class Versions:
             raise_all(list(moved_cells(earlier, following, kept)), place=source.place)
         return following
 
-    def holds(self, manifest: Manifest, source: Source) -> bool:
+    def holds(self, manifest: Manifest, source: PebbleSource) -> bool:
         """Whether the version is intact, and this workbook is at most a re-save of it."""
         try:
             stored = self.open(manifest)
@@ -104,14 +104,14 @@ class Versions:
         # Fingerprints are not stored, so that a release may change how they are taken.
         return not is_mended and is_resave(stored, source)
 
-    def maps_alike(self, manifest: Manifest, source: Source) -> bool:
+    def maps_alike(self, manifest: Manifest, source: PebbleSource) -> bool:
         """Whether a workbook that the version holds has the same named cells, however they are spelled."""
         given = (manifest.cells_in, source.cells_in), (manifest.cells_out, source.cells_out)
         if all(list(old.items()) == list(new.items()) for old, new in given):
             return True
         return self.open(manifest).program.named_cells == source.program.named_cells
 
-    def store(self, source: Source, message: str = "", left_in_library: int | None = None) -> Manifest:
+    def store(self, source: PebbleSource, message: str = "", left_in_library: int | None = None) -> Manifest:
         """Make the next version."""
         program, proof = source.program, source.proof
         with self.folder.locked():

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, cast
 from pebbleflow.engine import Timed
 from pebbleflow.history.records import FormulaTime, PartTime, Profile
 from pebbleflow.ir.validate import slow_cells
-from pebbleflow.runner.pipeline.statistics import Tally
+from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.workflow.plan import Plan
 
 # A model may have 100,000 different formulas, and every record is read to list the runs.
@@ -27,7 +27,7 @@ class Profiler:
     def __init__(self, is_on: bool) -> None:
         self._is_on = is_on
         self._chores: dict[Chore, float] = {"reading": 0.0, "writing": 0.0}
-        self._tallies: list[Tally] = []
+        self._tallies: list[RunStatistics] = []
 
     @contextmanager
     def timing(self, chore: Chore) -> Iterator[None]:
@@ -41,7 +41,7 @@ class Profiler:
         """The subject, with the time in its methods counted to the chore."""
         return cast(_Subject, _TimedCalls(self, chore, subject)) if self._is_on else subject
 
-    def include(self, tally: Tally) -> None:
+    def include(self, tally: RunStatistics) -> None:
         """A pass that was given up took its time too."""
         if self._is_on:
             self._tallies.append(tally)

@@ -16,7 +16,7 @@ _Packed = TypeVar("_Packed", int, Ints)
 
 
 @dataclass(frozen=True)
-class Source:
+class RowSource:
     """A table whose rows have numbers that the user can look up."""
 
     sheet: str

@@ -13,16 +13,16 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, save_run
 from pebbleflow.io import ResultWriter
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
-from pebbleflow.runner.inputs.saving import KeepingBinding
+from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.outputs.own_sheets import errors_sheet, run_sheet
 from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, free_name, result_names
-from pebbleflow.runner.pipeline.driver import Course, Flow
+from pebbleflow.runner.pipeline.driver import Driver, RestartHints
 from pebbleflow.runner.pipeline.rounds import Rounds
 from pebbleflow.runner.pipeline.stages import is_guarded
-from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, Tally
+from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.profiling import Profiler
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.runner.wording import failure_report
@@ -143,7 +143,7 @@ class _Run:
         )
         self._profiler = profiler
         with profiler.timing("reading"):
-            self._binding = KeepingBinding(plan, options, root, record)
+            self._binding = SavingBinding(plan, options, root, record)
             self._binding.describe(record)
         if destination:
             destination.check_spares(self._binding.files)
@@ -153,9 +153,9 @@ class _Run:
             record.note(f"{plan.name} has no output: its {what} run, and there is no sheet to show for it.")
 
     def run(self, new_scheduler: _NewScheduler) -> RunResult:
-        outcome: Course | RunResult = Course(source_rows=self._options.source_rows)
+        outcome: RestartHints | RunResult = RestartHints(source_rows=self._options.source_rows)
         with self._binding:
-            while isinstance(outcome, Course):
+            while isinstance(outcome, RestartHints):
                 with (
                     self._writer() as writer,
                     Scratch(self._options.spill_bytes) as scratch,
@@ -169,11 +169,11 @@ class _Run:
         return ResultSaver(self._options.save_to) if self._options.save_to else nullcontext()
 
     def _pass(
-        self, course: Course, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
-    ) -> Course | RunResult:
+        self, course: RestartHints, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
+    ) -> RestartHints | RunResult:
         plan, options, record, profiler = self._plan, self._options, self._record, self._profiler
         binding = profiler.timed("reading", self._binding)
-        tally = Tally(plan, binding.sources, options.keep_going)
+        tally = RunStatistics(plan, binding.sources, options.keep_going)
         profiler.include(tally)
         # Where steps may be left out, or must not run twice, the result's sheets and columns are settled last.
         waiting = WaitingRows(scratch) if any(step.gate or is_guarded(step) for step in plan.steps) else None
@@ -185,7 +185,7 @@ class _Run:
         options.progress.begin(list(tally.steps))
         with new_scheduler() as scheduler:
             record.workers = scheduler.workers
-            kind = Rounds if plan.leader else Flow
+            kind = Rounds if plan.leader else Driver
             flow = kind(plan, binding, options, record, course, tally, profiler.timed("writing", results))
             if better := flow.run(scheduler):
                 return better
@@ -200,7 +200,7 @@ class _Run:
         with profiler.timing("writing"):
             return self._finish(tally, results, writer)
 
-    def _finish(self, tally: Tally, results: Results, writer: Writer | None) -> RunResult:
+    def _finish(self, tally: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
         results.settle(tally.left_out, self._options.check_cancel)
         sheets = results.finish(errors_sheet(tally.failures(), record.inputs))

@@ -37,7 +37,7 @@ class Scratch(ExitStack):
 
 
 @dataclass(frozen=True)
-class Stored:
+class SpilledRows:
     """Where some rows lie in a spill file."""
 
     start: int
@@ -52,15 +52,15 @@ class SpillFile:
         self._file: IO[bytes] | None = None
         scratch.callback(self.clear)
 
-    def write(self, rows: Rows) -> Stored:
+    def write(self, rows: Rows) -> SpilledRows:
         data = packed(rows)
         with _reporting_failure():
             self._file = self._file or tempfile.TemporaryFile(prefix="pebbleflow-")  # noqa: SIM115
             start = self._file.seek(0, os.SEEK_END)
             self._file.write(data)
-        return Stored(start, len(data), rows.table.fields)
+        return SpilledRows(start, len(data), rows.table.fields)
 
-    def read(self, stored: Stored) -> Rows:
+    def read(self, stored: SpilledRows) -> Rows:
         assert self._file
         with _reporting_failure():
             self._file.seek(stored.start)
@@ -79,7 +79,7 @@ class Spool:
     def __init__(self, scratch: Scratch | None) -> None:
         self._file = SpillFile(scratch) if scratch else None
         self._room = scratch.limit if scratch else 0
-        self._parts: deque[Rows | Stored] = deque()
+        self._parts: deque[Rows | SpilledRows] = deque()
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -98,7 +98,7 @@ class Spool:
 
     def pop(self) -> Rows:
         part = self._parts.popleft()
-        if isinstance(part, Stored):
+        if isinstance(part, SpilledRows):
             assert self._file
             part = self._file.read(part)
         else:

@@ -11,13 +11,13 @@ from fastapi.staticfiles import StaticFiles
 
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.queue import RunQueue
-from pebbleflow.automation.starters.manager import Starters
+from pebbleflow.automation.starters.manager import StarterManager
 from pebbleflow.library.folder import Folder
 from pebbleflow.server import library, starters, workflows
 from pebbleflow.server.errors import ERROR_ANSWERS, answer_errors
 from pebbleflow.server.runs import routes as runs
 from pebbleflow.server.security import Guard
-from pebbleflow.server.settings import Settings
+from pebbleflow.server.settings import ServerSettings
 from pebbleflow.version import __version__
 from pebbleflow.workspace import Workspace
 
@@ -26,7 +26,7 @@ _PAGE = Path(__file__).with_name("page")
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def create_app(workspace: Workspace, settings: Settings) -> FastAPI:
+def create_app(workspace: Workspace, settings: ServerSettings) -> FastAPI:
     database = Database(Folder(workspace.root).state / "server.sqlite")
 
     @asynccontextmanager
@@ -36,7 +36,7 @@ def create_app(workspace: Workspace, settings: Settings) -> FastAPI:
             app.state.runs = RunQueue(workspace, database)
             app.state.runs.start()
             stack.callback(app.state.runs.stop)
-            app.state.starters = Starters(workspace, database, app.state.runs)
+            app.state.starters = StarterManager(workspace, database, app.state.runs)
             app.state.starters.start()
             stack.callback(app.state.starters.stop)
             yield

@@ -12,7 +12,7 @@ from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit
 from pebbleflow.server.errors import Refusal, error_response
-from pebbleflow.server.settings import Settings
+from pebbleflow.server.settings import ServerSettings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, root: Path) -> None:
+    def __init__(self, app: ASGIApp, settings: ServerSettings, root: Path) -> None:
         self._app, self._root, self._token = app, root, settings.token.encode()
         self._hosts = {*_LOOPBACK, *map(host_name, settings.hosts)}
 

@@ -14,7 +14,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.server.app import create_app
 from pebbleflow.server.security import host_name
-from pebbleflow.server.settings import Settings, token_of
+from pebbleflow.server.settings import ServerSettings, token_of
 from pebbleflow.workspace import Workspace
 
 # How long requests that are under way may go on after Ctrl-C.
@@ -33,7 +33,7 @@ def serve(
         name = host_name(next(iter(allowed_hosts), "localhost") if address.is_unspecified else host)
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/#token={quote(token, safe='')}"
         config = uvicorn.Config(
-            create_app(workspace, Settings(token, (name, *allowed_hosts))),
+            create_app(workspace, ServerSettings(token, (name, *allowed_hosts))),
             lifespan="on",
             ws="none",
             log_level="warning",

@@ -12,7 +12,7 @@ TOKEN_VARIABLE = "PEBBLEFLOW_TOKEN"
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     token: str = field(repr=False)
     # Names by which it may be reached, besides loopback and the address that it listens on.
     hosts: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pebbleflow.errors import PebbleflowError, suggest
 from pebbleflow.library.names import checked_name
-from pebbleflow.workflow.edit.editor import Draft
+from pebbleflow.workflow.edit.editor import WorkflowEditor
 from pebbleflow.workspace import Workspace
 
 Name = Annotated[str, Field(max_length=500)]
@@ -19,7 +19,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Connection(Body):
+class NewConnection(Body):
     target: Name = Field(description="An input, as STEP/SHEET.")
     sources: list[Name] | None = Field(
         max_length=200,
@@ -29,11 +29,11 @@ class Connection(Body):
 
 class _Edit(Body):
     revision: str = Field(description="That of the workflow as it was last read.")
-    connections: list[Connection] = Field(
+    connections: list[NewConnection] = Field(
         [], max_length=200, description="Made together with the edit, to settle the `choices` of a refusal."
     )
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         raise NotImplementedError
 
 
@@ -41,7 +41,7 @@ class _Addition(_Edit):
     when: Name | None = Field(None, description="The condition that must be true for the step to run.")
     unless: Name | None = Field(None, description="The condition that must be false for the step to run.")
 
-    def gate(self, draft: Draft, step: str) -> None:
+    def gate(self, draft: WorkflowEditor, step: str) -> None:
         draft.set(step, {"when": self.when, "unless": self.unless})
 
 
@@ -51,7 +51,7 @@ class AddPebble(_Addition):
     version: Version = None
     step: Name | None = Field(None, description="The new step's name; by default the pebble's.")
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         self.gate(draft, draft.add_pebble(_pinned(checked_name(self.pebble, "pebble"), self.version), self.step))
 
 
@@ -60,7 +60,7 @@ class AddWorker(_Addition):
     worker: Name = Field(description="A name from /api/workers.")
     step: Name | None = None
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         # In the file, "module:function" imports that module.
         if self.worker not in (known := [spec.name for spec in workspace.workers()]):
             fix = suggest(self.worker, known) or "Workers are written in the workspace's workers/ folder."
@@ -73,7 +73,7 @@ class AddCondition(_Addition):
     step: Name
     formula: Text
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         self.gate(draft, draft.add_condition(self.formula, self.step))
 
 
@@ -82,7 +82,7 @@ class SetFormula(_Edit):
     step: Name
     formula: Text
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.set(self.step, {"condition": self.formula})
 
 
@@ -90,7 +90,7 @@ class Remove(_Edit):
     action: Literal["remove"]
     step: Name
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.remove_steps([self.step])
 
 
@@ -99,14 +99,14 @@ class SetVersion(_Edit):
     step: Name
     version: Version = None
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.upgrade([_pinned(self.step, self.version)])
 
 
-class Connect(_Edit, Connection):
+class Connect(_Edit, NewConnection):
     action: Literal["connect"]
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.connect(self.sources, self.target)
 
 
@@ -120,7 +120,7 @@ class Bind(_Edit):
     all: Name | None = None
     column: Name | None = None
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.bind(self.input, self.model_dump(include={"dataset", "newest", "all", "column"}))
 
 
@@ -130,7 +130,7 @@ class SetGate(_Addition):
     action: Literal["gate"]
     step: Name
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         self.gate(draft, self.step)
 
 
@@ -146,7 +146,7 @@ class SetPolicy(_Edit):
     on_error: Literal["fail", "continue", "run"] | None = None
     fallback: Name = Field("", description='The workflow that "run" starts.')
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         keys = {"wait", "timeout", "retries", "backoff", "on_error"}
         settings: dict[str, Any] = self.model_dump(include=keys, exclude_unset=True)
         if self.on_error == "run":
@@ -159,7 +159,7 @@ class Keep(_Edit):
     sheet: Name = Field(description="As STEP/SHEET.")
     keep: bool = True
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         (draft.keep if self.keep else draft.stop_keeping)(self.sheet)
 
 
@@ -167,7 +167,7 @@ class Describe(_Edit):
     action: Literal["description"]
     description: Text
 
-    def apply(self, draft: Draft, workspace: Workspace) -> None:
+    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
         draft.describe(self.description)
 
 

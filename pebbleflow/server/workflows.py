@@ -12,7 +12,7 @@ from pebbleflow.secrecy import public_text
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.workflow_edits import Body, Edit, Name, Text
-from pebbleflow.workflow.outline import OpenInput, Outline, ParameterReport
+from pebbleflow.workflow.outline import OpenInput, ParameterReport, WorkflowOutline
 from pebbleflow.workflow.reports import DeliveryReport, StarterReport, StepReport, WorkflowSummary
 from pebbleflow.workspace import Workspace
 
@@ -83,7 +83,7 @@ def delete_workflow(workspace: ServedWorkspace, name: str, revision: str) -> Non
     workspace.workflows.delete(name, revision)
 
 
-def _answer(outline: Outline, workspace: Workspace) -> Workflow:
+def _answer(outline: WorkflowOutline, workspace: Workspace) -> Workflow:
     problems = [
         problem_of(found.error, workspace.root).model_copy(update={"step": found.step, "input": found.input})
         for found in outline.problems

@@ -1,7 +1,7 @@
 """Columns, grids, tables, cell errors, and Excel's coercions."""
 
 from pebbleflow.values.column import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, Column
-from pebbleflow.values.grids import Grids, TooWide
+from pebbleflow.values.grids import BatchTooLarge, Grids
 from pebbleflow.values.reference import Area, Reference
 from pebbleflow.values.scalars import (
     CALC,
@@ -24,5 +24,5 @@ from pebbleflow.values.table import ColumnType, Field, Report, ReportCell, Stack
 __all__ = [
     "BLANK", "BOOLEAN", "CALC", "DIV0", "ERROR", "NA", "NAME", "NULL", "NUM", "NUMBER", "REF", "SPILL",
     "TEXT", "VALUE", "Area", "CellError", "Column", "ColumnType", "Field", "Floats", "Grids", "Ints", "Mask",
-    "Reference", "Report", "ReportCell", "Scalar", "Stack", "Table", "TooWide",
+    "Reference", "Report", "ReportCell", "Scalar", "Stack", "Table", "BatchTooLarge",
 ]  # fmt: skip

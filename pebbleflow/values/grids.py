@@ -21,7 +21,7 @@ COMFORTABLE_CELLS = 8_000_000
 PerLane = TypeVar("PerLane", Column, np.ndarray)
 
 
-class TooWide(Exception):
+class BatchTooLarge(Exception):
     """Asks the engine to try again on fewer lanes at a time. Users never see it."""
 
     def __init__(self, parts: int = 2) -> None:
@@ -39,7 +39,7 @@ def make_room(sizes: Ints) -> None:
     if total > COMFORTABLE_CELLS:
         ARRAY_CELLS.check(int(sizes.max()) if can_narrow.get() else total, "")
         if can_narrow.get() and total > 2 * sizes.max():
-            raise TooWide(2 * total // COMFORTABLE_CELLS)
+            raise BatchTooLarge(2 * total // COMFORTABLE_CELLS)
 
 
 def at_lanes(values: Any, lanes: Ints) -> Any:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import references
@@ -20,7 +20,7 @@ from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, calls, region_at
 from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Program, Stops, Supplied
 from pebbleflow.ir.validate import Cell, stored_row
-from pebbleflow.values import NUMBER, Column, ColumnType, Floats, Scalar, Stack, Table, TooWide
+from pebbleflow.values import NUMBER, BatchTooLarge, Column, ColumnType, Floats, Scalar, Stack, Table
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown
 from pebbleflow.verify.tolerance import is_last_digits
@@ -42,7 +42,7 @@ def compile_to_match(stored: Program, compile_with: Callable[[frozenset[int]], P
         more = run.horizons()
         for change in _OTHER_DATA if not more and run.cut_rows else ():
             # Data that the pebble cannot take shows nothing.
-            with suppress(PebbleflowError, TooWide):
+            with suppress(PebbleflowError, BatchTooLarge):
                 more |= _SampleRun(stored, program, change).horizons()
         if more <= horizons:
             if run.differences:
@@ -58,7 +58,7 @@ class _SampleRun:
         self._program, settings = program, Settings.of_this_moment()
         tables = {given.name: _sample_in_place(program, given, change) for given in program.inputs}
         driving = Stack.single(tables.pop(program.driver.name)) if program.driver else None
-        self._ours = Machine(program, inputs=tables, settings=settings).snapshot(driving)
+        self._ours = Executor(program, inputs=tables, settings=settings).snapshot(driving)
         self._stored = with_values(stored, dict(self._supplied_cells()))
         calculated = recalculate(self._stored, settings)
         self._theirs = [plan.constants | cells for plan, cells in zip(self._stored.sheets, calculated, strict=True)]

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from pebbleflow.engine.execute.evaluator import Calculation
-from pebbleflow.engine.storage.chunks import Piece, Waiting
+from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import Node, references, walk
 from pebbleflow.functions.registry import all_functions
-from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, reads_of, region_of
+from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, precedents_of, region_of
 from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import CellSet, Reach, area_of, blocks_in_order, calls, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
-from pebbleflow.ir.schedule import Tangle, schedule_of
+from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.ir.validate import Cell, fault_of, stored_row
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
@@ -96,11 +96,11 @@ def _has_saved_values(workbook: Workbook) -> bool:
 
 def _may_be_refused(stored: Program) -> bool:
     """Whether only calculating shows that every cell has a value, as when a circle depends on what INDEX picks."""
-    return any(isinstance(stage, Tangle) for stage in schedule_of(stored).stages) or any(
+    return any(isinstance(stage, CyclicComponent) for stage in schedule_of(stored).stages) or any(
         block.kind is not FormulaKind.PLAIN
         or calls(block, {"OFFSET", "INDIRECT", ":", "apply", "LAMBDA"})
         or any(map(fault_of, walk(block.formula)))
-        or any(certainty is Certainty.PICKED for _, certainty in reads_of(block.formula))
+        or any(certainty is Certainty.PICKED for _, certainty in precedents_of(block.formula))
         for block in stored.blocks
     )
 
@@ -121,7 +121,7 @@ def _with_samples_pinned(workbook: Workbook, stored: Program, program: Program) 
 def _compare(workbook: Workbook, stored: Program, settings: Settings) -> _Comparison:
     schedule, found = schedule_of(stored), _Comparison()
     store = Store(stored, schedule.index, settings, {})
-    Calculation(schedule, store, skips_refusals=True).run(schedule.stages)
+    Evaluator(schedule, store, skips_refusals=True).run(schedule.stages)
     for block in blocks_in_order(stored):
         cells, rows = workbook.sheets[block.sheet].cells, range(block.top, block.bottom + 1)
         for column in range(block.left, block.right + 1):
@@ -146,7 +146,7 @@ def _calculated(store: Store, sheet: int, column: int, rows: range) -> list[Scal
     values: list[Scalar | PebbleflowError] = []
     while (row := rows.start + len(values)) < rows.stop:
         piece = store.column(sheet, column).at(row)
-        if isinstance(piece, Piece) and row < piece.top + piece.height:
+        if isinstance(piece, Chunk) and row < piece.top + piece.height:
             values += piece.values.slice(row - piece.top, min(piece.height, rows.stop - piece.top)).to_list()
         else:
             values.append(piece.refusal if isinstance(piece, Waiting) else None)

@@ -10,8 +10,8 @@ from pebbleflow.formula.tree import Call, Literal, Node, Ref
 from pebbleflow.ir.dependencies import Region, region_of
 from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, calls, region_at
 from pebbleflow.ir.program import Block, Program
-from pebbleflow.ir.recurrences import Sweep
-from pebbleflow.ir.schedule import Tangle, schedule_of, work_of
+from pebbleflow.ir.recurrences import Recurrence
+from pebbleflow.ir.schedule import CyclicComponent, schedule_of, work_of
 from pebbleflow.ir.validate import Cell
 from pebbleflow.values import Floats
 from pebbleflow.workbook.model import Workbook
@@ -68,7 +68,7 @@ class Tolerance:
         for cell, pair in unequal.items() if solving or iteration else ():
             if block := self._schedule.index.at(*cell):
                 stage = self._schedule.stage_of[block]
-                circles = isinstance(stage, Tangle) or (isinstance(stage, Sweep) and stage.circular)
+                circles = isinstance(stage, CyclicComponent) or (isinstance(stage, Recurrence) and stage.circular)
                 by_solver = max(2e-7, 2e-6 * abs(pair[0])) if block in solving else 0.0
                 if _gap(pair) <= max(by_solver, 9 * iteration.change if iteration and circles else 0.0):
                     yield cell

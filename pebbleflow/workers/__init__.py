@@ -3,7 +3,7 @@
 from pebbleflow.workers.declaration import worker
 from pebbleflow.workers.failures import NotReady, WorkerFailed
 from pebbleflow.workers.finding import find_worker, list_workers
-from pebbleflow.workers.machine import WorkerMachine
+from pebbleflow.workers.machine import WorkerExecutor
 from pebbleflow.workers.spec import WorkerSpec
 
-__all__ = ["NotReady", "WorkerFailed", "WorkerMachine", "WorkerSpec", "find_worker", "list_workers", "worker"]
+__all__ = ["NotReady", "WorkerFailed", "WorkerExecutor", "WorkerSpec", "find_worker", "list_workers", "worker"]

@@ -13,9 +13,9 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError, name_key, nearest
 from pebbleflow.io import ReadOptions, sheet_of_frame
 from pebbleflow.io.cells import NoCellValue, from_objects
-from pebbleflow.io.parse.cast import ColumnTyper, Misfit
+from pebbleflow.io.parse.cast import CastError, ColumnTyper
 from pebbleflow.values import Column, ColumnType, Field, Scalar, Stack, Table, segments
-from pebbleflow.workers.declaration import Sheet
+from pebbleflow.workers.declaration import SheetDeclaration
 
 # One execution's rows of a sheet. A table for every returned row would take longer than most workers do.
 Part = Table | list[tuple[Scalar, ...]]
@@ -24,7 +24,7 @@ Answer = dict[str, Part]
 _AS_THEY_ARE = {ColumnType.TEXT: str, ColumnType.BOOLEAN: bool}
 
 
-def answer_of(returned: Any, sheets: Sequence[Sheet]) -> Answer:
+def answer_of(returned: Any, sheets: Sequence[SheetDeclaration]) -> Answer:
     if returned is None:
         return {sheet.name: [] for sheet in sheets}
     if not sheets:
@@ -50,7 +50,7 @@ def stack_of(parts: Sequence[Part], fields: tuple[Field, ...]) -> Stack:
     return Stack(Table.concat(tables), segments.offsets_of(np.array([len(part) for part in parts], np.int64)))
 
 
-def _is_by_sheet(returned: Any, sheet: Sheet) -> bool:
+def _is_by_sheet(returned: Any, sheet: SheetDeclaration) -> bool:
     """A row's one column may have the sheet's name too, but then it holds a cell's value."""
     if not isinstance(returned, Mapping) or len(returned) != 1:
         return False
@@ -65,7 +65,7 @@ def _is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], "DataFrame", ()))
 
 
-def _part(returned: Any, sheet: Sheet) -> Part:
+def _part(returned: Any, sheet: SheetDeclaration) -> Part:
     if returned is None:
         return []
     headers = tuple(field.name for field in sheet.fields)
@@ -80,7 +80,7 @@ def _part(returned: Any, sheet: Sheet) -> Part:
         raise PebbleflowError(f"{error.place}: {error.cause}", fix=error.fix) from None
 
 
-def _row(row: Any, sheet: Sheet, headers: tuple[str, ...]) -> tuple[Scalar, ...]:
+def _row(row: Any, sheet: SheetDeclaration, headers: tuple[str, ...]) -> tuple[Scalar, ...]:
     if dataclasses.is_dataclass(row) and not isinstance(row, type):
         row = {field.name: getattr(row, field.name) for field in dataclasses.fields(row)}
     if not isinstance(row, Mapping):
@@ -113,6 +113,6 @@ def _cell(value: Any, field: Field) -> Any:
         return ColumnTyper(field, ReadOptions()).typed(from_objects([value])).item()
     except NoCellValue as kind:
         cause, fix = f"No cell can hold a {kind}.", "Return a number, text, a date or a bool. For several rows, a list."
-    except Misfit as misfit:
+    except CastError as misfit:
         cause, fix = misfit.cause, "Return another value, or declare another type."
     raise PebbleflowError(f'In the returned column "{field.name}": {cause}', fix=fix)

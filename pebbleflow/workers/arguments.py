@@ -12,7 +12,7 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError, name_key
 from pebbleflow.io import serials, to_frame
 from pebbleflow.values import NUMBER, Column, Table
-from pebbleflow.workers.declaration import Sheet
+from pebbleflow.workers.declaration import SheetDeclaration
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class RowMaker:
     """Makes a table of one row a dict by header, or a dataclass."""
 
-    def __init__(self, sheet: Sheet, row_class: type | None) -> None:
+    def __init__(self, sheet: SheetDeclaration, row_class: type | None) -> None:
         self._sheet, self._class = sheet, row_class
         positions = {name_key(field.name): at for at, field in enumerate(sheet.fields)}
         names = (
@@ -46,7 +46,7 @@ class RowMaker:
         return Decimal(f"{value:.15g}") if kind is Decimal else value
 
 
-def frame_of(table: Table, sheet: Sheet) -> pd.DataFrame:
+def frame_of(table: Table, sheet: SheetDeclaration) -> pd.DataFrame:
     frame = to_frame(Table(sheet.fields, table.columns))
     for at, field in enumerate(sheet.fields):
         if sheet.types[at] is int and (series := frame[field.name]).dtype == np.float64:
@@ -55,7 +55,7 @@ def frame_of(table: Table, sheet: Sheet) -> pd.DataFrame:
     return frame
 
 
-def _check_whole(column: Column, sheet: Sheet, at: int) -> None:
+def _check_whole(column: Column, sheet: SheetDeclaration, at: int) -> None:
     numbers = column.data[column.mask(NUMBER)]
     if len(broken := numbers[(numbers != np.floor(numbers)) | (np.abs(numbers) >= 2.0**63)]):
         raise PebbleflowError(

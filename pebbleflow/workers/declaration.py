@@ -35,7 +35,7 @@ _EXAMPLE = '{"Bonds": {"Bond ID": str, "Face": float}}'
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SheetDeclaration:
     name: str
     fields: tuple[Field, ...]
     # The Python type of each field.
@@ -47,8 +47,8 @@ class Declaration:
     """`mode` and `keys` are those of the first sheet that it takes."""
 
     function: Callable[..., Any]
-    takes: tuple[Sheet, ...]
-    gives: tuple[Sheet, ...]
+    takes: tuple[SheetDeclaration, ...]
+    gives: tuple[SheetDeclaration, ...]
     mode: Mode
     keys: tuple[str, ...]
     # The dataclass that an each worker wants its row as. None for a dict.
@@ -100,7 +100,9 @@ def declaration_of(function: Callable[..., Any]) -> Declaration:
     return Declaration(function, taken, given, mode, tuple(_header(str(key), taken[0]) for key in keys), row_class)
 
 
-def _check_function(function: Callable[..., Any], signature: inspect.Signature, taken: Sequence[Sheet]) -> None:
+def _check_function(
+    function: Callable[..., Any], signature: inspect.Signature, taken: Sequence[SheetDeclaration]
+) -> None:
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
         raise PebbleflowError("It is async.", fix="Write an ordinary function, which may call asyncio.run.")
     try:
@@ -113,13 +115,13 @@ def _check_function(function: Callable[..., Any], signature: inspect.Signature, 
         ) from None
 
 
-def _check_row_class(row_class: type, sheet: Sheet) -> None:
+def _check_row_class(row_class: type, sheet: SheetDeclaration) -> None:
     for field in dataclasses.fields(row_class):
         if field.init and field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
             _header(field.name, sheet)
 
 
-def _header(name: str, sheet: Sheet) -> str:
+def _header(name: str, sheet: SheetDeclaration) -> str:
     headers = {name_key(field.name): field.name for field in sheet.fields}
     if name_key(name) not in headers:
         raise PebbleflowError(f'"{name}" is no declared column of "{sheet.name}".', fix=suggest(name, headers.values()))
@@ -139,7 +141,7 @@ def _class_in(annotation: Any, function: Callable[..., Any]) -> type | None:
     return next(filter(None, (_class_in(part, function) for part in typing.get_args(annotation))), None)
 
 
-def _sheets(key: str, declared: Any, annotated: type | None) -> tuple[Sheet, ...]:
+def _sheets(key: str, declared: Any, annotated: type | None) -> tuple[SheetDeclaration, ...]:
     if isinstance(declared, str) and annotated:
         declared = {declared: annotated}
     if declared is None:
@@ -151,7 +153,7 @@ def _sheets(key: str, declared: Any, annotated: type | None) -> tuple[Sheet, ...
     return tuple(_sheet(key, name, columns) for name, columns in declared.items())
 
 
-def _sheet(key: str, name: str, columns: Any) -> Sheet:
+def _sheet(key: str, name: str, columns: Any) -> SheetDeclaration:
     if isinstance(columns, type) and dataclasses.is_dataclass(columns):
         hints = typing.get_type_hints(columns)
         columns = {_as_header(field.name): hints[field.name] for field in dataclasses.fields(columns)}
@@ -159,7 +161,9 @@ def _sheet(key: str, name: str, columns: Any) -> Sheet:
         raise PebbleflowError(f'"{name}" has no columns with types.', fix=f"Write {key}={_EXAMPLE}.")
     _check_names(list(columns), f'columns of "{name}"')
     kinds = {header: _type_of(annotation, header) for header, annotation in columns.items()}
-    return Sheet(name, tuple(Field(header, *_TYPES[kind]) for header, kind in kinds.items()), tuple(kinds.values()))
+    return SheetDeclaration(
+        name, tuple(Field(header, *_TYPES[kind]) for header, kind in kinds.items()), tuple(kinds.values())
+    )
 
 
 def _check_names(names: list[Any], what: str) -> None:

@@ -15,7 +15,7 @@ from types import ModuleType
 from pebbleflow.errors import PebbleflowError, suggest
 from pebbleflow.workers.declaration import is_worker
 from pebbleflow.workers.failures import failure_of
-from pebbleflow.workers.folders import Folder
+from pebbleflow.workers.folders import WorkerPackage
 from pebbleflow.workers.spec import WorkerSpec, spec_of
 
 FOLDER = "workers"
@@ -25,7 +25,7 @@ _DECORATE = "Put @pebbleflow.worker(...) above it."
 
 def find_worker(reference: str, root: Path | None) -> WorkerSpec:
     """By a function's name, in the workspace `root` or else among the entry points; or as "package.module:function"."""
-    folder = Folder(root.absolute() / FOLDER) if root else None
+    folder = WorkerPackage(root.absolute() / FOLDER) if root else None
     module, _, name = (part.strip() for part in reference.rpartition(":"))
     if folder and (own := module.removesuffix(".py")) in folder.files:
         return _named(name, folder.load(own), folder)
@@ -45,7 +45,7 @@ def list_workers(root: Path | None, notify: Callable[[str], None] = lambda text:
     """The workspace's workers, then those of the entry points. `notify` is told of each that cannot be loaded."""
     found: list[WorkerSpec] = []
     if root:
-        folder = Folder(root.absolute() / FOLDER)
+        folder = WorkerPackage(root.absolute() / FOLDER)
         for file in _files_with_workers(folder):
             with _told(notify):
                 for name in _worker_names(module := folder.load(file)):
@@ -61,7 +61,7 @@ def workers_of(module: str, root: Path | None) -> list[WorkerSpec]:
     """Those of a .py file, of a file in the workspace's workers/ folder by its name, or of an installed module."""
     places = [Path(module)] if module.endswith(".py") else [Path(root or "", FOLDER, f"{module}.py")]
     if file := next((place.absolute() for place in places if place.is_file()), None):
-        folder = Folder(file.parent)
+        folder = WorkerPackage(file.parent)
         if file.stem not in folder.files:
             raise PebbleflowError("Python cannot import a file of this name.", place=module, fix="Rename it.")
         found = _all_in(folder.load(file.stem), folder)
@@ -86,7 +86,7 @@ def _worker_names(module: ModuleType) -> list[str]:
     return [name for name, value in list(vars(module).items()) if is_worker(value)]
 
 
-def _in_folder(name: str, folder: Folder) -> WorkerSpec | None:
+def _in_folder(name: str, folder: WorkerPackage) -> WorkerSpec | None:
     """Only files that define the name are run, so a broken one blocks no other's workers."""
     defines = re.compile(rb"^[ \t]*(async +)?def +%b\b|^%b *=" % ((re.escape(name).encode(),) * 2), re.MULTILINE)
     files = [file for file in folder.files if defines.search(folder.sources[file])]
@@ -100,21 +100,21 @@ def _in_folder(name: str, folder: Folder) -> WorkerSpec | None:
     return _named(name, (having or modules)[0], folder) if modules else None
 
 
-def _files_with_workers(folder: Folder) -> list[str]:
+def _files_with_workers(folder: WorkerPackage) -> list[str]:
     return [file for file, source in folder.sources.items() if re.search(rb"@[\w.]*worker\b|worker\(", source)]
 
 
-def _declared_names(folder: Folder) -> Iterator[str]:
+def _declared_names(folder: WorkerPackage) -> Iterator[str]:
     for source in folder.sources.values():
         for name in re.findall(rb"@[\w.]*worker\b.*?\bdef +(\w+)", source, re.DOTALL):
             yield name.decode()
 
 
-def _all_in(module: ModuleType, folder: Folder | None) -> list[WorkerSpec]:
+def _all_in(module: ModuleType, folder: WorkerPackage | None) -> list[WorkerSpec]:
     return [_named(name, module, folder) for name in _worker_names(module)]
 
 
-def _named(name: str, module: ModuleType, folder: Folder | None) -> WorkerSpec:
+def _named(name: str, module: ModuleType, folder: WorkerPackage | None) -> WorkerSpec:
     function, place = getattr(module, name, None), getattr(module, "__file__", None) or module.__name__
     if function is None:
         fix = suggest(name, _worker_names(module))

@@ -21,11 +21,11 @@ from pebbleflow.workers.failures import failure_of
 
 _PREFIX = "_pebbleflow_workers_"
 # By package name. Those of edited folders stay, since a run that is under way may yet import from them.
-_FOLDERS: dict[str, Folder] = {}
+_FOLDERS: dict[str, WorkerPackage] = {}
 _LOCK = threading.Lock()
 
 
-class Folder(Loader):
+class WorkerPackage(Loader):
     """The files as they were at one moment. Any edit gives another package, so nothing stale is ever called."""
 
     def __init__(self, path: Path) -> None:

@@ -21,7 +21,7 @@ class _Batch:
     turn: int = 0
 
 
-class WorkerMachine:
+class WorkerExecutor:
     """It stays in the client's process, and remembers each batch, so that no execution that succeeded is repeated.
 
     `call` makes one execution's call somewhere else, such as on a remote worker. Threads may run different batches.

@@ -9,7 +9,7 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Input, Mode, Output, Program, Role, SheetPlan, Supplied, TableLayout
 from pebbleflow.values import Table
-from pebbleflow.workers.declaration import Declaration, Sheet, declaration_of
+from pebbleflow.workers.declaration import Declaration, SheetDeclaration, declaration_of
 from pebbleflow.workers.failures import failure_of, place_of
 
 
@@ -47,7 +47,7 @@ def spec_of(name: str, function: Callable[..., Any], source: Path, sha256: str) 
     return WorkerSpec(name, _program(name, declared), source, sha256, declared, place)
 
 
-def _in_words(sheet: Sheet) -> str:
+def _in_words(sheet: SheetDeclaration) -> str:
     return f'"{sheet.name}" ({", ".join(f"{field.name}: {field.type}" for field in sheet.fields)})'
 
 
@@ -64,5 +64,5 @@ def _program(name: str, declared: Declaration) -> Program:
     return Program(name, tuple(sheets), (), tuple(inputs), outputs=tuple(outputs))
 
 
-def _layout(sheet: Sheet) -> TableLayout:
+def _layout(sheet: SheetDeclaration) -> TableLayout:
     return TableLayout(2, 0, sheet.fields, tuple(range(1, len(sheet.fields) + 1)))

@@ -63,7 +63,7 @@ class ParameterReport:
 
 
 @dataclass(frozen=True)
-class Outline:
+class WorkflowOutline:
     name: str
     revision: str
     problems: list[PlacedProblem]
@@ -81,7 +81,7 @@ class Outline:
     connected_by_hand: list[str] = field(default_factory=list)
 
 
-def outline_of(text: str, name: str, place: str, library: Library) -> Outline:
+def outline_of(text: str, name: str, place: str, library: Library) -> WorkflowOutline:
     errors: list[PebbleflowError] = []
     try:
         definition, editable = parse_definition(text, name, place), True
@@ -95,7 +95,7 @@ def outline_of(text: str, name: str, place: str, library: Library) -> Outline:
         plan, further = _loose_plan(definition, library)
         errors += [*problems_in(error), *further]
     distinct = {(error.place, error.cause): error for error in errors}.values()
-    return Outline(
+    return WorkflowOutline(
         name,
         revision_of(text),
         [PlacedProblem(error, *_owner(error.place, plan.steps, numbered)) for error in distinct],

@@ -9,9 +9,9 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.folder import Folder
 from pebbleflow.library.pebbles import Library
 from pebbleflow.workflow.edit.document import Document
-from pebbleflow.workflow.edit.editor import Draft
+from pebbleflow.workflow.edit.editor import WorkflowEditor
 from pebbleflow.workflow.files import WorkflowFiles, revision_of
-from pebbleflow.workflow.outline import Outline, PlacedProblem, outline_of
+from pebbleflow.workflow.outline import PlacedProblem, WorkflowOutline, outline_of
 from pebbleflow.workflow.planner.planning import plan_workflow
 from pebbleflow.workflow.reports import WorkflowReport, WorkflowSummary, report_of, summary_of
 from pebbleflow.workflow.schema.starters import Starter
@@ -73,7 +73,7 @@ class Workflows:
         if condition is not None and step is None:
             raise UsageError("A condition needs a name.", fix='Give one with --as "Large book", or in Python, step=.')
 
-        def extend(draft: Draft) -> None:
+        def extend(draft: WorkflowEditor) -> None:
             added = [draft.add_pebble(pebble, step) for pebble in pebbles]
             if worker is not None:
                 added.append(draft.add_worker(worker, step))
@@ -118,7 +118,7 @@ class Workflows:
 
     def keep(self, name: str, sheets: Names, *, remove: bool = False) -> WorkflowReport:
         """Have the result hold these calculated sheets too, or with `remove`, no longer."""
-        return self._change_each(name, Draft.stop_keeping if remove else Draft.keep, sheets)
+        return self._change_each(name, WorkflowEditor.stop_keeping if remove else WorkflowEditor.keep, sheets)
 
     def upgrade(self, name: str, steps: Names = ()) -> WorkflowReport:
         """Pin each STEP[@V] to that version or the newest. With none named, all steps."""
@@ -132,18 +132,18 @@ class Workflows:
         """What the file declares. It opens no workbook."""
         return self._files.read(self._files.find(name)).starters
 
-    def outline(self, name: str) -> Outline:
+    def outline(self, name: str) -> WorkflowOutline:
         """As `show`, but a broken workflow is described as far as it can be."""
         self._library.pick_up()
         path = self._files.find(name)
         try:
             text = self._files.text(path)
         except PebbleflowError as error:
-            return Outline(path.stem, self._files.revision(path), [PlacedProblem(error)])
+            return WorkflowOutline(path.stem, self._files.revision(path), [PlacedProblem(error)])
         return outline_of(text, path.stem, self._folder.place(path), self._library)
 
     @contextmanager
-    def editing(self, name: str, revision: str | None = None) -> Iterator[Draft]:
+    def editing(self, name: str, revision: str | None = None) -> Iterator[WorkflowEditor]:
         """Make several changes as one. It raises `Conflict` if the file is no longer at the `revision` of `outline`."""
         self._library.pick_up()
         with self._folder.locked():
@@ -161,14 +161,14 @@ class Workflows:
     def list(self) -> list[WorkflowSummary]:
         return [summary_of(path, self._files) for path in self._files.paths()]
 
-    def _change_each(self, name: str, change: Callable[[Draft, str], None], items: Names) -> WorkflowReport:
-        def change_all(draft: Draft) -> None:
+    def _change_each(self, name: str, change: Callable[[WorkflowEditor, str], None], items: Names) -> WorkflowReport:
+        def change_all(draft: WorkflowEditor) -> None:
             for item in _each(items):
                 change(draft, item)
 
         return self._change(name, change_all)
 
-    def _change(self, name: str, change: Callable[[Draft], None]) -> WorkflowReport:
+    def _change(self, name: str, change: Callable[[WorkflowEditor], None]) -> WorkflowReport:
         with self._folder.locked():
             with self.editing(name) as draft:
                 change(draft)
@@ -178,10 +178,10 @@ class Workflows:
             except PebbleflowError as problem:
                 return WorkflowReport(path.stem, draft.definition.description, path, [], [], str(problem))
 
-    def _draft(self, path: Path, text: str) -> Draft:
-        return Draft(text, path.stem, self._folder.place(path), self._library)
+    def _draft(self, path: Path, text: str) -> WorkflowEditor:
+        return WorkflowEditor(text, path.stem, self._folder.place(path), self._library)
 
-    def _save(self, path: Path, draft: Draft, revision: str) -> None:
+    def _save(self, path: Path, draft: WorkflowEditor, revision: str) -> None:
         draft.check()
         # An editor takes no lock, and may have saved the file while the draft was checked.
         self._files.check_revision(path, revision)
@@ -199,7 +199,7 @@ def _each(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _connect(draft: Draft, connect: Pairs, inputs: Names) -> None:
+def _connect(draft: WorkflowEditor, connect: Pairs, inputs: Names) -> None:
     draft.connect_pairs(connect)
     for target in _each(inputs):
         draft.connect([], target)

@@ -6,7 +6,7 @@ from io import BytesIO
 import numpy as np
 
 from pebbleflow.compiler import compile_pebble
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.ir.program import Mode
 from pebbleflow.values import Column, Stack, Table
 from pebbleflow.workbook import read_workbook
@@ -54,7 +54,7 @@ def run(program, **supplied):
         table = tables.pop(driver.name, driver.sample)
         stack = Stack(table, np.arange(len(table) + 1)) if driver.mode is Mode.EACH else Stack.single(table)
         ids = np.arange(stack.executions)
-    machine = Machine(program, inputs=tables, settings=Settings(seed=1, now=45000.0))
+    machine = Executor(program, inputs=tables, settings=Settings(seed=1, now=45000.0))
     result = machine.run(stack, ids)
     if len(result.failed):
         first = int(result.failed[0])

@@ -9,7 +9,7 @@ from pebbleflow.directives.finding import parse_line
 from pebbleflow.directives.transforms import cell_arguments, plan_transforms, source_names
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import LimitError
-from pebbleflow.values import DIV0, NA, NUM, Column, ColumnType, Field, Stack, Table, TooWide, arrow
+from pebbleflow.values import DIV0, NA, NUM, BatchTooLarge, Column, ColumnType, Field, Stack, Table, arrow
 
 CELL = CellReference("In", 2, 2)
 
@@ -210,7 +210,7 @@ def test_a_shared_sheet_is_not_copied_for_each_execution(lines):
     tables = {"Shared": Stack.single(table), "Each": Stack(table, np.arange(count + 1))}
     result, *_ = plan(lines, tables)[0].apply(tables, {CELL: table["k"]}, count)
     assert result.table["k"].to_list() == list(range(count)) == result.offsets[:-1].tolist()
-    with pytest.raises(TooWide):
+    with pytest.raises(BatchTooLarge):
         plan("from(Shared)", tables)[0].apply(tables, {}, count)
 
 

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from pebbleflow.engine import Machine
+from pebbleflow.engine import Executor
 from pebbleflow.engine.execute import narrow
 from pebbleflow.engine.execute import recurrences as sweeps
 from pebbleflow.engine.storage.column_reads import read_runs
@@ -85,7 +85,7 @@ def assert_same(formulas, fast, plain):
 def test_a_batch_gives_what_its_executions_give_alone(seed):
     rng = random.Random(seed)
     formulas = ["=" + random_formula(rng, SCALAR + GENERAL, CELLS, RANGES, rng.choice([1, 2, 3])) for _ in range(25)]
-    machine = Machine(program_of(formulas, rng), settings=SETTINGS)
+    machine = Executor(program_of(formulas, rng), settings=SETTINGS)
     stack = random_groups(rng, [rng.choice([1, 1, 2, 3, 7]) for _ in range(8)], (0.9, 0.6, 0.3))
     alone = [columns_of(machine, stack.slice(index, index + 1)) for index in range(stack.executions)]
     assert_same(formulas, columns_of(machine, stack), [sum(parts, []) for parts in zip(*alone, strict=True)])
@@ -102,10 +102,10 @@ def random_step(rng, template, letter):
 def assert_scalars_equal_arrays(program, stack, formulas, monkeypatch):
     monkeypatch.setattr(narrow, "_STEPS_LISTED", 7)
     monkeypatch.setattr(sweeps, "_NARROW_STEPS", 4)
-    on_scalars = columns_of(Machine(program, settings=SETTINGS), stack)
+    on_scalars = columns_of(Executor(program, settings=SETTINGS), stack)
     monkeypatch.setattr(sweeps, "_NARROW_EXECUTIONS", -1)
     for formula, *columns in zip(
-        formulas, on_scalars, columns_of(Machine(program, settings=SETTINGS), stack), strict=True
+        formulas, on_scalars, columns_of(Executor(program, settings=SETTINGS), stack), strict=True
     ):
         for row, (a, b) in enumerate(zip(*columns, strict=True)):
             assert (type(a), a) == (type(b), b), f"{formula}, row {row}"

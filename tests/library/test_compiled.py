@@ -13,7 +13,7 @@ from pebbleflow import Workspace
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.serialize import decode, encode
 from pebbleflow.library import program_cache as compiled
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.runner import RunOptions, run_plan
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.planning import plan_pebble
@@ -45,7 +45,7 @@ def outcome(source, folder):
 
 @pytest.mark.parametrize("path", [*SAMPLES, *EXAMPLES], ids=lambda path: path.stem)
 def test_a_kept_program_is_the_same_and_gives_the_same(path, tmp_path):
-    fresh = replace(Source.read(path, "P", "P"), compiled=compiled.CompiledPebbles(tmp_path / "kept"))
+    fresh = replace(PebbleSource.read(path, "P", "P"), compiled=compiled.CompiledPebbles(tmp_path / "kept"))
     program, kept = fresh.program, replace(fresh)
     assert spelled_out(kept.program) == spelled_out(program)
     assert "workbook" not in vars(kept)
@@ -57,7 +57,7 @@ def test_a_kept_program_is_the_same_and_gives_the_same(path, tmp_path):
 
 def test_a_long_chain_is_kept(tmp_path):
     path = save_workbook(tmp_path / "P.xlsx", {"S": [["a", "b"], [1, "=A2" + "+A2" * 2500]]})
-    program = Source.read(path, "P", "P").program
+    program = PebbleSource.read(path, "P", "P").program
     assert [b.formula for b in decode(encode(program)).blocks] == [b.formula for b in program.blocks]
 
 

@@ -7,7 +7,7 @@ import threading
 import pandas as pd
 import pytest
 
-from pebbleflow.engine import Machine
+from pebbleflow.engine import Executor
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from tests.runner.shop import ORDER, add_pebble, make_workflow, rows_of
 
@@ -96,13 +96,13 @@ def test_keys_that_differ_only_by_case_or_spaces_are_warned_of(workspace, batch_
 
 def test_independent_steps_run_side_by_side(workspace, monkeypatch):
     make_workflow(workspace, "Price", "Double")
-    run, both_running = Machine.run, threading.Barrier(2, timeout=30)
+    run, both_running = Executor.run, threading.Barrier(2, timeout=30)
 
     def run_together(*arguments):
         both_running.wait()
         return run(*arguments)
 
-    monkeypatch.setattr(Machine, "run", run_together)
+    monkeypatch.setattr(Executor, "run", run_together)
 
     assert [len(frame) for frame in workspace.run("Shop", workers=2).values()] == [1, 2]
 

@@ -9,7 +9,7 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.jobs import Order
+from pebbleflow.automation.jobs import RunOrder
 from pebbleflow.automation.queue import RunQueue
 from tests.workbooks import save_workbook
 
@@ -249,8 +249,8 @@ def test_only_the_holders_runs_begin(tmp_path):
     runs.start()
     try:
         with runs.exclusive(), ThreadPoolExecutor(1) as pool:
-            other = pool.submit(runs.submit_order, Order("Split"), "other", "a schedule").result()
-            runs.submit_order(Order("Split"), "own", "the holder").ended.result(30)
+            other = pool.submit(runs.submit_order, RunOrder("Split"), "other", "a schedule").result()
+            runs.submit_order(RunOrder("Split"), "own", "the holder").ended.result(30)
             assert [runs.status("own"), runs.status("other")] == ["done", "queued"]
         other.ended.result(30)
         assert runs.status("other") == "done"

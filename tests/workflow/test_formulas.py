@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import Column, Field, Table
 from pebbleflow.workflow.conditions import compile_formula
@@ -22,7 +22,7 @@ def answer(text, per_row_of=None):
         given.name: Table(given.sample.fields, tuple(Column.from_list(DATA[given.name][n]) for n in given.sample.names))
         for given in program.inputs
     }
-    machine = Machine(program, inputs=inputs, settings=Settings(1, 45366.5))
+    machine = Executor(program, inputs=inputs, settings=Settings(1, 45366.5))
     if len((result := machine.run(None, np.array([0]))).failed):
         return machine.failure(None).summary
     return result.tables[CONDITION_SHEET].table.columns[0].to_list()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import AbstractContextManager
 
-from pebbleflow.automation.jobs import DataFile, Order
+from pebbleflow.automation.jobs import DataFile, RunOrder
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.wording import failure_report
@@ -32,7 +32,7 @@ class Launching:
             raise Stopping
         try:
             # With rows, even none, the run refuses to fall back on samples.
-            job = self._runs.submit_order(Order(workflow, rows={}, files=files), run_id, started_by)
+            job = self._runs.submit_order(RunOrder(workflow, rows={}, files=files), run_id, started_by)
         except PebbleflowError as error:
             return "refused", str(error)
         while not wait([job.ended], _LOOK_SECONDS).done:

@@ -4,7 +4,7 @@ import time
 from dataclasses import astuple, dataclass
 
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.starters.status import Missed, Outcome
+from pebbleflow.automation.starters.status import Missed, StarterOutcome
 
 _SHOWN, _KEPT = 20, 200
 _TABLES = """
@@ -96,11 +96,11 @@ class Ledger:
         query = "SELECT run_id FROM starter_outcomes WHERE status IN ('queued', 'running') AND file = ''"
         return [row[0] for row in self._database.execute(query)]
 
-    def outcomes(self, starter: str) -> list[Outcome]:
+    def outcomes(self, starter: str) -> list[StarterOutcome]:
         columns = ("time", "workflow", "status", "run_id", "file", "reason")
         query = f"SELECT {', '.join(columns)} FROM starter_outcomes WHERE starter = ? ORDER BY rowid DESC LIMIT ?"
         rows = self._database.execute(query, (starter, _SHOWN))
-        found = [Outcome(**dict(zip(columns, row, strict=True))) for row in rows]
+        found = [StarterOutcome(**dict(zip(columns, row, strict=True))) for row in rows]
         for outcome in found:
             if outcome.status in ("queued", "refused", "skipped"):
                 outcome.run_id = None

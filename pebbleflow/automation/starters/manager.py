@@ -9,10 +9,10 @@ from pebbleflow.automation.queue import RunQueue
 from pebbleflow.automation.starters.claims import conclude
 from pebbleflow.automation.starters.launching import Launching
 from pebbleflow.automation.starters.ledger import Ledger
-from pebbleflow.automation.starters.starter_thread import Duty, Services, as_problem, starter_key
+from pebbleflow.automation.starters.starter_thread import Services, StarterThread, as_problem, starter_key
 from pebbleflow.automation.starters.status import StarterStatus, shown
-from pebbleflow.automation.starters.timed import TimedDuty
-from pebbleflow.automation.starters.watching import FileDuty
+from pebbleflow.automation.starters.timed import TimedStarter
+from pebbleflow.automation.starters.watching import FileStarter
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.names import key_of
 from pebbleflow.workflow.schema.starters import Starter, Watch
@@ -24,7 +24,7 @@ _FORGET_SECONDS = 10
 _STOP_SECONDS = 5
 
 
-class Starters:
+class StarterManager:
     def __init__(self, workspace: Workspace, database: Database, runs: RunQueue) -> None:
         self._stopping = threading.Event()
         self._workspace, self._ledger = workspace, Ledger(database)
@@ -32,7 +32,7 @@ class Starters:
         self._thread = threading.Thread(target=self._keep_up, name="starters", daemon=True)
         self._stamps: object = None
         self._declared: dict[str, tuple[str, Starter]] = {}
-        self._duties: dict[str, Duty] = {}
+        self._duties: dict[str, StarterThread] = {}
         # By workflow: why its file cannot be read. And why the last look at the files failed, if it did.
         self._broken: dict[str, PebbleflowError] = {}
         self._fault: dict[str, PebbleflowError] = {}
@@ -123,10 +123,10 @@ class Starters:
         for duty in new.values():
             duty.thread.start()
 
-    def _duty(self, workflow: str, starter: Starter) -> Duty:
+    def _duty(self, workflow: str, starter: Starter) -> StarterThread:
         if isinstance(starter.when, Watch):
-            return FileDuty(workflow, starter, self._services, lambda: list(self._duties.values()))
-        return (TimedDuty if starter.when else Duty)(workflow, starter, self._services)
+            return FileStarter(workflow, starter, self._services, lambda: list(self._duties.values()))
+        return (TimedStarter if starter.when else StarterThread)(workflow, starter, self._services)
 
     def _forget_clocks(self) -> None:
         """A starter that is put back later has missed nothing."""

@@ -31,7 +31,7 @@ def starter_key(workflow: str, starter: Starter) -> str:
     return f"{key_of(workflow)}/{starter.identity}"
 
 
-class Duty:
+class StarterThread:
     def __init__(self, workflow: str, starter: Starter, services: Services) -> None:
         self.workflow, self.starter, self.key = workflow, starter, starter_key(workflow, starter)
         self._workspace, self._ledger, self._launching = services.workspace, services.ledger, services.launching

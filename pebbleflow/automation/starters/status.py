@@ -11,7 +11,7 @@ from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.workflow.schema.starters import Kind
 
 
-class Outcome(BaseModel):
+class StarterOutcome(BaseModel):
     """One run, or one that was due and could not start."""
 
     time: datetime
@@ -40,9 +40,9 @@ class StarterStatus(BaseModel):
     description: str
     state: Literal["waiting", "running", "finished", "blocked"]
     next_time: datetime | None = None
-    last_outcome: Outcome | None = None
+    last_outcome: StarterOutcome | None = None
     # Both newest first.
-    outcomes: list[Outcome] = []
+    outcomes: list[StarterOutcome] = []
     missed: list[Missed] = []
     # Files that are not yet whole.
     waiting_files: list[str] = []

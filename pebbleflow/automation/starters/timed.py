@@ -7,20 +7,20 @@ from datetime import UTC, datetime
 
 from pebbleflow.automation.jobs import new_id
 from pebbleflow.automation.starters.ledger import Clock
-from pebbleflow.automation.starters.starter_thread import Duty, Services
+from pebbleflow.automation.starters.starter_thread import Services, StarterThread
 from pebbleflow.automation.starters.status import StarterStatus
 from pebbleflow.automation.starters.times import times_after, times_passed
-from pebbleflow.workflow.schema.schedules import Schedule
+from pebbleflow.workflow.schema.schedules import Timetable
 from pebbleflow.workflow.schema.starters import Loop, Starter
 
 # Later than this, a run counts as making up for a missed time.
 _GRACE_SECONDS = 60
 
 
-class TimedDuty(Duty):
+class TimedStarter(StarterThread):
     def __init__(self, workflow: str, starter: Starter, services: Services) -> None:
         super().__init__(workflow, starter, services)
-        assert isinstance(starter.when, Schedule | Loop)
+        assert isinstance(starter.when, Timetable | Loop)
         self._when = starter.when
         self._clock = self._resumed()
         # A time before this one is missed, for this reason.
@@ -73,7 +73,7 @@ class TimedDuty(Duty):
             self._save(None, turns)
         elif isinstance(when, Loop) and not is_last:
             self._save(time.time() + when.pause, turns)
-        if isinstance(when, Schedule):
+        if isinstance(when, Timetable):
             self._free_since = time.time(), "The run before was still going."
 
     def _record_missed(self, first: float, last: float, count: int, now: float) -> None:

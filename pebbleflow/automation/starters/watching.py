@@ -20,7 +20,7 @@ from pebbleflow.automation.starters.inbox import (
     put_away,
 )
 from pebbleflow.automation.starters.ledger import Claim
-from pebbleflow.automation.starters.starter_thread import Duty, Services
+from pebbleflow.automation.starters.starter_thread import Services, StarterThread
 from pebbleflow.automation.starters.status import StarterStatus, shown
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import file_errors, sha256_of
@@ -30,8 +30,10 @@ from pebbleflow.workflow.schema.starters import OWN_FOLDERS, Starter, Watch
 _FOLLOW_SECONDS, _MOST_FOLLOWED = 3600, 50
 
 
-class FileDuty(Duty):
-    def __init__(self, workflow: str, starter: Starter, services: Services, others: Callable[[], list[Duty]]) -> None:
+class FileStarter(StarterThread):
+    def __init__(
+        self, workflow: str, starter: Starter, services: Services, others: Callable[[], list[StarterThread]]
+    ) -> None:
         super().__init__(workflow, starter, services)
         assert isinstance(starter.when, Watch)
         self._watch, self._services, self._others = starter.when, services, others
@@ -106,7 +108,7 @@ class FileDuty(Duty):
         if legible(path.name) != path.name:
             raise PebbleflowError("Its name is not valid text.", place=legible(path.name), fix="Rename it.")
         for other in self._others():
-            if other is not self and isinstance(other, FileDuty) and other.wants(path):
+            if other is not self and isinstance(other, FileStarter) and other.wants(path):
                 cause = f"Another starter, of {other.workflow}, also takes this file, so neither does."
                 raise PebbleflowError(cause, place=str(path), fix="Give each a folder or a pattern of its own.")
         claim = Claim(new_id(), self.key, self.workflow, str(self._folder), path.name, time.time())

@@ -1,7 +1,7 @@
 """The Ctrl+Shift+Enter formulas that give a row for each row of data, and so can grow as a dynamic array does."""
 
 from pebbleflow.compiler.parse.references import takes_one_value
-from pebbleflow.compiler.state import Draft, FoundTable
+from pebbleflow.compiler.state import CompileState, FoundTable
 from pebbleflow.formula.tree import ArrayLiteral, Call, Node, Ref
 from pebbleflow.ir.program import Block
 from pebbleflow.workbook.model import FormulaKind
@@ -9,7 +9,7 @@ from pebbleflow.workbook.model import FormulaKind
 _PASS_ROWS_ON = ("ROW", "brackets", "as array")
 
 
-def grows_with_data(draft: Draft, table: FoundTable, block: Block) -> bool:
+def grows_with_data(draft: CompileState, table: FoundTable, block: Block) -> bool:
     covers_table = block.top == table.first_row < block.bottom >= table.last_row
     if not (block.kind is FormulaKind.ARRAY and block.spreads and covers_table):
         return False
@@ -35,7 +35,7 @@ def _tall_operands(block: Block) -> list[Node]:
     return found
 
 
-def _is_sample(draft: Draft, ref: Ref, block: Block) -> bool:
+def _is_sample(draft: CompileState, ref: Ref, block: Block) -> bool:
     """Whether it is all the rows of a table whose length varies, and as many as the block's."""
     sheet, top, bottom = draft.sheets[ref.sheet], ref.top.at(block.top), ref.bottom.at(block.top)
     if not (table := sheet.varying_table) or bottom - top != block.bottom - block.top:

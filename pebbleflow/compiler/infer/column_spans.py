@@ -26,7 +26,7 @@ _MOST_CONSTANTS = 10_000
 
 
 @dataclass(frozen=True)
-class Span:
+class ColumnSpan:
     """The columns of an input's sheet that a formula reads."""
 
     place: str
@@ -52,11 +52,11 @@ class ColumnSpans:
         self._spans = list(dict.fromkeys(span for block in program.blocks for span in self._spans_of(block)))
         self._free = self._free_columns(max(given.columns, default=0))
 
-    def after_the_sample(self, number: int) -> list[Span]:
+    def after_the_sample(self, number: int) -> list[ColumnSpan]:
         """Those that would cover this further column, counted from 0."""
         return [span for column in self._free[number : number + 1] for span in self._spans if _has(span, column)]
 
-    def between(self, left: int, right: int) -> list[Span]:
+    def between(self, left: int, right: int) -> list[ColumnSpan]:
         """Those that would cover a column that is inserted between these two."""
         return [span for span in self._spans if not span.picks and _has(span, left) and _has(span, right)]
 
@@ -77,25 +77,25 @@ class ColumnSpans:
         columns = (column for column in count(last + 1) if column not in own)
         return list(takewhile(lambda column: column <= end and column not in used, columns))
 
-    def _spans_of(self, block: Block) -> Iterator[Span]:
+    def _spans_of(self, block: Block) -> Iterator[ColumnSpan]:
         for call in (node for node in walk(Call("", (block.formula,))) if isinstance(node, Call)):
             for index, ref in enumerate(call.arguments):
                 if isinstance(ref, Ref) and ref.sheet == self._sheet:
                     yield from self._spans_of_argument(block, call, index, ref)
 
-    def _spans_of_argument(self, block: Block, call: Call, index: int, ref: Ref) -> Iterator[Span]:
+    def _spans_of_argument(self, block: Block, call: Call, index: int, ref: Ref) -> Iterator[ColumnSpan]:
         area, name = Read(block, ref, Use.VALUE).area, call.name
         if area.bottom < self._header_row or area.top > LAST or name in _BLIND:
             return
         row = block.top if block.top < LAST else block.top - LAST + self._table.first_row + self._table.stored_rows - 1
         where, right = place(self._program.sheets[block.sheet].name, row, block.left), self._right_end(block, area)
         if (name, index) in (("VLOOKUP", 1), ("INDEX", 0), ("OFFSET", 0)):
-            yield from (Span(where, *ends, picks=True) for ends in self._picked(block, call, ref, area, right))
+            yield from (ColumnSpan(where, *ends, picks=True) for ends in self._picked(block, call, ref, area, right))
             return
         only_numbers = name in _PASS_OVER_TEXT and wants_numbers(call, index)
         reads_header = area.top <= self._header_row and not (only_numbers and area.bottom > self._header_row)
         sought = self._sought(block, call) if name in _EXACT and index else None
-        yield Span(where, area.left, right, only_numbers, reads_header, sought)
+        yield ColumnSpan(where, area.left, right, only_numbers, reads_header, sought)
 
     def _right_end(self, block: Block, area: Rectangle) -> int:
         """An Excel Table takes in the columns that are pasted beside it, and so does a reference to all of it."""
@@ -168,5 +168,5 @@ class ColumnSpans:
         return None
 
 
-def _has(span: Span, column: int) -> bool:
+def _has(span: ColumnSpan, column: int) -> bool:
     return span.left <= column <= span.right

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pebbleflow.compiler.infer.number_uses import Area, NumberUses
 from pebbleflow.compiler.infer.unsaved_dates import DateFinder
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import AsType
 from pebbleflow.errors import name_key
 from pebbleflow.values import CellError, ColumnType, Field
@@ -18,7 +18,7 @@ _TYPES: dict[type, ColumnType] = {float: ColumnType.NUMBER, str: ColumnType.TEXT
 _ISO_DATE = "yyyy-mm-dd"
 
 
-def type_columns(draft: Draft) -> None:
+def type_columns(draft: CompileState) -> None:
     dates = DateFinder(draft)
     for sheet, table in draft.tables:
         uses: Counter[str] = Counter()
@@ -46,7 +46,7 @@ def type_columns(draft: Draft) -> None:
         _declare_types(draft, sheet)
 
 
-def _transformed_together(draft: Draft) -> Iterator[list[Area]]:
+def _transformed_together(draft: CompileState) -> Iterator[list[Area]]:
     """The columns that have one name on a sheet and on those that its transforms read."""
     for sheet in draft.sheets:
         by_name = defaultdict(list)
@@ -67,7 +67,7 @@ def keeping_numbers(field: Field, cells: Sequence[Cell], uses: NumberUses, sheet
     return Field(field.name) if uses.covers(sheet, area) else field
 
 
-def _declare_types(draft: Draft, sheet: SheetDraft) -> None:
+def _declare_types(draft: CompileState, sheet: SheetState) -> None:
     declared: dict[int, ColumnType] = {}
     for mark, (row, number) in sheet.marks(AsType):
         if number not in sheet.fields:
@@ -87,13 +87,13 @@ def as_type(field: Field, wanted: ColumnType) -> Field:
     return Field(field.name, wanted, _ISO_DATE if wanted is ColumnType.DATE else "General")
 
 
-def _lists_different_figures(sheet: SheetDraft, column: TableColumn, cells: list[Cell]) -> bool:
+def _lists_different_figures(sheet: SheetState, column: TableColumn, cells: list[Cell]) -> bool:
     """An amount over a count over a share: no one format suits them."""
     is_list = not sheet.varies and column.usual_cells * 2 <= column.cells
     return is_list and len({cell.number_format for cell in cells if not isinstance(cell.value, str)}) > 1
 
 
-def _sample_cells(sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Cell]:
+def _sample_cells(sheet: SheetState, table: FoundTable, column: TableColumn) -> list[Cell]:
     rows = range(table.first_row, max(table.sample_end, table.first_row) + 1)
     return [cell for row in rows if (cell := sheet.cells.get((row, column.number)))]
 

@@ -1,6 +1,6 @@
 """Which sheet drives the pebble: once for each of its rows, or for each key."""
 
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import WorkflowAll, WorkflowEach, WorkflowGroup
 from pebbleflow.errors import name_key, suggest
 from pebbleflow.ir.program import Mode
@@ -8,7 +8,7 @@ from pebbleflow.ir.program import Mode
 WORKFLOW_HINTS = (WorkflowAll, WorkflowEach, WorkflowGroup)
 
 
-def choose_mode(draft: Draft, sheet: SheetDraft) -> None:
+def choose_mode(draft: CompileState, sheet: SheetState) -> None:
     hints = sheet.marks(*WORKFLOW_HINTS)
     if not hints:
         return
@@ -35,7 +35,7 @@ def choose_mode(draft: Draft, sheet: SheetDraft) -> None:
         sheet.mode, sheet.keys = Mode.GROUP, _group_keys(draft, sheet, sheet.table)
 
 
-def _group_keys(draft: Draft, sheet: SheetDraft, table: FoundTable) -> tuple[str, ...]:
+def _group_keys(draft: CompileState, sheet: SheetState, table: FoundTable) -> tuple[str, ...]:
     headers = {name_key(column.header): column.header for column in table.typed}
     in_cells = {mark.position for mark in sheet.directives if mark.in_cell}
     keys = []

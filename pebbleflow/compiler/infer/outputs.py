@@ -1,12 +1,12 @@
 """Pass: decide which sheets are results, and give every sheet its role."""
 
 from pebbleflow.compiler.infer.row_reads import is_filled
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import Out, WorkflowFilter, WorkflowTerminate
 from pebbleflow.ir.program import Output, ReportLayout, Role
 
 
-def choose_outputs(draft: Draft) -> None:
+def choose_outputs(draft: CompileState) -> None:
     for sheet in draft.sheets:
         table = sheet.table
         if table and not sheet.varies and not sheet.is_taken_whole:
@@ -27,7 +27,7 @@ def choose_outputs(draft: Draft) -> None:
         sheet.role = _role(sheet, is_both, is_final, is_read or bool(sheet.arguments) or sheet.is_matched)
 
 
-def _role(sheet: SheetDraft, is_both: bool, is_final: bool, is_read: bool) -> Role:
+def _role(sheet: SheetState, is_both: bool, is_final: bool, is_read: bool) -> Role:
     if sheet.is_input:
         return Role.BOTH if is_both or is_final else Role.INPUT
     if sheet.parameters:
@@ -35,12 +35,12 @@ def _role(sheet: SheetDraft, is_both: bool, is_final: bool, is_read: bool) -> Ro
     return Role.OUTPUT if is_final else Role.WORKING if is_read else Role.ISOLATED
 
 
-def _has_formulas(sheet: SheetDraft) -> bool:
+def _has_formulas(sheet: SheetState) -> bool:
     table = sheet.table if sheet.is_input else None
     return any(not (table and table.holds(block.top, block.left)) for block in sheet.blocks)
 
 
-def _keep_statement_total(sheet: SheetDraft, table: FoundTable) -> None:
+def _keep_statement_total(sheet: SheetState, table: FoundTable) -> None:
     """In a statement, whose every line is a different figure, the total is one more line."""
     is_statement = not any(is_filled(column, table) and column.usual_cells > 1 for column in table.calculated)
     if table.totals_row and is_statement:
@@ -56,7 +56,7 @@ def _is_tidy(table: FoundTable) -> bool:
     return table.stored_rows > 0 and all(column.header for column in table.typed)
 
 
-def _is_all_in_table(draft: Draft, sheet: SheetDraft, table: FoundTable) -> bool:
+def _is_all_in_table(draft: CompileState, sheet: SheetState, table: FoundTable) -> bool:
     """Whether the table is what the sheet is for. If not, the sheet is written as it is laid out."""
     if sheet.varies:
         return bool(table.calculated) or not sheet.is_input or not _has_formulas(sheet) or draft.driver is not None
@@ -68,14 +68,14 @@ def _is_all_in_table(draft: Draft, sheet: SheetDraft, table: FoundTable) -> bool
     return all(row < table.header_row and isinstance(sheet.value(row, column), str) for row, column in outside)
 
 
-def _note_left_out(sheet: SheetDraft, table: FoundTable) -> None:
+def _note_left_out(sheet: SheetState, table: FoundTable) -> None:
     if sheet.output and sheet.output.is_final and (outside := sheet.formulas_outside(table)):
         cells = ", ".join(sheet.place(*position) for position in outside[:5])
         more = ", ..." if len(outside) > 5 else ""
         sheet.notices.append(f"The result holds the table alone, without the formulas in {cells}{more}.")
 
 
-def _make_report(draft: Draft, sheet: SheetDraft) -> None:
+def _make_report(draft: CompileState, sheet: SheetState) -> None:
     if driver := draft.driver:
         draft.refuse(
             sheet.name,

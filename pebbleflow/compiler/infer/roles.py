@@ -5,7 +5,7 @@ from pebbleflow.compiler.infer.joined_lookups import is_joined_as_lookup
 from pebbleflow.compiler.infer.row_reads import filled_reads, is_filled
 from pebbleflow.compiler.layout.columns import spells_a_value
 from pebbleflow.compiler.parse.references import Read, Use
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import (
     GenerateRows,
     Hint,
@@ -16,7 +16,7 @@ from pebbleflow.directives import (
 from pebbleflow.values.addresses import column_letters
 
 
-def choose_inputs(draft: Draft) -> None:
+def choose_inputs(draft: CompileState) -> None:
     followed = {
         row_read.source
         for sheet in draft.sheets
@@ -52,7 +52,7 @@ def choose_inputs(draft: Draft) -> None:
             sheet.notices.append(f"Only the table at {corner} is supplied. The sheet's other tables stay as stored.")
 
 
-def _data_readers(sheet: SheetDraft, table: FoundTable) -> list[Read]:
+def _data_readers(sheet: SheetState, table: FoundTable) -> list[Read]:
     """What reads the table's rows, apart from its own columns and its totals."""
     return [
         read
@@ -68,7 +68,7 @@ def _is_in_or_under(table: FoundTable, read: Read) -> bool:
     return read.block.top >= table.first_row and read.block.left in table.by_number
 
 
-def _takes_rows(sheet: SheetDraft, table: FoundTable) -> bool:
+def _takes_rows(sheet: SheetState, table: FoundTable) -> bool:
     if not table.typed or sheet.marks(MatchRows, GenerateRows) or sheet.is_transformed:
         return False
     if sheet.marks(*WORKFLOW_HINTS):
@@ -85,7 +85,7 @@ def _takes_rows(sheet: SheetDraft, table: FoundTable) -> bool:
     return bool(readers or sheet.marks(Hint)) or sheet.is_matched or sheet.is_taken_whole or is_totalled or is_argument
 
 
-def _reads_labelled_lines(sheet: SheetDraft, table: FoundTable, read: Read) -> bool:
+def _reads_labelled_lines(sheet: SheetState, table: FoundTable, read: Read) -> bool:
     """Whether the table only labels a model's lines, and is swept up with their figures, as in SUM(6:6)."""
     area, labels = read.area, table.columns[0].number
     if len(table.columns) > 1 or read.is_filled or (area.top <= table.first_row and area.bottom >= table.last_row):
@@ -101,7 +101,7 @@ def _has_real_formulas(table: FoundTable) -> bool:
     return any(run.block and not spells_a_value(run.formula) for column in table.typed for run in column.runs)
 
 
-def _are_incidental(sheet: SheetDraft, table: FoundTable, readers: list[Read]) -> bool:
+def _are_incidental(sheet: SheetState, table: FoundTable, readers: list[Read]) -> bool:
     """Whether a few formulas among typed values are only how some of the sample was entered."""
     blocks = {run.block for column in table.typed for run in column.runs if run.block}
     reads_elsewhere = any(read.block in blocks and read.ref.sheet != sheet.index for read in sheet.reads)
@@ -111,7 +111,7 @@ def _are_incidental(sheet: SheetDraft, table: FoundTable, readers: list[Read]) -
     )
 
 
-def _is_both(sheet: SheetDraft, table: FoundTable) -> bool:
+def _is_both(sheet: SheetState, table: FoundTable) -> bool:
     """Whether the typed columns are records for the formulas beside them, and not labels or constants."""
     typed = [column for column in table.typed if column.header]
     if not typed or not all(_is_uniform(column, table) for column in table.calculated):
@@ -138,7 +138,7 @@ def _is_uniform(column: TableColumn, table: FoundTable) -> bool:
     return any(other.usual_cells == table.stored_rows > 1 for other in table.calculated) and table.stored_rows <= 3
 
 
-def _serves_other_input(draft: Draft, sheet: SheetDraft, table: FoundTable) -> bool:
+def _serves_other_input(draft: CompileState, sheet: SheetState, table: FoundTable) -> bool:
     """Whether it holds settings, or the labels of a summary or a schedule, and not a run's data."""
     readers = _data_readers(sheet, table)
     if readers and all(read.use is Use.LOOKUP or (read.is_cell and not read.is_filled) for read in readers):
@@ -149,7 +149,7 @@ def _serves_other_input(draft: Draft, sheet: SheetDraft, table: FoundTable) -> b
     return draft.driver in sources or (len(table.typed) == 1 and any(not source.parameters for source in sources))
 
 
-def _is_irregular(draft: Draft, sheet: SheetDraft, table: FoundTable) -> bool:
+def _is_irregular(draft: CompileState, sheet: SheetState, table: FoundTable) -> bool:
     """Whether a table that need not be supplied is better kept just as it is stored."""
     headers = [_header_key(column) for column in table.typed]
     if table.has_neighbours or not all(headers) or len(set(headers)) < len(headers):
@@ -171,7 +171,7 @@ def _header_key(column: TableColumn) -> str:
     return " ".join(column.header.split()).casefold()
 
 
-def _check_headers(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _check_headers(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     """Supplied columns are found by header, so each needs its own."""
     seen = set()
     for column in table.typed:
@@ -184,7 +184,7 @@ def _check_headers(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
         seen.add(key)
 
 
-def _refuse_subtotals(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _refuse_subtotals(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     typed = {column.number for column in table.typed}
     for read in sheet.reads:
         row, column = read.block.top, read.block.left

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
-from pebbleflow.compiler.state import Draft, FoundTable, RowRead, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, RowRead, SheetState, TableColumn
 from pebbleflow.directives import WorkflowEach
 
 
-def find_row_reads(draft: Draft) -> None:
+def find_row_reads(draft: CompileState) -> None:
     for _, table in draft.tables:
         # A template's formulas go on under its sample.
         if typed_ends := [column.runs[-1].bottom for column in table.typed if _holds_data(column, table)]:
@@ -21,7 +21,7 @@ def _holds_data(column: TableColumn, table: FoundTable) -> bool:
     return bool(column.runs) and not is_filled_ahead
 
 
-def row_reads(draft: Draft, sheet: SheetDraft, table: FoundTable) -> list[RowRead]:
+def row_reads(draft: CompileState, sheet: SheetState, table: FoundTable) -> list[RowRead]:
     shifts: dict[int, dict[int, Read]] = defaultdict(dict)
     for read in filled_reads(table):
         source = draft.sheets[read.ref.sheet].table
@@ -37,7 +37,7 @@ def row_reads(draft: Draft, sheet: SheetDraft, table: FoundTable) -> list[RowRea
     return found
 
 
-def _reads_settings(draft: Draft, sheet: SheetDraft, table: FoundTable, source: SheetDraft) -> bool:
+def _reads_settings(draft: CompileState, sheet: SheetState, table: FoundTable, source: SheetState) -> bool:
     """In a pebble that runs on each row, one row of formulas stays one row, whatever other values it reads."""
     is_plain = not source.marks(WorkflowEach) and not source.blocks and not source.is_transformed
     stays = is_plain and table.stored_rows == 1 and not sheet.has_row_directive

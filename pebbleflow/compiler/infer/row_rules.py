@@ -9,7 +9,7 @@ from pebbleflow.compiler.infer.one_value import gives_one_value
 from pebbleflow.compiler.infer.row_reads import filled_reads, row_reads
 from pebbleflow.compiler.parse.directives import argument_cells
 from pebbleflow.compiler.parse.references import Use
-from pebbleflow.compiler.state import ROW_DIRECTIVES, Draft, FoundTable, RowRead, SheetDraft
+from pebbleflow.compiler.state import ROW_DIRECTIVES, CompileState, FoundTable, RowRead, SheetState
 from pebbleflow.directives import AsType, CellReference, GenerateRows, HeaderCount, MatchRows, Stop, StopImmediate
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
@@ -27,7 +27,7 @@ _MOST_ROWS_TO_STOP = 100_000
 _UNPLANNED = Generated(Literal(0.0))
 
 
-def choose_row_rules(draft: Draft) -> None:
+def choose_row_rules(draft: CompileState) -> None:
     for sheet in draft.sheets:
         if sheet.table:
             _apply_directives(draft, sheet, sheet.table)
@@ -69,13 +69,13 @@ def sources_of(rule: RowRule | None) -> tuple[tuple[int, int], ...]:
     return rule.sources if isinstance(rule, Follows) else ()
 
 
-def has_directed_rows(draft: Draft, sheet: SheetDraft) -> bool:
+def has_directed_rows(draft: CompileState, sheet: SheetState) -> bool:
     """Whether a directive or a hint sets its length, or that of a sheet that it follows."""
     origins = (draft.sheets[index] for index in _origins(draft, sheet))
     return any(origin.has_row_directive or origin.is_transformed or origin.mode is Mode.EACH for origin in origins)
 
 
-def _apply_directives(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _apply_directives(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     rule: Follows | Generated | Supplied | None = None
     counts = sheet.marks(MatchRows, GenerateRows)
     if len({count for count, _ in counts}) > 1:
@@ -111,8 +111,8 @@ def _apply_directives(draft: Draft, sheet: SheetDraft, table: FoundTable) -> Non
 
 
 def _apply_stops(
-    draft: Draft,
-    sheet: SheetDraft,
+    draft: CompileState,
+    sheet: SheetState,
     table: FoundTable,
     stops: Sequence[tuple[object, Position]],
     within: Follows | Generated | Supplied | None,
@@ -137,14 +137,14 @@ def _apply_stops(
         table.sample_end = next(ends, table.last_row)
 
 
-def _most(draft: Draft, sheet: SheetDraft, most: int | CellReference | None, position: Position) -> int | Node:
+def _most(draft: CompileState, sheet: SheetState, most: int | CellReference | None, position: Position) -> int | Node:
     if not isinstance(most, CellReference):
         return most or _MOST_ROWS_TO_STOP
     cells = argument_cells(draft, sheet, [most], sheet.place(*position), sets_rows=True)
     return cells[most] if cells else _MOST_ROWS_TO_STOP
 
 
-def _matched(draft: Draft, sheet: SheetDraft, name: str, position: Position) -> Follows | None:
+def _matched(draft: CompileState, sheet: SheetState, name: str, position: Position) -> Follows | None:
     source, where = draft.find_sheet(name), sheet.place(*position)
     if source is None:
         draft.refuse_sheet_name(where, name)
@@ -158,7 +158,7 @@ def _matched(draft: Draft, sheet: SheetDraft, name: str, position: Position) -> 
 
 
 def _generated(
-    draft: Draft, sheet: SheetDraft, table: FoundTable, count: int | CellReference, position: Position
+    draft: CompileState, sheet: SheetState, table: FoundTable, count: int | CellReference, position: Position
 ) -> Generated | None:
     if not isinstance(count, CellReference):
         rule, stored = Generated(Literal(float(count))), float(count)
@@ -181,7 +181,7 @@ def _spills(table: FoundTable, *, surely: bool) -> bool:
     return any(_gives_rows(block.formula) if surely else not gives_one_value(block.formula) for block in arrays)
 
 
-def _has_array_rows(draft: Draft, table: FoundTable) -> bool:
+def _has_array_rows(draft: CompileState, table: FoundTable) -> bool:
     blocks = [column.runs[0].block for column in table.calculated]
     is_all_formulas = not any(column.cells for column in table.typed)
     return is_all_formulas and any(block and grows_with_data(draft, table, block) for block in blocks)
@@ -194,7 +194,7 @@ def _gives_rows(node: Node) -> bool:
     return node.name in ROW_MAKERS or (passes_on and any(map(_gives_rows, node.arguments)))
 
 
-def _follow(draft: Draft) -> None:
+def _follow(draft: CompileState) -> None:
     """Let tables follow those that vary, until none is left that would."""
     settled = {sheet for sheet, _ in draft.tables if sheet.varies and not sources_of(sheet.rows)}
     while True:
@@ -206,7 +206,7 @@ def _follow(draft: Draft) -> None:
             return
 
 
-def _settle(draft: Draft, sheet: SheetDraft, table: FoundTable, settled: set[SheetDraft]) -> bool:
+def _settle(draft: CompileState, sheet: SheetState, table: FoundTable, settled: set[SheetState]) -> bool:
     # The sample of what it reads may have turned out shorter than was stored.
     sheet.row_reads = row_reads(draft, sheet, table)
     if matched := sources_of(sheet.rows):
@@ -239,7 +239,7 @@ def _leads(reads: list[RowRead], table: FoundTable) -> list[RowRead]:
     return [read for read in several or reads if not read.read.in_opening_branch] or several or reads
 
 
-def _origins(draft: Draft, sheet: SheetDraft) -> set[int]:
+def _origins(draft: CompileState, sheet: SheetState) -> set[int]:
     """The sheet, and all those whose lengths its own depends on."""
     waiting, seen = [sheet.index], set()
     while waiting:
@@ -249,7 +249,7 @@ def _origins(draft: Draft, sheet: SheetDraft) -> set[int]:
     return seen
 
 
-def _refuse_two_readings(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _refuse_two_readings(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     if table.stored_rows > 1 or not isinstance(sheet.rows, Follows) or sheet.marks(MatchRows):
         return
     lead, origins = draft.sheets[sheet.rows.sources[0][0]], _origins(draft, sheet)
@@ -267,7 +267,7 @@ def _refuse_two_readings(draft: Draft, sheet: SheetDraft, table: FoundTable) -> 
             return
 
 
-def _add_other_sources(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _add_other_sources(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     """All the sheets that a table reads row for row must be equally long."""
     if not isinstance(sheet.rows, Follows | Supplied):
         return

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from pebbleflow.compiler.parse.references import Read
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, Literal, Node, walk
@@ -25,7 +25,7 @@ from pebbleflow.workbook.model import Workbook
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "^", "%", "negate", "SUM", "ROUND", "DATE", "TIME", "NA"})
 
 
-def sample_of(draft: Draft, sheet: SheetDraft, table: FoundTable, columns: tuple[int, ...]) -> Table:
+def sample_of(draft: CompileState, sheet: SheetState, table: FoundTable, columns: tuple[int, ...]) -> Table:
     rows = list(range(table.first_row, table.sample_end + 1))
     # Empty rows are no data, but where formulas pick out rows, closing the gaps would move those.
     if sheet.mode is not Mode.ALL or not any(_picks_row(draft, table, read) for read in sheet.readers):
@@ -42,7 +42,7 @@ def sample_of(draft: Draft, sheet: SheetDraft, table: FoundTable, columns: tuple
     return Table(fields, tuple(data))
 
 
-def _as_declared(draft: Draft, field: Field, values: list[Scalar], places: list[str]) -> list[Scalar]:
+def _as_declared(draft: CompileState, field: Field, values: list[Scalar], places: list[str]) -> list[Scalar]:
     """The sample under a type directive, read as supplied values are. Pebble Stream puts the month first."""
     if field.type is ColumnType.TEXT:
         return [number_to_text(value) if isinstance(value, float) else value for value in values]
@@ -55,7 +55,7 @@ def _as_declared(draft: Draft, field: Field, values: list[Scalar], places: list[
         return values
 
 
-def _picks_row(draft: Draft, table: FoundTable, read: Read) -> bool:
+def _picks_row(draft: CompileState, table: FoundTable, read: Read) -> bool:
     moves = read.ref.top.moves and draft.sheets[read.block.sheet].varies
     return read.is_one_row and not moves and table.first_row < read.area.bottom <= table.sample_end
 
@@ -67,7 +67,7 @@ def in_1900_system(workbook: Workbook, field: Field, value: Scalar) -> Scalar:
     return value
 
 
-def _unsaved_values(draft: Draft, sheet: SheetDraft, table: FoundTable, column: int) -> dict[int, Scalar]:
+def _unsaved_values(draft: CompileState, sheet: SheetState, table: FoundTable, column: int) -> dict[int, Scalar]:
     """The sample values that were entered as formulas, in a workbook that Excel has not calculated."""
     values: dict[int, Scalar] = {}
     for run in table.by_number[column].runs:

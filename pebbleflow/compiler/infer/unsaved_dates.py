@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from pebbleflow.compiler.state import Draft, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, SheetState, TableColumn
 from pebbleflow.formula.tree import Bound, Call, Literal, Node, Ref
 from pebbleflow.workbook.formats import is_date_format
 
@@ -18,12 +18,12 @@ _DEEPEST = 40
 
 
 class DateFinder:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: CompileState) -> None:
         self._draft = draft
         self._depth = 0
         self._column_holds_dates = cache(self._look_at_column)
 
-    def is_unsaved_date(self, sheet: SheetDraft, column: TableColumn) -> bool:
+    def is_unsaved_date(self, sheet: SheetState, column: TableColumn) -> bool:
         if not column.is_calculated or sheet.value(column.runs[-1].top, column.number) is not None:
             return False
         # A column of different figures has no one type.

@@ -4,14 +4,14 @@ import re
 from collections import Counter, defaultdict
 
 from pebbleflow.compiler.parse.references import Use
-from pebbleflow.compiler.state import Draft, FoundTable, Run, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CellRun, CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.formula.tree import Call, Literal, Node, Ref, Unsupported, walk
 
 _DIFFER_BY_CELL = frozenset({"ROW", "COLUMN", "RAND", "RANDBETWEEN", "RANDARRAY", "TODAY", "NOW", "INDIRECT", "CELL"})
 _WORD = re.compile(r"[\w.]+")
 
 
-def classify_columns(draft: Draft) -> None:
+def classify_columns(draft: CompileState) -> None:
     for sheet, table in draft.tables:
         formulas = _formula_runs(sheet, table)
         for column in table.columns:
@@ -26,7 +26,7 @@ def classify_columns(draft: Draft) -> None:
                 column.is_calculated = (is_result and column.cells > 1) or not _spells_values(draft, column)
 
 
-def _is_result(sheet: SheetDraft, table: FoundTable) -> bool:
+def _is_result(sheet: SheetState, table: FoundTable) -> bool:
     """Whether it works through or adds up another sheet's rows, with no more than their labels typed."""
     return sum(not column.is_constant for column in table.typed) <= 1 and any(
         read.ref.sheet != sheet.index
@@ -37,7 +37,7 @@ def _is_result(sheet: SheetDraft, table: FoundTable) -> bool:
     )
 
 
-def _spells_values(draft: Draft, column: TableColumn) -> bool:
+def _spells_values(draft: CompileState, column: TableColumn) -> bool:
     """A defined name is a reference too, even if it stands for a constant."""
     names = {name for _, name in draft.names}
     return all(
@@ -56,24 +56,24 @@ def spells_a_value(formula: Node) -> bool:
     )
 
 
-def _formula_runs(sheet: SheetDraft, table: FoundTable) -> dict[int, list[Run]]:
+def _formula_runs(sheet: SheetState, table: FoundTable) -> dict[int, list[CellRun]]:
     runs = defaultdict(list)
     for block in sheet.blocks:
         top, bottom = max(block.top, table.first_row), min(block.bottom, table.last_row)
         for column in range(block.left, block.right + 1) if top <= bottom else ():
-            runs[column].append(Run(top, bottom, block.formula, block))
+            runs[column].append(CellRun(top, bottom, block.formula, block))
     return runs
 
 
-def _typed_runs(sheet: SheetDraft, table: FoundTable, column: int) -> list[Run]:
-    runs: list[Run] = []
+def _typed_runs(sheet: SheetState, table: FoundTable, column: int) -> list[CellRun]:
+    runs: list[CellRun] = []
     for row in range(table.first_row, table.last_row + 1):
         if (cell := sheet.cells.get((row, column))) and not (cell.formula or cell.spilled):
             value = Literal(cell.value)
             if runs and runs[-1].bottom == row - 1 and runs[-1].formula == value:
-                runs[-1] = Run(runs[-1].top, row, value, None)
+                runs[-1] = CellRun(runs[-1].top, row, value, None)
             else:
-                runs.append(Run(row, row, value, None))
+                runs.append(CellRun(row, row, value, None))
     return runs
 
 

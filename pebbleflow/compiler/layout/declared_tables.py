@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from pebbleflow.compiler.layout.extents import measure
 from pebbleflow.compiler.layout.headers import header_text
-from pebbleflow.compiler.layout.outline import Outline
+from pebbleflow.compiler.layout.outline import SheetOutline
 from pebbleflow.compiler.layout.periods import figure_header
 from pebbleflow.compiler.layout.tables import look_under
 from pebbleflow.compiler.parse.directives import in_source_order
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import HeaderCount
 from pebbleflow.directives.transforms import Transform
 from pebbleflow.errors import name_key
@@ -17,12 +17,12 @@ from pebbleflow.errors import name_key
 _MOST_EMPTY_HEADERS = 100
 
 
-def find_declared_tables(draft: Draft) -> None:
+def find_declared_tables(draft: CompileState) -> None:
     for sheet in in_source_order(draft):
         is_marked = bool(sheet.marks(Transform, HeaderCount))
         if not (is_marked or (sheet.named_by and sheet.cells)):
             continue
-        outline = Outline(sheet)
+        outline = SheetOutline(sheet)
         if not (found := _header(draft, outline) if is_marked else _header_with_figures(draft, outline)):
             continue
         row, columns = found
@@ -40,7 +40,7 @@ def find_declared_tables(draft: Draft) -> None:
         sheet.table = table
 
 
-def _header(draft: Draft, outline: Outline) -> tuple[int, list[TableColumn]] | None:
+def _header(draft: CompileState, outline: SheetOutline) -> tuple[int, list[TableColumn]] | None:
     """The row of text that carries the directive, unless that is a title over the table that was found."""
     sheet, table = outline.sheet, outline.sheet.table
     row, column = sheet.marks(Transform, HeaderCount)[0][1]
@@ -61,12 +61,12 @@ def _header(draft: Draft, outline: Outline) -> tuple[int, list[TableColumn]] | N
     return row, columns
 
 
-def _names(draft: Draft, outline: Outline, row: int, columns: Iterable[int]) -> dict[int, str]:
+def _names(draft: CompileState, outline: SheetOutline, row: int, columns: Iterable[int]) -> dict[int, str]:
     sheet = outline.sheet
     return {n: header_text(draft, outline, row, n) or figure_header(draft, sheet, row, n) for n in columns}
 
 
-def _header_with_figures(draft: Draft, outline: Outline) -> tuple[int, list[TableColumn]] | None:
+def _header_with_figures(draft: CompileState, outline: SheetOutline) -> tuple[int, list[TableColumn]] | None:
     """A source's first row, if it has a number in it and yet the sheets that read it use its names as headers."""
     sheet, row = outline.sheet, outline.rows[0]
     names = _names(draft, outline, row, outline.stretches(row)[0])
@@ -75,7 +75,7 @@ def _header_with_figures(draft: Draft, outline: Outline) -> tuple[int, list[Tabl
     used: set[str] = set()
     for reader in sheet.named_by:
         for _, (top, _) in reader.marks(Transform)[:1]:
-            theirs = Outline(reader)
+            theirs = SheetOutline(reader)
             used.update(map(name_key, _names(draft, theirs, top, theirs.columns_in.get(top, [])).values()))
     found = {name_key(column.header) for column in sheet.table.columns} if sheet.table else set()
     if len(used & set(map(name_key, names.values()))) <= len(used & found):
@@ -83,14 +83,14 @@ def _header_with_figures(draft: Draft, outline: Outline) -> tuple[int, list[Tabl
     return row, [TableColumn(number, name) for number, name in names.items()]
 
 
-def _is_mistaken(sheet: SheetDraft, table: FoundTable, row: int, stretch: range) -> bool:
+def _is_mistaken(sheet: SheetState, table: FoundTable, row: int, stretch: range) -> bool:
     """Whether the found header is a title just over the marked row, or else a row of text under it."""
     if table.header_row <= row:
         return len(table.columns) == 1 and row == table.header_row + 1
     return len(table.columns) <= len(stretch) and (row + 1, stretch.start) in sheet.cells
 
 
-def _sample_end(outline: Outline, last: int, numbers: list[int]) -> int:
+def _sample_end(outline: SheetOutline, last: int, numbers: list[int]) -> int:
     """A row with gaps, as an outer join leaves, may look like a note. Left in place, it would count as data."""
     sheet = outline.sheet
     while filled := outline.filled(last + 1, numbers):
@@ -100,7 +100,7 @@ def _sample_end(outline: Outline, last: int, numbers: list[int]) -> int:
     return last
 
 
-def _declared_count(draft: Draft, sheet: SheetDraft, row: int) -> int | None:
+def _declared_count(draft: CompileState, sheet: SheetState, row: int) -> int | None:
     if not (marks := sheet.marks(HeaderCount)):
         return None
     count, where = marks[0][0].rows, sheet.place(*marks[0][1])
@@ -113,7 +113,7 @@ def _declared_count(draft: Draft, sheet: SheetDraft, row: int) -> int | None:
     return count
 
 
-def _inherited_count(outline: Outline, row: int, columns: list[TableColumn]) -> int:
+def _inherited_count(outline: SheetOutline, row: int, columns: list[TableColumn]) -> int:
     """That of the first source, unless this sheet's own sample begins where the further headers would be."""
     sheet = outline.sheet
     source = next((source for source in sheet.sources if source.table), None)

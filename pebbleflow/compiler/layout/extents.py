@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import fsum, isclose
 from typing import NamedTuple
 
-from pebbleflow.compiler.layout.outline import Outline
+from pebbleflow.compiler.layout.outline import SheetOutline
 from pebbleflow.compiler.parse.references import reads_of
 from pebbleflow.formula.tree import Ref
 from pebbleflow.workbook.model import Cell
@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     totals_row: int | None = None
 
 
-def measure(outline: Outline, header_row: int, columns: Sequence[int]) -> Extent:
+def measure(outline: SheetOutline, header_row: int, columns: Sequence[int]) -> Extent:
     rows = [row for row in outline.rows_after(header_row) if outline.filled(row, columns)]
     if not rows:
         return Extent(header_row + 1, header_row)
@@ -47,7 +47,7 @@ def measure(outline: Outline, header_row: int, columns: Sequence[int]) -> Extent
     return Extent(body.first, body.last)
 
 
-def _is_second_header(outline: Outline, row: int, below: int, columns: Sequence[int]) -> bool:
+def _is_second_header(outline: SheetOutline, row: int, below: int, columns: Sequence[int]) -> bool:
     """Whether the row is text over figures, such as their units, that the formulas step over."""
     sheet, filled = outline.sheet, outline.filled(row, columns)
     if len(columns) < 2 or row in outline.first_rows_read:
@@ -59,7 +59,7 @@ def _is_second_header(outline: Outline, row: int, below: int, columns: Sequence[
     return len(calculated) > 1 or (bool(numbers) and below in outline.first_rows_read)
 
 
-def stands_over_data(outline: Outline, row: int, columns: Sequence[int]) -> bool:
+def stands_over_data(outline: SheetOutline, row: int, columns: Sequence[int]) -> bool:
     """Whether the row under a header is no record like the typed ones below, but their totals or an opening balance."""
     sheet, below = outline.sheet, row + 1
     typed = [column for column in columns if sheet.is_typed(below, column)]
@@ -96,7 +96,7 @@ def _kind_of(cell: Cell) -> object:
 class _Body:
     """The data rows met so far."""
 
-    def __init__(self, outline: Outline, columns: Sequence[int], first: int) -> None:
+    def __init__(self, outline: SheetOutline, columns: Sequence[int], first: int) -> None:
         self.outline, self.sheet, self.columns = outline, outline.sheet, columns
         self.first = self.last = first
         self.kinds: dict[int, set[object]] = defaultdict(set)

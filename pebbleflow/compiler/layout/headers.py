@@ -3,15 +3,15 @@
 from collections import Counter
 from itertools import islice
 
-from pebbleflow.compiler.layout.outline import Outline
-from pebbleflow.compiler.state import Draft
+from pebbleflow.compiler.layout.outline import SheetOutline
+from pebbleflow.compiler.state import CompileState
 from pebbleflow.formula.tree import Ref, references
 
 _ROWS_EXAMINED = 50
 _PLACEHOLDERS = frozenset({"n/a", "na", "-"})
 
 
-def header_text(draft: Draft, outline: Outline, row: int, column: int) -> str | None:
+def header_text(draft: CompileState, outline: SheetOutline, row: int, column: int) -> str | None:
     """The cell's text, if it can head a column: typed text, or a formula that only names the column."""
     sheet = outline.sheet
     value = sheet.value(row, column)
@@ -30,12 +30,12 @@ def header_text(draft: Draft, outline: Outline, row: int, column: int) -> str | 
     return str(value).strip() or None if is_label and (row - 1, column) not in sheet.cells else None
 
 
-def _has_filled_column(outline: Outline, row: int, column: int) -> bool:
+def _has_filled_column(outline: SheetOutline, row: int, column: int) -> bool:
     below = outline.block_at(row + 1, column)
     return below is not None and below.bottom > row + 1 and any(ref.top.moves for ref in references(below.formula))
 
 
-def header_texts(draft: Draft, outline: Outline, row: int, stretch: range) -> dict[int, str]:
+def header_texts(draft: CompileState, outline: SheetOutline, row: int, stretch: range) -> dict[int, str]:
     """The headers by column, or nothing if any cell of the stretch cannot be one."""
     texts = {}
     for column in stretch:
@@ -45,7 +45,7 @@ def header_texts(draft: Draft, outline: Outline, row: int, stretch: range) -> di
     return texts
 
 
-def spanned_columns(draft: Draft, outline: Outline, row: int, stretch: range) -> list[int]:
+def spanned_columns(draft: CompileState, outline: SheetOutline, row: int, stretch: range) -> list[int]:
     """The columns of the table that these texts would head, or none if they are a title.
 
     A few columns that adjoin the data may lack a header.
@@ -77,7 +77,7 @@ def spanned_columns(draft: Draft, outline: Outline, row: int, stretch: range) ->
     return sorted([*stretch, *unheaded]) if len(unheaded) < len(stretch) else []
 
 
-def _is_real_header(draft: Draft, outline: Outline, row: int, below: int, stretch: range) -> bool:
+def _is_real_header(draft: CompileState, outline: SheetOutline, row: int, below: int, stretch: range) -> bool:
     """Whether the text under a row of text is the header, and not the first row of data."""
     sheet = outline.sheet
     is_apart = below > row + 1
@@ -91,7 +91,7 @@ def _is_real_header(draft: Draft, outline: Outline, row: int, below: int, stretc
     return is_bold or is_stepped_over or (is_apart and below not in outline.first_rows_read)
 
 
-def _is_remark(outline: Outline, row: int, column: int) -> bool:
+def _is_remark(outline: SheetOutline, row: int, column: int) -> bool:
     """Text that is typed beside a figure, and that nothing reads."""
     sheet = outline.sheet
     is_text = [sheet.is_typed(row, at) and isinstance(sheet.value(row, at), str) for at in (column - 1, column)]

@@ -1,10 +1,10 @@
 """Pass: let a column's first rows differ where its regular formula would reach above the data."""
 
-from pebbleflow.compiler.state import Draft, FoundTable, Run
+from pebbleflow.compiler.state import CellRun, CompileState, FoundTable
 from pebbleflow.formula.tree import references
 
 
-def find_leading_rows(draft: Draft) -> None:
+def find_leading_rows(draft: CompileState) -> None:
     for _, table in draft.tables:
         for column in table.columns:
             regular = column.runs[-1] if column.runs else None
@@ -16,7 +16,7 @@ def find_leading_rows(draft: Draft) -> None:
                 column.leading_rows, column.is_calculated = regular.top - table.first_row, True
 
 
-def _first_row_with_room(draft: Draft, table: FoundTable, regular: Run, column: int) -> int:
+def _first_row_with_room(draft: CompileState, table: FoundTable, regular: CellRun, column: int) -> int:
     """The first row in which the formula reads nothing above the data of any table."""
     rows = [table.first_row]
     for ref in references(regular.formula):

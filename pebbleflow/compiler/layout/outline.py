@@ -4,13 +4,13 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from pebbleflow.compiler.state import SheetDraft
+from pebbleflow.compiler.state import SheetState
 from pebbleflow.ir.program import Block
 from pebbleflow.workbook.model import Position
 
 
-class Outline:
-    def __init__(self, sheet: SheetDraft) -> None:
+class SheetOutline:
+    def __init__(self, sheet: SheetState) -> None:
         self.sheet = sheet
         self.columns_in: dict[int, list[int]] = defaultdict(list)
         for row, column in sorted(sheet.cells):

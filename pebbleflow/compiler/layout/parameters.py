@@ -7,7 +7,7 @@ from pebbleflow.compiler.infer.column_types import as_type, field_of, keeping_nu
 from pebbleflow.compiler.infer.number_uses import NumberUses
 from pebbleflow.compiler.infer.samples import in_1900_system
 from pebbleflow.compiler.parse.references import Read, Use
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType, WorkflowEach, WorkflowGroup
 from pebbleflow.errors import name_key
 from pebbleflow.formula.tree import Ref
@@ -23,7 +23,7 @@ _UNIT_HEADERS = frozenset({"unit", "units", "uom"})
 _UNIT = re.compile(r"[\[(].*[\])]|[%$€£#].{0,6}|(eur|usd|gbp|chf)\b.{0,8}|days|months|years|per \w+", re.IGNORECASE)
 
 
-def find_parameters(draft: Draft) -> None:
+def find_parameters(draft: CompileState) -> None:
     numbers = NumberUses(draft.workbook, draft.stored)
     for sheet in draft.sheets:
         if sheet.is_matched or sheet.has_row_directive or sheet.marks(WorkflowEach, WorkflowGroup):
@@ -36,7 +36,7 @@ def find_parameters(draft: Draft) -> None:
             sheet.notices.append("Only its labelled values can be supplied. Its lookup tables stay as stored.")
 
 
-def find_side_parameters(draft: Draft) -> None:
+def find_side_parameters(draft: CompileState) -> None:
     """Labelled values above or beside a table, or on a report, can be set too. They change no role."""
     numbers = NumberUses(draft.workbook, draft.stored)
     for sheet in draft.sheets:
@@ -54,7 +54,7 @@ def find_side_parameters(draft: Draft) -> None:
             sheet.notices.append(f"--set can change {names}.")
 
 
-def _heads_figures(sheet: SheetDraft, row: int, column: int) -> bool:
+def _heads_figures(sheet: SheetState, row: int, column: int) -> bool:
     """Whether it is one of a cross table's headings, or lies past a table's records, whose text is no label."""
     table = sheet.table
     if table and row >= table.header_row and (row, column - 1) not in sheet.cells:
@@ -70,7 +70,7 @@ def _heads_figures(sheet: SheetDraft, row: int, column: int) -> bool:
     )
 
 
-def _add_parameters(draft: Draft, numbers: NumberUses, sheet: SheetDraft, labels: dict[Position, str]) -> None:
+def _add_parameters(draft: CompileState, numbers: NumberUses, sheet: SheetState, labels: dict[Position, str]) -> None:
     uses = Counter(map(name_key, labels.values()))
     for position, label in labels.items():
         cell = sheet.cells[position]
@@ -82,7 +82,7 @@ def _add_parameters(draft: Draft, numbers: NumberUses, sheet: SheetDraft, labels
         sheet.parameters.append(Parameter(sheet.name, sheet.index, position, field, stored))
 
 
-def _settings(draft: Draft, sheet: SheetDraft) -> dict[Position, str]:
+def _settings(draft: CompileState, sheet: SheetState) -> dict[Position, str]:
     """The label of each value that is read, if the sheet is one of parameters."""
     reads = [read for read in sheet.readers if read.use not in (Use.POSITION, Use.LOOKUP)]
     outside = [read for read in reads if read.block.sheet != sheet.index]
@@ -106,7 +106,7 @@ def _settings(draft: Draft, sheet: SheetDraft) -> dict[Position, str]:
     return {} if _is_data(draft, table, typed, labels, reads) else labels
 
 
-def _are_fixed_cells(draft: Draft, reads: list[Read]) -> bool:
+def _are_fixed_cells(draft: CompileState, reads: list[Read]) -> bool:
     copies: Counter[tuple[int, int, Ref]] = Counter()
     for read in {(read.block, read.ref, read.use): read for read in reads}.values():
         if not read.is_cell:
@@ -129,7 +129,7 @@ def _cells_of(read: Read) -> list[Position]:
     return [(row, column) for row in rows for column in columns]
 
 
-def _label_of(sheet: SheetDraft, row: int, column: int) -> str:
+def _label_of(sheet: SheetState, row: int, column: int) -> str:
     for left in range(column - 1, column - 1 - _FARTHEST_LABEL, -1):
         if (row, left) in sheet.cells and not _is_unit(sheet, row, left):
             label = sheet.value(row, left)
@@ -137,7 +137,7 @@ def _label_of(sheet: SheetDraft, row: int, column: int) -> str:
     return ""
 
 
-def _is_unit(sheet: SheetDraft, row: int, column: int) -> bool:
+def _is_unit(sheet: SheetState, row: int, column: int) -> bool:
     """Whether it stands between a label and its value, and only says what the value is measured in."""
     text = sheet.value(row, column)
     if not isinstance(text, str) or not isinstance(sheet.value(row, column - 1), str):
@@ -161,7 +161,7 @@ def _has_value_header(table: FoundTable, labels: dict[Position, str]) -> bool:
 
 
 def _is_data(
-    draft: Draft, table: FoundTable, typed: list[Position], labels: dict[Position, str], reads: list[Read]
+    draft: CompileState, table: FoundTable, typed: list[Position], labels: dict[Position, str], reads: list[Read]
 ) -> bool:
     """Whether a header over the cells heads records, and not a list of settings."""
     if _is_headed_by_a_setting(table, labels) or _has_value_header(table, labels):

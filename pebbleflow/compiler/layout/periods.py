@@ -3,8 +3,8 @@
 from datetime import date, timedelta
 from itertools import pairwise
 
-from pebbleflow.compiler.layout.outline import Outline
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.layout.outline import SheetOutline
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.formula.tree import references
 from pebbleflow.values.coerce import number_to_text
 from pebbleflow.workbook.formats import is_date_format
@@ -13,7 +13,7 @@ _YEARS = range(1950, 2200)
 _DATES = range(367, 110_000)
 
 
-def period_headers(draft: Draft, outline: Outline, row: int, stretch: range) -> dict[int, str]:
+def period_headers(draft: CompileState, outline: SheetOutline, row: int, stretch: range) -> dict[int, str]:
     """The headers by column, if the stretch starts with text and its figures are a series of periods."""
     sheet = outline.sheet
     values = {column: sheet.value(row, column) for column in stretch}
@@ -33,7 +33,7 @@ def period_headers(draft: Draft, outline: Outline, row: int, stretch: range) -> 
     return texts | {column: str(number) for column, number in periods.items()} if are_periods else {}
 
 
-def figure_header(draft: Draft, sheet: SheetDraft, row: int, column: int) -> str:
+def figure_header(draft: CompileState, sheet: SheetState, row: int, column: int) -> str:
     """The name of a column that a typed number or date heads; empty for any other cell."""
     if type(value := sheet.value(row, column)) is not float or not sheet.is_typed(row, column):
         return ""
@@ -41,12 +41,12 @@ def figure_header(draft: Draft, sheet: SheetDraft, row: int, column: int) -> str
     return _iso_date(draft, int(value)) if is_date else number_to_text(value)
 
 
-def _iso_date(draft: Draft, serial: int) -> str:
+def _iso_date(draft: CompileState, serial: int) -> str:
     zero = date(1904, 1, 1) if draft.workbook.date1904 else date(1899, 12, 30)
     return (zero + timedelta(serial)).isoformat()
 
 
-def _steps_on(outline: Outline, row: int, column: int) -> bool:
+def _steps_on(outline: SheetOutline, row: int, column: int) -> bool:
     """Whether it is calculated from its left neighbour alone, as =B1+1 is."""
     block = outline.block_at(row, column)
     refs = list(references(block.formula)) if block else []

@@ -5,10 +5,10 @@ from itertools import islice
 
 from pebbleflow.compiler.layout.extents import measure, stands_over_data
 from pebbleflow.compiler.layout.headers import header_texts, spanned_columns
-from pebbleflow.compiler.layout.outline import Outline
+from pebbleflow.compiler.layout.outline import SheetOutline
 from pebbleflow.compiler.layout.periods import period_headers
 from pebbleflow.compiler.parse.references import Read, Use
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.workbook.model import ExcelTable
 
 # Past these, a sheet is a collection of things, and not one table with something beside it.
@@ -16,11 +16,11 @@ _MOST_TABLES = 20
 _MOST_STRETCHES = 2000
 
 
-def find_tables(draft: Draft) -> None:
+def find_tables(draft: CompileState) -> None:
     for sheet in draft.sheets:
         if not sheet.cells:
             continue
-        outline = Outline(sheet)
+        outline = SheetOutline(sheet)
         found = [_of_excel_table(outline, table) for table in sheet.stored.tables if table.has_header]
         others = islice(_by_headers(draft, outline), _MOST_TABLES)
         found += [table for table in others if not any(_collide(table, known) for known in found)]
@@ -33,10 +33,10 @@ def find_tables(draft: Draft) -> None:
     has_records = any(_holds_records(sheet, table) for sheet, table in draft.tables)
     for sheet in draft.sheets:
         if sheet.cells and not (sheet.table and len(sheet.table.columns) > 1 and sheet.table.stored_rows):
-            _try_periods(draft, Outline(sheet), takes_rows=not has_records)
+            _try_periods(draft, SheetOutline(sheet), takes_rows=not has_records)
 
 
-def _try_periods(draft: Draft, outline: Outline, *, takes_rows: bool) -> None:
+def _try_periods(draft: CompileState, outline: SheetOutline, *, takes_rows: bool) -> None:
     """Periods head a model's lines as often as a table, so they count only over rows that are all treated alike."""
     sheet = outline.sheet
     stretches = ((row, stretch) for row in outline.rows for stretch in outline.stretches(row))
@@ -49,7 +49,7 @@ def _try_periods(draft: Draft, outline: Outline, *, takes_rows: bool) -> None:
             return
 
 
-def _holds_records(sheet: SheetDraft, table: FoundTable) -> bool:
+def _holds_records(sheet: SheetState, table: FoundTable) -> bool:
     """Whether it has typed cells that are worked through or added up."""
     return any(
         read.use is Use.VALUE
@@ -60,7 +60,7 @@ def _holds_records(sheet: SheetDraft, table: FoundTable) -> bool:
     )
 
 
-def _holds_only_records(outline: Outline, table: FoundTable) -> bool:
+def _holds_only_records(outline: SheetOutline, table: FoundTable) -> bool:
     return (
         _holds_records(outline.sheet, table)
         and _is_filled_throughout(outline, table)
@@ -68,14 +68,14 @@ def _holds_only_records(outline: Outline, table: FoundTable) -> bool:
     )
 
 
-def _copies_rows(outline: Outline, table: FoundTable) -> bool:
+def _copies_rows(outline: SheetOutline, table: FoundTable) -> bool:
     """Whether even its labels come row for row from another sheet."""
     sheet, labels = outline.sheet, outline.block_at(table.first_row, table.columns[0].number)
     copies = any(read.block is labels and read.is_filled and read.ref.sheet != sheet.index for read in sheet.reads)
     return copies and _is_filled_throughout(outline, table)
 
 
-def _is_filled_throughout(outline: Outline, table: FoundTable) -> bool:
+def _is_filled_throughout(outline: SheetOutline, table: FoundTable) -> bool:
     blocks = (block for block in outline.sheet.blocks if table.holds(block.bottom, block.left))
     return all(block.top <= table.first_row + 1 and block.bottom == table.last_row for block in blocks)
 
@@ -85,7 +85,7 @@ def _collide(one: FoundTable, other: FoundTable) -> bool:
     return share_rows and one.spans(other.columns[0].number, other.columns[-1].number)
 
 
-def look_under(outline: Outline, table: FoundTable) -> None:
+def look_under(outline: SheetOutline, table: FoundTable) -> None:
     sheet, columns = outline.sheet, list(table.by_number)
     for row in outline.rows_after(table.last_row):
         if filled := outline.filled(row, columns):
@@ -95,7 +95,7 @@ def look_under(outline: Outline, table: FoundTable) -> None:
                 table.figures_from = row
 
 
-def _of_excel_table(outline: Outline, table: ExcelTable) -> FoundTable:
+def _of_excel_table(outline: SheetOutline, table: ExcelTable) -> FoundTable:
     area = table.area
     columns = [TableColumn(area.left + index, name.strip()) for index, name in enumerate(table.columns)]
     # Filled down beside an Excel Table, a column is one of its columns in all but name.
@@ -113,7 +113,7 @@ def _of_excel_table(outline: Outline, table: ExcelTable) -> FoundTable:
     return FoundTable(area.top, first, last, columns, totals_row=totals_row)
 
 
-def _by_headers(draft: Draft, outline: Outline) -> Iterator[FoundTable]:
+def _by_headers(draft: CompileState, outline: SheetOutline) -> Iterator[FoundTable]:
     taken_to: dict[int, int] = {}
     free = (
         (row, stretch)
@@ -133,7 +133,7 @@ def _by_headers(draft: Draft, outline: Outline) -> Iterator[FoundTable]:
         yield _without_side_cells(outline, table)
 
 
-def _table_under(draft: Draft, outline: Outline, row: int, stretch: range) -> FoundTable | None:
+def _table_under(draft: CompileState, outline: SheetOutline, row: int, stretch: range) -> FoundTable | None:
     if not (texts := header_texts(draft, outline, row, stretch)):
         return None
     numbers = spanned_columns(draft, outline, row, stretch)
@@ -141,7 +141,7 @@ def _table_under(draft: Draft, outline: Outline, row: int, stretch: range) -> Fo
     return None if table and _is_headed_by_a_setting(outline, table) else table
 
 
-def _is_headed_by_a_setting(outline: Outline, table: FoundTable) -> bool:
+def _is_headed_by_a_setting(outline: SheetOutline, table: FoundTable) -> bool:
     """Whether it is a report's `Region | North`, over labelled figures that each depend on the choice."""
     sheet, row = outline.sheet, table.header_row
     if len(table.columns) != 2 or table.stored_rows < 2:
@@ -154,12 +154,12 @@ def _is_headed_by_a_setting(outline: Outline, table: FoundTable) -> bool:
     return reads_choice and all(block is None or block.top == block.bottom for block in figures)
 
 
-def _measured(outline: Outline, header_row: int, columns: list[TableColumn]) -> FoundTable:
+def _measured(outline: SheetOutline, header_row: int, columns: list[TableColumn]) -> FoundTable:
     extent = measure(outline, header_row, [column.number for column in columns])
     return FoundTable(header_row, extent.first_row, extent.last_row, columns, totals_row=extent.totals_row)
 
 
-def _readers(sheet: SheetDraft, table: FoundTable) -> list[Read]:
+def _readers(sheet: SheetState, table: FoundTable) -> list[Read]:
     """What reads the table's data from outside the table."""
     return [
         read
@@ -178,7 +178,7 @@ def _is_in(table: FoundTable, read: Read) -> bool:
     return table.holds(read.block.top, read.block.left)
 
 
-def _are_one(sheet: SheetDraft, left: FoundTable, right: FoundTable) -> bool:
+def _are_one(sheet: SheetState, left: FoundTable, right: FoundTable) -> bool:
     """Whether an empty column between two sets of headers is only a spacer."""
     if any(number in left.by_number for number in right.by_number):
         return True
@@ -200,7 +200,7 @@ def _are_one(sheet: SheetDraft, left: FoundTable, right: FoundTable) -> bool:
     return not summarises and not (consulted and all(consulted))
 
 
-def _without_side_cells(outline: Outline, table: FoundTable) -> FoundTable:
+def _without_side_cells(outline: SheetOutline, table: FoundTable) -> FoundTable:
     """A label with one cell under it, hard against a longer table, is no column."""
     columns, row = list(table.columns), table.first_row
     rest = range(row + 1, table.last_row + 1)
@@ -213,7 +213,7 @@ def _without_side_cells(outline: Outline, table: FoundTable) -> FoundTable:
     return FoundTable(table.header_row, row, table.last_row, columns, totals_row=table.totals_row)
 
 
-def _stands_apart(outline: Outline, row: int, column: int) -> bool:
+def _stands_apart(outline: SheetOutline, row: int, column: int) -> bool:
     sheet = outline.sheet
     if block := outline.block_at(row, column):
         reads = [read for read in sheet.reads if read.block is block]
@@ -221,7 +221,7 @@ def _stands_apart(outline: Outline, row: int, column: int) -> bool:
     return (row, column) in outline.picked
 
 
-def _standing(sheet: SheetDraft, table: FoundTable) -> tuple[int, ...]:
+def _standing(sheet: SheetState, table: FoundTable) -> tuple[int, ...]:
     """Of several tables, the sheet's own is the one that is marked, or else worked through, or else added up."""
     is_marked = any(
         table.header_row - 1 <= row <= table.header_row and column in table.by_number

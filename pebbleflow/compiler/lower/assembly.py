@@ -8,7 +8,7 @@ from pebbleflow.compiler.infer.row_rules import has_directed_rows
 from pebbleflow.compiler.infer.samples import sample_of
 from pebbleflow.compiler.lower.fill_down import moved_row
 from pebbleflow.compiler.lower.rounds import plan_repeat
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType, Hint
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
@@ -18,7 +18,7 @@ from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import Rectangle
 
 
-def assemble(draft: Draft, name: str) -> Program:
+def assemble(draft: CompileState, name: str) -> Program:
     return Program(
         name,
         sheets=tuple(_plan(draft, sheet) for sheet in draft.sheets),
@@ -34,7 +34,7 @@ def assemble(draft: Draft, name: str) -> Program:
     )
 
 
-def _plan(draft: Draft, sheet: SheetDraft) -> SheetPlan:
+def _plan(draft: CompileState, sheet: SheetState) -> SheetPlan:
     table, layout = sheet.table, None
     if table:
         fields, is_directed = tuple(sheet.fields.values()), has_directed_rows(draft, sheet)
@@ -71,7 +71,7 @@ def _plan(draft: Draft, sheet: SheetDraft) -> SheetPlan:
     )
 
 
-def _overridden(sheet: SheetDraft) -> Iterator[Rectangle]:
+def _overridden(sheet: SheetState) -> Iterator[Rectangle]:
     for mark in sheet.directives:
         row, column = mark.position
         if isinstance(mark.directive, Transform):
@@ -87,13 +87,13 @@ def _overridden(sheet: SheetDraft) -> Iterator[Rectangle]:
                 yield Rectangle(row, table.columns[0].number, row, table.columns[-1].number)
 
 
-def _check_lines(sheet: SheetDraft) -> Iterator[str]:
+def _check_lines(sheet: SheetState) -> Iterator[str]:
     for mark in sheet.directives:
         if isinstance(mark.directive, CheckDirective) and (field := sheet.fields.get(mark.position[1])):
             yield f"{field.name}: {mark.text}"
 
 
-def _input(draft: Draft, sheet: SheetDraft, table: FoundTable) -> Input:
+def _input(draft: CompileState, sheet: SheetState, table: FoundTable) -> Input:
     columns = tuple(column.number for column in table.typed if column.number in sheet.fields)
     sample = sample_of(draft, sheet, table, columns)
     return Input(
@@ -108,7 +108,7 @@ def _input(draft: Draft, sheet: SheetDraft, table: FoundTable) -> Input:
     )
 
 
-def _output(sheet: SheetDraft, output: Output) -> Output:
+def _output(sheet: SheetState, output: Output) -> Output:
     report, table = output.report, sheet.varying_table
     if not report:
         return replace(output, fields=tuple(sheet.fields.values()))

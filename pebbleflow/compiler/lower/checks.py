@@ -1,20 +1,20 @@
 """Pass: plan each sheet's checks."""
 
 from pebbleflow.compiler.parse.directives import argument_cells, source_indexes
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives import checks
 from pebbleflow.ir.program import SheetCheck
 
 _ACROSS_ROWS = ("unique", "id", "sorted", "grouped")
 
 
-def plan_checks(draft: Draft) -> None:
+def plan_checks(draft: CompileState) -> None:
     for sheet, _ in draft.tables:
         if sheet.is_checked and not any(source.is_ignored for source in sheet.compared):
             _plan(draft, sheet)
 
 
-def _plan(draft: Draft, sheet: SheetDraft) -> None:
+def _plan(draft: CompileState, sheet: SheetState) -> None:
     headers = {number: field.name for number, field in sheet.fields.items()}
     found, problems = checks.plan_checks(sheet.name, sheet.directives, headers.get, draft.fields_of, draft.sheet_names)
     draft.problems += problems

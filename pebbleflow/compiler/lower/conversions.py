@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives import AsType
 from pebbleflow.formula.tree import Call, Literal, Node
 from pebbleflow.ir.program import Block
@@ -11,7 +11,7 @@ from pebbleflow.values import ColumnType
 _EMPTY = Literal("")
 
 
-def convert_declared_columns(draft: Draft) -> None:
+def convert_declared_columns(draft: CompileState) -> None:
     for sheet, table in draft.tables:
         for column, wanted in {column: mark.type for mark, (_, column) in sheet.marks(AsType)}.items():
             sheet.blocks = [
@@ -25,7 +25,7 @@ def convert_declared_columns(draft: Draft) -> None:
             ]
 
 
-def _pieces(sheet: SheetDraft, block: Block, column: int, wanted: ColumnType) -> list[Block]:
+def _pieces(sheet: SheetState, block: Block, column: int, wanted: ColumnType) -> list[Block]:
     if block.spreads and block.left < block.right:
         sheet.notices.append(f"{wanted} does not convert the array formula in {sheet.place(block.top, block.left)}.")
         return [block]

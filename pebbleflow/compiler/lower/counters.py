@@ -3,7 +3,7 @@
 import operator
 from functools import cached_property
 
-from pebbleflow.compiler.state import Draft
+from pebbleflow.compiler.state import CompileState
 from pebbleflow.formula.tree import Call, Literal, Node, Ref
 from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import Block
@@ -15,7 +15,7 @@ _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 class Counters:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: CompileState) -> None:
         self._draft = draft
 
     @cached_property

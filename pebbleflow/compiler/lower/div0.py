@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from pebbleflow.compiler.state import Draft
+from pebbleflow.compiler.state import CompileState
 from pebbleflow.directives import DivZero
 from pebbleflow.ir.program import Block
 
@@ -12,13 +12,13 @@ from pebbleflow.ir.program import Block
 _Scope = tuple[int | None, int | None]
 
 
-def apply_div0(draft: Draft) -> None:
+def apply_div0(draft: CompileState) -> None:
     if values := _values(draft):
         for sheet in draft.sheets:
             sheet.blocks = [piece for block in sheet.blocks for piece in _pieces(block, values)]
 
 
-def _values(draft: Draft) -> dict[_Scope, float]:
+def _values(draft: CompileState) -> dict[_Scope, float]:
     values: dict[_Scope, float] = {}
     for sheet in draft.sheets:
         for mark, (row, column) in sheet.marks(DivZero):

@@ -7,14 +7,14 @@ from math import fsum, isclose
 
 from pebbleflow.compiler.infer.array_columns import grows_with_data
 from pebbleflow.compiler.infer.row_rules import sources_of
-from pebbleflow.compiler.state import Draft, FoundTable, Run, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CellRun, CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.formula.tree import LAST, Bound, Call, Ref, references
 from pebbleflow.ir.program import Block, LengthGuard, Spills, transformed_column
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import FormulaKind
 
 
-def fill_down(draft: Draft) -> None:
+def fill_down(draft: CompileState) -> None:
     for sheet in draft.sheets:
         sheet.constants = {at: cell.value for at, cell in sheet.cells.items() if not (cell.formula or cell.spilled)}
         table = sheet.varying_table
@@ -35,7 +35,7 @@ def fill_down(draft: Draft) -> None:
         sheet.blocks = [*outside, *_transformed_blocks(sheet, table), *_joined_across(filled)]
 
 
-def _transformed_blocks(sheet: SheetDraft, table: FoundTable) -> Iterator[Block]:
+def _transformed_blocks(sheet: SheetState, table: FoundTable) -> Iterator[Block]:
     for number, name in sheet.transformed_columns.items():
         formula = transformed_column(name)
         yield Block(sheet.index, table.first_row, number, LAST, number, formula, in_table=True, is_value=True)
@@ -46,7 +46,7 @@ def moved_row(table: FoundTable, row: int, column: int) -> int:
     return LAST + row - table.last_row if row > table.last_row and column in table.by_number else row
 
 
-def _typed_totals(sheet: SheetDraft, table: FoundTable) -> list[Block]:
+def _typed_totals(sheet: SheetState, table: FoundTable) -> list[Block]:
     """A total that was typed is the sample's, so it gives way to the sum that it stands for."""
     blocks = []
     for row, column in ((table.totals_row, column) for column in table.by_number if table.totals_row):
@@ -60,7 +60,7 @@ def _typed_totals(sheet: SheetDraft, table: FoundTable) -> list[Block]:
     return blocks
 
 
-def _keep_hint_cells(sheet: SheetDraft, table: FoundTable | None) -> None:
+def _keep_hint_cells(sheet: SheetState, table: FoundTable | None) -> None:
     """Above a table, a hint cell counts in COUNTA(A:A) as it does in Excel. A report leaves it out."""
     for mark in sheet.directives:
         is_report = sheet.output is not None and sheet.output.report is not None
@@ -98,7 +98,7 @@ def _joined_across(blocks: list[Block]) -> list[Block]:
     return joined
 
 
-def _column_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Block]:
+def _column_blocks(draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn) -> list[Block]:
     if not column.runs:
         return []
     if (first := column.runs[0].block) and _is_array(first, sheet):
@@ -110,19 +110,21 @@ def _column_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: T
     return [_block_of(sheet, column, run) for run in runs]
 
 
-def _block_of(sheet: SheetDraft, column: TableColumn, run: Run) -> Block:
+def _block_of(sheet: SheetState, column: TableColumn, run: CellRun) -> Block:
     source, kind = (run.block.source, run.block.kind) if run.block else (None, FormulaKind.PLAIN)
     number = column.number
     return Block(sheet.index, run.top, number, run.bottom, number, run.formula, source, kind, in_table=True)
 
 
-def _is_array(block: Block, sheet: SheetDraft) -> bool:
+def _is_array(block: Block, sheet: SheetState) -> bool:
     if block.spreads and (block.bottom > block.top or block.right > block.left):
         return True
     return block.kind is FormulaKind.SPILL and block.top == block.bottom and isinstance(sheet.rows, Spills)
 
 
-def _array_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn, first: Block) -> list[Block]:
+def _array_blocks(
+    draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn, first: Block
+) -> list[Block]:
     if column.number != first.left:
         return []
     if grows_with_data(draft, table, first):
@@ -140,7 +142,7 @@ def _array_blocks(draft: Draft, sheet: SheetDraft, table: FoundTable, column: Ta
     return []
 
 
-def _runs_for_made_rows(sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Run]:
+def _runs_for_made_rows(sheet: SheetState, table: FoundTable, column: TableColumn) -> list[CellRun]:
     """Rows that the pebble makes keep what is stored in them, and the last formula fills the new ones."""
     runs, last = column.runs, column.runs[-1]
     formulas = [run for run in runs if run.block]
@@ -168,10 +170,12 @@ def _fix_for_typed(table: FoundTable) -> str:
     return f"Calculate the column with a formula. =ROW()-{table.first_row - 1} numbers the rows."
 
 
-def _runs_for_supplied_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> list[Run]:
+def _runs_for_supplied_rows(
+    draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn
+) -> list[CellRun]:
     """Rows that stand for supplied ones are all alike, but for the opening rows."""
     if not column.is_calculated and (copy := _copied_column(draft, sheet, table, column)):
-        return [Run(table.first_row, LAST, copy, None)]
+        return [CellRun(table.first_row, LAST, copy, None)]
     offset = max((offset for _, offset in sources_of(sheet.rows)), default=0)
     body_top = table.first_row + max(1 + offset, 1, column.leading_rows)
     opening = [run._replace(bottom=min(run.bottom, body_top - 1)) for run in column.runs if run.top < body_top]
@@ -193,11 +197,13 @@ def _runs_for_supplied_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, 
     return [*(run for run in opening if run.bottom < top), usual._replace(top=top, bottom=LAST)]
 
 
-def _reads_above(run: Run) -> bool:
+def _reads_above(run: CellRun) -> bool:
     return any(ref.top.moves and ref.top.number < 0 for ref in references(run.formula))
 
 
-def _odd_row(sheet: SheetDraft, table: FoundTable, column: TableColumn, body: list[Run], usual: Run) -> int | None:
+def _odd_row(
+    sheet: SheetState, table: FoundTable, column: TableColumn, body: list[CellRun], usual: CellRun
+) -> int | None:
     if not usual.block if column.is_calculated else column.usual_cells == 1:
         return body[0].top
     if odd := next((run for run in body if run.formula != usual.formula), None):
@@ -213,7 +219,7 @@ def _odd_row(sheet: SheetDraft, table: FoundTable, column: TableColumn, body: li
 
 
 def _refuse_odd_cell(
-    draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn, row: int, usual: Run
+    draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn, row: int, usual: CellRun
 ) -> None:
     if not column.is_calculated:
         cause = f'The values typed under "{column.header}" belong to the sample, and would not fit other rows.'
@@ -226,7 +232,7 @@ def _refuse_odd_cell(
     draft.refuse(sheet.place(row, column.number), cause, fix)
 
 
-def _copied_column(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn) -> Ref | None:
+def _copied_column(draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn) -> Ref | None:
     """A typed column with the header and all the values of one in the sheet that it follows stands for that one."""
     for index, offset in sources_of(sheet.rows):
         source, theirs = draft.sheets[index], draft.sheets[index].table

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 from pebbleflow.compiler.lower.fill_down import moved_row
 from pebbleflow.compiler.lower.range_ends import is_round, settle_range_ends
 from pebbleflow.compiler.parse.references import reads_of
-from pebbleflow.compiler.state import Draft, FoundTable
+from pebbleflow.compiler.state import CompileState, FoundTable
 from pebbleflow.directives import CellReference
 from pebbleflow.formula.tree import LAST, Bound, Call, Node, Ref, distinct_references, rewrite
 from pebbleflow.ir.program import Block, Generated, RowRule, Stops, Transformed
@@ -16,7 +16,7 @@ from pebbleflow.values.addresses import address, column_letters, quote_sheet
 _Rule = TypeVar("_Rule", bound=RowRule | None)
 
 
-def grow_ranges(draft: Draft) -> None:
+def grow_ranges(draft: CompileState) -> None:
     ends = settle_range_ends(draft)
     for sheet in draft.sheets:
         pieces = [(piece, ends.get(block, {})) for block in sheet.blocks for piece in _split_at_totals(draft, block)]
@@ -28,7 +28,7 @@ def grow_ranges(draft: Draft) -> None:
     draft.names = dict(zip(draft.names, cast(Call, names).arguments, strict=True))
 
 
-def _grown_rule(draft: Draft, rule: _Rule) -> _Rule:
+def _grown_rule(draft: CompileState, rule: _Rule) -> _Rule:
     """The cells that a rule takes may lie under a table, and move with it."""
     if isinstance(rule, Generated):
         return replace(rule, count=_grown(draft, rule.count, None))
@@ -40,7 +40,7 @@ def _grown_rule(draft: Draft, rule: _Rule) -> _Rule:
     return rule
 
 
-def _grown_cells(draft: Draft, cells: dict[CellReference, Ref]) -> dict[CellReference, Ref]:
+def _grown_cells(draft: CompileState, cells: dict[CellReference, Ref]) -> dict[CellReference, Ref]:
     return {cell: _grown_ref(draft, ref, None) for cell, ref in cells.items()}
 
 
@@ -48,7 +48,7 @@ def is_filled_down(block: Block) -> bool:
     return block.bottom > block.top and not block.spreads
 
 
-def _split_at_totals(draft: Draft, block: Block) -> Iterator[Block]:
+def _split_at_totals(draft: CompileState, block: Block) -> Iterator[Block]:
     """Copies that read different rows under a table, =Sales!B12 over =Sales!B13, each follow their own."""
     first = block.bottom + 1
     for read in reads_of(block) if is_filled_down(block) and not block.in_table else ():
@@ -63,7 +63,7 @@ def _split_at_totals(draft: Draft, block: Block) -> Iterator[Block]:
         yield replace(block, top=row, bottom=row)
 
 
-def _grown_block(draft: Draft, block: Block, settled: dict[Ref, Ref]) -> Block:
+def _grown_block(draft: CompileState, block: Block, settled: dict[Ref, Ref]) -> Block:
     table = draft.sheets[block.sheet].varying_table
     top = moved_row(table, block.top, block.left) if table and not block.in_table else block.top
     formula = block.formula
@@ -78,7 +78,7 @@ def _pinned(ref: Ref, row: int) -> Ref:
     return replace(ref, top=Bound(ref.top.at(row)), bottom=Bound(ref.bottom.at(row)))
 
 
-def _grown(draft: Draft, formula: Node, block: Block | None, settled: dict[Ref, Ref] | None = None) -> Node:
+def _grown(draft: CompileState, formula: Node, block: Block | None, settled: dict[Ref, Ref] | None = None) -> Node:
     refs = distinct_references(formula).difference(settled or ())
     changes = {ref: grown for ref in refs if (grown := _grown_ref(draft, ref, block)) != ref} | (settled or {})
     if not changes:
@@ -86,7 +86,7 @@ def _grown(draft: Draft, formula: Node, block: Block | None, settled: dict[Ref, 
     return rewrite(formula, lambda node: changes.get(node, node) if isinstance(node, Ref) else node)
 
 
-def _grown_ref(draft: Draft, ref: Ref, block: Block | None) -> Ref:
+def _grown_ref(draft: CompileState, ref: Ref, block: Block | None) -> Ref:
     sheet = draft.sheets[ref.sheet]
     table = sheet.varying_table
     if not table:

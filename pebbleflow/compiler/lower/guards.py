@@ -9,7 +9,7 @@ from pebbleflow.compiler.lower.counters import Counters
 from pebbleflow.compiler.lower.growth import is_filled_down
 from pebbleflow.compiler.parse.formulas import indirect_texts, named_in
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.formula.tree import LAST, Call, Literal, Node, Ref, references, walk
 from pebbleflow.ir.program import Block, Generated, LengthGuard, Stops
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
@@ -19,7 +19,7 @@ _RANGE_END = re.compile(r":\$?[A-Za-z]{1,3}\$?(\d+)$")
 _FILL_ACROSS = "Fill it across as far as the data goes; or lay the periods down a table, which grows with the data."
 
 
-def guard_lengths(draft: Draft) -> None:
+def guard_lengths(draft: CompileState) -> None:
     readers: dict[int, list[Read]] = {sheet.index: [] for sheet in draft.sheets}
     counters = Counters(draft)
     for sheet in draft.sheets:
@@ -43,11 +43,11 @@ def guard_lengths(draft: Draft) -> None:
             _guard_unread_rows(draft, sheet, table, reads)
 
 
-def _place(draft: Draft, block: Block) -> str:
+def _place(draft: CompileState, block: Block) -> str:
     return draft.sheets[block.sheet].place(block.top, block.left)
 
 
-def _is_idle(sheet: SheetDraft, block: Block) -> bool:
+def _is_idle(sheet: SheetState, block: Block) -> bool:
     """Whether it lies beside or under a table whose length varies, where nothing reads or shows it."""
     if not sheet.varies or block.in_table or sheet.arguments or (sheet.output and sheet.output.report):
         return False
@@ -58,7 +58,7 @@ def _is_idle(sheet: SheetDraft, block: Block) -> bool:
     )
 
 
-def _guard_read(draft: Draft, counters: Counters, sheet: SheetDraft, table: FoundTable, read: Read) -> None:
+def _guard_read(draft: CompileState, counters: Counters, sheet: SheetState, table: FoundTable, read: Read) -> None:
     block, ref, area = read.block, read.ref, read.area
     reader, rows, where = draft.sheets[block.sheet], table.sample_rows, _place(draft, block)
     moves = is_filled_down(block) and (ref.top.moves or ref.bottom.moves)
@@ -117,7 +117,7 @@ def _is_as_long_as_its_data(read: Read) -> bool:
     return makes_rows or block.bottom - block.top == area.bottom - area.top > 0
 
 
-def _fix(reader: SheetDraft, source: SheetDraft) -> str:
+def _fix(reader: SheetState, source: SheetState) -> str:
     if reader is source:
         return "Move the column next to the table, under a header of its own."
     table = "" if reader.table else "Make it a table with a row of text headers. "
@@ -127,14 +127,14 @@ def _fix(reader: SheetDraft, source: SheetDraft) -> str:
     )
 
 
-def _guard_row_number(draft: Draft, read: Read) -> None:
+def _guard_row_number(draft: CompileState, read: Read) -> None:
     sheet = draft.sheets[read.ref.sheet]
     table = None if sheet.is_single else sheet.varying_table
     if table and read.area.top == table.sample_end > table.first_row and table.spans(read.area.left, read.area.right):
         _guard_last_row(sheet, table, read, _place(draft, read.block))
 
 
-def _guard_last_row(sheet: SheetDraft, table: FoundTable, read: Read, where: str) -> None:
+def _guard_last_row(sheet: SheetState, table: FoundTable, read: Read, where: str) -> None:
     # An opening row may read its neighbour, which ends a sample of two.
     if read.block.in_table and read.ref.top.moves and table.sample_rows == 2:
         return
@@ -152,7 +152,7 @@ def _guard_last_row(sheet: SheetDraft, table: FoundTable, read: Read, where: str
     sheet.guards.append(LengthGuard(table.sample_rows, table.sample_rows, where, cause, fix))
 
 
-def _guard_picks(draft: Draft, counters: Counters, block: Block) -> None:
+def _guard_picks(draft: CompileState, counters: Counters, block: Block) -> None:
     """Formulas that take row after row by number, with no reference that moves, reach only so far."""
     reader = draft.sheets[block.sheet]
     for sheet, row_zero, number in _picks(draft, block):
@@ -168,7 +168,7 @@ def _guard_picks(draft: Draft, counters: Counters, block: Block) -> None:
                 sheet.guards.append(LengthGuard(least, reach, _place(draft, block), cause, fix))
 
 
-def _picks(draft: Draft, block: Block) -> Iterator[tuple[SheetDraft, int, Node]]:
+def _picks(draft: CompileState, block: Block) -> Iterator[tuple[SheetState, int, Node]]:
     """For each pick by number: the sheet, the row that 0 would pick, and the number."""
     for node in walk(block.formula):
         match node:
@@ -184,7 +184,7 @@ def _counts_rows(counters: Counters, block: Block, node: Node) -> bool:
     return bool(numbers := counters.series(node, block)) and numbers.step == 1
 
 
-def _guard_unread_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, reads: list[Read]) -> None:
+def _guard_unread_rows(draft: CompileState, sheet: SheetState, table: FoundTable, reads: list[Read]) -> None:
     # What a table does with its own rows counts only if they then go somewhere.
     idle = {block for block in sheet.blocks if block.in_table or _is_idle(sheet, block)}
     reads = [read for read in reads if read.area.bottom >= table.first_row and read.block not in idle]
@@ -215,7 +215,7 @@ def _guard_unread_rows(draft: Draft, sheet: SheetDraft, table: FoundTable, reads
         sheet.guards.append(LengthGuard(table.sample_rows, table.sample_rows, where, cause, fix))
 
 
-def _mixes_rows(sheet: SheetDraft, table: FoundTable) -> bool:
+def _mixes_rows(sheet: SheetState, table: FoundTable) -> bool:
     """Whether its rows read ranges or each other, so that one of them may stand for all."""
     for read in filled_reads(table):
         reads_neighbour = read.ref.sheet == sheet.index and read.ref.top.moves and read.ref.top.number != 0
@@ -232,7 +232,7 @@ def _reads_to_the_end(table: FoundTable, read: Read) -> bool:
     return is_range and not moves and read.area.top <= max(table.sample_end, table.first_row) <= read.area.bottom
 
 
-def _guard_indirect(draft: Draft, block: Block) -> None:
+def _guard_indirect(draft: CompileState, block: Block) -> None:
     """A range spelt in text cannot grow."""
     for texts in indirect_texts(block):
         end = _RANGE_END.search(texts[0]) if len(texts) == 1 else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
-from pebbleflow.compiler.state import Draft, FoundTable, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import AllRows, FixedRows
 from pebbleflow.formula.tree import LAST, Bound, Ref
 from pebbleflow.ir.program import Block, LengthGuard
@@ -15,7 +15,7 @@ from pebbleflow.values.addresses import address, quote_sheet
 RangeEnds = dict[Block, dict[Ref, Ref]]
 
 
-def settle_range_ends(draft: Draft) -> RangeEnds:
+def settle_range_ends(draft: CompileState) -> RangeEnds:
     ranges: dict[int, list[Read]] = defaultdict(list)
     for read in (read for sheet in draft.sheets for block in sheet.blocks for read in reads_of(block)):
         if _is_fixed_range(draft, read):
@@ -40,7 +40,7 @@ def is_round(row: int) -> bool:
     return row % 50 <= 1 or row % 100 == 99
 
 
-def _is_fixed_range(draft: Draft, read: Read) -> bool:
+def _is_fixed_range(draft: CompileState, read: Read) -> bool:
     """Whether it covers the same several rows of a table that varies, in every copy of its formula."""
     sheet, area, block = draft.sheets[read.ref.sheet], read.area, read.block
     table, own_table = sheet.varying_table, draft.sheets[block.sheet].table
@@ -53,7 +53,7 @@ def _is_fixed_range(draft: Draft, read: Read) -> bool:
     return area.bottom > max(area.top, table.first_row - 1) and table.spans(area.left, area.right) and not is_under
 
 
-def _choices(draft: Draft) -> dict[Block, AllRows | FixedRows]:
+def _choices(draft: CompileState) -> dict[Block, AllRows | FixedRows]:
     """A directive is for the formula that carries it, or else for those under it in its column."""
     choices: dict[Block, AllRows | FixedRows] = {}
     for sheet in draft.sheets:
@@ -72,7 +72,7 @@ def _choices(draft: Draft) -> dict[Block, AllRows | FixedRows]:
 class _SampleRanges:
     """The fixed ranges over one table. Each is evidence of what the others mean."""
 
-    def __init__(self, draft: Draft, sheet: SheetDraft, reads: list[Read]) -> None:
+    def __init__(self, draft: CompileState, sheet: SheetState, reads: list[Read]) -> None:
         assert sheet.table
         self._draft, self.sheet, self._table = draft, sheet, sheet.table
         self._by_block: dict[Block, list[Read]] = defaultdict(list)

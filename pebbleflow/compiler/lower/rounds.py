@@ -1,13 +1,13 @@
 """What the directives that repeat a workflow ask for."""
 
 from pebbleflow.compiler.parse.directives import sheet_of
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives import CellReference, WorkflowFilter, WorkflowIterate, WorkflowTerminate
 from pebbleflow.ir.program import Repeat
 from pebbleflow.workbook.model import Position
 
 
-def plan_repeat(draft: Draft) -> Repeat | None:
+def plan_repeat(draft: CompileState) -> Repeat | None:
     """None for a pebble that does not repeat its workflow, or is refused."""
     counts = [(sheet, *mark) for sheet in draft.sheets for mark in sheet.marks(WorkflowIterate, WorkflowTerminate)]
     filters = [(sheet, sheet.marks(WorkflowFilter)[0][1]) for sheet in draft.sheets if sheet.marks(WorkflowFilter)]
@@ -28,7 +28,7 @@ def plan_repeat(draft: Draft) -> Repeat | None:
     return Repeat(most, until, keys) if most else None
 
 
-def _is_table(draft: Draft, sheet: SheetDraft, position: Position, name: str) -> bool:
+def _is_table(draft: CompileState, sheet: SheetState, position: Position, name: str) -> bool:
     if sheet.output and not sheet.output.report:
         return True
     if not sheet.is_faulty:
@@ -37,7 +37,7 @@ def _is_table(draft: Draft, sheet: SheetDraft, position: Position, name: str) ->
     return False
 
 
-def _until(draft: Draft, sheet: SheetDraft, position: Position) -> tuple[str, str] | None:
+def _until(draft: CompileState, sheet: SheetState, position: Position) -> tuple[str, str] | None:
     if not _is_table(draft, sheet, position, "workflow-terminate"):
         return None
     if field := sheet.fields.get(position[1]):
@@ -48,7 +48,7 @@ def _until(draft: Draft, sheet: SheetDraft, position: Position) -> tuple[str, st
 
 
 def _typed_cell(
-    draft: Draft, sheet: SheetDraft, position: Position, cell: CellReference
+    draft: CompileState, sheet: SheetState, position: Position, cell: CellReference
 ) -> tuple[int, Position] | None:
     if (source := sheet_of(draft, sheet, cell)) is None:
         draft.refuse_sheet_name(sheet.place(*position), cell.sheet or "")

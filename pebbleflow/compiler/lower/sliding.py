@@ -1,17 +1,17 @@
 """Pass: refuse the references that lack a `$`, in formulas that were never filled down in Excel."""
 
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.values.addresses import column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
 
 
-def refuse_sliding_references(draft: Draft) -> None:
+def refuse_sliding_references(draft: CompileState) -> None:
     for sheet in draft.sheets:
         _refuse_missing_dollars(draft, sheet)
 
 
-def _refuse_missing_dollars(draft: Draft, sheet: SheetDraft) -> None:
+def _refuse_missing_dollars(draft: CompileState, sheet: SheetState) -> None:
     table = sheet.varying_table
     if not table or sheet.is_single:
         return
@@ -31,7 +31,7 @@ def _refuse_missing_dollars(draft: Draft, sheet: SheetDraft) -> None:
                 break
 
 
-def _slides_off(source: SheetDraft, reader: SheetDraft, read: Read) -> bool:
+def _slides_off(source: SheetState, reader: SheetState, read: Read) -> bool:
     area, table = read.area, source.table
     if not (read.ref.top.moves and read.ref.bottom.moves) or read.use is Use.POSITION:
         return False

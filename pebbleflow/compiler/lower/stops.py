@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from pebbleflow.compiler.state import Draft
+from pebbleflow.compiler.state import CompileState
 from pebbleflow.formula.tree import LAST, Bound, Call, Ref
 from pebbleflow.ir.program import Block, Stops
 from pebbleflow.values.addresses import column_letters
 
 
-def join_stops(draft: Draft) -> None:
+def join_stops(draft: CompileState) -> None:
     for sheet, table in draft.tables:
         if not isinstance(rule := sheet.rows, Stops) or len(rule.marked) < 2:
             continue

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pebbleflow.compiler.layout.columns import spells_a_value
 from pebbleflow.compiler.parse.directives import argument_cells, in_source_order, source_indexes
-from pebbleflow.compiler.state import Draft, FoundTable, Run, SheetDraft, TableColumn
+from pebbleflow.compiler.state import CellRun, CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import AsType, transforms
 from pebbleflow.directives.batch import Pipeline
 from pebbleflow.errors import name_key, nearest, suggest
@@ -13,13 +13,13 @@ from pebbleflow.values import ColumnType, Field
 from pebbleflow.values.addresses import column_letters
 
 
-def plan_pipelines(draft: Draft) -> None:
+def plan_pipelines(draft: CompileState) -> None:
     for sheet in in_source_order(draft):
         if sheet.is_transformed and sheet.table and not sheet.is_faulty:
             _plan(draft, sheet, sheet.table)
 
 
-def _plan(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
+def _plan(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     pipeline, problems = transforms.plan_transforms(sheet.name, sheet.directives, draft.fields_of, draft.sheet_names)
     draft.problems += problems
     where = sheet.place(*sheet.marks(transforms.Transform)[0][1])
@@ -31,7 +31,7 @@ def _plan(draft: Draft, sheet: SheetDraft, table: FoundTable) -> None:
     sheet.rows = replace(sheet.rows, within=rule) if isinstance(sheet.rows, Stops) else rule
 
 
-def _match_headers(draft: Draft, sheet: SheetDraft, table: FoundTable, pipeline: Pipeline, where: str) -> None:
+def _match_headers(draft: CompileState, sheet: SheetState, table: FoundTable, pipeline: Pipeline, where: str) -> None:
     exact = {field.name: field for field in pipeline.fields}
     alike = {name_key(field.name): field for field in reversed(pipeline.fields)}
     unfilled = []
@@ -57,11 +57,11 @@ def _match_headers(draft: Draft, sheet: SheetDraft, table: FoundTable, pipeline:
             draft.refuse(where, cause, f'Type "{name}" in row {table.header_row}, beside the other headers.')
 
 
-def _first_formula(column: TableColumn) -> Run | None:
+def _first_formula(column: TableColumn) -> CellRun | None:
     return next((run for run in column.runs if run.block and not spells_a_value(run.formula)), None)
 
 
-def _take_column(draft: Draft, sheet: SheetDraft, column: TableColumn, field: Field) -> None:
+def _take_column(draft: CompileState, sheet: SheetState, column: TableColumn, field: Field) -> None:
     if formula := _first_formula(column):
         draft.refuse(
             sheet.place(formula.top, column.number),
@@ -76,7 +76,9 @@ def _take_column(draft: Draft, sheet: SheetDraft, column: TableColumn, field: Fi
         sheet.fields[column.number] = replace(field, name=own.name)
 
 
-def _refuse_unfilled(draft: Draft, sheet: SheetDraft, table: FoundTable, column: TableColumn, names: list[str]) -> str:
+def _refuse_unfilled(
+    draft: CompileState, sheet: SheetState, table: FoundTable, column: TableColumn, names: list[str]
+) -> str:
     if column.header:
         cause = f'Nothing fills the column "{column.header}": the directives do not give it, and it has no formula.'
         fix = f"{suggest(column.header, names)} Otherwise give it a formula, or delete it."

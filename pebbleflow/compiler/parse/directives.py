@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives import (
     CellReference,
     GenerateRows,
@@ -26,7 +26,7 @@ from pebbleflow.workbook.model import Cell
 _BOOLEANS = {"=TRUE()": True, "=FALSE()": False, "=TRUE": True, "=FALSE": False}
 
 
-def read_directives(draft: Draft) -> None:
+def read_directives(draft: CompileState) -> None:
     for sheet in draft.sheets:
         sheet.directives, problems = find_directives(sheet.stored, partial(_name_in, draft))
         if sheet.marks(Ignore):
@@ -51,7 +51,7 @@ def read_directives(draft: Draft) -> None:
     _refuse_circles(draft)
 
 
-def _name_in(draft: Draft, reference: CellReference) -> str | None:
+def _name_in(draft: CompileState, reference: CellReference) -> str | None:
     source, position = draft.find_sheet(reference.sheet or ""), (reference.row, reference.column)
     cell = source.stored.cells.get(position) if source else None
     if not (source and cell and isinstance(cell.value, str)) or cell.formula or cell.spilled:
@@ -60,7 +60,7 @@ def _name_in(draft: Draft, reference: CellReference) -> str | None:
     return cell.value
 
 
-def fix_naming_cells(draft: Draft) -> None:
+def fix_naming_cells(draft: CompileState) -> None:
     """Pass: sheets and columns are settled here, so no run may change a cell that names one."""
     for sheet in draft.sheets:
         table, parameters = sheet.varying_table, {parameter.position for parameter in sheet.parameters}
@@ -72,7 +72,7 @@ def fix_naming_cells(draft: Draft) -> None:
                 sheet.notices.append(f"{sheet.place(*position)} names a sheet or a column, and no run can change it.")
 
 
-def _cell_arguments(sheet: SheetDraft) -> list[CellReference]:
+def _cell_arguments(sheet: SheetState) -> list[CellReference]:
     counts = [generate.count for generate, _ in sheet.marks(GenerateRows)]
     limits = [getattr(stop, "most", None) for stop, _ in sheet.marks(Stop, StopImmediate, WorkflowTerminate)]
     counts += [iterate.rounds for iterate, _ in sheet.marks(WorkflowIterate)]
@@ -80,7 +80,7 @@ def _cell_arguments(sheet: SheetDraft) -> list[CellReference]:
     return [*cells, *transforms.cell_arguments(sheet.directives), *checks.cell_arguments(sheet.directives)]
 
 
-def _named(draft: Draft, sheet: SheetDraft, names: list[str], kind: type) -> list[SheetDraft]:
+def _named(draft: CompileState, sheet: SheetState, names: list[str], kind: type) -> list[SheetState]:
     """Those of the sheets that exist. Planning reports the others."""
     found = list(dict.fromkeys(filter(None, map(draft.find_sheet, names))))
     for source in found:
@@ -94,7 +94,7 @@ def _named(draft: Draft, sheet: SheetDraft, names: list[str], kind: type) -> lis
     return found
 
 
-def _refuse_circles(draft: Draft) -> None:
+def _refuse_circles(draft: CompileState) -> None:
     for group in components(draft.sheets, lambda sheet: sheet.sources):
         first = min(group, key=lambda sheet: sheet.index)
         if len(group) > 1 or first in first.sources:
@@ -108,17 +108,17 @@ def _refuse_circles(draft: Draft) -> None:
                 sheet.is_faulty = True
 
 
-def in_source_order(draft: Draft) -> list[SheetDraft]:
+def in_source_order(draft: CompileState) -> list[SheetState]:
     """The sheets, each after those that its transforms read."""
     return [sheet for group in components(draft.sheets, lambda sheet: sheet.sources) for sheet in group]
 
 
-def source_indexes(draft: Draft, exact_names: Iterable[str]) -> dict[str, int]:
+def source_indexes(draft: CompileState, exact_names: Iterable[str]) -> dict[str, int]:
     return {name: draft.sheet_names.index(name) for name in exact_names}
 
 
 def argument_cells(
-    draft: Draft, sheet: SheetDraft, cells: Iterable[CellReference], where: str, *, sets_rows: bool
+    draft: CompileState, sheet: SheetState, cells: Iterable[CellReference], where: str, *, sets_rows: bool
 ) -> dict[CellReference, Ref] | None:
     """The fixed reference for each cell that the sheet's directives take; None if one is refused."""
     found, before = {}, len(draft.problems)
@@ -136,7 +136,7 @@ def argument_cells(
     return found if len(draft.problems) == before else None
 
 
-def sheet_of(draft: Draft, own: SheetDraft, cell: CellReference) -> SheetDraft | None:
+def sheet_of(draft: CompileState, own: SheetState, cell: CellReference) -> SheetState | None:
     return own if cell.sheet is None else draft.find_sheet(cell.sheet)
 
 

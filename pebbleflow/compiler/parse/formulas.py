@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pebbleflow.compiler.parse.blocks import find_blocks
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
-from pebbleflow.compiler.state import Draft, SheetDraft
+from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import Bound, Call, Literal, Ref, walk
 from pebbleflow.ir.program import Block
@@ -13,7 +13,7 @@ from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import Cell, Position
 
 
-def read_formulas(draft: Draft) -> None:
+def read_formulas(draft: CompileState) -> None:
     for block in _blocks(draft):
         sheet = draft.sheets[block.sheet]
         sheet.blocks.append(block)
@@ -31,7 +31,7 @@ def read_formulas(draft: Draft) -> None:
             )
 
 
-def _blocks(draft: Draft) -> list[Block]:
+def _blocks(draft: CompileState) -> list[Block]:
     """The stored blocks, found again only on the sheets where some formulas turned out to be values or hints."""
     changed = {s.index for s in draft.sheets if _formula_count(s.cells) != _formula_count(s.stored.cells)}
     blocks = [block for block in draft.stored.blocks if block.sheet not in changed]
@@ -53,13 +53,13 @@ def indirect_texts(block: Block) -> Iterator[list[str]]:
             yield [part.value for part in parts if isinstance(part, Literal) and isinstance(part.value, str)]
 
 
-def named_in(draft: Draft, texts: list[str]) -> list[SheetDraft]:
+def named_in(draft: CompileState, texts: list[str]) -> list[SheetState]:
     """The sheets that pieces of an address name."""
     names = [text.rpartition("!")[0].strip("'").replace("''", "'").casefold() for text in texts]
     return [sheet for sheet in draft.sheets if sheet.name.casefold() in names]
 
 
-def _indirect_reads(draft: Draft, block: Block) -> Iterator[Read]:
+def _indirect_reads(draft: CompileState, block: Block) -> Iterator[Read]:
     """INDIRECT reads the sheet that it names. If it calculates the name, it may look up in any sheet of values."""
     for texts in indirect_texts(block):
         sheets, use = named_in(draft, texts), Use.ANCHOR

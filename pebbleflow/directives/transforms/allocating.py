@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.directives.transforms.batches import Batch, apart, kept, with_columns
+from pebbleflow.directives.transforms.batches import TransformBatch, apart, kept, with_columns
 from pebbleflow.directives.transforms.codes import Codes, by_first_appearance, codes_of, stable_order
 from pebbleflow.values import Column, Field, Floats, Ints, Mask, Stack, segments
 from pebbleflow.values.coerce import shown
@@ -31,7 +31,7 @@ class Allocating:
     writes: tuple[int, ...]
     fields: tuple[Field, ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         source, target = self._side(stack, *self.source, batch), self._side(stack, *self.target, batch)
         rows, moved, is_rest = _relieved(source, target) if self.name == "relieve" else _apportioned(source, target)
         of_source, of_target = (
@@ -43,7 +43,7 @@ class Allocating:
         stack = kept(stack, rows)
         return Stack(with_columns(stack.table, self.fields, written), stack.offsets)
 
-    def _side(self, stack: Stack, id_at: int, amount_at: int, batch: Batch) -> _Side:
+    def _side(self, stack: Stack, id_at: int, amount_at: int, batch: TransformBatch) -> _Side:
         names, headers = batch.key(stack, id_at, self.name), stack.table.names
         ids, firsts = by_first_appearance(apart(stack, [codes_of(names)]))
         batch.key(stack, amount_at, self.name)

@@ -9,13 +9,26 @@ import numpy as np
 from pebbleflow.directives.batch import Arguments, Fault, Tables
 from pebbleflow.directives.transforms.codes import Codes
 from pebbleflow.limits import TRANSFORM_ROWS
-from pebbleflow.values import BOOLEAN, ERROR, TEXT, Column, Field, Floats, Ints, Mask, Stack, Table, TooWide, segments
+from pebbleflow.values import (
+    BOOLEAN,
+    ERROR,
+    TEXT,
+    BatchTooLarge,
+    Column,
+    Field,
+    Floats,
+    Ints,
+    Mask,
+    Stack,
+    Table,
+    segments,
+)
 from pebbleflow.values.coerce import blank_if_empty, shown
 from pebbleflow.values.grids import COMFORTABLE_CELLS
 
 
 @dataclass
-class Batch:
+class TransformBatch:
     tables: Tables
     arguments: Arguments
     executions: int
@@ -66,15 +79,15 @@ class Batch:
         return stack.take(np.zeros(self.executions, np.int64))
 
 
-class Step(Protocol):
-    def apply(self, stack: Stack, batch: Batch) -> Stack: ...
+class TransformStep(Protocol):
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack: ...
 
 
 def make_room(sizes: Ints | Floats) -> None:
     """Call before laying out this many rows for each execution."""
     total = float(sizes.sum(dtype=np.float64))
     if total > COMFORTABLE_CELLS // 2 and total >= 2 * sizes.max():
-        raise TooWide(int(4 * total / COMFORTABLE_CELLS))
+        raise BatchTooLarge(int(4 * total / COMFORTABLE_CELLS))
 
 
 def check_size(sizes: Ints | Floats, place: str) -> None:

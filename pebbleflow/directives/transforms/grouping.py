@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.directives.transforms.batches import Batch, apart, with_columns
+from pebbleflow.directives.transforms.batches import TransformBatch, apart, with_columns
 from pebbleflow.directives.transforms.codes import Codes, by_first_appearance, codes_of, stable_order
 from pebbleflow.directives.transforms.conditions import DIFFERENT, related
 from pebbleflow.directives.transforms.spellings import compare_spellings
@@ -24,14 +24,14 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Groups:
+class KeyGroups:
     name: str
     keys: tuple[int, ...]
     measures: tuple[Measure, ...]
     keeps_rows: bool
     fields: tuple[Field, ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         keys = [codes_of(batch.key(stack, at, self.name)) for at in self.keys]
         for at, codes in zip(self.keys, keys, strict=True):
             compare_spellings(batch, self.name, (stack, at), (stack, at), stack.table.columns[at], codes)
@@ -47,7 +47,7 @@ class Groups:
         return Stack(with_columns(stack.table.take(rows), self.fields, written), offsets)
 
 
-def _measured(measure: Measure, stack: Stack, groups: Ints, firsts: Ints, batch: Batch) -> list[Column]:
+def _measured(measure: Measure, stack: Stack, groups: Ints, firsts: Ints, batch: TransformBatch) -> list[Column]:
     """A value for each group, or for each row. A group's first error value is its result, as in Excel."""
     operation, count = measure.operation, len(firsts)
     if operation == "equal":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.directives.transforms.batches import Batch, check_size, executions_of
+from pebbleflow.directives.transforms.batches import TransformBatch, check_size, executions_of
 from pebbleflow.directives.transforms.codes import Codes, Index, codes_of, combined, stable_order
 from pebbleflow.directives.transforms.spellings import compare_spellings
 from pebbleflow.values import Column, Field, Ints, Stack, Table, segments
@@ -26,7 +26,7 @@ class Pairing:
     from_right: tuple[int, ...]
     fields: tuple[Field, ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         right = batch.read(self.sheet, self.headers)
         if stack.executions != right.executions and stack.executions == 1:
             if self.keeps_unmatched:
@@ -34,7 +34,7 @@ class Pairing:
             return self._by_right_row(stack, right, batch)
         return self._by_left_row(stack, right, batch)
 
-    def _index(self, left: Stack, right: Stack, batch: Batch, *, of_left: bool) -> Index:
+    def _index(self, left: Stack, right: Stack, batch: TransformBatch, *, of_left: bool) -> Index:
         """One side's rows, to be found by the keys of the other."""
         known, wanted = (left, right) if of_left else (right, left)
         codes = []
@@ -54,7 +54,7 @@ class Pairing:
         check_size(np.diff(offsets), self.place)
         return offsets
 
-    def _by_left_row(self, left: Stack, right: Stack, batch: Batch) -> Stack:
+    def _by_left_row(self, left: Stack, right: Stack, batch: TransformBatch) -> Stack:
         index = self._index(left, right, batch, of_left=False)
         counts = np.maximum(index.counts, 1) if self.keeps_unmatched else index.counts
         offsets = self._offsets(counts, left)
@@ -66,7 +66,7 @@ class Pairing:
         unmoved = len(left_rows) == len(counts) and counts.all()
         return self._joined(left.table if unmoved else left.table.take(left_rows), added, offsets)
 
-    def _by_right_row(self, left: Stack, right: Stack, batch: Batch) -> Stack:
+    def _by_right_row(self, left: Stack, right: Stack, batch: TransformBatch) -> Stack:
         """The left side is shared: only the rows that each execution matches are copied."""
         index = self._index(left, right, batch, of_left=True)
         offsets = self._offsets(index.counts, right)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.directives.transforms.batches import Batch, check_size, executions_of
+from pebbleflow.directives.transforms.batches import TransformBatch, check_size, executions_of
 from pebbleflow.directives.transforms.codes import Codes, codes_of, combined, compact, stable_order
 from pebbleflow.directives.transforms.grouping import finite
 from pebbleflow.limits import TRANSFORM_ROWS
@@ -85,7 +85,7 @@ class PathFinding:
     operations: tuple[str, ...]
     fields: tuple[Field, ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         starts, ends = self._filled(stack, self.start, batch), self._filled(stack, self.end, batch)
         executions = executions_of(stack)
         graph = _Graph(starts, ends, executions)
@@ -98,13 +98,13 @@ class PathFinding:
         columns = self._columns(graph, sound.astype(np.int64), starts, ends, self._weights(stack, batch))
         return Stack(Table(self.fields, columns), segments.offsets_of(sizes.astype(np.int64)))
 
-    def _filled(self, stack: Stack, at: int, batch: Batch) -> Column:
+    def _filled(self, stack: Stack, at: int, batch: TransformBatch) -> Column:
         column = blank_if_empty(batch.key(stack, at, "paths"))
         cause = f'paths cannot follow a row with a blank in "{stack.table.names[at]}".'
         batch.refuse(stack.offsets, column.mask(BLANK), lambda _: (cause, "Fill it, or leave the row out with filter."))
         return column
 
-    def _weights(self, stack: Stack, batch: Batch) -> Floats:
+    def _weights(self, stack: Stack, batch: TransformBatch) -> Floats:
         if ON_WEIGHTS.keys().isdisjoint(self.operations):
             return np.empty(0)
         self._filled(stack, self.weight, batch)

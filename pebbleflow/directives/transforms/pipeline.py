@@ -6,7 +6,7 @@ import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Fault, Tables
 from pebbleflow.directives.syntax import CellReference
-from pebbleflow.directives.transforms.batches import Batch, Step
+from pebbleflow.directives.transforms.batches import TransformBatch, TransformStep
 from pebbleflow.values import Field, Stack, Table, segments
 
 
@@ -19,23 +19,23 @@ class Steps:
     # Each sheet of `from`, with the headers that are taken from it.
     stacked: tuple[tuple[str, tuple[str, ...]], ...]
     # These treat each row alone, so a shared sheet goes through them before it is copied for each execution.
-    before_stacking: tuple[Step, ...]
-    after_stacking: tuple[Step, ...]
+    before_stacking: tuple[TransformStep, ...]
+    after_stacking: tuple[TransformStep, ...]
 
     def apply(self, tables: Tables, arguments: Arguments, executions: int) -> tuple[Stack, list[Fault], dict[str, str]]:
-        batch = Batch(tables, arguments, executions)
+        batch = TransformBatch(tables, arguments, executions)
         parts = [_through(self.before_stacking, batch.read(*source), batch) for source in self.stacked]
         stack = batch.for_each(_through(self.after_stacking, _stacked(parts, batch), batch))
         return Stack(Table(self.fields, stack.table.columns), stack.offsets), batch.faults, batch.warnings
 
 
-def _through(steps: tuple[Step, ...], stack: Stack, batch: Batch) -> Stack:
+def _through(steps: tuple[TransformStep, ...], stack: Stack, batch: TransformBatch) -> Stack:
     for step in steps:
         stack = step.apply(stack, batch)
     return stack
 
 
-def _stacked(parts: list[Stack], batch: Batch) -> Stack:
+def _stacked(parts: list[Stack], batch: TransformBatch) -> Stack:
     if len(parts) == 1:
         return parts[0]
     if all(part.executions == 1 for part in parts):

@@ -9,9 +9,9 @@ from pebbleflow.directives.finding import Placed
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms import definitions as d
 from pebbleflow.directives.transforms.allocating import ADDED, Allocating
-from pebbleflow.directives.transforms.batches import Step
+from pebbleflow.directives.transforms.batches import TransformStep
 from pebbleflow.directives.transforms.conditions import OPERATORS
-from pebbleflow.directives.transforms.grouping import BY_ROW, Groups, Measure
+from pebbleflow.directives.transforms.grouping import BY_ROW, KeyGroups, Measure
 from pebbleflow.directives.transforms.paths import PathFinding
 from pebbleflow.directives.transforms.pipeline import Steps
 from pebbleflow.directives.transforms.rules import broken_rules
@@ -46,12 +46,12 @@ def plan_transforms(
         scope.complain(*broken)
     stacked = plan_from(scope, _every(placed, d.From))
     left = stacked[0][0] if stacked else ""
-    before: list[Step] = [
+    before: list[TransformStep] = [
         step for each in _every(placed, d.CartesianProduct) for step in plan_product(scope, each, left)
     ]
     before += [step for each in _every(placed, d.Join) for step in plan_join(scope, each, left)]
     before += _selection(scope, [each for each in transforms if type(each) is d.Filter])
-    stages: list[tuple[type, Callable[[Any], Step]]] = [
+    stages: list[tuple[type, Callable[[Any], TransformStep]]] = [
         (d.Sort, lambda each: _sorting(scope, each)),
         (d.Grouping, lambda each: _groups(scope, each, _every(placed, d.WithinGroup))),
         (d.Allocation, lambda each: _allocating(scope, each)),
@@ -70,7 +70,7 @@ def _every(placed: Sequence[Placed], kind: type) -> list[Any]:
     return [each.directive for each in placed if isinstance(each.directive, kind)]
 
 
-def _selection(scope: Scope, filters: Sequence[d.Filter]) -> list[Step]:
+def _selection(scope: Scope, filters: Sequence[d.Filter]) -> list[TransformStep]:
     alternatives = []
     for each in filters:
         columns = [scope.column(each, column.text) for column in each.tests[::2]]
@@ -86,11 +86,11 @@ def _condition(scope: Scope, transform: d.Filter, column: int, test: Argument) -
     return Condition(column, operand, OPERATORS.index(test.text.strip()))
 
 
-def _sorting(scope: Scope, sort: d.Sort) -> Step:
+def _sorting(scope: Scope, sort: d.Sort) -> TransformStep:
     return Sorting(tuple((scope.column(sort, column.text), column.order == "desc") for column in sort.columns))
 
 
-def _groups(scope: Scope, group: d.Grouping, within: list[d.WithinGroup]) -> Step:
+def _groups(scope: Scope, group: d.Grouping, within: list[d.WithinGroup]) -> TransformStep:
     headers = group.columns
     # The directive, its operation, the column that it reads, and those that it writes.
     asked: list[tuple[d.Transform, str, str, tuple[str, ...]]] = []
@@ -110,7 +110,7 @@ def _groups(scope: Scope, group: d.Grouping, within: list[d.WithinGroup]) -> Ste
         for at, (each, operation, _, writes) in zip(reads, asked, strict=True)
     )
     keeps_rows = d.Expand() in within or any(measure.operation in BY_ROW for measure in measures)
-    return Groups(group.name, keys, measures, keeps_rows, tuple(scope.fields))
+    return KeyGroups(group.name, keys, measures, keeps_rows, tuple(scope.fields))
 
 
 def _result_field(operation: str, read: Field) -> Field:
@@ -122,7 +122,7 @@ def _result_field(operation: str, read: Field) -> Field:
     return _NUMBER
 
 
-def _allocating(scope: Scope, each: d.Allocation) -> Step:
+def _allocating(scope: Scope, each: d.Allocation) -> TransformStep:
     source = scope.column(each, each.source_id), scope.column(each, each.source_amount)
     target = scope.column(each, each.target_id), scope.column(each, each.target_amount)
     declared = list(scope.written)
@@ -132,7 +132,7 @@ def _allocating(scope: Scope, each: d.Allocation) -> Step:
     return Allocating(each.name, source, target, writes, tuple(scope.fields))
 
 
-def _path_finding(scope: Scope, paths: d.Paths, operations: list[d.PathsOperation]) -> Step:
+def _path_finding(scope: Scope, paths: d.Paths, operations: list[d.PathsOperation]) -> TransformStep:
     start, end, weight = (scope.column(paths, header) for header in (paths.start, paths.end, paths.weight))
     node, weights = scope.fields[start], scope.fields[weight]
     scope.fields, scope.written = [node, scope.fields[end]], []
@@ -148,7 +148,7 @@ def _path_finding(scope: Scope, paths: d.Paths, operations: list[d.PathsOperatio
     return PathFinding(scope.place(paths), start, end, weight, names, tuple(scope.fields))
 
 
-def _renaming(scope: Scope, mapping: d.HeaderMap) -> Step:
+def _renaming(scope: Scope, mapping: d.HeaderMap) -> TransformStep:
     """All at once, so two headers can swap. A new header takes the place of a column that has it."""
     old, new = [scope.column(mapping, header) for header in mapping.headers[::2]], mapping.headers[1::2]
     given, taken = scope.fields, set(map(name_key, new))

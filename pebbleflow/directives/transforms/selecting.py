@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.syntax import CellReference
-from pebbleflow.directives.transforms.batches import Batch, apart, kept, make_room
+from pebbleflow.directives.transforms.batches import TransformBatch, apart, kept, make_room
 from pebbleflow.directives.transforms.codes import Codes, Index, codes_of, combined, stable_order
 from pebbleflow.directives.transforms.conditions import EQUAL, Tests, related
 from pebbleflow.values import BLANK, ERROR, NUMBER, Column, Field, Ints, Mask, Stack, Table, coerce, segments
@@ -20,14 +20,14 @@ class Condition:
     # Where it is written apart from the operand.
     operator: int | None = None
 
-    def varies(self, batch: Batch) -> bool:
+    def varies(self, batch: TransformBatch) -> bool:
         return isinstance(self.operand, CellReference) and len(batch.arguments[self.operand]) > 1
 
-    def tests(self, batch: Batch) -> Tests:
+    def tests(self, batch: TransformBatch) -> Tests:
         written = batch.arguments[self.operand] if isinstance(self.operand, CellReference) else Column.of(self.operand)
         return Tests.parse(written) if self.operator is None else Tests.of(np.array([self.operator]), written)
 
-    def judge(self, table: Table, rows: Ints | slice, owners: Ints, batch: Batch) -> tuple[Mask, Mask]:
+    def judge(self, table: Table, rows: Ints | slice, owners: Ints, batch: TransformBatch) -> tuple[Mask, Mask]:
         """Which of these rows pass, and which hold a value that cannot be tested."""
         cells = table.columns[self.column].take(rows)
         if self.operand is None:
@@ -46,7 +46,7 @@ class Selection:
     name: str
     alternatives: tuple[tuple[Condition, ...], ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         conditions = [condition for alternative in self.alternatives for condition in alternative]
         for cell in dict.fromkeys(c.operand for c in conditions if isinstance(c.operand, CellReference)):
             self._check_cell(batch.arguments[cell], batch)
@@ -61,14 +61,14 @@ class Selection:
         batch.refuse(stack.offsets, possible & ~passed, lambda row: self._doubt(stack.table, row, owners, batch))
         return kept(stack, np.flatnonzero(passed))
 
-    def _check_cell(self, values: Column, batch: Batch) -> None:
+    def _check_cell(self, values: Column, batch: TransformBatch) -> None:
         batch.refuse(
             np.arange(len(values) + 1),
             values.mask(ERROR),
             lambda row: (f"The cell that {self.name} compares with holds {values.item(row)}.", "Mend that cell."),
         )
 
-    def _doubt(self, table: Table, row: int, owners: Ints, batch: Batch) -> tuple[str, str]:
+    def _doubt(self, table: Table, row: int, owners: Ints, batch: TransformBatch) -> tuple[str, str]:
         rows = np.array([row])
         conditions = (condition for alternative in self.alternatives for condition in alternative)
         failed = next(c for c in conditions if c.judge(table, rows, owners[rows], batch)[1][0])
@@ -83,7 +83,7 @@ class Selection:
             f'A column alone must hold TRUE or FALSE. Give a test, as in {self.name}("{table.names[at]}", "Yes").',
         )
 
-    def _candidates(self, table: Table, batch: Batch) -> Stack:
+    def _candidates(self, table: Table, batch: TransformBatch) -> Stack:
         """For each execution, the rows of a shared table that may pass: all that do, and few others."""
         found = [_narrowed(alternative, table, batch) for alternative in self.alternatives]
         pairs = np.unique(np.concatenate([owners * len(table) + rows for owners, rows in found]))
@@ -92,7 +92,7 @@ class Selection:
 
 
 def _judge(
-    conditions: tuple[Condition, ...], table: Table, rows: Ints | slice, owners: Ints, batch: Batch
+    conditions: tuple[Condition, ...], table: Table, rows: Ints | slice, owners: Ints, batch: TransformBatch
 ) -> tuple[Mask, Mask]:
     """The rows that meet all the conditions, and those that fail none."""
     surely, perhaps = np.ones((2, len(owners)), bool)
@@ -103,7 +103,7 @@ def _judge(
     return surely, perhaps
 
 
-def _narrowed(conditions: tuple[Condition, ...], table: Table, batch: Batch) -> tuple[Ints, Ints]:
+def _narrowed(conditions: tuple[Condition, ...], table: Table, batch: TransformBatch) -> tuple[Ints, Ints]:
     """Pairs of an execution and a row, found by key where a cell asks for equality."""
     fixed = tuple(condition for condition in conditions if not condition.varies(batch))
     rows = np.flatnonzero(_judge(fixed, table, slice(None), np.zeros(len(table), np.int64), batch)[1])
@@ -127,7 +127,7 @@ class Sorting:
     # Each column's position, and whether it descends.
     keys: tuple[tuple[int, bool], ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         keys = [_sort_codes(batch.key(stack, at, "sort"), descends) for at, descends in self.keys]
         return Stack(stack.table.take(stable_order(combined(apart(stack, keys)))), stack.offsets)
 
@@ -145,5 +145,5 @@ class Renaming:
     columns: tuple[int, ...]
     fields: tuple[Field, ...]
 
-    def apply(self, stack: Stack, batch: Batch) -> Stack:
+    def apply(self, stack: Stack, batch: TransformBatch) -> Stack:
         return Stack(Table(self.fields, tuple(stack.table.columns[at] for at in self.columns)), stack.offsets)

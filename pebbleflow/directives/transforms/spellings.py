@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.directives.transforms.batches import Batch, executions_of
+from pebbleflow.directives.transforms.batches import TransformBatch, executions_of
 from pebbleflow.directives.transforms.codes import Codes, combined, compact
 from pebbleflow.values import TEXT, Column, Ints, Stack, arrow
 from pebbleflow.values.compare import fold
@@ -15,7 +15,9 @@ from pebbleflow.values.compare import fold
 Side = tuple[Stack, int]
 
 
-def compare_spellings(batch: Batch, directive: str, left: Side, right: Side, keys: Column, codes: Codes) -> None:
+def compare_spellings(
+    batch: TransformBatch, directive: str, left: Side, right: Side, keys: Column, codes: Codes
+) -> None:
     """Warn of the first left key that the right spells otherwise. `keys` are those of both, with their `codes`."""
     batch.compared_keys += 1
     if not keys.has(TEXT):

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame
-from pebbleflow.engine.storage.chunks import Piece, Waiting
+from pebbleflow.engine.expr.context import EvaluationContext
+from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import LAST
 from pebbleflow.functions.lifting import as_grids, stretch
 from pebbleflow.ir.dependencies import may_spill
 from pebbleflow.ir.program import Block
-from pebbleflow.values import BLANK, CALC, SPILL, Column, Grids, Ints, Mask, TooWide, segments
+from pebbleflow.values import BLANK, CALC, SPILL, BatchTooLarge, Column, Grids, Ints, Mask, segments
 from pebbleflow.values.addresses import SHEET_COLUMNS, place
 from pebbleflow.values.grids import make_room
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Calculation
+    from pebbleflow.engine.execute.evaluator import Evaluator
 
 
 def first_values(grids: Grids) -> Column:
@@ -28,7 +28,7 @@ def first_values(grids: Grids) -> Column:
     return grids.at(0, 0).with_error(CALC, heights * widths == 0)
 
 
-def fail_spills_across(frame: Frame, across: Mask) -> None:
+def fail_spills_across(frame: EvaluationContext, across: Mask) -> None:
     """Copies of a formula hold one value each. Where Excel would spill one sideways, #SPILL! would be wrong."""
     store, block = frame.store, frame.block
     rows, beside = np.broadcast_to(frame.rows, frame.lanes), store.column(block.sheet, frame.column + 1)
@@ -44,9 +44,11 @@ def fail_spills_across(frame: Frame, across: Mask) -> None:
     store.fail(np.isin(np.arange(store.count), owners), describe)
 
 
-def fill(calculation: Calculation, block: Block) -> None:
+def fill(calculation: Evaluator, block: Block) -> None:
     store = calculation.store
-    grids = as_grids(calculation.result(Frame(store, block, block.left, block.top, None))).one_each(store.count)
+    grids = as_grids(calculation.result(EvaluationContext(store, block, block.left, block.top, None))).one_each(
+        store.count
+    )
     heights, widths = grids.shape
     if may_spill(block, store.program):
         blocked = _is_blocked(store, block, heights, widths)
@@ -74,8 +76,8 @@ def _is_blocked(store: Store, block: Block, heights: Ints, widths: Ints) -> Mask
             if not (isinstance(piece, Waiting) and piece.block is block):
                 meets = (across < widths) & (max(piece.top, block.top) < block.top + heights)
                 # Rows that only some executions have are in the way of only those.
-                if store.count > 1 and isinstance(piece, Piece) and piece.offsets is not None and meets.any():
-                    raise TooWide(min(store.count, 8))
+                if store.count > 1 and isinstance(piece, Chunk) and piece.offsets is not None and meets.any():
+                    raise BatchTooLarge(min(store.count, 8))
                 blocked |= meets
                 break
     return blocked
@@ -87,7 +89,7 @@ def _lay(store: Store, block: Block, cells: Column, heights: Ints, widths: Ints)
         sizes = heights * (across < widths)
         owner = segments.owners(sizes)
         values = cells.take(starts[owner] + segments.spans(0, sizes) * widths[owner] + across)
-        piece = Piece.of(block.top, sizes, values)
+        piece = Chunk.of(block.top, sizes, values)
         reserved = block.bottom if block.left + across <= block.right else 0
         store.put(block.sheet, block.left + across, piece, max(piece.bottom, reserved))
     if int(heights.max()) > block.bottom - block.top + 1 or int(widths.max()) > block.right - block.left + 1:

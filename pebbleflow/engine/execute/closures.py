@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pebbleflow.engine.expr.context import Frame, NeedsRow, Runs
+from pebbleflow.engine.expr.context import EvaluationContext, NeedsRow, RowRuns
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.expr.translation import rooted
 from pebbleflow.engine.scalar import TWINS
@@ -16,12 +16,12 @@ from pebbleflow.functions.calling import SCALARS
 from pebbleflow.functions.lifting import corner
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import all_functions
-from pebbleflow.ir.dependencies import BlockIndex, reads_of, region_of
+from pebbleflow.ir.dependencies import BlockIndex, precedents_of, region_of
 from pebbleflow.ir.program import Block
 from pebbleflow.values import Column, Grids, Ints, Reference
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.recurrences import RowSweep
+    from pebbleflow.engine.execute.recurrences import RowRecurrence
 
 _GIVE_REFERENCES = {"IF", "IFS", "CHOOSE", "INDEX", "XLOOKUP"}
 
@@ -57,7 +57,7 @@ class Prefetch:
         self._found, self._top, self._listed = Column.blanks(0), 0, slice(0, 0)
         self.values: list[Any] = []
 
-    def calculate(self, frame: Runs, top: int) -> None:
+    def calculate(self, frame: RowRuns, top: int) -> None:
         found = self._expression.value(frame) if self._is_scalar else self._expression.raw(frame)
         if not is_single(found):
             raise NeedsArrays
@@ -70,14 +70,14 @@ class Prefetch:
         self.values[self._listed] = self._found.slice(top - self._top, bottom + 1 - self._top).to_list()
 
 
-class Closure:
+class RowFunction:
     """One column of a block. `run(row)` gives its value, once `prefetches` have listed that row."""
 
     def __init__(
-        self, sweep: RowSweep, members: BlockIndex, lists: Lists, block: Block, column: int, who: Ints
+        self, sweep: RowRecurrence, members: BlockIndex, lists: Lists, block: Block, column: int, who: Ints
     ) -> None:
         self._sweep, self._members, self._lists, self._block, self._column = sweep, members, lists, block, column
-        self._frame = Frame(sweep.store, block, column, None, who)
+        self._frame = EvaluationContext(sweep.store, block, column, None, who)
         self._recurring: dict[Node, bool] = {}
         self.prefetches: list[Prefetch] = []
         self.run = self._operand(rooted(block.formula), Takes.VALUE, False).run
@@ -91,7 +91,7 @@ class Closure:
                     found = found or self._recurs(argument)
                 self._recurring[node] = found
             return self._recurring[node]
-        return any((ref.top.moves or ref.bottom.moves) and self._reads_members(ref) for ref, _ in reads_of(node))
+        return any((ref.top.moves or ref.bottom.moves) and self._reads_members(ref) for ref, _ in precedents_of(node))
 
     def _reads_members(self, ref: Ref) -> bool:
         return bool(self._members.within(region_of(ref, self._block)))

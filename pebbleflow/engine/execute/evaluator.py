@@ -11,20 +11,20 @@ import numpy as np
 from pebbleflow.engine.execute import arrays, iteration, lengths
 from pebbleflow.engine.execute import recurrences as sweeps
 from pebbleflow.engine.execute.timing import Stopwatch, Subject
-from pebbleflow.engine.expr.context import Frame, Runs
+from pebbleflow.engine.expr.context import EvaluationContext, RowRuns
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.expr.translation import Translator
-from pebbleflow.engine.storage.chunks import Piece, Waiting
-from pebbleflow.engine.storage.store import Pending, Store, Varies
+from pebbleflow.engine.storage.chunks import Chunk, Waiting
+from pebbleflow.engine.storage.store import DependsOnBatch, NotYetComputed, Store
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.dependencies import Length, may_spill
 from pebbleflow.ir.program import Block
-from pebbleflow.ir.recurrences import Sweep
-from pebbleflow.ir.schedule import Schedule, Stage, Tangle
+from pebbleflow.ir.recurrences import Recurrence
+from pebbleflow.ir.schedule import CyclicComponent, Schedule, Stage
 from pebbleflow.ir.validate import circular_length, circular_reference, stored_row
 from pebbleflow.limits import LimitError
-from pebbleflow.values import BLANK, SPILL, Column, Grids, Ints, TooWide
+from pebbleflow.values import BLANK, SPILL, BatchTooLarge, Column, Grids, Ints
 from pebbleflow.values.addresses import place
 from pebbleflow.values.grids import can_narrow
 from pebbleflow.workbook.model import FormulaKind
@@ -36,7 +36,7 @@ _ZERO = Column.of(0.0)
 _UNTIMED = nullcontext()
 
 
-class Calculation:
+class Evaluator:
     def __init__(self, schedule: Schedule, store: Store, *, skips_refusals: bool = False) -> None:
         self.schedule, self.store, self._skips_refusals = schedule, store, skips_refusals
         self.done: set[Stage] = set()
@@ -60,19 +60,19 @@ class Calculation:
             for stage in stages:
                 try:
                     self._run(stage)
-                except Varies:
+                except DependsOnBatch:
                     continue
 
     def _run(self, stage: Stage) -> None:
         if stage in self.done:
             return
         if stage in self.varying:
-            raise Varies
+            raise DependsOnBatch
         self._active.add(stage)
         try:
             with self.timing(stage):
                 self._calculate(stage)
-        except Varies:
+        except DependsOnBatch:
             self.varying.add(stage)
             raise
         except PebbleflowError:
@@ -86,27 +86,27 @@ class Calculation:
     def _calculate(self, stage: Stage) -> None:
         match stage:
             case Length(sheet):
-                self.patiently(lambda: lengths.settle(self, sheet))
-            case Sweep():
+                self.resolve_and_retry(lambda: lengths.settle(self, sheet))
+            case Recurrence():
                 sweeps.run(self, stage)
-            case Tangle(open_sheets=sheets) if sheets:
+            case CyclicComponent(open_sheets=sheets) if sheets:
                 raise circular_length(self.store.program, sheets)
-            case Tangle(blocks) if self.store.program.iteration:
+            case CyclicComponent(blocks) if self.store.program.iteration:
                 iteration.iterate(self, [cell for block in blocks for cell in self.cells_of(block)])
-            case Tangle(blocks):
+            case CyclicComponent(blocks):
                 self._cell_by_cell(blocks)
             case Block() if stage.spreads or may_spill(stage, self.store.program):
-                self.patiently(lambda: arrays.fill(self, stage))
+                self.resolve_and_retry(lambda: arrays.fill(self, stage))
             case Block():
                 for column in range(stage.left, stage.right + 1):
                     self.fill(stage, column)
 
-    def patiently(self, attempt: Callable[[], Result]) -> Result:
+    def resolve_and_retry(self, attempt: Callable[[], Result]) -> Result:
         """Try until nothing that it reads is missing. INDIRECT and its kin can read what the order did not foresee."""
         while True:
             try:
                 return attempt()
-            except Pending as pending:
+            except NotYetComputed as pending:
                 needed = pending
             if (stage := self.schedule.stage_of[needed.work]) not in self._active:
                 self._run(stage)
@@ -122,32 +122,32 @@ class Calculation:
 
     def fill(self, block: Block, column: int) -> None:
         """Calculate and keep one column of a block."""
-        heights = self.patiently(lambda: self.heights(block))
+        heights = self.resolve_and_retry(lambda: self.heights(block))
         values = self._rows(block, column, block.top, heights)
         self.keep(block, column, heights, values)
 
     def keep(self, block: Block, column: int, heights: Ints, values: Column) -> None:
         if block.in_table:
             values = lengths.blank_after_stop(self.store, block.sheet, column, block.top, heights, values)
-        self.store.put(block.sheet, column, Piece.of(block.top, heights, values), block.bottom)
+        self.store.put(block.sheet, column, Chunk.of(block.top, heights, values), block.bottom)
 
     def _rows(self, block: Block, column: int, top: int, heights: Ints) -> Column:
         if not (longest := int(heights.max())):
             return Column(np.empty(0))
         if longest == 1 == len(heights):
-            frame = Frame(self.store, block, column, top, None)
+            frame = EvaluationContext(self.store, block, column, top, None)
         else:
-            frame = Runs(self.store, block, column, top, heights)
+            frame = RowRuns(self.store, block, column, top, heights)
         try:
-            return self.patiently(lambda: self.single_values(frame))
-        except TooWide as wide:
+            return self.resolve_and_retry(lambda: self.single_values(frame))
+        except BatchTooLarge as wide:
             if self.store.count > 1:
                 raise
             size = -(-longest // wide.parts)
         starts = range(0, longest, size)
         return Column.concat([self._rows(block, column, top + i, np.array([min(size, longest - i)])) for i in starts])
 
-    def result(self, frame: Frame) -> Column | Grids:
+    def result(self, frame: EvaluationContext) -> Column | Grids:
         """The value of the frame's formula."""
         block = frame.block
         if (expression := self.expressions.get(block)) is None:
@@ -157,7 +157,7 @@ class Calculation:
         try:
             with self.timing(block):
                 return expression.value(frame)
-        except TooWide:
+        except BatchTooLarge:
             if not lone:
                 raise
             cause = "It chooses among LAMBDAs or multiple areas inside an array."
@@ -169,11 +169,11 @@ class Calculation:
             if token:
                 can_narrow.reset(token)
 
-    def _place(self, frame: Frame) -> str:
+    def _place(self, frame: EvaluationContext) -> str:
         program, block = self.store.program, frame.block
         return place(program.sheets[block.sheet].name, stored_row(program, block.sheet, block.top), frame.column)
 
-    def single_values(self, frame: Frame) -> Column:
+    def single_values(self, frame: EvaluationContext) -> Column:
         """A value for each lane, as its cell shows it."""
         value = self.result(frame)
         if isinstance(value, Grids):
@@ -186,17 +186,17 @@ class Calculation:
             value = Column.where(value.mask(BLANK), _ZERO, value)
         return value.broadcast(frame.lanes)
 
-    def cell_frame(self, block: Block, row: int, column: int) -> Frame:
+    def cell_frame(self, block: Block, row: int, column: int) -> EvaluationContext:
         """One cell, in the executions that have its row."""
         executions = None
         if block.in_table and not (reached := self.store.actual_rows(block.sheet, LAST) >= row).all():
             executions = np.flatnonzero(np.broadcast_to(reached, self.store.count))
-        return Frame(self.store, block, column, row, executions)
+        return EvaluationContext(self.store, block, column, row, executions)
 
     def cells_of(self, block: Block) -> list[Cell]:
         if block.spreads or may_spill(block, self.store.program):
             return [(block, block.top, block.left)]
-        height = int(self.patiently(lambda: self.heights(block)).max())
+        height = int(self.resolve_and_retry(lambda: self.heights(block)).max())
         columns = range(block.left, block.right + 1)
         for column in columns if block.top + height <= block.bottom else ():
             self.store.column(block.sheet, column).put(block.top + height, block.bottom, None)
@@ -206,10 +206,10 @@ class Calculation:
         cells = [cell for block in blocks for cell in self.cells_of(block)]
         self._demand(sorted(cells, key=lambda cell: (cell[0].sheet, cell[1], cell[2])))
 
-    def _cells_for(self, pending: Pending) -> Iterator[Cell]:
+    def _cells_for(self, pending: NotYetComputed) -> Iterator[Cell]:
         work, store = pending.work, self.store
         if self.schedule.stage_of[work] in self.varying:
-            raise Varies
+            raise DependsOnBatch
         if isinstance(work, Length) or (work.in_table and not store.has_length(work.sheet)):
             if self.schedule.stage_of[Length(work.sheet)] in self._active:
                 raise circular_length(store.program, (work.sheet,))
@@ -253,18 +253,18 @@ class Calculation:
                 arrays.fill(self, block)
             else:
                 frame = self.cell_frame(block, row, column)
-                self.store.put(block.sheet, column, Piece(row, row, self.single_values(frame), None, frame.executions))
+                self.store.put(block.sheet, column, Chunk(row, row, self.single_values(frame), None, frame.executions))
             return []
         except LimitError as error:
             self._past_limit[block] = error
             raise
-        except Pending as pending:
+        except NotYetComputed as pending:
             needed = list(self._cells_for(pending))
         if (again := next((other for other in needed if other in begun), None)) is None:
             return needed or self._attempt(cell, begun)
         # Executions that read each other's cells in opposite orders only look circular together.
         if self.store.count > 1:
-            raise TooWide(self.store.count if self.store.count < 64 else 8)
+            raise BatchTooLarge(self.store.count if self.store.count < 64 else 8)
         circle = list(begun)[list(begun).index(again) :]
         raise circular_reference(self.store.program, [(b.sheet, r, c) for b, r, c in circle])
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.expr.context import EvaluationContext
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Block
@@ -18,14 +18,14 @@ from pebbleflow.values.compare import compare
 from pebbleflow.workbook.model import Iteration
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Calculation
+    from pebbleflow.engine.execute.evaluator import Evaluator
 
 # Excel stops at its "maximum change", and goes on from there at every later recalculation, so its saved
 # values depend on the file's history. The value that they tend to does not.
 _SETTLED = 1e-14
 
 
-def iterate(calculation: Calculation, cells: list[tuple[Block, int, int]]) -> None:
+def iterate(calculation: Evaluator, cells: list[tuple[Block, int, int]]) -> None:
     for block, row, column in cells:
         if block.spreads:
             raise PebbleflowError(
@@ -37,14 +37,14 @@ def iterate(calculation: Calculation, cells: list[tuple[Block, int, int]]) -> No
     iterate_frames(calculation, [(calculation.cell_frame(*cell), cell[1]) for cell in in_order])
 
 
-def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) -> list[Column]:
+def iterate_frames(calculation: Evaluator, frames: list[tuple[EvaluationContext, int]]) -> list[Column]:
     """Start the cells (a frame and its row) at 0, and go round until each execution's have settled."""
     store, settings = calculation.store, calculation.store.program.iteration or Iteration(1)
     values = [Column(np.zeros(frame.lanes)) for frame, _ in frames]
 
     def keep(index: int) -> None:
         frame, row = frames[index]
-        store.put(frame.sheet, frame.column, Piece(row, row, values[index], None, frame.executions))
+        store.put(frame.sheet, frame.column, Chunk(row, row, values[index], None, frame.executions))
 
     for index in range(len(frames)):
         keep(index)
@@ -53,7 +53,7 @@ def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) ->
         moved = np.zeros(store.count, bool)
         for index, (frame, _) in enumerate(frames):
             lanes = slice(None) if frame.executions is None else frame.executions
-            new = calculation.patiently(lambda frame=frame: calculation.single_values(frame))  # type: ignore[misc]
+            new = calculation.resolve_and_retry(lambda frame=frame: calculation.single_values(frame))  # type: ignore[misc]
             moved[lanes] |= _differs(new, values[index])
             if not rounds_left:
                 _fail_unsettled(*frames[index], _differs(new, values[index], settings.change), settings)
@@ -64,7 +64,7 @@ def iterate_frames(calculation: Calculation, frames: list[tuple[Frame, int]]) ->
     return values
 
 
-def _fail_unsettled(frame: Frame, row: int, lanes: Mask, settings: Iteration) -> None:
+def _fail_unsettled(frame: EvaluationContext, row: int, lanes: Mask, settings: Iteration) -> None:
     store = frame.store
     where = place(store.program.sheets[frame.sheet].name, stored_row(store.program, frame.sheet, row), frame.column)
     cause = f"{where} is in a circular reference that has not settled after {settings.most:,} iterations"

@@ -7,29 +7,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.tables import transform
 from pebbleflow.engine.storage.column_reads import read_row, read_runs
 from pebbleflow.engine.storage.failures import Failure
-from pebbleflow.engine.storage.store import Store, Varies
+from pebbleflow.engine.storage.store import DependsOnBatch, Store
 from pebbleflow.formula.tree import Literal, Node
 from pebbleflow.functions.lifting import corner
 from pebbleflow.ir.dependencies import Length
 from pebbleflow.ir.program import Block, Follows, Generated, RowRule, Spills, Stops, Supplied, Transformed
 from pebbleflow.limits import GENERATED_ROWS
-from pebbleflow.values import ERROR, Column, Ints, Mask, TooWide, coerce, segments
+from pebbleflow.values import ERROR, BatchTooLarge, Column, Ints, Mask, coerce, segments
 from pebbleflow.values.addresses import column_letters, place, quote_sheet
 from pebbleflow.values.coerce import shown
 from pebbleflow.values.grids import at_lanes
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Calculation
+    from pebbleflow.engine.execute.evaluator import Evaluator
 
 # A batch whose sheet would be larger is split.
 MOST_CELLS_IN_A_BATCH = 30_000_000
 
 
-def settle(calculation: Calculation, sheet: int) -> None:
+def settle(calculation: Evaluator, sheet: int) -> None:
     store, rule = calculation.store, calculation.store.program.sheets[sheet].rows
     if not isinstance(rule, Stops):
         finish(store, sheet, rows_by(calculation, sheet, rule, store.length))
@@ -42,7 +42,7 @@ def settle(calculation: Calculation, sheet: int) -> None:
     finish_stopping(calculation, sheet, rule, np.where(first >= 0, first - offsets[:-1] + 1, available), first >= 0)
 
 
-def rows_by(calculation: Calculation, sheet: int, rule: RowRule, length_of: Callable[[int], Ints]) -> Ints:
+def rows_by(calculation: Evaluator, sheet: int, rule: RowRule, length_of: Callable[[int], Ints]) -> Ints:
     store = calculation.store
     match rule:
         case Follows(sources):
@@ -62,16 +62,16 @@ def rows_by(calculation: Calculation, sheet: int, rule: RowRule, length_of: Call
             return rows
         case Supplied(least=least) if sheet in store.supplied_rows:
             return np.maximum(store.supplied_rows[sheet], least)
-    raise Varies
+    raise DependsOnBatch
 
 
-def _count(calculation: Calculation, sheet: int, count: int | Node, directive: str) -> Ints:
+def _count(calculation: Evaluator, sheet: int, count: int | Node, directive: str) -> Ints:
     """A directive's number of rows, in each execution or in all alike."""
     store, block = (
         calculation.store,
         Block(sheet, 1, 1, 1, 1, Literal(float(count)) if isinstance(count, int) else count),
     )
-    counts = corner(calculation.translator(block).whole().value(Frame(store, block, 1, 1, None)))
+    counts = corner(calculation.translator(block).whole().value(EvaluationContext(store, block, 1, 1, None)))
     numbers, errors = coerce.to_numbers(counts)
     wrong = (numbers < 0) | (np.abs(numbers - np.round(numbers)) > 1e-9) | (False if errors is None else errors != 0)
     name = quote_sheet(store.program.sheets[sheet].name)
@@ -85,7 +85,7 @@ def _count(calculation: Calculation, sheet: int, count: int | Node, directive: s
     return np.where(wrong, 0, np.minimum(np.round(numbers), 1e18)).astype(np.int64)
 
 
-def room_for(calculation: Calculation, sheet: int, rule: Stops) -> Ints:
+def room_for(calculation: Evaluator, sheet: int, rule: Stops) -> Ints:
     """The most rows that a sheet with a stop column can come to."""
     most = _count(calculation, sheet, rule.most, "stop")
     if rule.within is None:
@@ -98,7 +98,7 @@ def ends_rows(values: Column) -> Mask:
     return coerce.to_booleans(values)[0] | values.mask(ERROR)
 
 
-def finish_stopping(calculation: Calculation, sheet: int, rule: Stops, rows: Ints, stopped: Mask) -> None:
+def finish_stopping(calculation: Evaluator, sheet: int, rule: Stops, rows: Ints, stopped: Mask) -> None:
     store = calculation.store
     name, first_row = store.program.sheets[sheet].name, store.first_row(sheet)
     GENERATED_ROWS.check(int(rows.max()), name)
@@ -151,7 +151,7 @@ def make_room_for_rows(store: Store, sheet: int, rows: int) -> None:
     table = store.program.sheets[sheet].table
     cells = rows * (len(table.columns) if table else 1)
     if cells > MOST_CELLS_IN_A_BATCH and store.count > 1:
-        raise TooWide(2 * cells // MOST_CELLS_IN_A_BATCH)
+        raise BatchTooLarge(2 * cells // MOST_CELLS_IN_A_BATCH)
 
 
 def _check_same_length(store: Store, sheet: int, first: tuple[int, int], other: tuple[int, int]) -> None:

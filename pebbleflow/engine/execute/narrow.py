@@ -9,42 +9,42 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebbleflow.engine.execute.closures import Closure, Lists
-from pebbleflow.engine.expr.context import Runs
+from pebbleflow.engine.execute.closures import Lists, RowFunction
+from pebbleflow.engine.expr.context import RowRuns
 from pebbleflow.engine.scalar.operands import NeedsArrays
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_runs
-from pebbleflow.engine.storage.store import Pending
+from pebbleflow.engine.storage.store import NotYetComputed
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import Block
-from pebbleflow.values import Column, Ints, Scalar, TooWide
+from pebbleflow.values import BatchTooLarge, Column, Ints, Scalar
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.recurrences import RowSweep
+    from pebbleflow.engine.execute.recurrences import RowRecurrence
 
 _MOST_STEPS_AT_ONCE = 500_000
 # The values of only so many steps are Python objects at one time.
 _STEPS_LISTED = 16_384
 
 
-def finish(sweep: RowSweep, executions: Ints, step: int) -> bool:
+def finish(sweep: RowRecurrence, executions: Ints, step: int) -> bool:
     """Take these executions from `step` to their ends. False if that takes arrays after all."""
     try:
         with np.errstate(all="ignore"):
             for execution in executions.tolist():
                 _Execution(sweep, execution).run(step)
-    except (NeedsArrays, Pending, TooWide, PebbleflowError):
+    except (NeedsArrays, NotYetComputed, BatchTooLarge, PebbleflowError):
         return False
     return True
 
 
 class _Execution:
-    def __init__(self, sweep: RowSweep, execution: int) -> None:
+    def __init__(self, sweep: RowRecurrence, execution: int) -> None:
         self._sweep, self._store, self._execution = sweep, sweep.store, execution
         self._sign, self._who, self._lists = sweep.sweep.sign, np.array([execution]), Lists()
         members = BlockIndex(sweep.sweep.blocks)
-        self._closures = {key: Closure(sweep, members, self._lists, *key, self._who) for key in sweep.parts}
+        self._closures = {key: RowFunction(sweep, members, self._lists, *key, self._who) for key in sweep.parts}
         for block, column in sweep.parts:
             self._lists.column(block.sheet, column)
         self._done: list[tuple[Block, int, int, Column]] = []
@@ -70,7 +70,7 @@ class _Execution:
         """Run steps in which the same blocks are due, until a stop column is TRUE. Gives the next step."""
         for block, column, lag in due:
             top, bottom = self._rows(start, stop, lag)
-            frame = Runs(self._store, block, column, top, np.array([bottom - top + 1]), self._who)
+            frame = RowRuns(self._store, block, column, top, np.array([bottom - top + 1]), self._who)
             for prefetch in self._closures[block, column].prefetches:
                 prefetch.calculate(frame, top)
         for first in range(start, stop, _STEPS_LISTED):
@@ -119,7 +119,7 @@ class _Execution:
                 continue
             values += [None] * (bottom - top + 1)
             for piece in self._store.column(sheet, column).overlapping(top, bottom):
-                if isinstance(piece, Piece):
+                if isinstance(piece, Chunk):
                     first, last = max(top, piece.top), min(bottom, piece.bottom)
                     rows = np.array([first]), np.array([last - first + 1])
                     values[first : last + 1] = read_runs(self._store, sheet, column, self._who, *rows).to_list()

@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pebbleflow.engine.execute import iteration, lengths, narrow
-from pebbleflow.engine.expr.context import Frame
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.expr.context import EvaluationContext
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.ir.program import Block, Stops
-from pebbleflow.ir.recurrences import Sweep
+from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.validate import circular_length
 from pebbleflow.values import Column, Ints, segments
 
 if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Calculation
+    from pebbleflow.engine.execute.evaluator import Evaluator
 
 # With so few executions left, and so many steps, Python's scalars beat arrays.
 _NARROW_EXECUTIONS = 16
 _NARROW_STEPS = 48
 
 
-def run(calculation: Calculation, sweep: Sweep) -> None:
+def run(calculation: Evaluator, sweep: Recurrence) -> None:
     if sweep.by_rows:
-        RowSweep(calculation, sweep).run()
+        RowRecurrence(calculation, sweep).run()
         return
     lagging = list(zip(sweep.blocks, sweep.lags, strict=True))
     steps = [sweep.sign * edge + lag for block, lag in lagging for edge in (block.left, block.right)]
@@ -37,8 +37,8 @@ def run(calculation: Calculation, sweep: Sweep) -> None:
                 calculation.fill(block, column)
 
 
-class RowSweep:
-    def __init__(self, calculation: Calculation, sweep: Sweep) -> None:
+class RowRecurrence:
+    def __init__(self, calculation: Evaluator, sweep: Recurrence) -> None:
         self.calculation, self.store, self.sweep = calculation, calculation.store, sweep
         self.lagging = list(zip(sweep.blocks, sweep.lags, strict=True))
         sheets = self.store.program.sheets
@@ -58,7 +58,7 @@ class RowSweep:
         self._rows_made = 0
 
     def _room(self, sheet: int, rule: Stops) -> Ints:
-        return self.calculation.patiently(lambda: lengths.room_for(self.calculation, sheet, rule))
+        return self.calculation.resolve_and_retry(lambda: lengths.room_for(self.calculation, sheet, rule))
 
     def run(self) -> None:
         first = step = min(self.steps(block, lag)[0] for block, lag in self.lagging)
@@ -76,11 +76,11 @@ class RowSweep:
         if sheet in self._rows:
             return self._rows[sheet]
         if sheet not in self.sweep.open_sheets:
-            return self.calculation.patiently(lambda: self.store.length(sheet))
+            return self.calculation.resolve_and_retry(lambda: self.store.length(sheet))
         if sheet in following:
             raise circular_length(self.store.program, following)
         rule = self.store.program.sheets[sheet].rows
-        return self.calculation.patiently(
+        return self.calculation.resolve_and_retry(
             lambda: lengths.rows_by(self.calculation, sheet, rule, lambda s: self.length(s, (*following, sheet)))
         )
 
@@ -128,7 +128,7 @@ class RowSweep:
                 row = self.sweep.sign * (step - lag)
                 executions = self._executions(block, row)
                 columns = range(block.left, block.right + 1)
-                due += [(Frame(self.store, block, column, row, executions), row) for column in columns]
+                due += [(EvaluationContext(self.store, block, column, row, executions), row) for column in columns]
         iterated = iteration.iterate_frames(self.calculation, due) if self.sweep.circular else None
         for index, (frame, row) in enumerate(due):
             values = iterated[index] if iterated else self._calculate(frame, row)
@@ -138,9 +138,9 @@ class RowSweep:
                 self._rows_made += frame.lanes
                 lengths.make_room_for_rows(self.store, frame.sheet, self._rows_made)
 
-    def _calculate(self, frame: Frame, row: int) -> Column:
-        values = self.calculation.patiently(lambda: self.calculation.single_values(frame))
-        self.store.put(frame.sheet, frame.column, Piece(row, row, values, None, frame.executions))
+    def _calculate(self, frame: EvaluationContext, row: int) -> Column:
+        values = self.calculation.resolve_and_retry(lambda: self.calculation.single_values(frame))
+        self.store.put(frame.sheet, frame.column, Chunk(row, row, values, None, frame.executions))
         return values
 
     def note_stops(self, sheet: int, executions: Ints | None, row: int, values: Column) -> None:

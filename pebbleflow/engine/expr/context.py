@@ -11,7 +11,7 @@ import numpy as np
 from pebbleflow.engine.expr import workbook_facts as surroundings
 from pebbleflow.engine.storage.column_reads import read_cells, read_row, read_runs
 from pebbleflow.engine.storage.ranges import StoreCells
-from pebbleflow.engine.storage.store import Store, Varies
+from pebbleflow.engine.storage.store import DependsOnBatch, Store
 from pebbleflow.formula.tree import Bound, Ref, counts_from_last
 from pebbleflow.functions.parameters import Value
 from pebbleflow.ir.program import Block
@@ -24,7 +24,7 @@ class NeedsRow(Exception):
     """What was being calculated once for each execution turns out to depend on the row."""
 
 
-class Frame:
+class EvaluationContext:
     """Lanes in one column of a block. This base kind is a single row, in some executions (None: all)."""
 
     # Set just before a function is called, for its context.
@@ -39,7 +39,7 @@ class Frame:
 
     @property
     def one_per_execution(self) -> bool:
-        return type(self) is Frame
+        return type(self) is EvaluationContext
 
     @property
     def executions(self) -> Ints | None:
@@ -84,7 +84,7 @@ class Frame:
     def variable(self, name: str) -> Value | None:
         return self.variables.get(name)
 
-    def with_variables(self, variables: dict[str, Value]) -> Frame:
+    def with_variables(self, variables: dict[str, Value]) -> EvaluationContext:
         frame = object.__new__(type(self))
         frame.__dict__.update(self.__dict__)
         frame.variables = self.variables | variables
@@ -96,7 +96,7 @@ class Frame:
 
     # The rest is what functions see: `functions.parameters.Context`.
 
-    def at_lanes(self, lanes: Ints) -> Frame:
+    def at_lanes(self, lanes: Ints) -> EvaluationContext:
         return SomeLanes(self, lanes)
 
     @property
@@ -133,7 +133,7 @@ class Frame:
     def random(self) -> Floats:
         store = self.store
         if store.base is store and store.program.driver:
-            raise Varies
+            raise DependsOnBatch
         state = np.zeros(self.lanes, np.uint64)
         ids = store.ids if self.executions is None else store.ids[self.executions]
         for part in (store.settings.seed % 2**63, ids, self.sheet, self.rows, self.column, self.call_number):
@@ -154,7 +154,7 @@ class Frame:
         return surroundings.without_subtotals(self.store, reference, hidden=hidden, filtered=filtered, nested=nested)
 
 
-class Runs(Frame):
+class RowRuns(EvaluationContext):
     """Consecutive rows from `top`: `heights[i]` of them in `executions[i]` (None: in execution i)."""
 
     def __init__(
@@ -183,10 +183,10 @@ class Runs(Frame):
         return values if len(values) == 1 else values.repeat(self._heights)
 
 
-class SomeLanes(Frame):
+class SomeLanes(EvaluationContext):
     """Lanes picked from another frame, perhaps more than once each."""
 
-    def __init__(self, parent: Frame, lanes: Ints) -> None:
+    def __init__(self, parent: EvaluationContext, lanes: Ints) -> None:
         super().__init__(parent.store, parent.block, parent.column, parent.row, None)
         self._parent, self._picked, self.lanes = parent, lanes, len(lanes)
         self.in_array, self.call_number, self.repetition = parent.in_array, parent.call_number, parent.repetition

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame
-from pebbleflow.engine.expr.expressions import Cells, Expression
+from pebbleflow.engine.expr.context import EvaluationContext
+from pebbleflow.engine.expr.expressions import CellRead, Expression
 from pebbleflow.formula.tree import Call, Node, Ref, Variable, references, walk
 from pebbleflow.functions.calling import SCALARS
 from pebbleflow.functions.parameters import Takes, Value
@@ -67,9 +67,9 @@ class Distinct(Expression):
 
     def __init__(self, inner: Expression, cells: Sequence[Ref], by_execution: bool) -> None:
         self._inner, self._by_execution, self.in_array = inner, by_execution, inner.in_array
-        self._cells = [Cells(ref, False) for ref in dict.fromkeys(cells)]
+        self._cells = [CellRead(ref, False) for ref in dict.fromkeys(cells)]
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         if frame.lanes < _FEWEST_LANES or (self._by_execution and frame.one_per_execution):
             return self._inner.raw(frame)
         keys = []

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame, NeedsRow
+from pebbleflow.engine.expr.context import EvaluationContext, NeedsRow
 from pebbleflow.engine.storage.ranges import StoreCells
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Ref, Unsupported
@@ -27,15 +27,15 @@ class Expression:
     # Ranges are read whole here, and not cut down to the formula's own row or column.
     in_array = False
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         """The result, with references left as they are."""
         raise NotImplementedError
 
-    def value(self, frame: Frame) -> Column | Grids:
+    def value(self, frame: EvaluationContext) -> Column | Grids:
         return read(self.raw(frame), frame, self.in_array)
 
 
-def read(value: Value, frame: Frame, in_array: bool) -> Column | Grids:
+def read(value: Value, frame: EvaluationContext, in_array: bool) -> Column | Grids:
     if isinstance(value, Column | Grids):
         return value
     if isinstance(value, Union | Lambda):
@@ -54,7 +54,7 @@ class Constant(Expression):
     def __init__(self, value: Column | Grids) -> None:
         self._value, self.is_cheap = value, isinstance(value, Column)
 
-    def raw(self, frame: Frame) -> Column | Grids:
+    def raw(self, frame: EvaluationContext) -> Column | Grids:
         return self._value
 
     value = raw
@@ -64,19 +64,19 @@ class Refused(Expression):
     def __init__(self, fault: Unsupported) -> None:
         self._fault = fault
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         raise PebbleflowError(self._fault.cause, fix=self._fault.fix)
 
 
-class Cells(Expression):
+class CellRead(Expression):
     def __init__(self, ref: Ref, in_array: bool) -> None:
         self.ref, self.in_array = ref, in_array
         self.is_cheap = not ref.ranged and (ref.top, ref.left) == (ref.bottom, ref.right)
 
-    def raw(self, frame: Frame) -> Reference:
+    def raw(self, frame: EvaluationContext) -> Reference:
         return frame.resolve(self.ref)
 
-    def value(self, frame: Frame) -> Column | Grids:
+    def value(self, frame: EvaluationContext) -> Column | Grids:
         if not self.is_cheap:
             return self.raw(frame).grids() if self.in_array else super().value(frame)
         sheet, (row, moves), column = self.ref.sheet, self.ref.top, self.ref.left.at(frame.column)
@@ -88,13 +88,13 @@ class Deferred:
     """An argument as a branching function sees it: `functions.parameters.Unevaluated`."""
 
     expression: Expression
-    frame: Frame
+    frame: EvaluationContext
     keeps_references: bool
     is_omitted: bool
 
     @property
     def is_cheap(self) -> bool:
-        return self.expression.is_cheap and not (self.keeps_references and isinstance(self.expression, Cells))
+        return self.expression.is_cheap and not (self.keeps_references and isinstance(self.expression, CellRead))
 
     def value(self, lanes: Ints | None = None) -> Column | Grids:
         return self.expression.value(self.frame if lanes is None else self.frame.at_lanes(lanes))
@@ -116,7 +116,7 @@ class FunctionCall(Expression):
         self.function, self.in_array, self._number = function, in_array, number
         self._arguments = [(argument, function.parameter(index).takes) for index, argument in enumerate(arguments)]
 
-    def raw(self, frame: Frame, keeps_references: bool = True) -> Value:
+    def raw(self, frame: EvaluationContext, keeps_references: bool = True) -> Value:
         values: list[Any] = []
         for argument, takes in self._arguments:
             if takes is Takes.LAZY:
@@ -128,7 +128,7 @@ class FunctionCall(Expression):
         frame.in_array, frame.call_number = self.in_array, self._number
         return call(self.function, values, frame)
 
-    def value(self, frame: Frame) -> Column | Grids:
+    def value(self, frame: EvaluationContext) -> Column | Grids:
         return read(self.raw(frame, keeps_references=False), frame, self.in_array)
 
 
@@ -156,7 +156,7 @@ class Arithmetic(Expression):
         self._kernel = KERNELS.get(function.name, function.body)
         self.is_cheap = left.is_cheap and right.is_cheap
 
-    def raw(self, frame: Frame) -> Any:
+    def raw(self, frame: EvaluationContext) -> Any:
         left, right = self._left.value(frame), self._right.value(frame)
         if type(left) is Column is type(right) and left.only(NUMBER) and right.only(NUMBER):
             try:
@@ -172,7 +172,7 @@ class Arithmetic(Expression):
 
     def _operand(self, expression: Expression, value: Column | Grids) -> Column | Grids:
         """MAX skips text in a cell, but not text that is given to it directly."""
-        if isinstance(expression, Cells) and isinstance(value, Column) and self._function.name in ("MAX", "MIN"):
+        if isinstance(expression, CellRead) and isinstance(value, Column) and self._function.name in ("MAX", "MIN"):
             return replace(Grids.from_column(value), direct=None)
         return value
 
@@ -188,19 +188,19 @@ class RowFree(Expression):
         self._kept: dict[tuple[int, str], Value] = {}
         self.is_cheap, self.in_array = inner.is_cheap, inner.in_array
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         return self._calculate(frame, "raw")
 
-    def value(self, frame: Frame) -> Column | Grids:
+    def value(self, frame: EvaluationContext) -> Column | Grids:
         return self._calculate(frame, "value")
 
-    def _calculate(self, frame: Frame, way: str) -> Any:
+    def _calculate(self, frame: EvaluationContext, way: str) -> Any:
         if self._needs_row or (frame.one_per_execution and not self._same_in_all):
             return getattr(self._inner, way)(frame)
         store = frame.store.base if self._same_in_all else frame.store
         if (value := self._kept.get((frame.column, way))) is None:
             try:
-                value = getattr(self._inner, way)(Frame(store, frame.block, frame.column, None, None))
+                value = getattr(self._inner, way)(EvaluationContext(store, frame.block, frame.column, None, None))
             except NeedsRow:
                 self._needs_row = True
                 return getattr(self._inner, way)(frame)
@@ -209,7 +209,7 @@ class RowFree(Expression):
         return _for_lanes(value, frame, store is not frame.store)
 
 
-def _for_lanes(value: Value, frame: Frame, from_base: bool) -> Value:
+def _for_lanes(value: Value, frame: EvaluationContext, from_base: bool) -> Value:
     if from_base and isinstance(value, Reference):
         return replace(value, source=StoreCells(frame.store), executions=frame.executions)
     if from_base and isinstance(value, Union):

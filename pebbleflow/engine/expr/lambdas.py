@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import count
 
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression, read
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.functions.calling import SCALARS, call
@@ -25,7 +25,7 @@ class Name(Expression):
     def __init__(self, name: str, defined: Callable[[], Expression | None]) -> None:
         self._name, self._defined = name, defined
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         if (value := frame.variable(self._name)) is not None:
             return value
         return Column.of(NAME) if (expression := self._defined()) is None else expression.raw(frame)
@@ -37,14 +37,14 @@ class Let(Expression):
     def __init__(self, bindings: Sequence[tuple[str, Expression]], result: Expression) -> None:
         self._bindings, self._result = bindings, result
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         for name, expression in self._bindings:
             frame = frame.with_variables({name: expression.raw(frame)})
         return self._result.raw(frame)
 
 
 class Closure(Lambda):
-    def __init__(self, names: Sequence[str], body: Expression, frame: Frame) -> None:
+    def __init__(self, names: Sequence[str], body: Expression, frame: EvaluationContext) -> None:
         self._names, self._body, self._frame = names, body, frame
         self.parameters = len(names)
         self._calls = count()
@@ -69,14 +69,14 @@ class MakeClosure(Expression):
     def __init__(self, names: Sequence[str], body: Expression) -> None:
         self._names, self._body = names, body
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         return Closure(self._names, self._body, frame)
 
 
 class BuiltIn(Lambda):
     """A function given where a LAMBDA is wanted, as in `BYROW(A1:C9,SUM)`."""
 
-    def __init__(self, function: Function, frame: Frame) -> None:
+    def __init__(self, function: Function, frame: EvaluationContext) -> None:
         self._function, self._frame = function, frame
         self.parameters = -1
 
@@ -100,7 +100,7 @@ class MakeBuiltIn(Expression):
     def __init__(self, function: Function) -> None:
         self._function = function
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         return BuiltIn(self._function, frame)
 
 
@@ -110,7 +110,7 @@ class Apply(Expression):
     def __init__(self, callee: Expression, arguments: Sequence[Expression | None]) -> None:
         self._callee, self._arguments = callee, arguments
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         callee, store = self._callee.raw(frame), frame.store
         if not isinstance(callee, Lambda):
             return callee if isinstance(callee, Column) and callee.only(ERROR) else Column.of(VALUE)

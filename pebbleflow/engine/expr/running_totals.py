@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.storage.column_reads import read_row
 from pebbleflow.formula.tree import Call, Ref, counts_from_last
@@ -43,7 +43,7 @@ class Running(Expression):
         self._operation, self._nothing = _FOLDS[name]
         self._ref, self._plain, self.in_array = ref, plain, plain.in_array
 
-    def raw(self, frame: Frame) -> Value:
+    def raw(self, frame: EvaluationContext) -> Value:
         ref, store, down = self._ref, frame.store, self._ref.bottom.moves
         if (down and frame.row is None) or store.reads is not None or store.program.iteration:
             return self._plain.raw(frame)

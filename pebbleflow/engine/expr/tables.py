@@ -9,7 +9,7 @@ import numpy as np
 
 from pebbleflow.directives import CellReference
 from pebbleflow.directives.batch import Fault
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.storage.column_reads import read_row, read_runs
 from pebbleflow.engine.storage.failures import Failure
@@ -82,7 +82,7 @@ class TransformedColumn(Expression):
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def raw(self, frame: Frame) -> Column:
+    def raw(self, frame: EvaluationContext) -> Column:
         stack = frame.store.transformed[frame.sheet]
         values = stack.table[self._name]
         if frame.lanes == len(values) and stack.executions == frame.store.count:

@@ -10,7 +10,7 @@ from pebbleflow.engine.expr.distinct import Distinct, scans_a_table
 from pebbleflow.engine.expr.expressions import (
     KERNELS,
     Arithmetic,
-    Cells,
+    CellRead,
     Constant,
     Expression,
     FunctionCall,
@@ -64,7 +64,7 @@ class Translator:
                 return Constant(Grids.from_rows([[item.value for item in row] for row in rows])), _BY_RUN
             case Ref():
                 fixed = _BY_RUN if self._is_settled(node.sheet) else _BY_EXECUTION
-                return Cells(node, in_array), _BY_CELL if node.top.moves or node.bottom.moves else fixed
+                return CellRead(node, in_array), _BY_CELL if node.top.moves or node.bottom.moves else fixed
             case Variable(name):
                 return Name(name, lambda: self._defined(name)), _BY_CELL
             case Unsupported():

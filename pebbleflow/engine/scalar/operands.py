@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from pebbleflow.engine.expr.context import Frame
+from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.formula.tree import Bound
 from pebbleflow.functions.calling import SCALARS, call
 from pebbleflow.functions.lifting import corner
@@ -67,7 +67,7 @@ def is_single(value: Value) -> bool:
 class Site:
     """One call in a formula. `by_arrays` takes a value for each single operand, and remembers its results."""
 
-    def __init__(self, function: Function, operands: list[Operand], frame: Frame) -> None:
+    def __init__(self, function: Function, operands: list[Operand], frame: EvaluationContext) -> None:
         self.function, self.operands, self.frame = function, operands, frame
         self.runners = [operand.run for operand in operands if operand.area is None]
         self.by_arrays: Callable[..., Any] = lru_cache(_REMEMBERED_CALLS, typed=True)(self._call)

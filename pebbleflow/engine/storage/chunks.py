@@ -16,7 +16,7 @@ _LONGEST_MERGED = 1024
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class Chunk:
     """Rows `top` to `bottom`, execution after execution. Rows that an execution lacks are blank."""
 
     top: int
@@ -31,11 +31,11 @@ class Piece:
     _sizes: Ints | None = None
 
     @staticmethod
-    def of(top: int, sizes: Ints, values: Column) -> Piece:
+    def of(top: int, sizes: Ints, values: Column) -> Chunk:
         """From the number of rows in each execution, or in all alike."""
         longest = int(sizes[0] if len(sizes) == 1 else sizes.max())
         offsets = None if len(sizes) == 1 or int(sizes.min()) == longest else segments.offsets_of(sizes)
-        return Piece(top, top + longest - 1, values, offsets, _sizes=sizes)
+        return Chunk(top, top + longest - 1, values, offsets, _sizes=sizes)
 
     @property
     def height(self) -> int:
@@ -68,12 +68,12 @@ class Piece:
             members
         ] * present
 
-    def part(self, top: int, bottom: int) -> Piece:
+    def part(self, top: int, bottom: int) -> Chunk:
         offsets = np.arange(0, len(self.values) + 1, self.height) if self.offsets is None else self.offsets
         sizes = np.clip(np.diff(offsets) - (top - self.top), 0, bottom - top + 1)
         values = self.values.take(segments.spans(offsets[:-1] + (top - self.top), sizes))
         kept = None if self.offsets is None else segments.offsets_of(sizes)
-        return Piece(top, bottom, values, kept, self.executions, self.shared)
+        return Chunk(top, bottom, values, kept, self.executions, self.shared)
 
 
 @dataclass(slots=True, eq=False)
@@ -94,15 +94,15 @@ class SheetColumn:
 
     __slots__ = ("pieces", "tops")
 
-    def __init__(self, pieces: list[Piece | Waiting]) -> None:
+    def __init__(self, pieces: list[Chunk | Waiting]) -> None:
         self.pieces = pieces
         self.tops = [piece.top for piece in pieces]
 
-    def at(self, row: int) -> Piece | Waiting | None:
+    def at(self, row: int) -> Chunk | Waiting | None:
         index = bisect_right(self.tops, row) - 1
         return self.pieces[index] if index >= 0 and self.pieces[index].bottom >= row else None
 
-    def overlapping(self, top: int, bottom: int) -> list[Piece | Waiting]:
+    def overlapping(self, top: int, bottom: int) -> list[Chunk | Waiting]:
         return self.pieces[slice(*self._span(top, bottom))]
 
     def _span(self, top: int, bottom: int) -> tuple[int, int]:
@@ -111,7 +111,7 @@ class SheetColumn:
             first -= 1
         return first, bisect_right(self.tops, bottom)
 
-    def put(self, top: int, bottom: int, piece: Piece | Waiting | None) -> None:
+    def put(self, top: int, bottom: int, piece: Chunk | Waiting | None) -> None:
         """Replace rows `top` to `bottom` with a piece that lies within them, or with nothing."""
         first, stop = self._span(top, bottom)
         pieces = [] if piece is None or piece.bottom < piece.top else [piece]
@@ -133,6 +133,6 @@ class SheetColumn:
             if above.bottom + 1 != below.top or not above.height <= below.height <= _LONGEST_MERGED:
                 return
             values = Column.concat([above.values, below.values])
-            self.pieces[index - 1 : index + 1] = [Piece(above.top, below.bottom, values, shared=below.shared)]
+            self.pieces[index - 1 : index + 1] = [Chunk(above.top, below.bottom, values, shared=below.shared)]
             del self.tops[index]
             index -= 1

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pebbleflow.engine.storage.chunks import Piece, SheetColumn, Waiting
-from pebbleflow.engine.storage.store import Pending, Store, Varies
+from pebbleflow.engine.storage.chunks import Chunk, SheetColumn, Waiting
+from pebbleflow.engine.storage.store import DependsOnBatch, NotYetComputed, Store
 from pebbleflow.formula.tree import LAST, counts_from_last
 from pebbleflow.values import Column, Ints, segments
 
@@ -19,8 +19,8 @@ def not_ready(waiting: Waiting, column: int, rows: Ints | range) -> NoReturn:
     if waiting.refusal:
         raise waiting.refusal.with_traceback(None)
     if waiting.block is None:
-        raise Varies
-    raise Pending(waiting.block, column, rows)
+        raise DependsOnBatch
+    raise NotYetComputed(waiting.block, column, rows)
 
 
 def has_footer(source: SheetColumn) -> bool:
@@ -50,7 +50,7 @@ def read_row(store: Store, sheet: int, column: int, executions: Ints | None, row
     return _from_piece(store, piece, executions, np.array([row - piece.top]))
 
 
-def _from_piece(store: Store, piece: Piece, executions: Ints | None, ranks: Ints) -> Column:
+def _from_piece(store: Store, piece: Chunk, executions: Ints | None, ranks: Ints) -> Column:
     starts, sizes = piece.locate(executions, store.count)
     if len(ranks) == 1 and 0 <= ranks[0] < np.min(sizes):
         return piece.values.take(starts + ranks)
@@ -66,7 +66,7 @@ def read_cells(store: Store, sheet: int, column: int, executions: Ints | None, r
     if store.reads is not None:
         store.reads.append((sheet, top, column, bottom, column))
     pieces = source.overlapping(top, bottom)
-    if len(pieces) == 1 and isinstance(pieces[0], Piece) and not has_footer(source):
+    if len(pieces) == 1 and isinstance(pieces[0], Chunk) and not has_footer(source):
         return _from_piece(store, pieces[0], executions, rows - pieces[0].top)
     executions = np.arange(store.count) if executions is None else executions
     rows, executions = (rows, np.broadcast_to(0, len(rows))) if store.count == 1 else (rows, executions)
@@ -82,8 +82,8 @@ def read_cells(store: Store, sheet: int, column: int, executions: Ints | None, r
 
 
 def _by_piece(
-    store: Store, sheet: int, source: SheetColumn, pieces: list[Piece | Waiting], executions: Ints, rows: Ints
-) -> list[tuple[Piece | Waiting, Ints, Ints]]:
+    store: Store, sheet: int, source: SheetColumn, pieces: list[Chunk | Waiting], executions: Ints, rows: Ints
+) -> list[tuple[Chunk | Waiting, Ints, Ints]]:
     """Each piece that is read, the lanes that read it, and their rows counted from its top."""
     found = []
     if has_footer(source) and _reaches_footer(store, sheet, source, int(rows.max())):
@@ -113,7 +113,7 @@ def read_runs(store: Store, sheet: int, column: int, executions: Ints | None, to
     if not total:
         return Column(np.empty(0))
     top, bottom = int(tops.min()), int(ends.max()) - 1
-    placed: list[tuple[Piece | Waiting, Any]] = [(piece, piece.top) for piece in source.overlapping(top, bottom)]
+    placed: list[tuple[Chunk | Waiting, Any]] = [(piece, piece.top) for piece in source.overlapping(top, bottom)]
     if has_footer(source) and _reaches_footer(store, sheet, source, bottom):
         under = source.overlapping(*_UNDER_TABLE)
         placed = [(piece, store.actual_rows(sheet, piece.top, executions)) for piece in under] + placed
@@ -138,12 +138,12 @@ def read_runs(store: Store, sheet: int, column: int, executions: Ints | None, to
     return Column.scatter(total, parts)
 
 
-def _extent(store: Store, piece: Piece | Waiting, executions: Ints | None) -> tuple[Any, Any]:
+def _extent(store: Store, piece: Chunk | Waiting, executions: Ints | None) -> tuple[Any, Any]:
     return (0, piece.bottom - piece.top + 1) if isinstance(piece, Waiting) else piece.locate(executions, store.count)
 
 
 def _read_run(
-    store: Store, column: int, placed: list[tuple[Piece | Waiting, Any]], executions: Ints | None, top: int, bottom: int
+    store: Store, column: int, placed: list[tuple[Chunk | Waiting, Any]], executions: Ints | None, top: int, bottom: int
 ) -> Column:
     """One run, by slices."""
     parts = []

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.formula.tree import LAST
 from pebbleflow.functions.number_formats.formatting import as_displayed
 from pebbleflow.ir.program import Fixed, Program
@@ -22,7 +22,7 @@ class DisplayedPrecision:
                 self._stored[sheet, column][row] = code
         self._runs = cache(self._find_runs)
 
-    def rounded(self, sheet: int, column: int, piece: Piece) -> Piece:
+    def rounded(self, sheet: int, column: int, piece: Chunk) -> Chunk:
         values = piece.values
         if (sheet, column) not in self._stored or not values.has(NUMBER):
             return piece

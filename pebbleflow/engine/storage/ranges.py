@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pebbleflow.engine.storage.chunks import Piece
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import has_footer, read_cells, read_row, read_runs, used_rows
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.functions.lifting import merge_grids
@@ -111,7 +111,7 @@ def is_shared(store: Store, sheet: int, column: int, top: int, bottom: int) -> b
         return False
     pieces = source.pieces if has_footer(source) else source.overlapping(top, bottom)
     in_base = store.base.column(sheet, column).overlapping(top, bottom)
-    return all(isinstance(piece, Piece) and piece.shared for piece in (*in_base, *pieces))
+    return all(isinstance(piece, Chunk) and piece.shared for piece in (*in_base, *pieces))
 
 
 def _read(store: Store, sheet: int, columns: range, executions: Ints | None, tops: Ints, bottoms: Ints) -> Grids:

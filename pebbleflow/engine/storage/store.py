@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pebbleflow.engine.storage.chunks import Piece, SheetColumn, Waiting
+from pebbleflow.engine.storage.chunks import Chunk, SheetColumn, Waiting
 from pebbleflow.engine.storage.failures import Failing, Failure
 from pebbleflow.engine.storage.precision import DisplayedPrecision
 from pebbleflow.formula.tree import LAST
@@ -59,14 +59,14 @@ class SharedSettings:
         raise Volatile
 
 
-class Pending(Exception):
+class NotYetComputed(Exception):
     """A formula needs rows of a block, or a sheet's length, that are not calculated yet."""
 
     def __init__(self, work: Block | Length, column: int = 0, rows: Ints | range = range(0)) -> None:
         self.work, self.column, self.rows = work, column, rows
 
 
-class Varies(Exception):
+class DependsOnBatch(Exception):
     """What was being calculated once for the whole run turns out to differ between executions."""
 
 
@@ -128,14 +128,14 @@ class Store:
             sheets.append(dict(columns))
         return sheets
 
-    def _stored(self, sheet: int, column: int) -> list[Piece | Waiting]:
-        pieces: list[Piece | Waiting] = [Waiting(b.top, b.bottom, b) for b in self.index.in_column(sheet, column)]
+    def _stored(self, sheet: int, column: int) -> list[Chunk | Waiting]:
+        pieces: list[Chunk | Waiting] = [Waiting(b.top, b.bottom, b) for b in self.index.in_column(sheet, column)]
         if constants := self._constants[sheet].get(column):
             rows = np.array(sorted(constants))
             values = Column.from_list([constants[row] for row in rows.tolist()])
             cuts = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
             for start, stop in zip(cuts, cuts[1:], strict=False):
-                piece = Piece(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
+                piece = Chunk(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
                 pieces.append(self._as_held(sheet, column, piece))
         return sorted(pieces, key=lambda piece: piece.top)
 
@@ -143,10 +143,10 @@ class Store:
     def _precision(self) -> DisplayedPrecision:
         return DisplayedPrecision(self.program)
 
-    def _as_held(self, sheet: int, column: int, piece: Piece) -> Piece:
+    def _as_held(self, sheet: int, column: int, piece: Chunk) -> Chunk:
         return self.base._precision.rounded(sheet, column, piece) if self.program.displayed_formats else piece
 
-    def put(self, sheet: int, column: int, piece: Piece, bottom: int | None = None) -> None:
+    def put(self, sheet: int, column: int, piece: Chunk, bottom: int | None = None) -> None:
         """Keep calculated rows. `bottom` is how far the rows that were waiting for them reach."""
         piece.shared = self.base is self
         target = self.column(sheet, column)
@@ -161,7 +161,7 @@ class Store:
         plan = self.program.sheets[sheet]
         if isinstance(plan.rows, Fixed):
             return np.array([plan.table.stored_rows if plan.table else 0])
-        raise Pending(Length(sheet))
+        raise NotYetComputed(Length(sheet))
 
     def has_length(self, sheet: int) -> bool:
         return sheet in self._lengths

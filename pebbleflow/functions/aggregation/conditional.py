@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.functions.matching.criteria import Criteria
-from pebbleflow.functions.matching.runs import Runs
+from pebbleflow.functions.matching.runs import KeyRuns
 from pebbleflow.functions.matching.selection import summarize
 from pebbleflow.functions.matching.windows import windows_of
 from pebbleflow.functions.parameters import Context, ReferenceOnly, Values
@@ -17,7 +17,7 @@ from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.values.coerce import error_where, first_error
 
 # Given a range's cells, how to sum up runs of them.
-Aggregate = Callable[[Column], Callable[[Runs], Column]]
+Aggregate = Callable[[Column], Callable[[KeyRuns], Column]]
 
 _PAIRS = (ReferenceOnly, Values)
 
@@ -113,10 +113,10 @@ def _aggregate(aggregate: Aggregate, values: Reference, pairs: Sequence[Any], co
     return summarize(windows, list(zip(windows.ranges[1:], criteria, strict=True)), summary).with_errors(errors)
 
 
-def _or_first_error(summary: Callable[[Runs], Column], cells: Column) -> Callable[[Runs], Column]:
+def _or_first_error(summary: Callable[[KeyRuns], Column], cells: Column) -> Callable[[KeyRuns], Column]:
     error_positions = np.where(cells.mask(ERROR), np.arange(len(cells)), np.inf)
 
-    def checked(runs: Runs) -> Column:
+    def checked(runs: KeyRuns) -> Column:
         first = runs.reduce(np.minimum, error_positions, np.inf)
         failed = np.isfinite(first)
         return Column.where(failed, cells.take(np.where(failed, first, 0).astype(np.int64)), summary(runs))
@@ -128,21 +128,21 @@ def _numbers(cells: Column, otherwise: float) -> Floats:
     return cells.data if cells.only(NUMBER) else np.where(cells.mask(NUMBER), cells.data, otherwise)
 
 
-def _sum(cells: Column) -> Callable[[Runs], Column]:
+def _sum(cells: Column) -> Callable[[KeyRuns], Column]:
     numbers = _numbers(cells, 0.0)
     return lambda runs: Column(runs.reduce(np.add, numbers, 0.0))
 
 
-def _average(cells: Column) -> Callable[[Runs], Column]:
+def _average(cells: Column) -> Callable[[KeyRuns], Column]:
     numbers, is_number = _numbers(cells, 0.0), cells.mask(NUMBER)
 
-    def average(runs: Runs) -> Column:
+    def average(runs: KeyRuns) -> Column:
         counts = runs.count(is_number)
         return Column(runs.reduce(np.add, numbers, 0.0) / np.maximum(counts, 1)).with_error(DIV0, counts == 0)
 
     return average
 
 
-def _extreme(operation: np.ufunc, empty: float, cells: Column) -> Callable[[Runs], Column]:
+def _extreme(operation: np.ufunc, empty: float, cells: Column) -> Callable[[KeyRuns], Column]:
     numbers = _numbers(cells, empty)
     return lambda runs: Column(np.nan_to_num(runs.reduce(operation, numbers, empty), posinf=0, neginf=0))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pebbleflow.functions.dates.serials import whole
-from pebbleflow.functions.finance.schedules import Basis, Period, Schedule, only_if, settlement_period
+from pebbleflow.functions.finance.schedules import Basis, PaymentSchedule, Period, only_if, settlement_period
 from pebbleflow.functions.parameters import Booleans, Context, StrictNumbers, StrictWholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import Floats
@@ -118,7 +118,7 @@ def accrint(
 ) -> Floats:
     """The interest accrued on a security that pays coupons."""
     count = Basis.of(basis, context)
-    schedule = Schedule(first_interest, frequency, count)
+    schedule = PaymentSchedule(first_interest, frequency, count)
     # Excel counts from one coupon date, forward or back to settlement, and adds the periods before that date.
     pivot = np.where(from_issue, np.maximum(schedule.period_of(settlement - 1).number, -1), -1)
     regular = schedule.period_of(first_interest - 1).length

@@ -4,7 +4,7 @@ import numpy as np
 
 from pebbleflow.functions.dates.serials import whole
 from pebbleflow.functions.finance.payments import Payments
-from pebbleflow.functions.finance.schedules import Basis, Period, Schedule, only_if
+from pebbleflow.functions.finance.schedules import Basis, PaymentSchedule, Period, only_if
 from pebbleflow.functions.parameters import Context, StrictNumbers, StrictWholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import Floats, Ints, Mask, calendar, segments
@@ -60,10 +60,10 @@ def _odd_first(
     frequency: Floats,
     basis: Basis,
 ) -> tuple[Payments, Mask]:
-    regular = Schedule(maturity, frequency, basis).period_of(first_coupon)
+    regular = PaymentSchedule(maturity, frequency, basis).period_of(first_coupon)
     valid = regular.schedule.valid & basis.accepts(issue, settlement, first_coupon, maturity)
     valid &= (regular.start == regular.day) & (rate >= 0) & (redemption > 0)
-    period = Schedule(first_coupon, frequency, basis).period_of(settlement)
+    period = PaymentSchedule(first_coupon, frequency, basis).period_of(settlement)
     short = basis.days(issue, first_coupon) < period.length
     paid, run = _long_first(issue, settlement, first_coupon, period, valid)
     paid = np.where(short, basis.days(issue, first_coupon) / period.length, paid)
@@ -79,7 +79,7 @@ def _odd_last(
     settlement: Floats, maturity: Floats, last_interest: Floats, frequency: Floats, basis: Basis
 ) -> tuple[Floats, Floats, Floats]:
     """The regular periods before settlement, in all, and after it; NaN if the arguments are invalid."""
-    schedule = Schedule(maturity, frequency, basis)
+    schedule = PaymentSchedule(maturity, frequency, basis)
     valid = schedule.valid & basis.accepts(last_interest, settlement, maturity)
     counts = np.where(valid, -schedule.period_of(last_interest).number, 1)
     owner, start, end, final = _notional_periods(last_interest, schedule.months, counts, basis.date1904)

@@ -51,7 +51,7 @@ class Basis:
         return self.days(start, end) / self.year(start, end)
 
 
-class Schedule:
+class PaymentSchedule:
     """Coupon dates, numbered from an anchor, which is 0. If that ends its month, they all do."""
 
     def __init__(self, anchor: Floats, frequency: Floats, basis: Basis) -> None:
@@ -79,7 +79,7 @@ class Schedule:
 class Period:
     """The coupon period in which a day falls, by the number of the coupon that opens it."""
 
-    schedule: Schedule
+    schedule: PaymentSchedule
     number: Ints
     day: Ints
 
@@ -105,7 +105,7 @@ def settlement_period(
     settlement: Floats, maturity: Floats, frequency: Floats, basis: Floats, context: Context
 ) -> tuple[Period, Mask]:
     """The period in which a bond is bought, and whether the arguments are valid."""
-    schedule = Schedule(maturity, frequency, Basis.of(basis, context))
+    schedule = PaymentSchedule(maturity, frequency, Basis.of(basis, context))
     return schedule.period_of(settlement), schedule.valid & schedule.basis.accepts(settlement, maturity)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.functions.matching.keys import Distinct, Keys
+from pebbleflow.functions.matching.keys import DistinctKeys, Keys
 from pebbleflow.functions.wildcards import wildcard_expression
 from pebbleflow.values import BLANK, TEXT, Column, Floats, Ints, Mask, Scalar, arrow
 from pebbleflow.values.grids import at_lanes
@@ -65,7 +65,7 @@ class Criteria:
         values = Column.where(values.mask(BLANK), Column.of(0.0), values)
         if not values.has(TEXT):
             return Criteria.of(Test.EQUAL, values)
-        texts = Distinct(values.texts)
+        texts = DistinctKeys(values.texts)
         read = _parse_texts(texts.values, date1904)
         is_text, entries = values.mask(TEXT), texts.codes[values.text_codes()]
         if values.only(TEXT):
@@ -88,7 +88,7 @@ class Criteria:
         if not wild.any():
             return self
         wild = wild[operands.text_codes()] & operands.mask(TEXT) & (self.tests <= Test.DIFFERENT)
-        patterns = Distinct(operands.texts.take(arrow.from_numpy(operands.text_codes()[wild])))
+        patterns = DistinctKeys(operands.texts.take(arrow.from_numpy(operands.text_codes()[wild])))
         expressions = arrow.strings([f"(?i)^{wildcard_expression(text)}$" for text in patterns.values.to_pylist()])
         parts = [(~wild, operands.take(~wild)), (wild, Column(patterns.codes, TEXT, expressions))]
         tests = np.where(wild, np.where(self.tests == Test.DIFFERENT, Test.UNLIKE, Test.LIKE), self.tests)
@@ -135,7 +135,7 @@ def _parse_texts(texts: pa.Array, date1904: bool) -> Criteria:
             rest = pc.if_else(starts, pc.utf8_replace_slice(texts, 0, len(operator), ""), rest)
     numbers = parse_numbers(rest, date1904)
     operands = Column.where(np.isnan(numbers), Column.from_strings(rest), Column(numbers))
-    words = Distinct(arrow.strings(list(_WORDS))).find(pc.ascii_upper(rest))
+    words = DistinctKeys(arrow.strings(list(_WORDS))).find(pc.ascii_upper(rest))
     operands = Column.where(words >= 0, Column.from_list(_WORDS.values()).take(words), operands)
     empty = arrow.to_numpy(pc.binary_length(rest)) == 0
     # "" is met by blanks and empty text, "=" by blanks alone, and "<" or ">=" by nothing.

@@ -20,7 +20,7 @@ _FIXED_CODES = len(CellError) + 3
 _CODE_SHIFTS = np.array([0, 0, 0, 1, _FIXED_CODES - 1])
 
 
-class Distinct:
+class DistinctKeys:
     """The distinct values of an Arrow array, and the number of each of its values among them."""
 
     def __init__(self, values: pa.Array) -> None:
@@ -57,8 +57,8 @@ class Keys:
         self.date1904 = date1904
 
     @cached_property
-    def _texts(self) -> Distinct:
-        return Distinct(arrow.strings([]) if self.cells.texts is None else fold(self.cells.texts))
+    def _texts(self) -> DistinctKeys:
+        return DistinctKeys(arrow.strings([]) if self.cells.texts is None else fold(self.cells.texts))
 
     @cached_property
     def data(self) -> Floats:
@@ -72,8 +72,8 @@ class Keys:
         return _per_text(values, self._texts.find(fold(values.texts)))
 
     @cached_property
-    def _numbers(self) -> Distinct:
-        return Distinct(_numbers_in(self.cells))
+    def _numbers(self) -> DistinctKeys:
+        return DistinctKeys(_numbers_in(self.cells))
 
     @property
     def code_count(self) -> int:
@@ -114,7 +114,7 @@ class Keys:
         if values.texts is None:
             return values.data
         values, known = values.trimmed(), self._collated
-        texts = Distinct(fold(values.texts))
+        texts = DistinctKeys(fold(values.texts))
         keys = map(collation_key, texts.values.to_pylist())
         ranks = np.array([bisect_left(known, key) + bisect_right(known, key) for key in keys])
         return _per_text(values, ranks[texts.codes])

@@ -15,7 +15,7 @@ _VISITS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class KeyRuns:
     """Run `r` is the cells at `positions[starts[r]:ends[r]]`. Runs may overlap."""
 
     positions: Ints
@@ -56,14 +56,14 @@ class Runs:
 
 
 @dataclass(frozen=True, eq=False)
-class SiftedRuns(Runs):
+class SiftedRuns(KeyRuns):
     """Of each run, only the cells whose place is in one of its intervals, which leave out their upper end."""
 
     places: Ints
     intervals: Sequence[tuple[Ints, Ints]]
 
     @staticmethod
-    def of(runs: Runs, places: Ints, intervals: Sequence[tuple[Ints, Ints]]) -> SiftedRuns:
+    def of(runs: KeyRuns, places: Ints, intervals: Sequence[tuple[Ints, Ints]]) -> SiftedRuns:
         return SiftedRuns(runs.positions, runs.starts, runs.ends, places, intervals)
 
     @property
@@ -76,7 +76,7 @@ class SiftedRuns(Runs):
     def reduce(self, operation: np.ufunc, values: Floats, empty: float) -> Floats:
         return reduce(operation, (piece.reduce(operation, values, empty) for piece in self._pieces()))
 
-    def _pieces(self) -> Iterator[Runs]:
+    def _pieces(self) -> Iterator[KeyRuns]:
         """A wavelet matrix: cells are split by each bit of their place in turn, which keeps runs together.
 
         A run follows the bits of both ends of its interval. Once those have parted, each half that it leaves
@@ -96,7 +96,7 @@ class SiftedRuns(Runs):
                 goes_up = ((high if is_upper else low) >> bit) & 1 == 1
                 inside = ((low ^ high) >> bit > 1) & (goes_up == is_upper)
                 starts, ends = lower if is_upper else upper
-                yield Runs(positions, starts, np.where(inside, ends, starts))
+                yield KeyRuns(positions, starts, np.where(inside, ends, starts))
                 spans[number] = np.where(goes_up, upper[0], lower[0]), np.where(goes_up, upper[1], lower[1])
 
 

@@ -14,14 +14,14 @@ from itertools import pairwise
 import numpy as np
 
 from pebbleflow.functions.matching.criteria import ORDERINGS, Criteria, Test, as_seen_by
-from pebbleflow.functions.matching.keys import Distinct, Keys, search
-from pebbleflow.functions.matching.runs import Runs, SiftedRuns
+from pebbleflow.functions.matching.keys import DistinctKeys, Keys, search
+from pebbleflow.functions.matching.runs import KeyRuns, SiftedRuns
 from pebbleflow.functions.matching.windows import Windows
 from pebbleflow.values import TEXT, Column, Ints, arrow, segments
 from pebbleflow.values.compare import factorize
 
 Condition = tuple[Keys, Criteria]
-Summary = Callable[[Runs], Column]
+Summary = Callable[[KeyRuns], Column]
 
 # Trying each cell this many times costs less than sorting.
 _CHEAP_TRIES = 4
@@ -39,10 +39,10 @@ def summarize(windows: Windows, conditions: Sequence[Condition], summary: Summar
     if shared:
         starts, ends = np.searchsorted(positions, starts), np.searchsorted(positions, ends)
     if not varied:
-        per_window = summary(Runs(positions, starts, ends))
+        per_window = summary(KeyRuns(positions, starts, ends))
         return per_window if windows.which is None else per_window.at_lanes(windows.which)
     lanes = len(varied[0][1])
-    candidates = Runs(positions, *(np.broadcast_to(windows.per_lane(bound), lanes) for bound in (starts, ends)))
+    candidates = KeyRuns(positions, *(np.broadcast_to(windows.per_lane(bound), lanes) for bound in (starts, ends)))
     if _tries(candidates) <= _CHEAP_TRIES:
         return _by_pairs(candidates, varied, summary)
     tests = [Column(criteria.tests) for _, criteria in varied if len(criteria.tests) > 1]
@@ -58,7 +58,7 @@ def _at_lanes(conditions: Sequence[Condition], lanes: Ints) -> list[Condition]:
     return [(keys, criteria.at_lanes(lanes)) for keys, criteria in conditions]
 
 
-def _tries(candidates: Runs) -> float:
+def _tries(candidates: KeyRuns) -> float:
     """The work of trying pair by pair, for each cell and lane."""
     return float(candidates.sizes.sum()) / (len(candidates.positions) + len(candidates.starts))
 
@@ -78,7 +78,7 @@ class _Groups:
         wanted = np.where((wanted < 0) | (self.wanted == self.count), total, self.wanted * count + wanted)
         if total <= 2 * len(codes):
             return _Groups(of_cells, wanted, total)
-        used = Distinct(arrow.from_numpy(of_cells))
+        used = DistinctKeys(arrow.from_numpy(of_cells))
         found = used.find(arrow.from_numpy(wanted))
         return _Groups(used.codes, np.where(found < 0, len(used), found), len(used))
 
@@ -100,20 +100,20 @@ def _by_sorting(windows: Windows, positions: Ints, conditions: Sequence[Conditio
     ordered = np.sort(groups.of_cells * span + positions)
     offsets = segments.offsets_of(np.bincount(groups.of_cells, minlength=groups.count + 1))
     if windows.whole and not rest:
-        return summary(Runs(ordered % span, offsets[:-1], offsets[1:])).take(groups.wanted)
+        return summary(KeyRuns(ordered % span, offsets[:-1], offsets[1:])).take(groups.wanted)
     starts, ends = offsets[groups.wanted], offsets[groups.wanted + 1]
     if not np.array_equal(windows.starts, windows.stretch_offsets[windows.stretches]):
         starts = search(ordered, groups.wanted * span + windows.per_lane(windows.starts))
     if not np.array_equal(windows.ends, windows.stretch_offsets[windows.stretches + 1]):
         ends = search(ordered, groups.wanted * span + windows.per_lane(windows.ends))
-    candidates = Runs(ordered % span, starts, ends)
+    candidates = KeyRuns(ordered % span, starts, ends)
     if windows.whole and _tries(candidates) > _CHEAP_TRIES and (bounds := _bounds_on_one_range(rest)):
         candidates = _within_bounds(groups, positions, bounds)
         rest = [condition for condition in rest if condition not in bounds]
     return _by_the_rest(candidates, rest, summary)
 
 
-def _by_the_rest(candidates: Runs, conditions: Sequence[Condition], summary: Summary) -> Column:
+def _by_the_rest(candidates: KeyRuns, conditions: Sequence[Condition], summary: Summary) -> Column:
     if not conditions:
         return summary(candidates)
     if (tries := _tries(candidates)) <= _CHEAP_TRIES:
@@ -153,16 +153,16 @@ def _places_within(bounds: Sequence[Condition]) -> tuple[Ints, Ints]:
     return low, np.maximum(low, high)
 
 
-def _within_bounds(groups: _Groups, positions: Ints, bounds: Sequence[Condition]) -> Runs:
+def _within_bounds(groups: _Groups, positions: Ints, bounds: Sequence[Condition]) -> KeyRuns:
     keys = bounds[0][0]
     span = int(keys.kind_places[-1]) + 1
     ranks = groups.of_cells * span + keys.places[positions]
     order = np.argsort(ranks, kind="stable")
     starts, ends = (search(ranks[order], groups.wanted * span + edge) for edge in _places_within(bounds))
-    return Runs(positions[order], starts, ends)
+    return KeyRuns(positions[order], starts, ends)
 
 
-def _by_distinct_pairs(candidates: Runs, conditions: Sequence[Condition], summary: Summary) -> Column:
+def _by_distinct_pairs(candidates: KeyRuns, conditions: Sequence[Condition], summary: Summary) -> Column:
     """Lanes that ask the same of the same cells are answered once."""
     asked = [Column(candidates.starts), Column(candidates.ends)]
     for _, criteria in conditions:
@@ -170,11 +170,11 @@ def _by_distinct_pairs(candidates: Runs, conditions: Sequence[Condition], summar
         is_pattern = criteria.tests[0] in (Test.LIKE, Test.UNLIKE)
         asked.append(Column(criteria.operands.data) if is_pattern else criteria.operands)
     codes, firsts = factorize(asked)
-    distinct = Runs(candidates.positions, candidates.starts[firsts], candidates.ends[firsts])
+    distinct = KeyRuns(candidates.positions, candidates.starts[firsts], candidates.ends[firsts])
     return _by_pairs(distinct, _at_lanes(conditions, firsts), summary).take(codes)
 
 
-def _by_pairs(candidates: Runs, conditions: Sequence[Condition], summary: Summary) -> Column:
+def _by_pairs(candidates: KeyRuns, conditions: Sequence[Condition], summary: Summary) -> Column:
     """Each lane tries each of its candidates, a few lanes at a time."""
     sizes = candidates.sizes
     step = max(_PAIRS_AT_ONCE, len(candidates.positions))
@@ -187,5 +187,5 @@ def _by_pairs(candidates: Runs, conditions: Sequence[Condition], summary: Summar
             met = np.flatnonzero(criteria.met_by(keys, cells, lanes))
             cells, lanes = cells[met], lanes[met]
         offsets = np.searchsorted(lanes, np.arange(stop - first + 1))
-        results.append(summary(Runs(cells, offsets[:-1], offsets[1:])))
+        results.append(summary(KeyRuns(cells, offsets[:-1], offsets[1:])))
     return Column.concat(results)

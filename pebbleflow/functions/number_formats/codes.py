@@ -51,7 +51,7 @@ POINT, COMMA, PERCENT, SLASH = (Token(Kind.MARK, mark) for mark in ".,%/")
 
 
 @dataclass
-class Section:
+class FormatSection:
     tokens: list[Token]
     condition: tuple[str, float] | None = None
     locale: Locale = Locale()
@@ -62,8 +62,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Format:
-    numbers: list[Section]
-    text: Section | None
+    numbers: list[FormatSection]
+    text: FormatSection | None
 
     def choices(self, numbers: Floats) -> list[Mask]:
         """For each section for numbers, the numbers that it takes."""
@@ -95,12 +95,12 @@ def parse_format(code: str) -> Format:
         if len(sections) == 3:
             sections[1].condition = sections[1].condition or ("<", 0.0)
     if not sections or (len(sections) == 1 and sections[0].condition):
-        sections.append(Section([Token(Kind.GENERAL, "")]))
+        sections.append(FormatSection([Token(Kind.GENERAL, "")]))
     return Format(sections, text)
 
 
-def _sections(code: str) -> list[Section]:
-    sections = [Section([])]
+def _sections(code: str) -> list[FormatSection]:
+    sections = [FormatSection([])]
     for found in _TOKEN.finditer(code):
         group = found.lastgroup or ""
         text, tokens = found[group], sections[-1].tokens
@@ -110,7 +110,7 @@ def _sections(code: str) -> list[Section]:
             case "bracket":
                 _read_bracket(text, sections[-1])
             case "mark" if text == ";":
-                sections.append(Section([]))
+                sections.append(FormatSection([]))
             case "mark" if text == "@":
                 tokens.append(Token(Kind.TEXT, text))
             case "quoted" | "escaped" | "plain":
@@ -124,7 +124,7 @@ def _sections(code: str) -> list[Section]:
     return sections
 
 
-def _read_bracket(text: str, section: Section) -> None:
+def _read_bracket(text: str, section: FormatSection) -> None:
     lower = text.lower()
     if re.fullmatch("h+|m+|s+", lower):
         section.tokens.append(Token(Kind.ELAPSED, lower))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.functions.maths.rounding import round_half_away
-from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, Kind, Section, parse_format
+from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, FormatSection, Kind, parse_format
 from pebbleflow.functions.number_formats.moments import moment_pieces
 from pebbleflow.functions.number_formats.numbers import number_pieces, shown_sizes
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
@@ -86,7 +86,7 @@ def _formatted(values: Column, numbers: Floats, code: Format, date1904: bool) ->
     return Column.scatter(len(values), parts)
 
 
-def _formatted_texts(texts: pa.Array, section: Section | None) -> Column:
+def _formatted_texts(texts: pa.Array, section: FormatSection | None) -> Column:
     if section is None:
         return Column.from_strings(texts)
     parts = [
@@ -107,7 +107,7 @@ def _formatted_numbers(numbers: Floats, code: Format, date1904: bool) -> Column:
     return Column.scatter(len(numbers), parts)
 
 
-def _in_section(numbers: Floats, section: Section, signed: bool, signs_zero: bool, date1904: bool) -> Column:
+def _in_section(numbers: Floats, section: FormatSection, signed: bool, signs_zero: bool, date1904: bool) -> Column:
     if section.locale.digits > 1:
         raise section.locale.refusal("digits other than 0 to 9")
     sizes, negative = np.abs(numbers), (numbers < 0) & signed

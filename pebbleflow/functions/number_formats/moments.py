@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pebbleflow.functions.number_formats.codes import POINT, BadFormat, Kind, Section, Token
+from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, Token
 from pebbleflow.functions.number_formats.locales import Locale
 from pebbleflow.functions.number_formats.pieces import Piece, literal, literals, whole_number
 from pebbleflow.values import Floats, Ints, calendar
@@ -12,7 +12,7 @@ _MOST_DECIMALS = 3
 _BUDDHIST_ERA = 543
 
 
-def moment_pieces(section: Section, serials: Floats, date1904: bool) -> list[Piece]:
+def moment_pieces(section: FormatSection, serials: Floats, date1904: bool) -> list[Piece]:
     """The pieces for serial numbers that are in range."""
     tokens = section.tokens
     _check_locale(section)
@@ -41,7 +41,7 @@ def moment_pieces(section: Section, serials: Floats, date1904: bool) -> list[Pie
     return pieces
 
 
-def _check_locale(section: Section) -> None:
+def _check_locale(section: FormatSection) -> None:
     locale = section.locale
     if locale.calendar > 2:
         raise locale.refusal("dates in another calendar")

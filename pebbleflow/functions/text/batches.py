@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.values import TEXT, VALUE, Column, Floats, Ints, Mask, Scalar, TooWide, arrow
+from pebbleflow.values import TEXT, VALUE, BatchTooLarge, Column, Floats, Ints, Mask, Scalar, arrow
 from pebbleflow.values.coerce import to_text_column
 from pebbleflow.values.scalars import LONGEST_TEXT
 
@@ -19,7 +19,7 @@ def too_long(lengths: Floats | Ints) -> Mask:
     """Which results will not fit in a cell. Call it before making them: it also makes room for the others."""
     refused = lengths > LONGEST_TEXT
     if (total := float(lengths[~refused].sum())) > _COMFORTABLE_CHARACTERS:
-        raise TooWide(int(2 * total / _COMFORTABLE_CHARACTERS))
+        raise BatchTooLarge(int(2 * total / _COMFORTABLE_CHARACTERS))
     return refused
 
 

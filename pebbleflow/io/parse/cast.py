@@ -39,14 +39,14 @@ _EXPECTED = {
 _MEANINGS = {".": "a decimal point", ",": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
 
 
-class Misfit(Exception):
+class CastError(Exception):
     """A value that cannot be taken. Whoever knows the file turns `index` into a place."""
 
     def __init__(self, index: int, cause: str, fix: str) -> None:
         self.index, self.cause, self.fix = index, cause, fix
 
 
-class Unreadable(Misfit):
+class Unreadable(CastError):
     """A misfit that is wrong by itself, and casts no doubt on how the rest of its column is read."""
 
 
@@ -270,7 +270,7 @@ class ColumnTyper:
         found, expected = _MEANINGS[next(iter(readings))], _MEANINGS[str(convention.choice)]
         other = f'"{convention.shown_by}" has' if convention.shown_by else "the column is read with"
         # Unless the user said which way is right, the value that showed it may be the wrong one.
-        misfit = Misfit if convention.shown_by else Unreadable
+        misfit = CastError if convention.shown_by else Unreadable
         raise misfit(index, f'"{word}" has {found}, but {other} {expected}.', "Write them all the same way.")
 
     def _settle(self, convention: _Convention, word: str, index: int, nearby: pa.Array) -> None:
@@ -283,7 +283,7 @@ class ColumnTyper:
         if convention.choice is None:
             first, second = (_MEANINGS[choice] for choice in convention.read(word))
             cause = f'"{word}" can be read with {first} or with {second}, and no other value shows which.'
-            raise Misfit(index, cause, convention.fix)
+            raise CastError(index, cause, convention.fix)
 
     def _number_refusal(self, index: int, number: float, is_dated: bool) -> Unreadable:
         if np.isinf(number):
@@ -349,5 +349,5 @@ def parse_value(text: str, field: Field, options: ReadOptions, place: str) -> Sc
 def typed_value(cell: Column, typer: ColumnTyper, place: str) -> Scalar:
     try:
         return typer.typed(cell).item()
-    except Misfit as misfit:
+    except CastError as misfit:
         raise PebbleflowError(misfit.cause, place=place, fix=misfit.fix) from None

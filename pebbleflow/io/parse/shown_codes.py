@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.functions.maths.rounding import round_half_away
-from pebbleflow.functions.number_formats.codes import POINT, BadFormat, Kind, Section, parse_format
+from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, parse_format
 from pebbleflow.functions.number_formats.numbers import number_pieces
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.values import NUMBER, Column, Floats, Mask
@@ -30,13 +30,13 @@ def as_shown(cells: Column, code: str) -> Column:
     return Column.scatter(len(cells), parts)
 
 
-def _lays_out_digits(section: Section) -> bool:
+def _lays_out_digits(section: FormatSection) -> bool:
     """Thousands separators, percentages, fractions and exponents are for amounts, and are no part of a code."""
     is_plain = all(token.kind in (Kind.DIGIT, Kind.LITERAL) or token == POINT for token in section.tokens)
     return is_plain and section.has(Kind.DIGIT)
 
 
-def _shown_in_full(sizes: Floats, section: Section) -> Mask:
+def _shown_in_full(sizes: Floats, section: FormatSection) -> Mask:
     after_point = section.tokens[section.tokens.index(POINT) :] if POINT in section.tokens else []
     decimals = sum(token.kind is Kind.DIGIT for token in after_point)
     # Excel shows zeros after the fifteenth digit.

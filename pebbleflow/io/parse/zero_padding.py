@@ -1,6 +1,6 @@
 """Codes such as 00123, in files that may hold them as numbers whose format cannot be read."""
 
-from pebbleflow.io.parse.cast import Misfit
+from pebbleflow.io.parse.cast import CastError
 from pebbleflow.values import NUMBER, Column, ColumnType, Table
 
 
@@ -22,4 +22,4 @@ def check_zeros(cells: Column, width: int) -> None:
             f"The number {cells.data[index]:.15g} may have lost leading zeros: the sample has codes of {width} digits"
             " here, and number formats cannot be read from this kind of file."
         )
-        raise Misfit(index, cause, "Save the file as .xlsx, or store the column as text.")
+        raise CastError(index, cause, "Save the file as .xlsx, or store the column as text.")

@@ -3,10 +3,10 @@
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from pebbleflow.io.source import Block
+from pebbleflow.io.source import RowBlock
 
 
-def one_ahead(blocks: Generator[Block, None, None]) -> Iterator[Block]:
+def one_ahead(blocks: Generator[RowBlock, None, None]) -> Iterator[RowBlock]:
     """The same blocks, and any error in its turn."""
     pool = ThreadPoolExecutor(1, "pebbleflow-reader")
     coming = pool.submit(next, blocks, None)

@@ -17,7 +17,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import holds_any
 from pebbleflow.io.read.ahead import one_ahead
 from pebbleflow.io.read.encodings import SAVE_AS_UTF8
-from pebbleflow.io.source import Block, Header, Source
+from pebbleflow.io.source import DataSource, Header, RowBlock
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import Column, Field, arrow
 
@@ -33,7 +33,7 @@ _GUARD = re.compile(r"^'('*[-=+@\t\r])")
 _TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 
 
-def csv_sources(path: Path, place: str, encoding: str) -> list[Source]:
+def csv_sources(path: Path, place: str, encoding: str) -> list[DataSource]:
     """The file as read with each separator that it could have."""
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
@@ -45,7 +45,7 @@ def csv_sources(path: Path, place: str, encoding: str) -> list[Source]:
     return [CsvSource(path, place, encoding, separator) for separator in separators]
 
 
-class CsvSource(Source):
+class CsvSource(DataSource):
     """Rows are numbered as Excel shows them: it hides a `sep=` line, and a quoted line break starts no row."""
 
     def __init__(self, path: Path, place: str, encoding: str, separator: str, has_separator_line: bool = False) -> None:
@@ -60,12 +60,12 @@ class CsvSource(Source):
             for row, cells in enumerate(csv.reader(file, delimiter=self._separator, skipinitialspace=True), 1):
                 yield row, [_GUARD.sub(r"\1", _TEXT_FORMULA.sub(r"\1", cell)) for cell in cells]
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         size = self._path.stat().st_size
         blocks = self._parsed(header, size)
         return one_ahead(blocks) if size > _BLOCK_CHARACTERS else blocks
 
-    def _parsed(self, header: Header, size: int) -> Generator[Block, None, None]:
+    def _parsed(self, header: Header, size: int) -> Generator[RowBlock, None, None]:
         width, done = len(header.names), header.row
         with self._opened() as file:
             above = list(islice(csv.reader(file, delimiter=self._separator), done))
@@ -150,9 +150,9 @@ def _records(text: str, rest: TextIO, separator: str, spaced: bool) -> Iterator[
         yield cells
 
 
-def _block(columns: list[pa.Array], rows_before: int, fraction_read: float) -> Block:
+def _block(columns: list[pa.Array], rows_before: int, fraction_read: float) -> RowBlock:
     cells = {position: Column.from_strings(_unguarded(texts)) for position, texts in enumerate(columns)}
-    return Block(cells, np.arange(rows_before + 1, rows_before + 1 + len(columns[0])), fraction_read)
+    return RowBlock(cells, np.arange(rows_before + 1, rows_before + 1 + len(columns[0])), fraction_read)
 
 
 def _unguarded(texts: pa.Array) -> pa.Array:

@@ -8,34 +8,34 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.parse.cast import ColumnTyper, Misfit, Unreadable
+from pebbleflow.io.parse.cast import CastError, ColumnTyper, Unreadable
 from pebbleflow.io.parse.zero_padding import check_zeros, padded_widths
 from pebbleflow.io.read import headers
 from pebbleflow.io.read.further_headers import without_further_headers
 from pebbleflow.io.read.labelled import labelled_values
 from pebbleflow.io.read.totals import MOST_NOTES, Totals
 from pebbleflow.io.read.unreadable import OnUnreadable, UnreadableValue, refuse
-from pebbleflow.io.source import Block, Header, ReadOptions, Source, cells_reading, empty_cells
+from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock, cells_reading, empty_cells
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import TEXT, ColumnType, Field, Ints, Scalar, Table
 
 
 @dataclass(frozen=True, eq=False)
-class Chunk:
+class TypedRows:
     table: Table
     # Row numbers as the user sees them in the file.
     source_rows: Ints
 
 
-def _joined(chunks: Sequence[Chunk]) -> Chunk:
+def _joined(chunks: Sequence[TypedRows]) -> TypedRows:
     rows = np.concatenate([chunk.source_rows for chunk in chunks])
-    return Chunk(Table.concat([chunk.table for chunk in chunks]), rows)
+    return TypedRows(Table.concat([chunk.table for chunk in chunks]), rows)
 
 
 class DataSheet:
     """`sources` are the ways in which the file might be read, such as with each separator. Its header decides."""
 
-    def __init__(self, name: str, place: str, sources: Sequence[Source], options: ReadOptions) -> None:
+    def __init__(self, name: str, place: str, sources: Sequence[DataSource], options: ReadOptions) -> None:
         self.name, self.place = name, place
         self.notices: list[str] = []
         # About how much of the sheet the chunks so far hold.
@@ -51,7 +51,7 @@ class DataSheet:
         further_headers: Sequence[Sequence[Scalar]] = (),
         sample: Table | None = None,
         on_unreadable: OnUnreadable = refuse,
-    ) -> Iterator[Chunk]:
+    ) -> Iterator[TypedRows]:
         """The rows, some at a time and never none, with the columns in the order and type of `fields`.
 
         First rows that equal `further_headers`, which have a value for each field, are no data.
@@ -64,7 +64,7 @@ class DataSheet:
         reading = _Reading(self, source, header, self._options, further_headers, widths, on_unreadable)
         return (chunk for chunk in reading.chunks() if len(chunk.source_rows))
 
-    def read(self, fields: Sequence[Field]) -> Chunk:
+    def read(self, fields: Sequence[Field]) -> TypedRows:
         """All the rows at once."""
         chunks, cells = [], 0
         for chunk in self.chunks(fields):
@@ -72,7 +72,7 @@ class DataSheet:
             DATA_CELLS.check(cells, self.place)
             chunks.append(chunk)
         if not chunks:
-            return Chunk(Table.empty(fields), np.empty(0, np.int64))
+            return TypedRows(Table.empty(fields), np.empty(0, np.int64))
         return _joined(chunks)
 
     def labelled_values(self, fields: Sequence[Field]) -> dict[str, Scalar]:
@@ -90,7 +90,7 @@ class _Reading:
     def __init__(
         self,
         sheet: DataSheet,
-        source: Source,
+        source: DataSource,
         header: Header,
         options: ReadOptions,
         further_headers: Sequence[Sequence[Scalar]],
@@ -113,7 +113,7 @@ class _Reading:
             for at, field in header.wanted.items()
         }
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self) -> Iterator[TypedRows]:
         aggregates, sheet, is_laid_out = self._source.aggregates(self._header), self._sheet, self._source.is_laid_out
         totals = Totals(
             self._table_blocks if is_laid_out else self._blocks,
@@ -125,7 +125,7 @@ class _Reading:
         if last and is_laid_out:
             self._check_side_table(last)
 
-    def _table_blocks(self) -> Iterator[Block]:
+    def _table_blocks(self) -> Iterator[RowBlock]:
         held = None
         for block in filter(len, map(self._without_headers, map(self._without_empty_rows, self._blocks()))):
             block = self._own_columns(block)
@@ -138,13 +138,13 @@ class _Reading:
         if held is not None:
             yield held
 
-    def _own_columns(self, block: Block) -> Block:
+    def _own_columns(self, block: RowBlock) -> RowBlock:
         """Without what stands beside the table. The column just before it may hold the label of its totals."""
         named = [at for at in range(len(self._header.names)) if self._header.heads(at)]
         columns = {at: column for at, column in block.columns.items() if named and named[0] - 1 <= at <= named[-1]}
-        return Block(columns, block.rows, block.fraction_read)
+        return RowBlock(columns, block.rows, block.fraction_read)
 
-    def _without_empty_rows(self, block: Block) -> Block:
+    def _without_empty_rows(self, block: RowBlock) -> RowBlock:
         """What stands beside the table, under no header, does not make a row."""
         empty = np.arange(len(block))
         for position, column in block.columns.items():
@@ -154,7 +154,7 @@ class _Reading:
                     return block
         return block.take(np.delete(np.arange(len(block)), empty))
 
-    def _without_headers(self, block: Block) -> Block:
+    def _without_headers(self, block: RowBlock) -> RowBlock:
         """Files joined end to end, and printed reports, repeat their header."""
         if len(self._header.wanted) < 2:
             return block
@@ -166,7 +166,7 @@ class _Reading:
         self._sheet.notice("The header is repeated among the rows. The repeats were left out.")
         return block.take(~repeats)
 
-    def _check_side_table(self, block: Block) -> None:
+    def _check_side_table(self, block: RowBlock) -> None:
         """Last rows with nothing in the needed columns may belong to a longer table, hard against this one."""
         wanted = self._header.wanted
         last_row = block.take(slice(len(block) - 1, None))
@@ -184,15 +184,15 @@ class _Reading:
             )
         self._sheet.notice(f"From row {row:,} on, the needed columns are empty. Those rows were taken as blank data.")
 
-    def _typed(self, block: Block) -> Chunk:
-        columns, misfits = {}, list[tuple[Misfit, int]]()
+    def _typed(self, block: RowBlock) -> TypedRows:
+        columns, misfits = {}, list[tuple[CastError, int]]()
         for position, typer in self._typers.items():
             try:
                 if width := self._padded_widths.get(self._header.wanted[position].name):
                     check_zeros(block.columns[position], width)
                 columns[position], unreadable = typer.sifted(block.columns[position])
                 misfits += [(misfit, position) for misfit in unreadable]
-            except Misfit as misfit:
+            except CastError as misfit:
                 misfits.append((misfit, position))
         for found, position in sorted(misfits, key=lambda pair: pair[0].index):
             row, header = int(block.rows[found.index]), self._header.names[position].strip()
@@ -202,7 +202,7 @@ class _Reading:
                 self._header.wanted[position].name,
             )
         self._sheet.fraction_read = block.fraction_read
-        return Chunk(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
+        return TypedRows(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
 
     def _texts(self, positions: Collection[int]) -> Iterator[pa.Array]:
         """The texts of whole columns, from another pass over the file."""

@@ -15,7 +15,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import holds_any
 from pebbleflow.io.cells import from_objects
 from pebbleflow.io.read.other_workbooks import check_size, counts_from_1904, has_manual_formulas, true_suffix
-from pebbleflow.io.source import BLOCK_ROWS, DATED, Aggregates, Block, Header, Source
+from pebbleflow.io.source import BLOCK_ROWS, DATED, Aggregates, DataSource, Header, RowBlock
 from pebbleflow.io.xlsx.survey import Survey, XlsxFile
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import NUMBER, CellError, Column, ColumnType, Field, Ints
@@ -59,7 +59,7 @@ def _opened(file: Path | BytesIO, place: str) -> Iterator[calamine.CalamineWorkb
         raise PebbleflowError(cause, place=place, fix=SAVE_AS_XLSX) from None
 
 
-class WorkbookSource(Source):
+class WorkbookSource(DataSource):
     """A sheet is loaded when it is first looked at."""
 
     def __init__(self, path: Path, name: str, place: str, xlsx: XlsxFile | None) -> None:
@@ -101,7 +101,7 @@ class WorkbookSource(Source):
             if values.count(None) < len(values):
                 yield row, [""] * self._left + [_header_text(value) for value in values]
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         self._check_saved(header)
         rows, done = islice(self._rows(), header.row, None), header.row
         while part := list(islice(rows, min(BLOCK_ROWS, _BLOCK_CELLS // max(self._sheet.width, 1)))):
@@ -113,7 +113,7 @@ class WorkbookSource(Source):
                 if position in columns and columns[position].has(NUMBER):
                     columns[position] = self._as_meant(columns[position], field.type, position, numbers)
             done += len(part)
-            yield Block(columns, numbers, done / (self._sheet.total_height + 1))
+            yield RowBlock(columns, numbers, done / (self._sheet.total_height + 1))
 
     def point_is_usual(self, field: Field) -> bool:
         """A number that is stored as text was pasted from elsewhere, in any country's spelling."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from pebbleflow.errors import name_key
-from pebbleflow.io.source import Block, Header, Source, cell_value
+from pebbleflow.io.source import DataSource, Header, RowBlock, cell_value
 from pebbleflow.values import Scalar
 from pebbleflow.values.coerce import number_to_text
 
 
-def without_further_headers(source: Source, header: Header, rows: Sequence[Sequence[Scalar]]) -> Iterator[Block]:
+def without_further_headers(source: DataSource, header: Header, rows: Sequence[Sequence[Scalar]]) -> Iterator[RowBlock]:
     """The source's blocks, less the first rows that equal `rows`, which have a value for each wanted column."""
     expected = [texts for row in rows if any(texts := list(map(_text, row)))]
     for block in source.blocks(header):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 
 from pebbleflow.errors import PebbleflowError, name_key, nearest, suggest
-from pebbleflow.io.source import Header, Source
+from pebbleflow.io.source import DataSource, Header
 from pebbleflow.values import Field
 from pebbleflow.values.addresses import column_letters
 
@@ -18,7 +18,7 @@ def header_key(name: str) -> str:
     return name_key(name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_INVISIBLE))
 
 
-def likeliest_header(sources: Sequence[Source], fields: Sequence[Field]) -> tuple[Source, int, list[str]]:
+def likeliest_header(sources: Sequence[DataSource], fields: Sequence[Field]) -> tuple[DataSource, int, list[str]]:
     """The first row that names the most fields, in whichever way of reading the file gives it."""
     keys = {header_key(field.name) for field in fields}
     best, best_score = (sources[0], 0, list[str]()), (0, 0)

@@ -9,7 +9,7 @@ from pebbleflow.errors import PebbleflowError, nearest
 from pebbleflow.io.parse.cast import ColumnTyper, typed_value
 from pebbleflow.io.parse.scalars import read_date, read_number
 from pebbleflow.io.read.headers import header_key
-from pebbleflow.io.source import Header, ReadOptions, Source, cell_value, empty_cells
+from pebbleflow.io.source import DataSource, Header, ReadOptions, cell_value, empty_cells
 from pebbleflow.limits import PARAMETER_CELLS
 from pebbleflow.values import Column, ColumnType, Field, Scalar, arrow
 
@@ -24,7 +24,11 @@ _HEADINGS = ("parameter", "name", "label", "value", "setting", *_UNIT_HEADINGS)
 
 
 def labelled_values(
-    sources: Sequence[Source], fields: Sequence[Field], options: ReadOptions, place: str, notice: Callable[[str], None]
+    sources: Sequence[DataSource],
+    fields: Sequence[Field],
+    options: ReadOptions,
+    place: str,
+    notice: Callable[[str], None],
 ) -> dict[str, Scalar]:
     by_key = {_label_key(field.name): field for field in fields}
     source = max(sources, key=lambda source: _count_labels(source, by_key))
@@ -58,12 +62,12 @@ def _label_key(text: str) -> str:
     return header_key(text.strip().removesuffix(":"))
 
 
-def _count_labels(source: Source, by_key: dict[str, Field]) -> tuple[int, int]:
+def _count_labels(source: DataSource, by_key: dict[str, Field]) -> tuple[int, int]:
     rows = [names for _, names in islice(source.top_rows(), _LOOKED_AT_ROWS)]
     return sum(_label_key(name) in by_key for names in rows for name in names), sum(map(len, rows))
 
 
-def _cells_of(source: Source, place: str) -> _Cells:
+def _cells_of(source: DataSource, place: str) -> _Cells:
     """Every filled cell, by row number and column position."""
     rows = list(islice(source.top_rows(), _LOOKED_AT_ROWS))
     if not rows:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.source import Block, Header, Source, empty_cells
+from pebbleflow.io.source import DataSource, Header, RowBlock, empty_cells
 
 _TOP_ROWS = 100
 
@@ -21,7 +21,7 @@ def outline_of(sheet: DataSheet) -> tuple[list[str], int]:
     return [name.strip() for name in header.names if name.strip()], rows
 
 
-def _likely_header(source: Source) -> tuple[tuple[bool, float, int], Header] | None:
+def _likely_header(source: DataSource) -> tuple[tuple[bool, float, int], Header] | None:
     """The first row with the most words, and a score for how well this way of reading the file fits it."""
     top = list(islice(((row, names) for row, names in source.top_rows() if "".join(names).strip()), _TOP_ROWS))
     if not top:
@@ -35,7 +35,7 @@ def _is_word(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
-def _filled_rows(block: Block) -> int:
+def _filled_rows(block: RowBlock) -> int:
     empty = np.arange(len(block))
     for column in block.columns.values():
         if len(empty):

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.cells import NoCellValue, from_arrow
-from pebbleflow.io.source import BLOCK_ROWS, Block, Header, Source
+from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, RowBlock
 
 
-class ParquetSource(Source):
+class ParquetSource(DataSource):
     """Rows count from 1."""
 
     is_laid_out = False
@@ -26,7 +26,7 @@ class ParquetSource(Source):
     def top_rows(self) -> Iterator[tuple[int, list[str]]]:
         yield 0, self._names
 
-    def blocks(self, header: Header) -> Iterator[Block]:
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
         names, done = {position: self._names[position] for position in header.wanted}, 0
         with self._opened() as file:
             for batch in file.iter_batches(BLOCK_ROWS, columns=list(names.values()), use_threads=False):
@@ -36,7 +36,7 @@ class ParquetSource(Source):
                         columns[position] = from_arrow(batch[name], batch.schema.field(name).metadata)
                     except NoCellValue as problem:
                         raise problem.at(self._place, name) from None
-                yield Block(
+                yield RowBlock(
                     columns, np.arange(done + 1, done + 1 + len(batch)), (done + len(batch)) / file.metadata.num_rows
                 )
                 done += len(batch)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.io.parse.scalars import CURRENCY, MARKS, Readings, read_number
 from pebbleflow.io.parse.vectorised import Shapes
-from pebbleflow.io.source import Block
+from pebbleflow.io.source import RowBlock
 from pebbleflow.values import NUMBER, TEXT, Column, Floats, arrow
 
 # By position, the readings of each figure in a row.
@@ -24,7 +24,7 @@ _NO_WORD = r"[^\pL:/]*"
 _MAY_BE_NUMBER = rf"^{_NO_WORD}(({CURRENCY}|[eE]){_NO_WORD})?$"
 
 
-class Tally:
+class RunningSums:
     """Counts under both decimal marks, since the column's own is not settled yet."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Tally:
         # The rows and sums at each place where a group may have begun.
         self._starts: list[tuple[int, dict[_Key, float]]] = [(0, self._sums.copy())]
 
-    def turn_to(self, block: Block) -> None:
+    def turn_to(self, block: RowBlock) -> None:
         self._numbers = {(at, mark): found for at, column in block.columns.items() for mark, found in _numbers(column)}
 
     def add(self, start: int, stop: int) -> None:

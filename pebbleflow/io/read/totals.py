@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import bytes_of
 from pebbleflow.io.parse.scalars import MARKS, Readings, read_number
-from pebbleflow.io.read.running_sums import Tally
-from pebbleflow.io.source import DATED, Aggregates, Block, Header, empty_cells
+from pebbleflow.io.read.running_sums import RunningSums
+from pebbleflow.io.source import DATED, Aggregates, Header, RowBlock, empty_cells
 from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
 
 # These are read by both Arrow and Python, without regard to case.
@@ -37,7 +37,7 @@ class _Row:
     words: dict[int, str]
 
     @classmethod
-    def of(cls, block: Block, index: int) -> "_Row":
+    def of(cls, block: RowBlock, index: int) -> "_Row":
         row = cls(int(block.rows[index]), {}, {})
         for at, column in sorted(block.columns.items()):
             cell = column.slice(index, index + 1)
@@ -60,15 +60,15 @@ class Totals:
     """`blocks` gives the table's filled rows afresh. Most tables have no suspect row, and are read only once."""
 
     def __init__(
-        self, blocks: Callable[[], Iterable[Block]], header: Header, aggregates: Aggregates, choice: str | None,
+        self, blocks: Callable[[], Iterable[RowBlock]], header: Header, aggregates: Aggregates, choice: str | None,
         place: str, notice: Callable[[str], None], *, is_laid_out: bool,
     ) -> None:  # fmt: skip
         self._is_laid_out = is_laid_out
         self._blocks, self._header, self._aggregates = blocks, header, aggregates
         self._choice, self._place, self._notice = choice, place, notice
-        self._tally = Tally()
+        self._tally = RunningSums()
 
-    def data(self) -> Iterator[Block]:
+    def data(self) -> Iterator[RowBlock]:
         left_out = None
         for block, suspects in self._with_suspects():
             if suspects:
@@ -76,7 +76,7 @@ class Totals:
                 block = block.take(~np.isin(block.rows, left_out))
             yield block
 
-    def _with_suspects(self) -> Iterator[tuple[Block, dict[int, bool]]]:
+    def _with_suspects(self) -> Iterator[tuple[RowBlock, dict[int, bool]]]:
         """Each block, with the indexes of the rows that need a closer look, and whether each looks like a note."""
         formula_rows = list(self._aggregates)
         for block, following in pairwise(chain(self._blocks(), [None])):
@@ -97,7 +97,7 @@ class Totals:
                 marked[last] |= self._is_unlabelled(_Row.of(block, last))
             yield block, dict.fromkeys(np.flatnonzero(marked).tolist(), False) | dict.fromkeys(notes, True)
 
-    def _notes(self, block: Block) -> list[int]:
+    def _notes(self, block: RowBlock) -> list[int]:
         """The last rows that hold one text and nothing else, from the first that is a sentence or under a gap."""
         start = len(block)
         for index in reversed(range(1, len(block)) if sum(map(self._header.heads, block.columns)) > 1 else ()):

@@ -11,7 +11,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import bytes_of, joined
 from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.io.xlsx.cells import cell_endings, number_width, text_lengths
-from pebbleflow.io.xlsx.styles import Look, Style, Styles
+from pebbleflow.io.xlsx.styles import Look, ResultStyle, Styles
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.values.addresses import address, column_letters, place
 from pebbleflow.values.scalars import LONGEST_TEXT
@@ -49,7 +49,7 @@ class TableSheet:
             rows = arrow.from_numpy(np.arange(len(columns[0])) + self.rows + 1).cast(pa.string())
             parts = ['<row r="', rows, '">']
             for number, (column, code, field) in enumerate(zip(columns, self._formats, self._fields, strict=True), 1):
-                styles = self._styles.numbers_for(Style(code, alignment=self._alignment(number - 1)), column)
+                styles = self._styles.numbers_for(ResultStyle(code, alignment=self._alignment(number - 1)), column)
                 parts += [f'<c r="{column_letters(number)}', rows, cell_endings(column, *styles, holds_dates(field))]
             self.size += self._file.write(bytes_of(joined(*parts, "</row>")))
             self.rows += len(rows)
@@ -85,7 +85,7 @@ class TableSheet:
     def _header_cell(self, index: int) -> str:
         """It stands on the same side as the values under it."""
         side = self._alignment(index) or (_RIGHT if index in self._numeric else 'horizontal="left"')
-        style = Style(look=Look.HEADER, alignment=f'{side} vertical="center"')
+        style = ResultStyle(look=Look.HEADER, alignment=f'{side} vertical="center"')
         name = Column.of(self._fields[index].name)
         _check_length(text_lengths(name).max(), self.name, 1, index + 1)
         ending = cell_endings(name, *self._styles.numbers_for(style, name))[0].as_py()
@@ -96,7 +96,7 @@ class ReportSheet:
     def __init__(self, name: str, report: Report, styles: Styles) -> None:
         self.name, self._report = name, report
         self._widths = dict(report.column_widths)
-        alike: dict[tuple[int, Style], list[int]] = {}
+        alike: dict[tuple[int, ResultStyle], list[int]] = {}
         for row, column in report.cells:
             alike.setdefault((column, self._style(row, column)), []).append(row)
         cells = {}
@@ -113,14 +113,14 @@ class ReportSheet:
         ]
         self.size = sum(map(len, self._rows))
 
-    def _style(self, row: int, column: int) -> Style:
+    def _style(self, row: int, column: int) -> ResultStyle:
         cell, alignment = self._report.cells[row, column], ""
         if isinstance(cell.value, str) and column > 1:
             if self._heads_numbers(row, column):
                 alignment = _RIGHT
             elif self._is_number(row, column - 1) or self._heads_numbers(row, column - 1):
                 alignment = _SET_OFF
-        return Style(cell.number_format, Look.BOLD if cell.bold else Look.PLAIN, alignment)
+        return ResultStyle(cell.number_format, Look.BOLD if cell.bold else Look.PLAIN, alignment)
 
     def _is_number(self, row: int, column: int) -> bool:
         return (cell := self._report.cells.get((row, column))) is not None and type(cell.value) is float
@@ -129,7 +129,7 @@ class ReportSheet:
         cell = self._report.cells.get((row, column))
         return cell is not None and cell.bold and self._is_number(row + 1, column)
 
-    def _measure(self, values: Column, rows: list[int], column: int, style: Style) -> None:
+    def _measure(self, values: Column, rows: list[int], column: int, style: ResultStyle) -> None:
         lengths = text_lengths(values)
         _check_length(lengths.max(), self.name, rows[int(lengths.argmax())], column)
         needed = number_width(values, style.number_format) * (_LETTER if style.look is Look.BOLD else 1) + 1

@@ -26,7 +26,7 @@ class Look(IntEnum):
     HEADER = 2
 
 
-class Style(NamedTuple):
+class ResultStyle(NamedTuple):
     number_format: str = "General"
     look: Look = Look.PLAIN
     # Attributes of the alignment element.
@@ -35,12 +35,12 @@ class Style(NamedTuple):
 
 class Styles:
     def __init__(self) -> None:
-        self._numbers = {Style(): 0}
+        self._numbers = {ResultStyle(): 0}
 
-    def number_of(self, style: Style) -> int:
+    def number_of(self, style: ResultStyle) -> int:
         return self._numbers.setdefault(style, len(self._numbers))
 
-    def numbers_for(self, style: Style, values: Column) -> tuple[int, int]:
+    def numbers_for(self, style: ResultStyle, values: Column) -> tuple[int, int]:
         """Its number, and that for booleans. With no format of their own, LibreOffice may show those as 1 and 0."""
         for_booleans = style._replace(number_format=_BOOLEAN_FORMAT) if values.has(BOOLEAN) else style
         return self.number_of(style), self.number_of(for_booleans)
@@ -61,7 +61,7 @@ class Styles:
         )
 
 
-def _cell_format(style: Style, format_number: int) -> str:
+def _cell_format(style: ResultStyle, format_number: int) -> str:
     fill = 2 if style.look is Look.HEADER else 0
     return (
         f'<xf numFmtId="{format_number}" fontId="{style.look.value}" fillId="{fill}" borderId="0" xfId="0" '

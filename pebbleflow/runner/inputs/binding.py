@@ -18,7 +18,7 @@ from pebbleflow.runner.inputs.spare_columns import check_spare_columns
 from pebbleflow.runner.inputs.supplied import supplied_chunks
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
-from pebbleflow.runner.rows import Rows, Source, origins_in
+from pebbleflow.runner.rows import Rows, RowSource, origins_in
 from pebbleflow.values import Column
 from pebbleflow.workflow.plan import Feed, Plan, Step
 
@@ -40,16 +40,16 @@ class Binding:
         self.parameters = bind_parameters(plan, self._slots, options.set, reading)
         check_spare_columns(plan, self._slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
-        self.sources: list[Source] = []
+        self.sources: list[RowSource] = []
         self._numbers: dict[Feed | Slot | Supply, int] = {}
         for step in plan.steps:
             for output in step.program.outputs:
-                own = Source(output.name, f"the step {step.name}", is_supplied=False)
+                own = RowSource(output.name, f"the step {step.name}", is_supplied=False)
                 self._number(Feed(step.name, output.name), own)
         for slot in self._slots:
             for supply in slot.supplies:
-                self._number(supply, Source(slot.name, supply.place))
-            self._number(slot, Source(slot.name, "the sample"))
+                self._number(supply, RowSource(slot.name, supply.place))
+            self._number(slot, RowSource(slot.name, "the sample"))
 
     @property
     def files(self) -> list[Path]:
@@ -127,7 +127,7 @@ class Binding:
                 error.place = ": ".join(filter(None, [f'{self._plan.name}, input "{slot.name}"', error.place]))
                 raise
 
-    def _number(self, owner: Feed | Slot | Supply, source: Source) -> None:
+    def _number(self, owner: Feed | Slot | Supply, source: RowSource) -> None:
         self._numbers[owner] = len(self.sources)
         self.sources.append(source)
 

@@ -8,7 +8,7 @@ from pebbleflow.formula.tree import Call, Ref, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.io import DataSheet, ReadOptions, sheets_in
 from pebbleflow.io.source import Header, without_date_marks
-from pebbleflow.ir.dependencies import reads_of, region_of
+from pebbleflow.ir.dependencies import precedents_of, region_of
 from pebbleflow.ir.precedents import calls
 from pebbleflow.ir.program import Block, Fixed, Role
 from pebbleflow.values import Scalar
@@ -45,7 +45,7 @@ class _FixedCells:
         self._read = {
             region_of(ref, block)
             for block in program.blocks
-            for ref, _ in reads_of(block.formula)
+            for ref, _ in precedents_of(block.formula)
             if ref.sheet == index
         }
         self._varying = plan.table if plan.table and not isinstance(plan.rows, Fixed) else None
@@ -138,7 +138,7 @@ def _is_typed(block: Block) -> bool:
 def _reads_only_own_sheet(block: Block) -> bool:
     unsettled = {"INDIRECT", "transformed", *(name for name, one in all_functions().items() if one.volatile)}
     return not (block.in_table or calls(block, unsettled)) and all(
-        ref.sheet == block.sheet for ref, _ in reads_of(block.formula)
+        ref.sheet == block.sheet for ref, _ in precedents_of(block.formula)
     )
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.input_drafts import Draft, Drafts
+from pebbleflow.history.input_drafts import TempFile, TempFiles
 from pebbleflow.history.records import RunRecord
-from pebbleflow.history.saved_inputs import Kept, KeptStep, Shelf
+from pebbleflow.history.saved_inputs import SavedInputs, SavedStep, Shelf
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
 from pebbleflow.runner.inputs.parameters import full_label
@@ -33,7 +33,7 @@ def _packed_sample(rows: Rows) -> pa.Buffer:
     return known[origin]
 
 
-class KeepingBinding(Binding):
+class SavingBinding(Binding):
     """A binding that also writes down the rows that it gives. It does so only inside a `with`."""
 
     def __init__(self, plan: Plan, options: RunOptions, root: Path | None, record: RunRecord) -> None:
@@ -41,11 +41,11 @@ class KeepingBinding(Binding):
         self._shelf = Shelf(root) if root else None
         self._record, self._keep_going = record, options.keep_going
         self._tidying = ExitStack()
-        self._drafts = self._tidying.enter_context(Drafts(self._shelf)) if self._shelf else None
+        self._drafts = self._tidying.enter_context(TempFiles(self._shelf)) if self._shelf else None
         # By step and input, the drafts that were read to their end; under "", a step's workbook.
-        self._complete: dict[tuple[str, str], Draft] = {}
+        self._complete: dict[tuple[str, str], TempFile] = {}
         # The draft and the headers of each table that a worker passes on.
-        self._outputs: dict[Feed, tuple[Draft, list[str]]] = {}
+        self._outputs: dict[Feed, tuple[TempFile, list[str]]] = {}
 
     def __enter__(self) -> None:
         for step in self._plan.steps:
@@ -84,15 +84,15 @@ class KeepingBinding(Binding):
                 shelf.contents.mkdir(parents=True, exist_ok=True)
                 for draft in [*self._complete.values(), *(draft for draft, _ in self._outputs.values())]:
                     draft.put_on(shelf)
-                shelf.save(self._record.id, Kept(self._keep_going, sources, steps))
+                shelf.save(self._record.id, SavedInputs(self._keep_going, sources, steps))
             self._record.kept = True
         except (OSError, PebbleflowError) as error:
             self._give_up(error)
 
-    def _kept_step(self, step: Step, hashes: dict[tuple[str, str], str], results: Collection[Feed]) -> KeptStep:
+    def _kept_step(self, step: Step, hashes: dict[tuple[str, str], str], results: Collection[Feed]) -> SavedStep:
         outputs = [Feed(step.name, output.name) for output in step.program.outputs]
         consumed = {feed for other in self._plan.steps for feeds in other.feeds.values() for feed in feeds}
-        return KeptStep(
+        return SavedStep(
             feeds={name: [(feed.step, feed.output) for feed in feeds] for name, feeds in step.feeds.items()},
             rows={name: digest for (owner, name), digest in hashes.items() if owner == step.name and name},
             sources={feed.output: self.source_of(feed) for feed in outputs},
@@ -115,7 +115,7 @@ class KeepingBinding(Binding):
             yield rows
         self._complete[step.name, given.name] = draft
 
-    def _append(self, draft: Draft, content: Callable[[], bytes | pa.Buffer]) -> None:
+    def _append(self, draft: TempFile, content: Callable[[], bytes | pa.Buffer]) -> None:
         try:
             if self._shelf:
                 draft.append(memoryview(content()))

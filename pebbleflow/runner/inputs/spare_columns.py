@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pebbleflow.compiler.infer.column_spans import ColumnSpans, Span
+from pebbleflow.compiler.infer.column_spans import ColumnSpan, ColumnSpans
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet, ReadOptions
-from pebbleflow.io.parse.cast import ColumnTyper, Misfit
+from pebbleflow.io.parse.cast import CastError, ColumnTyper
 from pebbleflow.io.read.headers import header_key, likeliest_header, match_header
 from pebbleflow.io.source import Header, empty_cells
 from pebbleflow.ir.program import Input, Parameter, Program
@@ -51,7 +51,7 @@ class _SpareColumns:
             if span := next((span for span in spans if span.reads_header or not (span.only_numbers and is_text)), None):
                 raise self._refusal(place, fields[position].name, span)
 
-    def _covered(self, names: Sequence[str]) -> Iterator[tuple[int, list[Span]]]:
+    def _covered(self, names: Sequence[str]) -> Iterator[tuple[int, list[ColumnSpan]]]:
         """The position of each spare column that some formula would cover, with the spans that do."""
         table, keys = self._program.sheets[self._given.sheet].table, [header_key(name) for name in names]
         known = {header_key(field.name) for field in table.fields} if table else set(keys)
@@ -69,7 +69,7 @@ class _SpareColumns:
             if spans := [s for s in spans if s.sought is None or keys[position] in map(header_key, s.sought)]:
                 yield position, spans
 
-    def _refusal(self, place: str, name: str, span: Span) -> PebbleflowError:
+    def _refusal(self, place: str, name: str, span: ColumnSpan) -> PebbleflowError:
         return PebbleflowError(
             f'In Excel, the formula in {span.place} of {self._program.name} would read the column "{name.strip()}", '
             f'which the sample on "{self._given.name}" does not have.',
@@ -82,6 +82,6 @@ class _SpareColumns:
 def _has_numbers(cells: Column) -> bool:
     try:
         typed = ColumnTyper(Field(""), ReadOptions()).typed(cells)
-    except Misfit:  # Only a number or a date can have two readings.
+    except CastError:  # Only a number or a date can have two readings.
         return True
     return typed.has(NUMBER) or typed.has(ERROR)

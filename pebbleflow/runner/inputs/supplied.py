@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.io import Chunk
+from pebbleflow.io import TypedRows
 from pebbleflow.io.read.unreadable import OnUnreadable
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.matching import Slot, Supply
@@ -15,7 +15,7 @@ from pebbleflow.values import Column, Table
 _Item = TypeVar("_Item")
 
 
-def supplied_chunks(slot: Slot, supply: Supply, given: Input, on_unreadable: OnUnreadable) -> Iterator[Chunk]:
+def supplied_chunks(slot: Slot, supply: Supply, given: Input, on_unreadable: OnUnreadable) -> Iterator[TypedRows]:
     sample = given.sample
     at = sample.position(slot.naming.name) if slot.naming else None
     if at is None or _has_own_names(slot, supply):
@@ -28,7 +28,7 @@ def supplied_chunks(slot: Slot, supply: Supply, given: Input, on_unreadable: OnU
     further_headers = [_without(row, at) for row in given.further_headers if own.fields]
     for chunk in supply.sheet.chunks(read.fields, further_headers, read, on_unreadable):
         columns, names = chunk.table.columns[: len(own.fields)], name.take(np.zeros(len(chunk.table), np.int64))
-        yield Chunk(Table(sample.fields, (*columns[:at], names, *columns[at:])), chunk.source_rows)
+        yield TypedRows(Table(sample.fields, (*columns[:at], names, *columns[at:])), chunk.source_rows)
 
 
 def _has_own_names(slot: Slot, supply: Supply) -> bool:

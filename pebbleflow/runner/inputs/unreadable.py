@@ -7,11 +7,11 @@ import numpy as np
 
 from pebbleflow.engine import Failure
 from pebbleflow.errors import PebbleflowError, name_key
-from pebbleflow.io import Chunk
+from pebbleflow.io import TypedRows
 from pebbleflow.io.read.unreadable import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN
-from pebbleflow.runner.rows import Source
+from pebbleflow.runner.rows import RowSource
 from pebbleflow.values import Ints
 
 # How the error of a row that was set aside begins.
@@ -29,13 +29,13 @@ class UnreadableRows:
         self._keys = set(map(name_key, given.keys)) if given.mode is Mode.GROUP else set()
         # Of the rows that stop the run: how many, the first few values, and why they cannot be set aside.
         self._count, self._shown, self._obstacle = 0, list[UnreadableValue](), ""
-        self._last_row: tuple[Source, int] | None = None
+        self._last_row: tuple[RowSource, int] | None = None
 
     @property
     def stop_the_run(self) -> bool:
         return bool(self._count)
 
-    def add(self, source: Source, value: UnreadableValue, field_name: str) -> None:
+    def add(self, source: RowSource, value: UnreadableValue, field_name: str) -> None:
         obstacle = self._obstacle_to_setting_aside(field_name)
         if self._keep_going and not obstacle:
             failure = Failure(f'{UNREADABLE_PREFIX}{value.header}": {value.cause}', fix=value.fix)
@@ -48,7 +48,7 @@ class UnreadableRows:
         if self._count <= MOST_SHOWN:
             self._shown.append(value)
 
-    def marked(self, source: Source, chunk: Chunk, ids: Ints) -> Ints:
+    def marked(self, source: RowSource, chunk: TypedRows, ids: Ints) -> Ints:
         """The chunk's ids, negative for the rows that are to be set aside."""
         if not source.unreadable or self._given.mode is Mode.ALL:
             return ids

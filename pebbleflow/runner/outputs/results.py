@@ -13,7 +13,7 @@ from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
 from pebbleflow.runner.outputs.own_sheets import short_names
 from pebbleflow.runner.outputs.result_store import ResultSaver
-from pebbleflow.runner.rows import Rows, Source, split_origins
+from pebbleflow.runner.rows import Rows, RowSource, split_origins
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import TEXT, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.workflow.plan import Feed, Plan
@@ -75,7 +75,7 @@ class WaitingRows:
 class Results:
     def __init__(
         self, plan: Plan, names: dict[Feed, str], writer: Writer | None, *, hold: bool, held: Iterable[Feed],
-        sources: Sequence[Source], source_rows: bool, source_files: bool, waiting: WaitingRows | None,
+        sources: Sequence[RowSource], source_rows: bool, source_files: bool, waiting: WaitingRows | None,
     ) -> None:  # fmt: skip
         """With `waiting`, nothing is written before `settle`."""
         self._waiting = waiting

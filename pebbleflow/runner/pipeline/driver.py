@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import pyarrow as pa
 
-from pebbleflow.engine import Machine, Settings
+from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io.serials import serial_of
@@ -23,25 +23,25 @@ from pebbleflow.ir.program import Input, Mode, Parameter
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.pipeline.groups import KeysSpanBatches
-from pebbleflow.runner.pipeline.input_buffers import Inlet
+from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import SeenKeys
 from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, is_guarded, whole_inputs
-from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, Tally
-from pebbleflow.runner.pipeline.tasks import Calculation, Outcome
+from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
+from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows import Batch, Rows
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import Report, Scalar, Table
 from pebbleflow.workflow.plan import CONDITION_SHEET, Feed, Plan, Step
 
 if TYPE_CHECKING:
-    from pebbleflow.runner.pipeline.retry import GuardedStage
+    from pebbleflow.runner.pipeline.retry import RetryingStage
 
 # Windows lets no Ctrl-C into a long wait.
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
 @dataclass(frozen=True)
-class Course:
+class RestartHints:
     """Two things that a run must settle before it has seen the data. If one proves wrong, it starts again."""
 
     # Group steps that collect all their rows, because their keys span batches.
@@ -77,19 +77,19 @@ def settings_of(record: RunRecord, step: Step) -> Settings:
     return Settings(record.seed ^ salt, serial_of(datetime.fromisoformat(record.as_of)))
 
 
-class Flow:
+class Driver:
     """One pass over the data."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: Course, tally: Tally,
-        results: Receiver,
+        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: RestartHints,
+        tally: RunStatistics, results: Receiver,
     ) -> None:  # fmt: skip
         self._plan, self._binding, self._options, self._record = plan, binding, options, record
         self._course, self._tally, self._results = course, tally, results
-        self._inlets: dict[tuple[str, str], Inlet] = {}
+        self._inlets: dict[tuple[str, str], InputBuffer] = {}
         self._scratch = Scratch(options.spill_bytes)
         self._keys: dict[str, SeenKeys] = {}
-        self._guarded: dict[str, GuardedStage] = {}
+        self._guarded: dict[str, RetryingStage] = {}
         # The rows of steps that the run may yet go on without.
         self._provisional: dict[Feed, Spool] = defaultdict(partial(Spool, self._scratch))
         self._stages = [self._stage(steps) for steps in cut_into_stages(plan, course.apart)]
@@ -99,7 +99,7 @@ class Flow:
         for rows in parts:
             self._pass_on(feed, rows)
 
-    def run(self, scheduler: Scheduler) -> Course | None:
+    def run(self, scheduler: Scheduler) -> RestartHints | None:
         """Run to the end; or stop, and give the course on which to start again."""
         outside = {feed.step for step in self._plan.steps for feeds in step.feeds.values() for feed in feeds}
         try:
@@ -136,17 +136,19 @@ class Flow:
                 supply = None if feeds else self._supply(step, given)
                 fraction_read = partial(self._binding.fraction_read, given)
                 scratch = None if given.mode is Mode.ALL else self._scratch
-                self._inlets[step.name, given.name] = Inlet(given.sample.fields, feeds, supply, fraction_read, scratch)
+                self._inlets[step.name, given.name] = InputBuffer(
+                    given.sample.fields, feeds, supply, fraction_read, scratch
+                )
             if step is not steps[0] and step.program.driver and step.program.mode is Mode.GROUP:
                 self._keys[step.name] = SeenKeys(step.program.driver.keys, self._scratch)
         driver = steps[0].program.driver
         driving = self._inlets[steps[0].name, driver.name] if driver else None
         if not is_guarded(steps[0]):
             return Stage(steps, driving, self._scratch)
-        from pebbleflow.runner.pipeline.retry import GuardedStage
+        from pebbleflow.runner.pipeline.retry import RetryingStage
 
         tell = partial(self._options.progress.tell, steps[0].name)
-        self._guarded[steps[0].name] = GuardedStage(steps, driving, self._scratch, tell)
+        self._guarded[steps[0].name] = RetryingStage(steps, driving, self._scratch, tell)
         return self._guarded[steps[0].name]
 
     def _supply(self, step: Step, given: Input) -> Iterator[Rows]:
@@ -165,13 +167,13 @@ class Flow:
                 calculations = [self._calculation(step, step is steps[0], scheduler) for step in steps]
                 stage.start(calculations, self._options.batch_size, scheduler.workers)
 
-    def _calculation(self, step: Step, is_first: bool, scheduler: Scheduler) -> Calculation:
+    def _calculation(self, step: Step, is_first: bool, scheduler: Scheduler) -> StepTask:
         program, driver = step.program, step.program.driver
         wholes = {given.name: self._whole(step, given) for given in whole_inputs(step)}
         outputs = [Feed(step.name, output.name) for output in program.outputs]
         tables = {name: whole.rows.table for name, whole in wholes.items()}
         machine = self._machine(step, tables, [feed.output for feed in outputs if self._is_needed(feed)], scheduler)
-        return Calculation(
+        return StepTask(
             step=step.name,
             program=program,
             machine=machine,
@@ -182,10 +184,10 @@ class Flow:
             most_traced=None if self._options.keep_going else MOST_SHOWN,
         )
 
-    def _machine(self, step: Step, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Machine:
+    def _machine(self, step: Step, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
         if step.worker:
             return self._guarded[step.name].worker_machine(inputs, outputs, scheduler)
-        return Machine(
+        return Executor(
             step.program,
             inputs=inputs,
             parameters=self._binding.parameters[step.name],
@@ -272,7 +274,7 @@ class Flow:
                 executions = self._tally.steps[outcome.step].executions
                 self._options.progress.advance(outcome.step, executions, stage.fraction_done)
 
-    def _take_in(self, outcome: Outcome) -> None:
+    def _take_in(self, outcome: TaskResult) -> None:
         if outcome.keys is not None:
             self._keys[outcome.step].add(outcome.keys)
             if self._keys[outcome.step].repeat_so_far():

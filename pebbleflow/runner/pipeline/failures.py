@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.engine import Failure, Machine
+from pebbleflow.engine import Executor, Failure
 from pebbleflow.engine.tracing import Cell
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Mode, Program
 from pebbleflow.runner.pipeline.lineage import followed_input
-from pebbleflow.runner.rows import Batch, Source, split_origins
+from pebbleflow.runner.rows import Batch, RowSource, split_origins
 from pebbleflow.values import Ints, Table
 
 
@@ -27,7 +27,7 @@ class FailedExecution:
     # Where the error began in another row, of the group or of another input: that row's origin.
     other_origin: int | None = None
 
-    def record(self, step: str, sources: Sequence[Source]) -> FailureRecord:
+    def record(self, step: str, sources: Sequence[RowSource]) -> FailureRecord:
         sheet, file, row, failure = "", "", None, self.failure
         if self.origin is not None:
             number, row = split_origins(self.origin)
@@ -59,7 +59,7 @@ def with_unreadable(
 
 
 def trace_failures(
-    machine: Machine, program: Program, inputs: Mapping[str, Batch], ids: Ints, positions: Ints
+    machine: Executor, program: Program, inputs: Mapping[str, Batch], ids: Ints, positions: Ints
 ) -> list[FailedExecution]:
     """Run these failed executions of a batch again, to find where their errors began."""
     if program.driver is None:

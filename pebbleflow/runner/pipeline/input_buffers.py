@@ -8,7 +8,7 @@ from pebbleflow.values import Field
 from pebbleflow.workflow.plan import Feed
 
 
-class Inlet:
+class InputBuffer:
     """Rows come either from `supply`, which is read only as far as needed, or from feeds, stacked in order.
 
     With `scratch`, rows that wait go to disk when they are many.

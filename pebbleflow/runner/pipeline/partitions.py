@@ -12,7 +12,7 @@ import numpy as np
 
 from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
 from pebbleflow.runner.rows import Batch, Rows
-from pebbleflow.runner.spill import Scratch, SpillFile, Stored, size_of
+from pebbleflow.runner.spill import Scratch, SpilledRows, SpillFile, size_of
 from pebbleflow.values import Column, Field, Floats, Ints, Table, segments
 from pebbleflow.values.compare import factorize
 
@@ -27,7 +27,7 @@ class Partitions:
     def __init__(self, key_names: Sequence[str], scratch: Scratch, limit: int, depth: int = 0) -> None:
         self._key_names, self._scratch, self._limit, self._depth = key_names, scratch, limit, depth
         self._file = SpillFile(scratch)
-        self._stored: list[list[Stored]] = [[] for _ in range(_PARTITIONS)]
+        self._stored: list[list[SpilledRows]] = [[] for _ in range(_PARTITIONS)]
         self._sizes = np.zeros(_PARTITIONS)
         # The lowest and highest hash in each partition: where they are the same, it cannot be split.
         self._lowest, self._highest = np.full(_PARTITIONS, np.iinfo(np.int64).max), np.full(_PARTITIONS, -1)
@@ -60,7 +60,7 @@ class Partitions:
                 yield self._waiting.pop()
             return
         self._spill()
-        limit, share, size = self._limit, list[Stored](), 0.0
+        limit, share, size = self._limit, list[SpilledRows](), 0.0
         for index in np.flatnonzero(self._sizes).tolist():
             if self._sizes[index] > limit and self._lowest[index] < self._highest[index]:
                 yield from self._split(index)
@@ -74,7 +74,7 @@ class Partitions:
             yield self._read(share)
         self._file.clear()
 
-    def _read(self, share: list[Stored]) -> Rows:
+    def _read(self, share: list[SpilledRows]) -> Rows:
         return Rows.concat([self._file.read(stored) for stored in share])
 
     def _split(self, index: int) -> Iterator[Rows]:
@@ -203,7 +203,7 @@ class SeenKeys:
 class _Run:
     """Rows in the order of their numbers, read a piece at a time."""
 
-    def __init__(self, file: SpillFile, pieces: deque[Stored], step: int) -> None:
+    def __init__(self, file: SpillFile, pieces: deque[SpilledRows], step: int) -> None:
         self._file, self.pieces, self._step = file, pieces, step
         self.head = Rows.empty(pieces[0].fields)
 

@@ -12,17 +12,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakSet
 
-from pebbleflow.engine import Failure, Machine
+from pebbleflow.engine import Executor, Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler, in_background
-from pebbleflow.runner.pipeline.input_buffers import Inlet
+from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.stages import Stage
-from pebbleflow.runner.pipeline.tasks import Calculation, Outcome, run_stage
+from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
 from pebbleflow.runner.rows import Batch
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.values import Table
-from pebbleflow.workers import NotReady, WorkerMachine
+from pebbleflow.workers import NotReady, WorkerExecutor
 from pebbleflow.workflow.plan import Step
 
 if TYPE_CHECKING:
@@ -45,18 +45,20 @@ class _Job:
     future: Future[Any] | None = None
     # The call that an earlier attempt left behind.
     late: Future[Any] | None = None
-    outcome: Outcome | None = None
+    outcome: TaskResult | None = None
     # When it may be called: later after NotReady, and in the next attempt after a failure.
     due: float = 0.0
 
 
-class GuardedStage(Stage):
+class RetryingStage(Stage):
     """An attempt runs the batches that have no outcome yet, each on a thread that no other step needs.
 
     `tell` is given what the step is waiting for.
     """
 
-    def __init__(self, steps: list[Step], driving: Inlet | None, scratch: Scratch, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, steps: list[Step], driving: InputBuffer | None, scratch: Scratch, tell: Callable[[str], None]
+    ) -> None:
         super().__init__(steps, driving, scratch)
         (self._step,) = steps
         self._policy, self._tell = self._step.policy, tell
@@ -76,21 +78,21 @@ class GuardedStage(Stage):
         """Only with all its rows: the time of earlier steps is not its own, and one of them may yet fail."""
         return self._driving is None or self._driving.is_complete
 
-    def worker_machine(self, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Machine:
+    def worker_machine(self, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
         assert self._step.worker
         if self._step.remote:
             from pebbleflow.runner.backends.remote_calls import RemoteCaller
 
             assert scheduler.cluster
             self._remote = RemoteCaller(scheduler.cluster, self._step.worker, inputs)
-        return cast(Machine, WorkerMachine(self._step.worker, inputs, outputs, self._remote))
+        return cast(Executor, WorkerExecutor(self._step.worker, inputs, outputs, self._remote))
 
     @property
     def sha256(self) -> str:
         """Of the source that ran, which on a remote worker may differ from the one here."""
         return " ".join(sorted(self._remote.hashes if self._remote else ())) or self._step.sha256
 
-    def start(self, calculations: list[Calculation], batch_size: int | None, workers: int) -> None:
+    def start(self, calculations: list[StepTask], batch_size: int | None, workers: int) -> None:
         if calculations and self._driving:
             self._driving.read_ahead(None)
         super().start(calculations, batch_size, workers)
@@ -135,7 +137,7 @@ class GuardedStage(Stage):
             job.future = job.late if _has_succeeded(job.late) else self._call(job, scheduler)
             job.late = None
 
-    def collect(self) -> Iterator[Outcome]:
+    def collect(self) -> Iterator[TaskResult]:
         """The outcomes that are final, in the order of the input."""
         for job in list(self._jobs):
             if job.future and job.future.done() and not self.error:
@@ -151,8 +153,8 @@ class GuardedStage(Stage):
             self._try_again()
 
     @property
-    def _worker(self) -> WorkerMachine | None:
-        return cast(WorkerMachine, self._calculations[0].machine) if self._step.worker and self._calculations else None
+    def _worker(self) -> WorkerExecutor | None:
+        return cast(WorkerExecutor, self._calculations[0].machine) if self._step.worker and self._calculations else None
 
     @property
     def _may_retry(self) -> bool:

@@ -8,7 +8,7 @@ from pebbleflow.ir.program import Input
 from pebbleflow.runner.pipeline.driver import Supplier
 from pebbleflow.runner.pipeline.groups import keys_of
 from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.spill import Scratch, SpillFile, Stored, size_of
+from pebbleflow.runner.spill import Scratch, SpilledRows, SpillFile, size_of
 from pebbleflow.values import Column, Mask, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.workflow.plan import Step
@@ -19,7 +19,7 @@ class HeldRows:
 
     def __init__(self, scratch: Scratch, parts: Iterable[Rows] = ()) -> None:
         self._file, self._limit, self._size = SpillFile(scratch), scratch.limit, 0
-        self._parts: list[Rows | Stored] = []
+        self._parts: list[Rows | SpilledRows] = []
         for rows in parts:
             self.append(rows)
 
@@ -29,7 +29,7 @@ class HeldRows:
             self._parts.append(rows if self._size <= self._limit else self._file.write(rows))
 
     def __iter__(self) -> Iterator[Rows]:
-        return (self._file.read(part) if isinstance(part, Stored) else part for part in self._parts)
+        return (self._file.read(part) if isinstance(part, SpilledRows) else part for part in self._parts)
 
     def discard(self) -> None:
         self._parts, self._size = [], 0

@@ -12,9 +12,9 @@ from pebbleflow.limits import ROUNDS
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.outputs.results import Results
-from pebbleflow.runner.pipeline.driver import Course, Flow, Supplier
+from pebbleflow.runner.pipeline.driver import Driver, RestartHints, Supplier
 from pebbleflow.runner.pipeline.round_inputs import HeldRows, RoundInputs, has_columns
-from pebbleflow.runner.pipeline.statistics import Tally
+from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows import Rows
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.runner.wording import counted
@@ -27,8 +27,8 @@ class Rounds:
     """One pass over the data, as a `Flow` is, made of a flow for each round. `tally` counts them all."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: Course, tally: Tally,
-        results: Results,
+        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: RestartHints,
+        tally: RunStatistics, results: Results,
     ) -> None:  # fmt: skip
         assert plan.leader and plan.leader.program.repeat
         self._plan, self._binding, self._options, self._record = plan, binding, options, record
@@ -39,7 +39,7 @@ class Rounds:
         self._most = self._most_rounds()
         self._check_filters()
 
-    def run(self, scheduler: Scheduler) -> Course | None:
+    def run(self, scheduler: Scheduler) -> RestartHints | None:
         """Run to the end; or stop, and give the course on which to start again."""
         until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
         with Scratch(self._options.spill_bytes) as scratch:
@@ -50,7 +50,7 @@ class Rounds:
                 self._record.rounds, tally = number, self._tally.fresh()
                 self._options.progress.round(number, self._most)
                 catcher.begin(number)
-                flow = Flow(self._plan, inputs, self._options, self._record, self._course, tally, catcher)
+                flow = Driver(self._plan, inputs, self._options, self._record, self._course, tally, catcher)
                 try:
                     if better := flow.run(scheduler):
                         return better
@@ -91,7 +91,7 @@ class Rounds:
                     f'"{feed.output}" filters nothing: no workflow input has all its columns, {", ".join(names)}.'
                 )
 
-    def _is_last(self, number: int, tally: Tally, catcher: "_Catcher") -> bool:
+    def _is_last(self, number: int, tally: RunStatistics, catcher: "_Catcher") -> bool:
         """Whether this round is the last. Where that needs saying, the record says why."""
         until, note = self._repeat.until, self._record.note
         needed = [tally.steps[name] for name in (self._leader.name, *(feed.step for feed in self._carried))]
@@ -110,7 +110,7 @@ class Rounds:
             note(f"{until[0]}[{until[1]}] was never TRUE: the run ended at its most, {counted(number, 'round')}.")
         return True
 
-    def _prepare_next(self, inputs: RoundInputs, tally: Tally, catcher: "_Catcher") -> None:
+    def _prepare_next(self, inputs: RoundInputs, tally: RunStatistics, catcher: "_Catcher") -> None:
         for step in self._plan.steps:
             for given in step.open_inputs:
                 feeds = self._plan.carried.get(key_of(given.name), ())

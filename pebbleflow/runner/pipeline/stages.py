@@ -12,9 +12,9 @@ import numpy as np
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.pipeline.groups import KeysSpanBatches, keys_are_common
-from pebbleflow.runner.pipeline.input_buffers import Inlet
+from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import Grouper
-from pebbleflow.runner.pipeline.tasks import Calculation, Outcome, run_stage
+from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
 from pebbleflow.runner.rows import Batch
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.workflow.plan import Feed, Plan, Step
@@ -71,24 +71,24 @@ def _stage_to_join(plan: Plan, step: Step, stage_of: dict[str, int]) -> int | No
 
 
 @dataclass(frozen=True)
-class Wave:
+class TaskGroup:
     """One Dask graph: a task for each of a stage's next few batches."""
 
-    future: Future[list[list[Outcome]]]
+    future: Future[list[list[TaskResult]]]
     tasks: int
 
 
 class Stage:
     """Cuts its first step's driving rows into batches, and submits them in waves."""
 
-    def __init__(self, steps: list[Step], driving: Inlet | None, scratch: Scratch) -> None:
+    def __init__(self, steps: list[Step], driving: InputBuffer | None, scratch: Scratch) -> None:
         self.steps = steps
-        self.waves: deque[Wave] = deque()
+        self.waves: deque[TaskGroup] = deque()
         self.has_started = False
         driver = steps[0].program.driver
         self._grouper = Grouper(driver.keys, scratch) if driver and driver.mode is Mode.GROUP else None
         self._driving = driving
-        self._calculations: list[Calculation] = []
+        self._calculations: list[StepTask] = []
         self._batch_size = self._workers = 1
         self._batches: deque[Batch | None] = deque()
         self._submitted = self._rows_done = 0
@@ -98,7 +98,7 @@ class Stage:
         """As far as its driving rows go."""
         return True
 
-    def start(self, calculations: list[Calculation], batch_size: int | None, workers: int) -> None:
+    def start(self, calculations: list[StepTask], batch_size: int | None, workers: int) -> None:
         """With no calculations, the stage is skipped."""
         self.has_started, self._calculations, self._workers = True, calculations, workers
         if calculations:
@@ -156,9 +156,9 @@ class Stage:
         }
         if tasks:
             self._submitted += len(tasks)
-            self.waves.append(Wave(scheduler.submit({name: self._calculations, **tasks}, list(tasks)), len(tasks)))
+            self.waves.append(TaskGroup(scheduler.submit({name: self._calculations, **tasks}, list(tasks)), len(tasks)))
 
-    def collect(self) -> Iterator[Outcome]:
+    def collect(self) -> Iterator[TaskResult]:
         """The outcomes of the oldest wave, if it is done."""
         if self.waves and self.waves[0].future.done():
             for outcomes in self.waves.popleft().future.result():

@@ -9,8 +9,8 @@ from pebbleflow.engine.executor import MOST_TRACED
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, StepRecord
 from pebbleflow.ir.program import Mode
-from pebbleflow.runner.pipeline.tasks import Outcome
-from pebbleflow.runner.rows import Source
+from pebbleflow.runner.pipeline.tasks import TaskResult
+from pebbleflow.runner.rows import RowSource
 from pebbleflow.runner.wording import counted
 from pebbleflow.workflow.plan import Plan, Step
 
@@ -31,8 +31,8 @@ def _add_round(total: StepRecord, last: StepRecord) -> None:
         total.status = "partial"
 
 
-class Tally:
-    def __init__(self, plan: Plan, sources: Sequence[Source], keep_going: bool) -> None:
+class RunStatistics:
+    def __init__(self, plan: Plan, sources: Sequence[RowSource], keep_going: bool) -> None:
         self._plan, self._sources, self._keep_going = plan, sources, keep_going
         self.steps = {
             step.name: StepRecord(
@@ -51,7 +51,7 @@ class Tally:
         # For each step, the first warning of each kind that came in its own words.
         self._worded: dict[str, dict[str, str]] = defaultdict(dict)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: TaskResult) -> None:
         step, failures = self.steps[outcome.step], self._failures[outcome.step]
         step.rows_in += outcome.rows_in
         step.executions += outcome.executions
@@ -76,11 +76,11 @@ class Tally:
             rows, record = self._warned[step.name].get(warned.check) or (0, first.record(step.name, self._sources))
             self._warned[step.name][warned.check] = warned.rows + rows * (warned.execution is not None), record
 
-    def fresh(self) -> "Tally":
+    def fresh(self) -> "RunStatistics":
         """One for a single round."""
-        return Tally(self._plan, self._sources, self._keep_going)
+        return RunStatistics(self._plan, self._sources, self._keep_going)
 
-    def add_round(self, other: "Tally", number: int) -> None:
+    def add_round(self, other: "RunStatistics", number: int) -> None:
         self.left_out = other.left_out if number == 1 else self.left_out & other.left_out
         for name, step in self.steps.items():
             _add_round(step, other.steps[name])

@@ -8,7 +8,7 @@ from time import thread_time
 
 import numpy as np
 
-from pebbleflow.engine import Machine, Timed, Warned
+from pebbleflow.engine import Executor, Timed, Warned
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Mode, Program
 from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
@@ -20,12 +20,12 @@ from pebbleflow.workflow.plan import Feed
 
 
 @dataclass(frozen=True, eq=False)
-class Calculation:
+class StepTask:
     """A step, ready to run batches."""
 
     step: str
     program: Program
-    machine: Machine
+    machine: Executor
     # What drives it from within the same task. None for the first step of a task.
     driven_by: Feed | None
     # The inputs that reach it whole, for the origins of their rows.
@@ -39,7 +39,7 @@ class Calculation:
 
 
 @dataclass(eq=False)
-class Outcome:
+class TaskResult:
     """What one step made of one batch."""
 
     step: str
@@ -62,12 +62,12 @@ class Outcome:
     formula_seconds: dict[Timed, float] = field(default_factory=dict)
 
 
-def run_stage(calculations: Sequence[Calculation], batch: Batch | None) -> list[Outcome]:
+def run_stage(calculations: Sequence[StepTask], batch: Batch | None) -> list[TaskResult]:
     """Run a batch through a stage's steps. A table is dropped as soon as its last reader has it."""
     outcomes = []
     passed_on: dict[str, Rows] = {}
     for calculation in calculations:
-        outcome, began = Outcome(calculation.step), thread_time()
+        outcome, began = TaskResult(calculation.step), thread_time()
         if calculation.driven_by:
             if not len(passed_on.get(calculation.step, ())):
                 continue
@@ -86,7 +86,7 @@ def run_stage(calculations: Sequence[Calculation], batch: Batch | None) -> list[
     return outcomes
 
 
-def _next_batch(program: Program, rows: Rows, outcome: Outcome) -> Batch:
+def _next_batch(program: Program, rows: Rows, outcome: TaskResult) -> Batch:
     assert program.driver
     rows = rows.with_fields(program.driver.sample.fields)
     if program.mode is Mode.EACH:
@@ -97,7 +97,7 @@ def _next_batch(program: Program, rows: Rows, outcome: Outcome) -> Batch:
     return groups.batch
 
 
-def _calculate(calculation: Calculation, whole: Batch | None, outcome: Outcome) -> None:
+def _calculate(calculation: StepTask, whole: Batch | None, outcome: TaskResult) -> None:
     program, batch = calculation.program, whole.readable() if whole else None
     inputs = {program.driver.name: batch} if program.driver and batch else calculation.inputs
     ids = batch.rows.ids[batch.first_rows] if batch else np.zeros(1, np.int64)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 
-from pebbleflow.automation.jobs import DataFile, Lane, Order
+from pebbleflow.automation.jobs import DataFile, Lane, RunOrder
 from pebbleflow.errors import name_key
 from pebbleflow.library.folder import file_errors
 from pebbleflow.server.errors import Refusal
@@ -85,13 +85,13 @@ def stored_files(form: FormData, folder: Path) -> list[DataFile]:
     return files
 
 
-def order_of(asked: RunRequest, workflow: str | None, files: list[DataFile]) -> Order:
+def order_of(asked: RunRequest, workflow: str | None, files: list[DataFile]) -> RunOrder:
     if workflow and asked.target and name_key(asked.target) != name_key(workflow):
         raise Refusal(422, f'The address names "{workflow}".', place="target", fix="Leave it out.")
     if not (target := workflow or asked.target):
         raise Refusal(422, "It is missing.", place="target", fix="Name a workflow, or a pebble NAME[@V].")
     options = asked.model_dump(exclude={"target", "inputs", "wait"}, exclude_defaults=True)
-    return Order(target, options, asked.inputs, files)
+    return RunOrder(target, options, asked.inputs, files)
 
 
 def lane_of(asked: RunRequest, files: list[DataFile]) -> Lane:

@@ -52,7 +52,7 @@ class StepProgress(BaseModel):
     remark: str = Field(default="", description="Such as a condition's answer, or what the step waits for.")
 
 
-class Failure(BaseModel):
+class FailureView(BaseModel):
     """A failed execution."""
 
     step: str
@@ -67,7 +67,7 @@ class Failure(BaseModel):
     explain: str | None = Field(default=None, description="The address of its workbook, if it can have one.")
 
     @classmethod
-    def of(cls, failure: FailureRecord, explain: str | None) -> "Failure":
+    def of(cls, failure: FailureRecord, explain: str | None) -> "FailureView":
         return cls(**vars(failure), explain=explain)
 
 
@@ -84,7 +84,7 @@ class RunEntry(BaseModel):
     failed: int = 0
 
 
-class Run(RunEntry):
+class RunView(RunEntry):
     steps: list[StepProgress] = []
     round: int | None = None
     saving: bool = False
@@ -92,7 +92,7 @@ class Run(RunEntry):
     summary: RunRecord | None = Field(default=None, description="The run's record, once it has ended.")
     results: list[ResultRecord] = []
     has_result: bool = Field(default=False, description="Whether the result can be fetched from this server.")
-    failures: list[Failure] = Field(default=[], description="The first few of each step.")
+    failures: list[FailureView] = Field(default=[], description="The first few of each step.")
     rows: dict[str, list[Row]] | None = Field(
         default=None, description="By sheet, for a run that was started and waited for."
     )
@@ -101,7 +101,7 @@ class Run(RunEntry):
     )
 
 
-class Column(BaseModel):
+class ResultColumn(BaseModel):
     name: str
     type: str
     number_format: str
@@ -110,7 +110,7 @@ class Column(BaseModel):
 class ResultPage(BaseModel):
     sheet: str
     sheets: list[str]
-    columns: list[Column]
+    columns: list[ResultColumn]
     rows: list[Row]
     offset: int
     total: int
@@ -118,7 +118,7 @@ class ResultPage(BaseModel):
 
 
 class FailurePage(BaseModel):
-    failures: list[Failure]
+    failures: list[FailureView]
     offset: int
     total: int = Field(description="How many are listed. Without keep_going, that is the first few of each step.")
     failed: int = Field(description="How many executions failed.")

@@ -17,7 +17,7 @@ from pebbleflow.io.sheet_names import file_name
 from pebbleflow.runner.outputs.result_store import SavedResult
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs import views
-from pebbleflow.server.runs.models import Column, FailurePage, ResultPage
+from pebbleflow.server.runs.models import FailurePage, ResultColumn, ResultPage
 
 router = APIRouter()
 
@@ -103,7 +103,7 @@ def _page(saved: SavedResult, sheet: str, offset: int, limit: int) -> ResultPage
     return ResultPage(
         sheet=sheet,
         sheets=saved.sheets,
-        columns=[Column(name=field.name, type=field.type, number_format=field.number_format) for field in fields],
+        columns=[ResultColumn(name=field.name, type=field.type, number_format=field.number_format) for field in fields],
         rows=rows,
         offset=offset,
         total=total,

@@ -11,7 +11,7 @@ from starlette.datastructures import FormData
 from pebbleflow.automation.jobs import Job, new_id
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.server.runs import bodies, result_routes, views
-from pebbleflow.server.runs.models import LONGEST_WAIT, Run, RunEntry
+from pebbleflow.server.runs.models import LONGEST_WAIT, RunEntry, RunView
 from pebbleflow.server.runs.request_terms import API_CALLER
 
 router = APIRouter(prefix="/api", tags=["runs"])
@@ -20,11 +20,11 @@ router.include_router(result_routes.router)
 _KeyHeader = Annotated[str | None, Header(min_length=1, max_length=255, description="Makes a repeat start no new run.")]
 _STATUS_CODES = {"queued": 202, "running": 202, "failed": 422, "cancelled": 409, "interrupted": 409}
 _STARTING: dict[str, Any] = {
-    "response_model": Run,
+    "response_model": RunView,
     "openapi_extra": bodies.OPENAPI_BODY,
     "responses": {
         200: {"description": "It was waited for, and is done or partial."},
-        202: {"model": Run, "description": "It was accepted."},
+        202: {"model": RunView, "description": "It was accepted."},
         429: {"description": "The queue is full. See Retry-After."},
     },
 }
@@ -52,7 +52,7 @@ def list_runs(
 
 
 @router.get("/runs/{id}")
-async def get_run(request: Request, id: str, wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT)] = 0) -> Run:
+async def get_run(request: Request, id: str, wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT)] = 0) -> RunView:
     """A run as it stands. `wait` is how many seconds to wait for its end."""
     runs: RunQueue = request.app.state.runs
     await _ending(runs.job(id), wait)
@@ -60,7 +60,7 @@ async def get_run(request: Request, id: str, wait: Annotated[float, Query(ge=0, 
 
 
 @router.post("/runs/{id}/cancel")
-async def cancel_run(request: Request, id: str) -> Run:
+async def cancel_run(request: Request, id: str) -> RunView:
     """Stop a run. One that has ended stays as it is."""
     await run_in_threadpool(request.app.state.runs.cancel, id)
     return await get_run(request, id, _CANCEL_SECONDS)

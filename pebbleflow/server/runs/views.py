@@ -21,12 +21,12 @@ from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
 from pebbleflow.runner.outputs.result_store import SavedResult
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.errors import Error, Refusal
-from pebbleflow.server.runs.models import Failure, FailurePage, Run, RunEntry, StepProgress
+from pebbleflow.server.runs.models import FailurePage, FailureView, RunEntry, RunView, StepProgress
 
 MOST_CELLS = 1_000_000
 
 
-def describe(runs: RunQueue, run_id: str, job: Job | None = None) -> Run:
+def describe(runs: RunQueue, run_id: str, job: Job | None = None) -> RunView:
     job = job or runs.job(run_id)
     stored = runs.store.get(run_id)
     if stored and stored.status in ("queued", "running"):
@@ -37,7 +37,7 @@ def describe(runs: RunQueue, run_id: str, job: Job | None = None) -> Run:
         return _with_record(stored, record) if record else stored
     if record:
         error = Error(cause=record.error) if record.error else None
-        return _with_record(Run(**vars(_entry(record)), error=error), record)
+        return _with_record(RunView(**vars(_entry(record)), error=error), record)
     raise Refusal(404, f'There is no run "{run_id}".', fix="GET /api/runs lists those that are kept.")
 
 
@@ -49,7 +49,7 @@ def history(runs: RunQueue, workflow: str | None, limit: int) -> list[RunEntry]:
     return sorted(entries, key=lambda entry: datetime.fromisoformat(entry.started), reverse=True)[:limit]
 
 
-def saved_result(runs: RunQueue, run: Run) -> SavedResult:
+def saved_result(runs: RunQueue, run: RunView) -> SavedResult:
     if run.has_result and run.summary:
         return SavedResult(runs.files.result(run.id))
     place = f"run {run.id}"
@@ -63,7 +63,7 @@ def saved_result(runs: RunQueue, run: Run) -> SavedResult:
     raise Refusal(404, "The server holds only the results of the runs that it was asked for.", place=place, fix=fix)
 
 
-def add_rows(runs: RunQueue, run: Run) -> None:
+def add_rows(runs: RunQueue, run: RunView) -> None:
     """A sheet is there whole, or not at all."""
     saved, room = saved_result(runs, run), MOST_CELLS
     run.rows = {}
@@ -76,7 +76,7 @@ def add_rows(runs: RunQueue, run: Run) -> None:
             run.rows[sheet] = to_dicts(saved.page(sheet, 0, length))
 
 
-def failure_page(runs: RunQueue, run: Run, offset: int, limit: int) -> FailurePage:
+def failure_page(runs: RunQueue, run: RunView, offset: int, limit: int) -> FailurePage:
     if not (run.summary and run.summary.has_failures and run.has_result):
         listed = run.failures[offset : offset + limit]
         return FailurePage(failures=listed, offset=offset, total=len(run.failures), failed=run.failed)
@@ -127,7 +127,7 @@ def _entry(record: RunRecord) -> RunEntry:
     )  # fmt: skip
 
 
-def _with_progress(run: Run, job: Job) -> Run:
+def _with_progress(run: RunView, job: Job) -> RunView:
     run.steps, run.round, run.saving = list(job.steps.values()), job.round_number, job.is_saving
     # Steps come in the order in which they feed each other, so the first that has not ended waits for nothing.
     first = next((at for at, step in enumerate(run.steps) if step.status in ("waiting", "running")), None)
@@ -138,7 +138,7 @@ def _with_progress(run: Run, job: Job) -> Run:
     return run
 
 
-def _with_record(run: Run, record: RunRecord) -> Run:
+def _with_record(run: RunView, record: RunRecord) -> RunView:
     run.summary, run.results = record, record.results
     run.failures = [_failure(failure, record) for failure in record.failures]
     run.steps = [
@@ -152,9 +152,9 @@ def _with_record(run: Run, record: RunRecord) -> Run:
     return run
 
 
-def _failure(failure: FailureRecord, record: RunRecord) -> Failure:
+def _failure(failure: FailureRecord, record: RunRecord) -> FailureView:
     step = next(step for step in record.steps if step.name == failure.step)
     if not record.kept or step.kind != "pebble" or (step.mode != "all" and failure.row is None):
-        return Failure.of(failure, None)
+        return FailureView.of(failure, None)
     which = {} if step.mode == "all" else {"row": failure.row, "source": failure.file}
-    return Failure.of(failure, f"/api/runs/{quote(record.id)}/explain?{urlencode({'step': step.name} | which)}")
+    return FailureView.of(failure, f"/api/runs/{quote(record.id)}/explain?{urlencode({'step': step.name} | which)}")

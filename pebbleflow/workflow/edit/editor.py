@@ -19,7 +19,7 @@ from pebbleflow.workflow.schema.steps import function_name
 _SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error")
 
 
-class Draft:
+class WorkflowEditor:
     def __init__(self, text: str, name: str, place: str, library: Library) -> None:
         self._name, self._place, self._library = name, place, library
         self._original = parse_definition(text, name, place)

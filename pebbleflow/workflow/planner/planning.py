@@ -7,7 +7,7 @@ from pebbleflow.errors import PebbleflowError, raise_all, suggest
 from pebbleflow.io import ReadOptions
 from pebbleflow.library.names import find_name, quoted
 from pebbleflow.library.pebbles import Library
-from pebbleflow.library.source import Source
+from pebbleflow.library.source import PebbleSource
 from pebbleflow.workflow.files import WorkflowFiles
 from pebbleflow.workflow.plan import Gate, Plan, Step
 from pebbleflow.workflow.planner.near_misses import near_misses
@@ -73,13 +73,13 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
     return replace(plan, notices=(*dict.fromkeys(newer), *near_misses(definition, plan)))
 
 
-def plan_pebble(source: Source, version: int | None = None, newest: int | None = None) -> Plan:
+def plan_pebble(source: PebbleSource, version: int | None = None, newest: int | None = None) -> Plan:
     """A workflow of one step."""
     notices = () if version == newest else (f"{source.name}@{version} is in use, and version {newest} exists.",)
     return Plan(source.name, (_step(source.name, source, version),), notices=notices)
 
 
-def _step(name: str, source: Source, version: int | None) -> Step:
+def _step(name: str, source: PebbleSource, version: int | None) -> Step:
     return Step(name, source.name, version, source.program, sha256=source.sha256, path=source.path)
 
 

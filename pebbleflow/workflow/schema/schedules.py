@@ -31,7 +31,7 @@ _WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Timetable:
     cron: str
     # Empty for the server's own.
     time_zone: str
@@ -41,9 +41,9 @@ class Schedule:
         return f"{self.words} ({self.time_zone})" if self.time_zone else self.words
 
 
-def parse_schedule(section: Section) -> Schedule:
+def parse_schedule(section: Section) -> Timetable:
     cron, words = _cron(section) if "cron" in section.raw else _every(section)
-    return Schedule(cron, _time_zone(section), words)
+    return Timetable(cron, _time_zone(section), words)
 
 
 def _cron(section: Section) -> tuple[str, str]:

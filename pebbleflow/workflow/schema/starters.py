@@ -11,7 +11,7 @@ from pebbleflow.ir.program import Role
 from pebbleflow.library.names import find_name, quoted
 from pebbleflow.workflow.schema.delivery_places import Section
 from pebbleflow.workflow.schema.keys import Key, duration_text, key_place, listed, parse_duration
-from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Schedule, parse_schedule
+from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Timetable, parse_schedule
 
 if TYPE_CHECKING:
     from pebbleflow.workflow.plan import Plan
@@ -77,7 +77,7 @@ class Watch:
 
 
 @dataclass(frozen=True)
-class Order:
+class StarterRun:
     """The workflows that follow the starter's own, and what comes after each."""
 
     then: tuple[str, ...] = ()
@@ -104,8 +104,8 @@ class Starter:
     where: str
     kind: Kind
     # None for "manual" and "api".
-    when: Schedule | Loop | Watch | None
-    order: Order
+    when: Timetable | Loop | Watch | None
+    order: StarterRun
 
     def __str__(self) -> str:
         return f"{self.when or _ASKED[self.kind]}{self.order}."
@@ -113,7 +113,7 @@ class Starter:
     @property
     def identity(self) -> str:
         """What tells it from the workflow's other starters, wherever it stands in the file."""
-        if isinstance(self.when, Schedule):
+        if isinstance(self.when, Timetable):
             return f"{self.when.cron} {self.when.time_zone}"
         return repr((self.when.folder, self.when.patterns) if isinstance(self.when, Watch) else self.when or self.kind)
 
@@ -141,18 +141,20 @@ def _starter(section: Section) -> Starter | None:
     return Starter(section.where, cast(Kind, kind), _when(kind, section), _order(section))
 
 
-def _when(kind: str, section: Section) -> Schedule | Loop | Watch | None:
+def _when(kind: str, section: Section) -> Timetable | Loop | Watch | None:
     if kind == "schedule":
         return parse_schedule(section)
     return _loop(section) if kind == "loop" else _watch(section) if kind == "file" else None
 
 
-def _order(section: Section) -> Order:
+def _order(section: Section) -> StarterRun:
     on_success = section.choice("on_success", ("continue", "skip", "stop"))
     # Whoever waits for a success expects failures on the way.
     after_failure = ("skip", "continue", "stop") if on_success == "continue" else ("continue", "skip", "stop")
     then = tuple(name.strip() for name in listed(section.raw.get("then")))
-    return Order(then, section.raw.get("exclusive", False), section.choice("on_failure", after_failure), on_success)
+    return StarterRun(
+        then, section.raw.get("exclusive", False), section.choice("on_failure", after_failure), on_success
+    )
 
 
 def _loop(section: Section) -> Loop:
