@@ -1,9 +1,7 @@
 """The errors that users see. Each names the place, the cause and the fix."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-_ALIKE = str.maketrans("-_‘’“”", "  ''\"\"")
 
 
 class PebbleflowError(Exception):
@@ -59,26 +57,3 @@ def raise_all(problems: Sequence[PebbleflowError], *, place: str = "") -> None:
     """Raise the problems as one error, if there are any."""
     if problems:
         raise Problems(problems, place=place)
-
-
-def name_key(name: str) -> str:
-    """What names are matched by: case, outer spaces, curly quotes, and space against `-` or `_` do not count."""
-    return " ".join(name.translate(_ALIKE).split()).casefold()
-
-
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that `name` is most likely a slip for."""
-    from difflib import get_close_matches
-
-    by_key = {name_key(candidate): candidate for candidate in known}
-    found = get_close_matches(name_key(name), by_key, n=1)
-    return by_key[found[0]] if found else None
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence for an error's fix: the nearest name, or else the choices."""
-    choices = list(known)
-    if near := nearest(name, choices):
-        return f'Did you mean "{near}"?'
-    shown = ", ".join(f'"{choice}"' for choice in choices[:12])
-    return f"The choices are {shown}{', ...' if len(choices) > 12 else ''}." if choices else ""

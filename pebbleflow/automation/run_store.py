@@ -7,7 +7,7 @@ from typing import Any
 
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import Job
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.server.errors import Error
 from pebbleflow.server.runs.models import RunEntry, RunView, Status
 

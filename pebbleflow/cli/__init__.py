@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.names import suggest
 from pebbleflow.version import __version__
 
 # Each command's module, imported when it is wanted. A module imports nothing heavy until its command runs.

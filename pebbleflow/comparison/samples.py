@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from pebbleflow.comparison.cells import ComparisonTolerance, differing
 from pebbleflow.comparison.sides import label_of
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_frame
+from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.options import Data
 from pebbleflow.values import Table

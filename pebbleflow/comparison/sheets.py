@@ -16,8 +16,8 @@ from pebbleflow.comparison.findings import (
 )
 from pebbleflow.comparison.pairing import RowPairs, pair_rows
 from pebbleflow.comparison.sides import ResultSheet, source_codes
-from pebbleflow.errors import name_key
 from pebbleflow.io.plain_values import as_text, holds_dates
+from pebbleflow.names import name_key
 from pebbleflow.values import NUMBER, TEXT, CellError, Column, Field, Ints
 from pebbleflow.values.compare import factorize
 

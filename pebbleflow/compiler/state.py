@@ -9,7 +9,7 @@ from pebbleflow.compiler.parse.references import Read
 from pebbleflow.directives import GenerateRows, MatchRows, Placed, Stop, StopImmediate
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Node
 from pebbleflow.ir.program import (
     Block,
@@ -23,6 +23,7 @@ from pebbleflow.ir.program import (
     RowRule,
     SheetCheck,
 )
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values import Field, Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Cell, Position, Sheet, Workbook

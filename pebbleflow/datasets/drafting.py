@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from pebbleflow import storage
 from pebbleflow.datasets.manifest import Dataset
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
 from pebbleflow.io.frames import table_of_frame
 from pebbleflow.io.read.outline import outline_of
 from pebbleflow.library.folder import sha256_of
-from pebbleflow.library.names import find_name
+from pebbleflow.names import find_name, suggest
 from pebbleflow.values import Table
 
 if TYPE_CHECKING:

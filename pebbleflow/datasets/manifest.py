@@ -8,7 +8,7 @@ from typing import Literal
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import check_format
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -46,7 +46,7 @@ class Dataset:
         return datetime.fromisoformat(self.added)
 
     def has_tag(self, tag: str) -> bool:
-        return key_of(tag) in map(key_of, self.tags)
+        return name_key(tag) in map(name_key, self.tags)
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"

@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Literal
 from pebbleflow import storage
 from pebbleflow.datasets.bindings import DatasetBinding
 from pebbleflow.datasets.manifest import MANIFEST, Dataset, parse_manifest
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.folder import Folder, file_errors, sha256_of
-from pebbleflow.library.names import key_of, quoted
+from pebbleflow.names import name_key, quoted, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -204,7 +204,7 @@ class Datasets:
 def _distinct(tags: Iterable[str]) -> list[str]:
     by_key: dict[str, str] = {}
     for tag in tags:
-        if not isinstance(tag, str) or not key_of(tag) or not tag.isprintable():
+        if not isinstance(tag, str) or not name_key(tag) or not tag.isprintable():
             raise UsageError(f"{tag!r} cannot be a tag.", place="--tag", fix="Give a word or a few, on one line.")
-        by_key.setdefault(key_of(tag), tag.strip())
+        by_key.setdefault(name_key(tag), tag.strip())
     return list(by_key.values())

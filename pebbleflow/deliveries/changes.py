@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import bytes_of
 from pebbleflow.io.plain_values import texts_of
 from pebbleflow.library.folder import Folder, check_format, file_errors
+from pebbleflow.names import name_key
 from pebbleflow.secrecy import URL_PASSWORD, expand, expand_url
 from pebbleflow.values import BLANK, TEXT, Table, arrow
 from pebbleflow.workflow.plan import Plan

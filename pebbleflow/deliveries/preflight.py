@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from pebbleflow.errors import PebbleflowError, name_key, raise_all, suggest
+from pebbleflow.errors import PebbleflowError, raise_all
+from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.workflow.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start, Trigger

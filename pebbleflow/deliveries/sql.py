@@ -13,8 +13,9 @@ from sqlalchemy.dialects.postgresql import DOMAIN
 from pebbleflow.deliveries.changes import Unconfirmed
 from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.deliveries.sql_columns import adapter, check_holds, sent_as
-from pebbleflow.errors import PebbleflowError, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import Form
+from pebbleflow.names import suggest
 from pebbleflow.secrecy import expand_url
 from pebbleflow.values import Table
 from pebbleflow.workflow.schema.delivery_places import SqlPlace

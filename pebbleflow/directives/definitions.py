@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 
 from pebbleflow.directives.registry import Directive, directive
 from pebbleflow.directives.syntax import CellReference
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values import ColumnType
 
 WORKFLOW_KEY = "pebblestream-workflow"

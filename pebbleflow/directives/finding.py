@@ -9,7 +9,8 @@ from pebbleflow.directives.definitions import REFUSED, TEMPLATE_PARTS, WORKFLOW_
 from pebbleflow.directives.registry import DIRECTIVES, Directive, build
 from pebbleflow.directives.syntax import Argument, CellReference, parse_arguments, split_name
 from pebbleflow.directives.transforms.definitions import Filter, Transform
-from pebbleflow.errors import PebbleflowError, name_key, nearest, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Position, Sheet
 

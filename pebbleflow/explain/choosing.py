@@ -8,10 +8,11 @@ from pathlib import PurePath
 import numpy as np
 
 from pebbleflow.engine import Executor
-from pebbleflow.errors import PebbleflowError, UsageError, name_key
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.explain.past_run import PastRun, Sieve
 from pebbleflow.io import ReadOptions, parse_value
 from pebbleflow.ir.program import Input, Mode
+from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.failures import keys_in_words
 from pebbleflow.runner.pipeline.groups import group_rows
 from pebbleflow.runner.pipeline.stages import whole_inputs

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pebbleflow.engine import Executor
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import StepRecord
 from pebbleflow.history.saved_inputs import Shelf
 from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.names import name_key, suggest
 from pebbleflow.runner import RunOptions, RunRecord
 from pebbleflow.runner import rows as origins
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler

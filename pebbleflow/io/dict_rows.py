@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pebbleflow.errors import PebbleflowError, nearest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import serials
 from pebbleflow.io.cells import NoCellValue, from_objects
 from pebbleflow.io.parse.cast import EXACT_BELOW
 from pebbleflow.io.plain_values import date_texts, holds_dates, shows_time, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.read.headers import header_key
 from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
+from pebbleflow.names import header_key, nearest
 from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table
 
 Plain = str | int | float | bool | None

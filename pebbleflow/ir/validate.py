@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pebbleflow.errors import PebbleflowError, nearest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_last, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.components import components
 from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program, reading_order
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
+from pebbleflow.names import nearest
 from pebbleflow.values.addresses import address, place
 
 # Calculated by the engine itself.

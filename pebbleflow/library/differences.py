@@ -13,10 +13,10 @@ from pebbleflow.diff.references import Moves
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program
-from pebbleflow.library.names import split_version
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
+from pebbleflow.names import split_version
 from pebbleflow.workbook.model import Sheet
 
 __all__ = ["Change", "Changes", "changes_between"]

@@ -11,10 +11,10 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.names import checked_name, key_of, quoted
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, is_side_file
 from pebbleflow.library.versions import Versions
 from pebbleflow.limits import limit_settings
+from pebbleflow.names import checked_name, name_key, quoted
 from pebbleflow.version import __version__
 
 # A file that is younger than a tick of the file system's clock can change and still look the same.
@@ -45,7 +45,7 @@ class DropIn:
         with file_errors("library", "read"):
             for path in sorted(self._folder.library.iterdir()):
                 if path.suffix.lower() in WORKBOOK_SUFFIXES and not is_side_file(path) and path.is_file():
-                    found.setdefault(key_of(path.stem), []).append(path)
+                    found.setdefault(name_key(path.stem), []).append(path)
         # An .xls is beside its converted twin often enough, and is then no rival to it.
         return {
             key: [p for p in paths if p.suffix.lower() in WORKBOOK_SUFFIXES[:2]] or paths

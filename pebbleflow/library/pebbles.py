@@ -11,9 +11,9 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.folder import Folder
 from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.names import checked_name, key_of
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.library.versions import Versions
+from pebbleflow.names import checked_name, name_key
 from pebbleflow.verify.proof import Proof
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Library:
         if not source.proof.passes:  # a broken workbook is refused before anything changes
             addition_of(source, self.versions, accept_differences)
         with self.folder.locked():
-            dropped = self._drop_in.files().get(key_of(source.name), [])
+            dropped = self._drop_in.files().get(name_key(source.name), [])
             is_elsewhere = dropped and not any(path.samefile(source.path) for path in dropped)
             held = self._pick_up_rival(dropped, source) if is_elsewhere else None
             addition = addition_of(source, self.versions, accept_differences)
@@ -118,11 +118,11 @@ class Library:
 
     def has(self, name: str) -> bool:
         """Whether there is such a pebble, or a dropped workbook that should have become it."""
-        return bool(self.versions.numbers(name)) or key_of(name) in self._drop_in.files()
+        return bool(self.versions.numbers(name)) or name_key(name) in self._drop_in.files()
 
     def find(self, name: str, version: int | None = None) -> Manifest:
         """This version of a pebble, or its newest."""
-        if not self.versions.numbers(name) and (dropped := self._drop_in.files().get(key_of(name))):
+        if not self.versions.numbers(name) and (dropped := self._drop_in.files().get(name_key(name))):
             addition_of(self._drop_in.read(dropped), None, accept_differences=False)  # says why it is no pebble
         return self.versions.manifest(name, version)
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pebbleflow import storage
-from pebbleflow.errors import NotFound, PebbleflowError, raise_all, suggest
+from pebbleflow.errors import NotFound, PebbleflowError, raise_all
 from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.manifest import Manifest, read_manifest
-from pebbleflow.library.names import key_of
 from pebbleflow.library.program_cache import CompiledPebbles
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.names import name_key, suggest
 
 _MANIFEST = "manifest.json"
 
@@ -154,7 +154,7 @@ class Versions:
 
     def home(self, name: str) -> Path:
         # Names that match share a folder, so no two folders can collide on a case-blind system.
-        return self._path / key_of(name).replace(" ", "-")
+        return self._path / name_key(name).replace(" ", "-")
 
     def _spelling(self, key: str) -> str:
         try:

@@ -1,7 +1,7 @@
 """Counts and failures, in words."""
 
 from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord, StepRecord
-from pebbleflow.library.names import quoted
+from pebbleflow.names import quoted
 
 
 def counted(count: int, noun: str) -> str:

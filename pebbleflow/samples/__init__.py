@@ -7,9 +7,9 @@ from pathlib import Path
 from pebbleflow import storage
 from pebbleflow.datasets import Datasets
 from pebbleflow.library.folder import Folder
-from pebbleflow.library.names import key_of
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
+from pebbleflow.names import name_key
 from pebbleflow.workflow.files import WorkflowFiles
 
 SAMPLES = Path(__file__).parent
@@ -66,7 +66,7 @@ def _offer_pebble(sample: Path, folder: Folder) -> bool:
     dropped = [
         path
         for path in folder.library.iterdir()
-        if key_of(path.stem) == key_of(sample.stem) and path.suffix.lower() in WORKBOOK_SUFFIXES
+        if name_key(path.stem) == name_key(sample.stem) and path.suffix.lower() in WORKBOOK_SUFFIXES
     ]
     if not dropped:
         storage.write_file(folder.library / sample.name, content)

@@ -15,9 +15,9 @@ from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.library.differences import Changes
 from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.names import checked_name
 from pebbleflow.library.pebbles import PebbleReport
 from pebbleflow.library.source import problems_in
+from pebbleflow.names import checked_name
 from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.errors import Problem, problem_of

@@ -9,7 +9,7 @@ from starlette.datastructures import UploadFile
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.folder import file_errors
-from pebbleflow.library.names import checked_name
+from pebbleflow.names import checked_name
 
 
 def save_upload(upload: UploadFile, folder: Path) -> Path:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pebbleflow.errors import PebbleflowError, suggest
-from pebbleflow.library.names import checked_name
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import checked_name, suggest
 from pebbleflow.workflow.edit.editor import WorkflowEditor
 from pebbleflow.workspace import Workspace
 

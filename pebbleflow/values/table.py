@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.values import segments
 from pebbleflow.values.column import Column
 from pebbleflow.values.scalars import Ints, Scalar

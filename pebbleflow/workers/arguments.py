@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import serials, to_frame
+from pebbleflow.names import name_key
 from pebbleflow.values import NUMBER, Column, Table
 from pebbleflow.workers.declaration import SheetDeclaration
 

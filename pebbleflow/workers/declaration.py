@@ -12,8 +12,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Mode
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values import ColumnType, Field
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -12,7 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from pebbleflow.errors import PebbleflowError, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import suggest
 from pebbleflow.workers.declaration import is_worker
 from pebbleflow.workers.failures import failure_of
 from pebbleflow.workers.folders import WorkerPackage

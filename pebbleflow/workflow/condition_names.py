@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from pebbleflow.errors import PebbleflowError, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.text import STRING
-from pebbleflow.library.names import find_name
+from pebbleflow.names import find_name, suggest
 from pebbleflow.values import Field
 
 _WORDS = r"\w[\w.]*(?: +\w[\w.]*)*"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pebbleflow.errors import PebbleflowError, nearest, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, Variable, references, rewrite, walk
 from pebbleflow.functions.registry import all_functions
@@ -22,6 +22,7 @@ from pebbleflow.ir.program import (
     TableLayout,
 )
 from pebbleflow.ir.validate import fault_of
+from pebbleflow.names import nearest, suggest
 from pebbleflow.values import NAME, REF, ColumnType, Field, Table
 from pebbleflow.values.addresses import SHEET_COLUMNS, column_letters
 from pebbleflow.workbook.model import ExcelTable, Formula, FormulaKind, Rectangle, Sheet, Workbook

@@ -3,9 +3,9 @@
 from hashlib import sha256
 from pathlib import Path
 
-from pebbleflow.errors import Conflict, NotFound, PebbleflowError, suggest
+from pebbleflow.errors import Conflict, NotFound, PebbleflowError
 from pebbleflow.library.folder import Folder, file_errors
-from pebbleflow.library.names import checked_name, key_of
+from pebbleflow.names import checked_name, name_key, suggest
 from pebbleflow.workflow.schema.definition import Definition, parse_definition
 
 
@@ -20,10 +20,10 @@ class WorkflowFiles:
     def paths(self) -> list[Path]:
         with file_errors("workflows", "read"):
             found = [path for path in self._folder.workflows.iterdir() if path.suffix.lower() == ".toml"]
-        return sorted((path for path in found if not path.name.startswith(".")), key=lambda path: key_of(path.stem))
+        return sorted((path for path in found if not path.name.startswith(".")), key=lambda path: name_key(path.stem))
 
     def matching(self, name: str) -> list[Path]:
-        return [path for path in self.paths() if key_of(path.stem) == key_of(name)]
+        return [path for path in self.paths() if name_key(path.stem) == name_key(name)]
 
     def find(self, name: str) -> Path:
         matches = self.matching(name)

@@ -8,9 +8,9 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_dicts
 from pebbleflow.ir.program import Parameter, Program
-from pebbleflow.library.names import find_name, key_of
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
+from pebbleflow.names import find_name, name_key
 from pebbleflow.values import Column, Table
 from pebbleflow.workflow.files import revision_of
 from pebbleflow.workflow.plan import Plan, Step
@@ -112,10 +112,10 @@ def outline_of(text: str, name: str, place: str, library: Library) -> WorkflowOu
 
 
 def _connected_by_hand(definition: Definition, plan: Plan) -> Iterator[str]:
-    written = {(key_of(one.target.step), key_of(one.target.sheet)) for one in definition.connections}
+    written = {(name_key(one.target.step), name_key(one.target.sheet)) for one in definition.connections}
     for step in plan.steps:
         for given in step.program.inputs:
-            if written & {(key_of(step.name), key_of(given.name)), ("", key_of(given.name))}:
+            if written & {(name_key(step.name), name_key(given.name)), ("", name_key(given.name))}:
                 yield str(Address(step.name, given.name))
 
 
@@ -165,9 +165,9 @@ def _owner(place: str, steps: Sequence[Step], numbered: dict[int, StepEntry]) ->
 def _open_inputs(plan: Plan) -> Iterator[OpenInput]:
     """Steps whose open inputs have one name share what a run supplies."""
     unfed = [(step.name, given) for step in plan.steps for given in step.open_inputs]
-    for key in dict.fromkeys(key_of(given.name) for _, given in unfed):
-        steps, sheets = zip(*(pair for pair in unfed if key_of(pair[1].name) == key), strict=True)
-        fields = {key_of(one.name): one for given in sheets for one in given.sample.fields}
+    for key in dict.fromkeys(name_key(given.name) for _, given in unfed):
+        steps, sheets = zip(*(pair for pair in unfed if name_key(pair[1].name) == key), strict=True)
+        fields = {name_key(one.name): one for given in sheets for one in given.sample.fields}
         is_optional = all(given.is_lookup for given in sheets) or bool(find_name(sheets[0].name, plan.bindings))
         columns = [ColumnReport(one.name, one.type.value) for one in fields.values()]
         yield OpenInput(sheets[0].name, columns, list(steps), is_optional)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from pebbleflow.datasets import DatasetBinding
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Input
-from pebbleflow.library.names import find_name, key_of
 from pebbleflow.library.versions import Versions
+from pebbleflow.names import find_name, name_key
 from pebbleflow.workflow.files import WorkflowFiles
 from pebbleflow.workflow.plan import Feed, Gate, Plan, Policy, Step, StepKind
 from pebbleflow.workflow.planner.addresses import sheets_of
@@ -159,7 +159,7 @@ def starter_reports(definition: Definition, plan: Plan) -> list[StarterReport]:
 def _input_report(step: Step, given: Input, plan: Plan) -> InputReport:
     feeds, bound = list(step.feeds.get(given.name, ())), find_name(given.name, plan.bindings)
     binding = plan.bindings[bound] if bound and not feeds else None
-    names, carried = given.sample.names, [] if feeds else list(plan.carried.get(key_of(given.name), ()))
+    names, carried = given.sample.names, [] if feeds else list(plan.carried.get(name_key(given.name), ()))
     return InputReport(given.name, given.mode.value, list(given.keys), names, given.is_lookup, feeds, binding, carried)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pebbleflow.directives import CellReference, find_directives
 from pebbleflow.directives.checks import cell_arguments, plan_checks, source_names
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.values import NA, Column, ColumnType, Field, Stack, Table
 from pebbleflow.workbook.model import Sheet
 

@@ -14,7 +14,7 @@ from pebbleflow.automation.starters.status import StarterStatus, shown
 from pebbleflow.automation.starters.timed import TimedStarter
 from pebbleflow.automation.starters.watching import FileStarter
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.workflow.schema.starters import Starter, Watch
 from pebbleflow.workspace import Workspace
 
@@ -68,7 +68,7 @@ class StarterManager:
             for name, error in (self._broken | self._fault).items()
         ]
         duties = sorted(self._duties.values(), key=lambda duty: (len(duty.starter.where), duty.starter.where))
-        return sorted([duty.status() for duty in duties] + broken, key=lambda status: key_of(status.workflow))
+        return sorted([duty.status() for duty in duties] + broken, key=lambda status: name_key(status.workflow))
 
     def _keep_up(self) -> None:
         while not self._stopping.wait(_LOOK_SECONDS):
@@ -102,7 +102,7 @@ class StarterManager:
             for duty in self._duties.values():
                 duty.recheck()
         self._stamps, self._declared, self._broken = stamps, declared, broken
-        kept = tuple(f"{key_of(name)}/" for name in broken)
+        kept = tuple(f"{name_key(name)}/" for name in broken)
         gone = [key for key in self._ledger.clocks() if key not in declared and not key.startswith(kept)]
         self._gone = {key: self._gone.get(key, time.monotonic()) for key in gone}
 
@@ -113,11 +113,11 @@ class StarterManager:
                 duty.retired.set()
                 duty.thread.join(0.05)
         duties = {key: duty for key, duty in self._duties.items() if duty.thread.is_alive()}
-        ending = {key_of(duty.workflow) for duty in duties.values() if duty.retired.is_set()}
+        ending = {name_key(duty.workflow) for duty in duties.values() if duty.retired.is_set()}
         new = {
             key: self._duty(name, starter)
             for key, (name, starter) in self._declared.items()
-            if key not in duties and key_of(name) not in ending
+            if key not in duties and name_key(name) not in ending
         }
         self._duties = duties | new
         for duty in new.values():

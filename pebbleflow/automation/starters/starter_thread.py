@@ -9,7 +9,7 @@ from pebbleflow.automation.starters.launching import Launching, Stopping
 from pebbleflow.automation.starters.ledger import Ledger
 from pebbleflow.automation.starters.status import StarterStatus, shown
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.workflow.schema.starters import Starter, unsupplied_inputs
 from pebbleflow.workspace import Workspace
@@ -28,7 +28,7 @@ class Services:
 
 
 def starter_key(workflow: str, starter: Starter) -> str:
-    return f"{key_of(workflow)}/{starter.identity}"
+    return f"{name_key(workflow)}/{starter.identity}"
 
 
 class StarterThread:

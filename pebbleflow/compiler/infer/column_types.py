@@ -8,7 +8,7 @@ from pebbleflow.compiler.infer.number_uses import Area, NumberUses
 from pebbleflow.compiler.infer.unsaved_dates import DateFinder
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import AsType
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.values import CellError, ColumnType, Field
 from pebbleflow.values.addresses import column_letters
 from pebbleflow.workbook.formats import is_date_format

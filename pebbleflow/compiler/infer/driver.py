@@ -2,8 +2,8 @@
 
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import WorkflowAll, WorkflowEach, WorkflowGroup
-from pebbleflow.errors import name_key, suggest
 from pebbleflow.ir.program import Mode
+from pebbleflow.names import name_key, suggest
 
 WORKFLOW_HINTS = (WorkflowAll, WorkflowEach, WorkflowGroup)
 

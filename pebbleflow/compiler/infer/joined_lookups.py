@@ -2,7 +2,7 @@
 
 from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives.transforms.definitions import Join, OfSheets
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 
 

@@ -13,6 +13,7 @@ from pebbleflow.directives import (
     Stop,
     StopImmediate,
 )
+from pebbleflow.names import caseless
 from pebbleflow.values.addresses import column_letters
 
 
@@ -151,7 +152,7 @@ def _serves_other_input(draft: CompileState, sheet: SheetState, table: FoundTabl
 
 def _is_irregular(draft: CompileState, sheet: SheetState, table: FoundTable) -> bool:
     """Whether a table that need not be supplied is better kept just as it is stored."""
-    headers = [_header_key(column) for column in table.typed]
+    headers = [caseless(" ".join(column.header.split())) for column in table.typed]
     if table.has_neighbours or not all(headers) or len(set(headers)) < len(headers):
         return True
     if not table.calculated:
@@ -167,15 +168,11 @@ def _is_irregular(draft: CompileState, sheet: SheetState, table: FoundTable) -> 
     return is_dashboard or all(column.cells < table.stored_rows for column in table.typed)
 
 
-def _header_key(column: TableColumn) -> str:
-    return " ".join(column.header.split()).casefold()
-
-
 def _check_headers(draft: CompileState, sheet: SheetState, table: FoundTable) -> None:
     """Supplied columns are found by header, so each needs its own."""
     seen = set()
     for column in table.typed:
-        key, where = _header_key(column), sheet.place(table.header_row, column.number)
+        key, where = caseless(" ".join(column.header.split())), sheet.place(table.header_row, column.number)
         if key and key in seen:
             draft.refuse(where, f'The header "{column.header}" is there twice.', "Rename one of the columns.")
         elif not key and any(_picks(read, column.number) for read in sheet.readers):

@@ -11,7 +11,7 @@ from pebbleflow.compiler.parse.directives import in_source_order
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import HeaderCount
 from pebbleflow.directives.transforms import Transform
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 
 # A sheet made with `from` need not store its further header rows.
 _MOST_EMPTY_HEADERS = 100

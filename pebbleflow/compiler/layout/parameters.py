@@ -9,9 +9,9 @@ from pebbleflow.compiler.infer.samples import in_1900_system
 from pebbleflow.compiler.parse.references import Read, Use
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType, WorkflowEach, WorkflowGroup
-from pebbleflow.errors import name_key
 from pebbleflow.formula.tree import Ref
 from pebbleflow.ir.program import Parameter
+from pebbleflow.names import name_key
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, address
 from pebbleflow.workbook.model import Position, Rectangle
 

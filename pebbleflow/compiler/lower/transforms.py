@@ -7,8 +7,8 @@ from pebbleflow.compiler.parse.directives import argument_cells, in_source_order
 from pebbleflow.compiler.state import CellRun, CompileState, FoundTable, SheetState, TableColumn
 from pebbleflow.directives import AsType, transforms
 from pebbleflow.directives.batch import Pipeline
-from pebbleflow.errors import name_key, nearest, suggest
 from pebbleflow.ir.program import Stops, Transformed
+from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.values import ColumnType, Field
 from pebbleflow.values.addresses import column_letters
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 
 from pebbleflow.compiler.parse.directives import as_value
-from pebbleflow.errors import PebbleflowError, name_key, raise_all, suggest
+from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.references import split_sheet
 from pebbleflow.formula.tree import Ref
 from pebbleflow.ir.program import NamedCell, Program
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, parse_address, place
 from pebbleflow.workbook.model import Position, Workbook
 

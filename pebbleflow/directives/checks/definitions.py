@@ -6,7 +6,8 @@ from pebbleflow.directives.registry import Directive, directive
 from pebbleflow.directives.syntax import Argument
 from pebbleflow.directives.transforms.conditions import OPERATORS
 from pebbleflow.directives.transforms.definitions import cell_in
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key
 
 _DESCENDS = {"asc": False, "ascending": False, "desc": True, "descending": True}
 

@@ -24,7 +24,8 @@ from pebbleflow.directives.checks.values import NoneBlank, NoneTrue
 from pebbleflow.directives.finding import Placed
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.scope import FieldsOf
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values import Table
 from pebbleflow.values.addresses import column_letters
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pebbleflow.directives.registry import DIRECTIVES, Directive, directive
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.conditions import OPERATORS
-from pebbleflow.errors import PebbleflowError, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import suggest
 
 _PATH_OPERATIONS = ("+", "*", "min", "max", "avg", "length", "second", "penultimate")
 _OTHER_SPELLINGS = {"sum": "+", "product": "*", "mult": "*", "average": "avg"}

@@ -18,7 +18,8 @@ from pebbleflow.directives.transforms.rules import broken_rules
 from pebbleflow.directives.transforms.scope import FieldsOf, Scope
 from pebbleflow.directives.transforms.selecting import Condition, Renaming, Selection, Sorting
 from pebbleflow.directives.transforms.sourcing import plan_from, plan_join, plan_product
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key
 from pebbleflow.values import ColumnType, Field
 
 _NUMBER, _BOOLEAN = Field("", ColumnType.NUMBER), Field("", ColumnType.BOOLEAN)

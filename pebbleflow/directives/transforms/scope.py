@@ -6,7 +6,8 @@ from dataclasses import replace
 from pebbleflow.directives.finding import Placed
 from pebbleflow.directives.syntax import Argument
 from pebbleflow.directives.transforms.definitions import Transform
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, suggest
 from pebbleflow.values import Field, Table
 from pebbleflow.values.addresses import place
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pebbleflow.directives.transforms import definitions as d
 from pebbleflow.directives.transforms.joining import Pairing
 from pebbleflow.directives.transforms.scope import Scope, Source, position
-from pebbleflow.errors import name_key
+from pebbleflow.names import name_key
 from pebbleflow.values import ColumnType, Field
 
 _NEVER_EQUAL = ({ColumnType.TEXT, ColumnType.NUMBER}, {ColumnType.TEXT, ColumnType.DATE})

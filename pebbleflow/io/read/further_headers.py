@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from pebbleflow.errors import name_key
 from pebbleflow.io.source import DataSource, Header, RowBlock, cell_value
+from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.coerce import number_to_text
 

@@ -1,21 +1,16 @@
 """Finds the header row, and the column of each field in it."""
 
-import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, islice
 
-from pebbleflow.errors import PebbleflowError, name_key, nearest, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import DataSource, Header
+from pebbleflow.names import header_key, nearest, suggest
 from pebbleflow.values import Field
 from pebbleflow.values.addresses import column_letters
 
 # How far down a header is looked for, not counting empty rows.
 _TITLE_ROWS = 100
-_INVISIBLE = str.maketrans("’‘“”–", "''\"\"-", "\ufeff\u200b")
-
-
-def header_key(name: str) -> str:
-    return name_key(name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_INVISIBLE))
 
 
 def likeliest_header(sources: Sequence[DataSource], fields: Sequence[Field]) -> tuple[DataSource, int, list[str]]:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
 
-from pebbleflow.errors import PebbleflowError, nearest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import ColumnTyper, typed_value
 from pebbleflow.io.parse.scalars import read_date, read_number
-from pebbleflow.io.read.headers import header_key
 from pebbleflow.io.source import DataSource, Header, ReadOptions, cell_value, empty_cells
 from pebbleflow.limits import PARAMETER_CELLS
+from pebbleflow.names import header_key, nearest
 from pebbleflow.values import Column, ColumnType, Field, Scalar, arrow
 
 _Position = tuple[int, int]

@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pebbleflow import storage
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io.write import publish as placing
 from pebbleflow.io.write import swapping
 from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.io.xlsx.book import XlsxBook
+from pebbleflow.names import suggest
 from pebbleflow.values import Report, Table
 
 FORMATS = ("xlsx", *FILE_KINDS)

@@ -10,8 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow import storage
-from pebbleflow.io import sheet_names as names
+from pebbleflow import names, storage
 from pebbleflow.io.buffers import bytes_of, holds_any, joined, seem_distinct
 from pebbleflow.io.cells import from_arrow
 from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, texts_of, to_arrow, without_empty_text

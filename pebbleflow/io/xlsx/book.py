@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
 
-from pebbleflow.io import sheet_names as names
+from pebbleflow import names
 from pebbleflow.io.xlsx.cells import escaped_text
 from pebbleflow.io.xlsx.sheets import ReportSheet, TableSheet
 from pebbleflow.io.xlsx.styles import Styles

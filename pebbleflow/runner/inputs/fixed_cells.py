@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import isclose
 
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, Ref, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.io import DataSheet, ReadOptions, sheets_in
@@ -11,6 +11,7 @@ from pebbleflow.io.source import Header, without_date_marks
 from pebbleflow.ir.dependencies import precedents_of, region_of
 from pebbleflow.ir.precedents import calls
 from pebbleflow.ir.program import Block, Fixed, Role
+from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import FormulaKind, Position

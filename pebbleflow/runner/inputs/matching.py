@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pebbleflow.errors import PebbleflowError, UsageError, name_key, nearest, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
 from pebbleflow.ir.program import Role
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
 from pebbleflow.runner.inputs.repeats import check_given_once
 from pebbleflow.runner.options import Data, Inputs, Upload

@@ -5,9 +5,10 @@ from datetime import date
 from numbers import Real
 from typing import Any
 
-from pebbleflow.errors import PebbleflowError, UsageError, name_key, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, parse_value
 from pebbleflow.ir.program import Parameter, Program, Role
+from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.inputs.matching import Slot, Slots
 from pebbleflow.values import Field, Scalar
 from pebbleflow.workflow.plan import Plan

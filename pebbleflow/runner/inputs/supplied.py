@@ -5,10 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import TypedRows
 from pebbleflow.io.read.unreadable import OnUnreadable
 from pebbleflow.ir.program import Input
+from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slot, Supply
 from pebbleflow.values import Column, Table
 

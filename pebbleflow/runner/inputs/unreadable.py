@@ -6,10 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from pebbleflow.engine import Failure
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import TypedRows
 from pebbleflow.io.read.unreadable import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
+from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN
 from pebbleflow.runner.rows import RowSource
 from pebbleflow.values import Ints

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io.write.publish import result_files
 from pebbleflow.io.write.swapping import recover
 from pebbleflow.library.folder import sha256_of
+from pebbleflow.names import suggest
 from pebbleflow.runner.options import FORMATS, RunOptions
 from pebbleflow.workflow.plan import Plan
 

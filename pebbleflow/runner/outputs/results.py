@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
+from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.outputs.own_sheets import short_names
 from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.rows import Rows, RowSource, split_origins

@@ -7,8 +7,8 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
-from pebbleflow.library.names import key_of
 from pebbleflow.limits import ROUNDS
+from pebbleflow.names import name_key
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.outputs.results import Results
@@ -113,7 +113,7 @@ class Rounds:
     def _prepare_next(self, inputs: RoundInputs, tally: RunStatistics, catcher: "_Catcher") -> None:
         for step in self._plan.steps:
             for given in step.open_inputs:
-                feeds = self._plan.carried.get(key_of(given.name), ())
+                feeds = self._plan.carried.get(name_key(given.name), ())
                 # What a skipped step would have replaced stays as it is.
                 if any(tally.steps[feed.step].status != "skipped" for feed in feeds):
                     inputs.carry(step, given, (rows for feed in feeds for rows in catcher.caught[feed]))

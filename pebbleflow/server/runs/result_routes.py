@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_dicts
-from pebbleflow.io.sheet_names import file_name
+from pebbleflow.names import file_name
 from pebbleflow.runner.outputs.result_store import SavedResult
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs import views

@@ -13,9 +13,10 @@ from urllib.parse import quote, urlencode
 
 from pebbleflow.automation.jobs import Job
 from pebbleflow.automation.queue import RunQueue
-from pebbleflow.errors import PebbleflowError, name_key
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.io import to_dicts
+from pebbleflow.names import name_key
 from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
 from pebbleflow.runner.outputs.result_store import SavedResult

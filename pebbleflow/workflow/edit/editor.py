@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 
-from pebbleflow.errors import PebbleflowError, UsageError, suggest
-from pebbleflow.library.names import checked_name, find_name, key_of, quoted, split_version
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
+from pebbleflow.names import checked_name, find_name, name_key, quoted, split_version, suggest
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.plan import Step
 from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
@@ -129,7 +129,7 @@ class WorkflowEditor:
 
     def _survives(self, address: Address, side: Side, removed: str) -> bool:
         if address.step:
-            return key_of(address.step) != key_of(removed)
+            return name_key(address.step) != name_key(removed)
         try:
             steps = load_steps(self.definition, self._library)
         except PebbleflowError:
@@ -253,4 +253,7 @@ class WorkflowEditor:
 
 def _covers(general: Address, particular: Address) -> bool:
     """Whether the first names the second. With no step, it names that sheet of every step."""
-    return key_of(general.sheet) == key_of(particular.sheet) and key_of(general.step) in ("", key_of(particular.step))
+    return name_key(general.sheet) == name_key(particular.sheet) and name_key(general.step) in (
+        "",
+        name_key(particular.step),
+    )

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from pebbleflow.errors import PebbleflowError, suggest
-from pebbleflow.library.names import find_name, key_of
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.workflow.plan import Step
 from pebbleflow.workflow.schema.definition import Address
 
@@ -47,7 +47,7 @@ def find_sheet(address: Address, steps: Sequence[Step], side: Side) -> Address:
 def find_end(text: str, steps: Sequence[Step], side: Side, likely: str = "") -> Address:
     """An end of a connection as it is typed: STEP/SHEET, or just one of the two where that leaves no doubt."""
     address = Address.parse(text)
-    step = next((step for step in steps if key_of(step.name) == key_of(text)), None)
+    step = next((step for step in steps if name_key(step.name) == name_key(text)), None)
     if step is None or not sheets_of(step, side):
         return find_sheet(address, steps, side)
     names = sheets_of(step, side) if side == "input" else [o.name for o in step.program.outputs if o.is_final]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.workflow.plan import Feed, Gate, Plan, Step
 
 Sides = frozenset[Gate]
@@ -50,7 +50,7 @@ def alternatives_in(plan: Plan, sides: Mapping[str, Sides]) -> tuple[tuple[Feed,
     """Results are grouped first, since it is they that go by one name."""
     by_name: dict[str, list[list[Feed]]] = {}
     for feed in dict.fromkeys([*plan.results(), *plan.results(all_sheets=True)]):
-        groups = by_name.setdefault(key_of(feed.output), [])
+        groups = by_name.setdefault(name_key(feed.output), [])
         apart = (g for g in groups if all(dividing_condition(sides[feed.step], sides[other.step]) for other in g))
         if group := next(apart, None):
             group.append(feed)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.workflow.plan import Feed, Step
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, needed_by, sides_of, waiting_for
 from pebbleflow.workflow.schema.definition import Address
@@ -40,10 +40,10 @@ class _Matcher:
         self._working: dict[str, list[Address]] = {}
         for step in (step for step in steps if step.kind != "condition"):
             for given in step.program.inputs:
-                self._takers.setdefault(key_of(given.name), {})[step.name] = Address(step.name, given.name)
+                self._takers.setdefault(name_key(given.name), {})[step.name] = Address(step.name, given.name)
             for output in (output for output in step.program.outputs if output.report is None):
                 offers = self._givers if output.is_final else self._working
-                offers.setdefault(key_of(output.name), []).append(Address(step.name, output.name))
+                offers.setdefault(name_key(output.name), []).append(Address(step.name, output.name))
 
     def sources(self) -> Sources:
         for key in self._takers:
@@ -70,7 +70,7 @@ class _Matcher:
         """The givers that can run with the taker, less those that pass the sheet on to another of them."""
         needed: Sides = needed_by(self._steps[taker.step], self._sides, apart_from=taker.sheet)
         possible = [giver for giver in givers if not dividing_condition(needed, self._sides[giver.step])]
-        takers = self._takers.get(key_of(taker.sheet), {})
+        takers = self._takers.get(name_key(taker.sheet), {})
         links = (takers[giver.step] for giver in possible if giver.step in takers)
         passed_on = {source for link in links for source in self._sources.get(link, ())}
         return tuple(giver for giver in possible if giver not in passed_on)
@@ -79,7 +79,7 @@ class _Matcher:
         """A condition sees a sheet as it is before the steps that wait for the condition."""
         if (named := Address.parse(target.sheet)).step:
             return (named,)
-        key = key_of(target.sheet)
+        key = name_key(target.sheet)
         givers, working = self._givers.get(key, []), self._working.get(key, [])
         if ends := self._ends(target, [giver for giver in givers if giver.step not in later]):
             return ends

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pebbleflow.ir.program import Input, Program, Role
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.values import Column, Field, Table
 from pebbleflow.workflow.conditions import compile_formula
 from pebbleflow.workflow.plan import Step
@@ -21,7 +21,7 @@ def provisional_program(formula: str, steps: Sequence[Step]) -> Program:
     sheets += [(str(Address(step.name, out.name)), out.fields) for step in steps for out in step.program.outputs]
     by_key: dict[str, tuple[str, list[Field]]] = {}
     for name, fields in sheets:
-        by_key.setdefault(key_of(name), (name, []))[1].extend(fields)
+        by_key.setdefault(name_key(name), (name, []))[1].extend(fields)
     return compile_formula(formula, {name: _distinct(fields) for name, fields in by_key.values()}, "")
 
 
@@ -37,14 +37,16 @@ def connected_program(condition: Step, steps: Mapping[str, Step]) -> Program:
 
 def _takers(name: str, steps: Iterable[Step]) -> list[Input]:
     others = [step for step in steps if step.kind != "condition"]
-    unfed = [given for step in others for given in step.open_inputs if key_of(given.name) == key_of(name)]
-    return unfed or [given for step in others for given in step.program.inputs if key_of(given.name) == key_of(name)]
+    unfed = [given for step in others for given in step.open_inputs if name_key(given.name) == name_key(name)]
+    return unfed or [
+        given for step in others for given in step.program.inputs if name_key(given.name) == name_key(name)
+    ]
 
 
 def _distinct(fields: Iterable[Field]) -> tuple[Field, ...]:
     by_key: dict[str, Field] = {}
     for field in fields:
-        by_key.setdefault(key_of(field.name), field)
+        by_key.setdefault(name_key(field.name), field)
     return tuple(by_key.values())
 
 

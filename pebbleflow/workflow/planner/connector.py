@@ -6,9 +6,9 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from pebbleflow.errors import PebbleflowError, nearest, raise_all
+from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.ir.program import Input, Output
-from pebbleflow.library.names import find_name, key_of, quoted
+from pebbleflow.names import find_name, name_key, nearest, quoted
 from pebbleflow.workflow.plan import Feed, Gate, Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
 from pebbleflow.workflow.planner.branches import (
@@ -53,8 +53,8 @@ def connect_loosely(definition: Definition, steps: Sequence[Step]) -> tuple[Plan
 
 
 def missing_columns(output: Output, given: Input) -> list[str]:
-    present = {key_of(field.name) for field in output.fields}
-    return [name for name in given.sample.names if key_of(name) not in present]
+    present = {name_key(field.name) for field in output.fields}
+    return [name for name in given.sample.names if name_key(name) not in present]
 
 
 class _Connector:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from pebbleflow.ir.program import Input, Output, Role
-from pebbleflow.library.names import key_of, quoted
+from pebbleflow.names import name_key, quoted
 from pebbleflow.workflow.plan import Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, sides_of, waiting_for
@@ -14,17 +14,17 @@ from pebbleflow.workflow.schema.definition import Address, Definition
 
 def near_misses(definition: Definition, plan: Plan) -> Iterator[str]:
     settled = {find_sheet(connection.target, plan.steps, "input") for connection in definition.connections}
-    supplied, sides = {*map(key_of, plan.bindings), *plan.carried}, sides_of(plan.steps)
+    supplied, sides = {*map(name_key, plan.bindings), *plan.carried}, sides_of(plan.steps)
     for step in (step for step in plan.steps if step.kind != "condition"):
         offers = _offers(step, plan, sides)
         for given in step.open_inputs:
             target = Address(step.name, given.name)
-            is_settled = target in settled or key_of(given.name) in supplied or step is plan.leader
+            is_settled = target in settled or name_key(given.name) in supplied or step is plan.leader
             if not is_settled and (source := _likeliest(given, offers)):
                 yield _suggestion(plan.name, source, offers[source], target)
         for sheet in (sheet.name for sheet in step.program.sheets if sheet.role is Role.PARAMETERS):
             for source, output in offers.items():
-                if output.is_final and key_of(source.sheet) == key_of(sheet):
+                if output.is_final and name_key(source.sheet) == name_key(sheet):
                     yield f'"{source}" does not feed "{step.name}/{sheet}", which holds parameters and is no table.'
 
 
@@ -38,7 +38,9 @@ def _offers(step: Step, plan: Plan, sides: dict[str, Sides]) -> dict[Address, Ou
 
 def _likeliest(given: Input, offers: dict[Address, Output]) -> Address | None:
     """A name that is very close, or one that is fairly close on a sheet that has the columns."""
-    likeness = {source: SequenceMatcher(None, key_of(given.name), key_of(source.sheet)).ratio() for source in offers}
+    likeness = {
+        source: SequenceMatcher(None, name_key(given.name), name_key(source.sheet)).ratio() for source in offers
+    }
     close = [s for s, output in offers.items() if likeness[s] >= (0.8 if missing_columns(output, given) else 0.5)]
     return max(close, key=likeness.__getitem__, default=None)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pebbleflow.errors import PebbleflowError, raise_all, suggest
+from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.io import ReadOptions
-from pebbleflow.library.names import find_name, quoted
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.names import find_name, quoted, suggest
 from pebbleflow.workflow.files import WorkflowFiles
 from pebbleflow.workflow.plan import Gate, Plan, Step
 from pebbleflow.workflow.planner.near_misses import near_misses

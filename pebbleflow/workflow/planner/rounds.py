@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError, raise_all
-from pebbleflow.library.names import key_of
+from pebbleflow.names import name_key
 from pebbleflow.workflow.plan import Feed, Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.connector import connect, missing_columns
@@ -30,11 +30,11 @@ def connect_rounds(definition: Definition, steps: Sequence[Step]) -> Plan:
     connections = tuple(Connection(sources, target) for target, sources in within.items())
     plan = connect(replace(definition, connections=connections), [leader, *(s for s in steps if s is not leader)])
     carried = {
-        key_of(given.name): feeds for step in plan.steps for given in step.open_inputs
-        if (feeds := _chain_ends(plan, key_of(given.name)))
+        name_key(given.name): feeds for step in plan.steps for given in step.open_inputs
+        if (feeds := _chain_ends(plan, name_key(given.name)))
     }  # fmt: skip
     chosen = {
-        key_of(target.sheet): tuple(Feed(*source) for source in sources)
+        name_key(target.sheet): tuple(Feed(*source) for source in sources)
         for target, sources in written.items()
         if target.step == leader.name and sources
     }
@@ -60,11 +60,11 @@ def _written(definition: Definition, steps: Sequence[Step]) -> dict[Address, tup
 
 def _given(step: Step) -> dict[str, str]:
     """The tables that the step offers by name, by their keys."""
-    return {key_of(out.name): out.name for out in step.program.outputs if out.is_final and out.report is None}
+    return {name_key(out.name): out.name for out in step.program.outputs if out.is_final and out.report is None}
 
 
 def _taken(step: Step) -> dict[str, str]:
-    return {key_of(given.name): given.name for given in step.program.inputs}
+    return {name_key(given.name): given.name for given in step.program.inputs}
 
 
 def _loop_starts(
@@ -113,9 +113,9 @@ def _chain_ends(plan: Plan, key: str) -> tuple[Feed, ...]:
 def _problems(plan: Plan, chosen: set[str]) -> Iterator[PebbleflowError]:
     for step in plan.steps:
         for given in step.open_inputs:
-            feeds, place = plan.carried.get(key_of(given.name), ()), str(Address(step.name, given.name))
+            feeds, place = plan.carried.get(name_key(given.name), ()), str(Address(step.name, given.name))
             are_alternatives = any(set(feeds) <= set(group) for group in plan.alternatives)
-            if len(feeds) > 1 and key_of(given.name) not in chosen and not are_alternatives:
+            if len(feeds) > 1 and name_key(given.name) not in chosen and not are_alternatives:
                 names = " and ".join(f'"{feed.step}"' for feed in feeds)
                 fix = "Rename one of the sheets, or choose with `pebbleflow workflow connect`."
                 yield PebbleflowError(f"More than one step gives it for the next round: {names}.", place=place, fix=fix)

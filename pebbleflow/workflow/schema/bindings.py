@@ -3,8 +3,8 @@
 from typing import Any
 
 from pebbleflow.datasets import DatasetBinding
-from pebbleflow.errors import PebbleflowError, suggest
-from pebbleflow.library.names import find_name, key_of, quoted
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import find_name, name_key, quoted, suggest
 from pebbleflow.workflow.plan import Plan
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems
 
@@ -34,7 +34,7 @@ def binding_problems(inputs: dict[str, Any]) -> list[PebbleflowError]:
         elif "column" in entry and "all" not in entry:
             fix = f'Remove "column", or write {_KEYS["column"].example}'
             problems.append(PebbleflowError('"column" goes only with "all".', place=place, fix=fix))
-        elif (other := seen.setdefault(key_of(name), name)) != name:
+        elif (other := seen.setdefault(name_key(name), name)) != name:
             problems.append(PebbleflowError(f'"{other}" names the same input.', place=place, fix="Remove one."))
     return problems
 
@@ -47,7 +47,7 @@ def bindings_in(inputs: dict[str, Any], plan: Plan) -> tuple[dict[str, DatasetBi
         if (name := find_name(typed, (given.name for given in unfed))) is None:
             problems.append(_no_such_input(typed, plan))
             continue
-        columns = [column for given in unfed if key_of(given.name) == key_of(name) for column in given.sample.names]
+        columns = [column for given in unfed if name_key(given.name) == name_key(name) for column in given.sample.names]
         if "column" in entry and not find_name(entry["column"], columns):
             cause, place = f'The input has no column "{entry["column"]}".', key_place(f'{_WHERE}"{typed}", ', "column")
             problems.append(PebbleflowError(cause, place=place, fix=suggest(entry["column"], columns)))

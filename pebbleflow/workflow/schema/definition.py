@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.library.folder import check_format
-from pebbleflow.library.names import checked_name, key_of
+from pebbleflow.names import checked_name, name_key
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, listed
 from pebbleflow.workflow.schema.steps import StepEntry, step_entry, step_problems
 
@@ -191,7 +191,7 @@ def _name_problems(steps: tuple[StepEntry, ...]) -> list[PebbleflowError]:
             checked_name(step.name, "step", place=place, fix=f"Write it like this: {example}")
         except PebbleflowError as error:
             problems.append(error)
-        if (other := first.setdefault(key_of(step.name), number)) != number:
+        if (other := first.setdefault(name_key(step.name), number)) != number:
             fix = f'Give one of them a name of its own, such as name = "{step.name} 2".'
             problems.append(PebbleflowError(f'Step {other} is also called "{step.name}".', place=place, fix=fix))
     return problems

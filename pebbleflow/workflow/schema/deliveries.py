@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import hide_variables
 from pebbleflow.values import ColumnType, Field
 from pebbleflow.workflow.schema.delivery_places import WEBHOOK_KEYS, Place, Section, Webhook, parse_place, parse_webhook

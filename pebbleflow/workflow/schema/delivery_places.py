@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
 
-from pebbleflow.errors import PebbleflowError, suggest
-from pebbleflow.library.names import key_of
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import URL_PASSWORD, VARIABLE
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, listed, parse_duration
 
@@ -187,7 +187,7 @@ def _file(section: Section) -> FilePlace:
 
 
 def _dataset(section: Section) -> DatasetPlace:
-    if not (tags := listed(section.raw["dataset"])) or not all(key_of(tag) and tag.isprintable() for tag in tags):
+    if not (tags := listed(section.raw["dataset"])) or not all(name_key(tag) and tag.isprintable() for tag in tags):
         section.refuse(
             "dataset", "It needs a tag: a word or a few, on one line.", 'Write it like this: dataset = "ledger"'
         )

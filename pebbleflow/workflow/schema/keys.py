@@ -3,7 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from pebbleflow.errors import PebbleflowError, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import suggest
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|s|m|h|d)?", re.IGNORECASE)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from zoneinfo import ZoneInfo, available_timezones
 
-from pebbleflow.errors import name_key, suggest
-from pebbleflow.library.names import find_name
+from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.workflow.schema.delivery_places import Section
 from pebbleflow.workflow.schema.keys import Key, listed
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from pebbleflow.errors import PebbleflowError, name_key, suggest
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Role
-from pebbleflow.library.names import find_name, quoted
+from pebbleflow.names import find_name, name_key, quoted, suggest
 from pebbleflow.workflow.schema.delivery_places import Section
 from pebbleflow.workflow.schema.keys import Key, duration_text, key_place, listed, parse_duration
 from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Timetable, parse_schedule

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, cast
 
-from pebbleflow.errors import PebbleflowError, nearest, suggest
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import nearest, suggest
 from pebbleflow.workflow.plan import Gate, Policy, StepKind
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, parse_duration
 
