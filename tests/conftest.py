@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from pebbleflow import Workspace
 from pebbleflow.cli import main
-from tests.clusters import ProcessCluster
+from tests.helpers.clusters import ProcessCluster
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ import pytest
 import pebbleflow
 from pebbleflow import PebbleflowError, Workspace, storage
 from pebbleflow.automation.database import Database
-from tests.killing import is_killed
-from tests.runner.shop import PEBBLES, add_pebble, write_csv
-from tests.workbooks import save_workbook
+from tests.helpers.killing import is_killed
+from tests.helpers.shop import PEBBLES, add_pebble, write_csv
+from tests.helpers.workbooks import save_workbook
 
 FLOW = 'format = 1\n[[steps]]\npebble = "Grand Total"\nversion = 1\n[[deliveries]]\nsheet = "Total"\n'
 

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from pebbleflow import Workspace
 from tests.browser.gestures import choose, download, drop
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 SAMPLES = Path(__file__).parents[2] / "sample_workbooks"
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from pebbleflow import Workspace
 from tests.browser.gestures import cells, choose, download, drop
-from tests.library.saved import save_calculated
+from tests.helpers.saved_values import save_calculated
 
 
 def fees(path, factor=2, saved=None):

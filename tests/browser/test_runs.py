@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pebbleflow import Workspace
 from tests.browser.gestures import cells, choose, download, drop
-from tests.workbooks import filled, save_workbook
+from tests.helpers.workbooks import filled, save_workbook
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ENDLESS_WORKER = """

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import pebbleflow
-from tests.library.pebbles import files_of, scaler
-from tests.workbooks import save_workbook
+from tests.helpers.pebbles import files_of, scaler
+from tests.helpers.workbooks import save_workbook
 
 
 def test_from_nothing_to_a_result(cli, tmp_path, monkeypatch):

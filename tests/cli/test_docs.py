@@ -10,7 +10,7 @@ import click
 from pebbleflow import Workspace
 from pebbleflow.cli import main
 from pebbleflow.workflow.workflows import Workflows
-from tests.library.pebbles import scaler
+from tests.helpers.pebbles import scaler
 
 DOCS = Path(__file__).parents[2] / "docs"
 

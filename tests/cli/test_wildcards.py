@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import click.core
 
 from pebbleflow.cli import main
-from tests.runner.shop import PEBBLES, write_csv
-from tests.workbooks import save_workbook
+from tests.helpers.shop import PEBBLES, write_csv
+from tests.helpers.workbooks import save_workbook
 
 
 def test_files_are_found_by_a_pattern(cli, workspace, tmp_path):

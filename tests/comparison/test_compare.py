@@ -9,7 +9,7 @@ import pytest
 from pebbleflow import Workspace
 from pebbleflow.comparison.pairing import pair_rows
 from pebbleflow.errors import PebbleflowError
-from tests.workbooks import filled, save_workbook
+from tests.helpers.workbooks import filled, save_workbook
 
 ROWS = [("a", 10), ("b", 20), ("c", 30)]
 EACH = {"In!A1": "pebblestream:workflow-each"}

@@ -4,10 +4,10 @@ import pytest
 from openpyxl import load_workbook
 
 from pebbleflow.values import CellError
-from tests.compiler.pebbles import DATA
-from tests.compiler.test_directives import MODES, note
-from tests.library.saved import save_calculated
-from tests.workbooks import filled, save_workbook
+from tests.compiler.parse.test_directives import MODES, note
+from tests.helpers.compiling import DATA
+from tests.helpers.saved_values import save_calculated
+from tests.helpers.workbooks import filled, save_workbook
 
 
 def rows_of(path, sheet, *, values=True):

@@ -3,7 +3,7 @@
 import pytest
 from openpyxl.worksheet.formula import ArrayFormula
 
-from tests.compiler.pebbles import DATA, EACH, compiled, records, run
+from tests.helpers.compiling import DATA, EACH, compiled, records, run
 
 
 @pytest.mark.parametrize(("formula", "expected"), [("SUM(M!3:3)", 30), ("SUM(M!A3:D3)", 30), ("SUM(M!3:4)", 75)])

@@ -6,8 +6,8 @@ from openpyxl.worksheet.table import Table
 
 from pebbleflow import PebbleflowError, Workspace
 from pebbleflow.verify import own_sample as sample_proof
-from tests.compiler.pebbles import MATCH, compiled, records
-from tests.workbooks import build_workbook, filled
+from tests.helpers.compiling import MATCH, compiled, records
+from tests.helpers.workbooks import build_workbook, filled
 
 ALL, FIXED = "pebblestream:all-rows", "pebblestream:fixed-rows"
 

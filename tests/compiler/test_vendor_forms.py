@@ -4,9 +4,9 @@ import pytest
 from openpyxl.worksheet.formula import ArrayFormula
 
 from pebbleflow.errors import Problems
-from tests.compiler.pebbles import DATA, EACH, Failed, compiled, records, run
-from tests.compiler.test_directives import note, sheet_of
-from tests.workbooks import filled, save_workbook
+from tests.compiler.parse.test_directives import note, sheet_of
+from tests.helpers.compiling import DATA, EACH, Failed, compiled, records, run
+from tests.helpers.workbooks import filled, save_workbook
 
 STEPS = {
     "In": [["Count", "Cap"], [3, 100]],

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 
 @pytest.fixture

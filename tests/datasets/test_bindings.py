@@ -5,7 +5,7 @@ import pytest
 from openpyxl import load_workbook
 
 from pebbleflow.errors import PebbleflowError
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 HEADER = "Code,Day,Amount\n"
 ALL = 'Entries = { all = "entries", column = "File" }'

@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 CSV = "Code,Day,Amount\n00123,2026-01-02,4\n"
 

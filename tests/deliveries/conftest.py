@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import sqlalchemy as sa
 
-from tests.postgres import postgres_server
-from tests.workbooks import save_workbook
+from tests.helpers.postgres import postgres_server
+from tests.helpers.workbooks import save_workbook
 
 
 @pytest.fixture

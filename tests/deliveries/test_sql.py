@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.deliveries.steps import RUN, delivery, entries
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 LONG = "Present value of all the coupons and of the principal at the end of the year"
 on_postgres = pytest.mark.parametrize("database", ["postgresql"], indirect=True)

@@ -25,7 +25,7 @@ from pebbleflow.directives.syntax import Argument, parse_arguments, split_name
 from pebbleflow.values import ColumnType
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import Cell, Formula, Sheet
-from tests.workbooks import SHARED, needs_shared
+from tests.helpers.workbooks import SHARED, needs_shared
 
 
 def in_note(text):

@@ -17,7 +17,7 @@ from pebbleflow.ir.program import Block, Follows, Input, Mode, Output, Program, 
 from pebbleflow.values import Column, Field, Stack, Table, segments
 from pebbleflow.workbook.model import Formula, Sheet, Workbook
 from tests.engine.random_formulas import GENERAL, RECURRING, SCALAR, random_formula, random_value
-from tests.evaluate import SETTINGS, same
+from tests.helpers.evaluate import SETTINGS, same
 
 SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
 FIELDS = Field("A"), Field("B"), Field("C")

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pebbleflow.values import NA
-from tests.evaluate import evaluate_rows
+from tests.helpers.evaluate import evaluate_rows
 
 RATES = [("North", 1, 10), ("north", 2, 20), ("South", 1, 30), ("1", 1, 40), (1, 1, 50)]
 CELLS = {

@@ -1,7 +1,7 @@
 import pytest
 
 from pebbleflow.errors import PebbleflowError
-from tests.workbooks import build_workbook
+from tests.helpers.workbooks import build_workbook
 
 
 def test_a_circle_that_does_not_settle_fails_its_execution(workspace, tmp_path):

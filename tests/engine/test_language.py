@@ -1,7 +1,7 @@
 import pytest
 
 from pebbleflow.values import DIV0, NA, NAME, NULL, NUM, REF, VALUE
-from tests.evaluate import evaluate, evaluate_rows, same
+from tests.helpers.evaluate import evaluate, evaluate_rows, same
 
 CELLS = {"A1": 1, "A2": 2, "A3": 3, "B1": "x", "B2": True, "B3": " 10 ", "C1": "=1/0"}
 

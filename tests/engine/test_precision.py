@@ -5,7 +5,7 @@ import pytest
 from openpyxl.worksheet.formula import ArrayFormula
 
 import pebbleflow
-from tests.workbooks import build_workbook, filled
+from tests.helpers.workbooks import build_workbook, filled
 
 
 def saved(path, sheets, formats, notes=None):

@@ -8,9 +8,9 @@ from pebbleflow import PebbleflowError
 from pebbleflow.engine import calculate_workbook
 from pebbleflow.values.addresses import column_letters
 from pebbleflow.workbook.model import Workbook
-from tests.compiler.pebbles import EACH, Failed, compiled, run
-from tests.evaluate import make_sheet
-from tests.workbooks import filled
+from tests.helpers.compiling import EACH, Failed, compiled, run
+from tests.helpers.evaluate import make_sheet
+from tests.helpers.workbooks import filled
 
 
 def calculate(**sheets):

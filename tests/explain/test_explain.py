@@ -12,7 +12,7 @@ from openpyxl.worksheet.table import Table
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.options import Progress
-from tests.workbooks import build_workbook, filled, save_workbook
+from tests.helpers.workbooks import build_workbook, filled, save_workbook
 
 ORDERS = [["Item", "Price", "Count"], ["a", 1, 1], ["b", 2, 1], ["c", 3, 1]]
 

@@ -11,7 +11,7 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 from pebbleflow.errors import PebbleflowError
-from tests.workbooks import build_workbook, filled, save_workbook
+from tests.helpers.workbooks import build_workbook, filled, save_workbook
 
 NINE = {"In": [{"Amount": n} for n in range(9)]}
 DOUBLES = {"In": [["Amount"], [1], [2]], "Out": [["Twice"], *filled(["=In!A{r}*2"], 2, 3)]}

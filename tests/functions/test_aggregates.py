@@ -5,7 +5,7 @@ import pytest
 
 from pebbleflow.functions.folding import fold
 from pebbleflow.values import DIV0, NA, VALUE, Column, Grids
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 CELLS = {
     "A1": 1, "A2": 2, "A3": 3,

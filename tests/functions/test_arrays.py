@@ -5,7 +5,7 @@ import pytest
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import CALC, DIV0, NA, NUM, REF, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 CELLS = {
     "A1": "pear",

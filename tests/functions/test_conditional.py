@@ -1,7 +1,7 @@
 import pytest
 
 from pebbleflow.values import DIV0, NA, REF, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 ROWS = [
     ["Kind", "Mixed", "Amount", "Risky"],

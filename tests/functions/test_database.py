@@ -1,7 +1,7 @@
 import pytest
 
 from pebbleflow.values import DIV0, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows, same
+from tests.helpers.evaluate import evaluate, evaluate_rows, same
 
 ROWS = [("Town", "Units"), ("York", 2), ("Yorkton", 4), ("Leeds", 8), ("york", 12), ("Hull", "n/a")]
 CELLS = {f"{column}{row}": value for row, pair in enumerate(ROWS, 1) for column, value in zip("AB", pair, strict=True)}

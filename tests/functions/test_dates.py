@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pebbleflow.values import NA, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 EPOCH = date(1899, 12, 30)
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from pebbleflow.values import DIV0, NA, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 DOCUMENTED = {
     "NORMDIST(42,40,1.5,TRUE)": 0.9087888, "NORMINV(0.908789,40,1.5)": 42.000002, "NORMSDIST(1.333333)": 0.908788726,

@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 from pebbleflow.values import DIV0, NA, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 EXACT = {
     "BITAND(13,25)": 9, "BITOR(23,10)": 31, "BITXOR(5,3)": 6, "BITLSHIFT(4,2)": 16, "BITRSHIFT(13,2)": 3,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pebbleflow.values import DIV0, NA, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 DATED = "{-10000,2750,4250,3250,2750},{39448,39508,39751,39859,39904}"
 

@@ -14,7 +14,7 @@ from pebbleflow.functions.lookup.halving import find_approximate, find_sorted
 from pebbleflow.functions.lookup.scanning import find_equal, find_nearest
 from pebbleflow.functions.matching import selection
 from pebbleflow.values import DIV0, NA, CellError, Column, Grids, Reference
-from tests.evaluate import same
+from tests.helpers.evaluate import same
 
 ROWS = 90
 CONTEXT = SimpleNamespace(date1904=False)

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from pebbleflow.values import DIV0, NUM, VALUE, CellError
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 
 @pytest.mark.parametrize(

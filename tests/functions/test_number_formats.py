@@ -2,7 +2,7 @@ import pytest
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import NA, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 # Wednesday 14 March 2012, 13:05:09.25
 MOMENT = 40982 + 47109.25 / 86400

@@ -5,7 +5,7 @@ import pytest
 
 from pebbleflow.functions.maths.rounding import round_half_away, rounddown, roundup
 from pebbleflow.values import DIV0, NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 
 @pytest.mark.parametrize(

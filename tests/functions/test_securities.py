@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pebbleflow.values import NUM, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 
 # Microsoft's documented examples, to the digits that it gives.

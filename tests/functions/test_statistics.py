@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pebbleflow.values import DIV0, NA, NUM, REF, VALUE
-from tests.evaluate import evaluate, evaluate_rows, same
+from tests.helpers.evaluate import evaluate, evaluate_rows, same
 
 X, Y = [3.0, 1.0, 4.0, 1.0, 5.0, 9.0, 2.5], [2.0, 7.0, 1.0, 8.0, 2.0, 8.5, 1.0]
 CELLS = {f"{column}{row}": value for column, values in (("A", X), ("B", Y)) for row, value in enumerate(values, 1)}

@@ -7,7 +7,7 @@ from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.values import DIV0, NUM, REF, VALUE
 from pebbleflow.workbook.model import Cell, Formula, Workbook
-from tests.evaluate import SETTINGS, evaluate, make_sheet, same
+from tests.helpers.evaluate import SETTINGS, evaluate, make_sheet, same
 
 CELLS = {"A1": 1, "A2": 2, "A3": "=SUBTOTAL(9,A1:A2)", "A4": 4, "A5": "x", "A6": 4, "A7": DIV0}
 NUMBERS = [1, 2, 4, 4]

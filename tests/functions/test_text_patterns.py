@@ -2,7 +2,7 @@ import pytest
 
 from pebbleflow.limits import LimitError
 from pebbleflow.values import CALC, NA, VALUE
-from tests.evaluate import evaluate, evaluate_rows
+from tests.helpers.evaluate import evaluate, evaluate_rows
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from pebbleflow.library.source import PebbleSource
 from pebbleflow.runner import RunOptions, run_plan
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.planning import plan_pebble
-from tests.library.pebbles import scaler
-from tests.workbooks import SHARED, save_workbook
+from tests.helpers.pebbles import scaler
+from tests.helpers.workbooks import SHARED, save_workbook
 
 SAMPLES = sorted((Path(pebbleflow.__file__).parent / "samples").glob("*.xlsx"))
 REFUSED = ("Regex example", "Split example", "Group multi-directive example")

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from pebbleflow import PebbleflowError, Workspace
-from tests.library.pebbles import edit, files_of, resave, scaler
-from tests.workbooks import save_workbook
+from tests.helpers.pebbles import edit, files_of, resave, scaler
+from tests.helpers.workbooks import save_workbook
 
 
 @pytest.fixture

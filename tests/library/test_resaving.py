@@ -9,8 +9,8 @@ from openpyxl.formatting.rule import CellIsRule
 from openpyxl.styles import Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from tests.library.pebbles import edit, scaler
-from tests.library.saved import save_calculated
+from tests.helpers.pebbles import edit, scaler
+from tests.helpers.saved_values import save_calculated
 
 
 def add_chart(sheet):

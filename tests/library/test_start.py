@@ -8,8 +8,8 @@ import pytest
 from pebbleflow import Workspace
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.source import PebbleSource
-from tests.library.pebbles import scaler
-from tests.workbooks import save_workbook
+from tests.helpers.pebbles import scaler
+from tests.helpers.workbooks import save_workbook
 
 SCRIPT = """
 import sys

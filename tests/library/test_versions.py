@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pebbleflow import PebbleflowError, Workspace
-from tests.library.pebbles import files_of, resave, scaler
-from tests.workbooks import save_workbook
+from tests.helpers.pebbles import files_of, resave, scaler
+from tests.helpers.workbooks import save_workbook
 
 
 def test_a_change_makes_a_version_and_saving_again_does_not(workspace, tmp_path):

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from pebbleflow import PebbleflowError
-from tests.runner.shop import EACH
-from tests.workbooks import save_workbook
+from tests.helpers.shop import EACH
+from tests.helpers.workbooks import save_workbook
 
 ROW = {"Name": "a", "Amount": 2, "Paid": True}
 

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from tests.runner.shop import make_workflow, rows_of, write_csv
+from tests.helpers.shop import make_workflow, rows_of, write_csv
 
 
 def test_a_column_that_begins_as_distinct_texts_keeps_its_repeats_and_blanks(workspace):

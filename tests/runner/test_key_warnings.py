@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.compiler.test_directives import note
-from tests.workbooks import save_workbook
+from tests.compiler.parse.test_directives import note
+from tests.helpers.workbooks import save_workbook
 
 CASE, SPACES = "case, and count as one", "outer spaces, and count as two"
 ROWS = [(1, "ann"), (2, "Bo"), (2, "Cy"), (3, "Cy"), (3, "CY"), (3, "Bo "), (3, "Bo"), (4, "BO"), (4, "bo")]

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from tests.runner.shop import add_pebble, write_csv
-from tests.workbooks import save_workbook
+from tests.helpers.shop import add_pebble, write_csv
+from tests.helpers.workbooks import save_workbook
 
 
 def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(workspace, tmp_path):

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ import pytest
 
 from pebbleflow.engine import Executor
 from pebbleflow.workspace import Workspace
-from tests.runner.shop import EACH, add_pebble
-from tests.workbooks import save_workbook
+from tests.helpers.shop import EACH, add_pebble
+from tests.helpers.workbooks import save_workbook
 
 ORDER = {"Order": "A", "Customer": "Ann", "Item": "Bolt", "Quantity": 3}
 

@@ -7,7 +7,7 @@ import pytest
 import pebbleflow
 from pebbleflow.samples import SAMPLES, copy_into
 from pebbleflow.workbook import read_workbook
-from tests.workbooks import SHARED, needs_shared, save_workbook
+from tests.helpers.workbooks import SHARED, needs_shared, save_workbook
 
 CLONE = Path(__file__).parents[2]
 WORKBOOKS = sorted(path.name for path in SAMPLES.glob("*.xlsx"))

@@ -5,7 +5,7 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.errors import Conflict
-from tests.library.pebbles import scaler
+from tests.helpers.pebbles import scaler
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.library.pebbles import scaler
-from tests.library.saved import save_calculated
+from tests.helpers.pebbles import scaler
+from tests.helpers.saved_values import save_calculated
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

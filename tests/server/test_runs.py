@@ -11,7 +11,7 @@ from pebbleflow import Workspace
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import RunOrder
 from pebbleflow.automation.queue import RunQueue
-from tests.workbooks import save_workbook
+from tests.helpers.workbooks import save_workbook
 
 # Notes each call, and then waits until the test lets it go on.
 HOLD = """

@@ -11,8 +11,8 @@ import pytest
 from pebbleflow import Workspace
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.transfers import attachment
-from tests.clusters import listening_on
-from tests.library.pebbles import scaler
+from tests.helpers.clusters import listening_on
+from tests.helpers.pebbles import scaler
 
 SECRET = "correct-horse-battery"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs signals or file modes")

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 import pytest
 
 from pebbleflow import Workspace
-from tests.library.pebbles import scaler
-from tests.workbooks import save_workbook
+from tests.helpers.pebbles import scaler
+from tests.helpers.workbooks import save_workbook
 
 WORKER = """
 import time

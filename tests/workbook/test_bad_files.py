@@ -7,8 +7,8 @@ import pytest
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import LimitError
 from pebbleflow.workbook import read_workbook
-from tests.workbook.packages import package, parts, zipped
-from tests.workbooks import save_workbook
+from tests.helpers.packages import package, parts, zipped
+from tests.helpers.workbooks import save_workbook
 
 OLD_OFFICE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(600)
 WITH_ENTITY = '<!DOCTYPE w [<!ENTITY a "1">]><worksheet><sheetData><row><c><v>&a;</v></c></row></sheetData></worksheet>'

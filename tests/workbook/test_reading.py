@@ -12,8 +12,8 @@ from pebbleflow.values import CALC, DIV0, CellError
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.formats import BUILT_IN_FORMATS, is_date_format
 from pebbleflow.workbook.model import Cell, DefinedName, ExcelTable, Formula, FormulaKind, Iteration, Rectangle
-from tests.workbook.packages import LINKS, MAIN, package, parts, zipped
-from tests.workbooks import SHARED, needs_shared
+from tests.helpers.packages import LINKS, MAIN, package, parts, zipped
+from tests.helpers.workbooks import SHARED, needs_shared
 
 
 def sheet_of(rows="", **more):

@@ -5,7 +5,7 @@ import pytest
 
 from pebbleflow import PebbleflowError
 from pebbleflow.workers import find_worker, list_workers
-from tests.workers.scripts import doubler, write
+from tests.helpers.scripts import doubler, write
 
 USES_SIBLING = "import rates\n@pebbleflow.worker\ndef work():\n    return rates.RATE\n"
 

@@ -14,9 +14,9 @@ import pytest
 from pebbleflow import PebbleflowError
 from pebbleflow.runner.backends.cluster import Cluster
 from pebbleflow.runner.backends.cluster_scheduler import ClusterScheduler
-from tests.clusters import ProcessCluster, listening_on, tls_settings, wait_until
-from tests.library.pebbles import scaler
-from tests.workers.scripts import calls, doubler, workflow, write
+from tests.helpers.clusters import ProcessCluster, listening_on, tls_settings, wait_until
+from tests.helpers.pebbles import scaler
+from tests.helpers.scripts import calls, doubler, workflow, write
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.library.pebbles import scaler
+from tests.helpers.pebbles import scaler
 
 
 @pytest.fixture

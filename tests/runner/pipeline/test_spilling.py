@@ -1,0 +1,143 @@
+"""Rows that wait on disk give the results that rows in memory give."""
+
+import errno
+import io
+import random
+import tempfile
+
+import numpy as np
+import pytest
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.runner import Progress
+from pebbleflow.runner.pipeline.partitions import Grouper
+from pebbleflow.runner.row_codec import packed, unpacked
+from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.spill import Scratch
+from pebbleflow.values import CellError, Column, Field, Table
+from tests.helpers.shop import add_pebble, make_workflow, rows_of
+from tests.runner.pipeline.test_batching import orders, random_orders
+
+ODD_KEYS = ["Ann", "ANN", "Ann ", "É", "é", "", "1", 1.0, 0.0, -0.0, True, None, CellError(7)]
+
+
+@pytest.fixture
+def files(monkeypatch):
+    """The temporary files that have been opened."""
+    opened, real = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: opened.append(real(**options)) or opened[-1])
+    return opened
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ODD_KEYS,
+        [0.0, -0.0],
+        [128.0, -128.0],
+        [-129.0],
+        [32_768.0],
+        [2.0**31 - 1],
+        [2.0**31],
+        [1.0] * 70 + [0.5],
+        [None],
+    ],
+)
+def test_rows_come_back_exactly(values):
+    fields, ids = (Field("Key"),), np.arange(len(values)) * 128 + 2**61
+
+    rows = unpacked(packed(Rows(Table(fields, (Column.from_list(values),)), -ids, ids)).to_pybytes(), fields)
+
+    assert repr(rows.table["Key"].to_list()) == repr(values)
+    assert (rows.origins.tolist(), rows.ids.tolist()) == ((-ids).tolist(), ids.tolist())
+
+
+@pytest.mark.parametrize(("seed", "limit"), [(0, 200), (1, 3_000), (2, 20_000), (3, 10**9)])
+def test_groups_come_whole_and_in_order_of_first_appearance(seed, limit):
+    rng = random.Random(seed)
+    keys = [rng.choice(["huge", rng.choice(ODD_KEYS), f"k{rng.randrange(150)}", float(i // 3)]) for i in range(600)]
+    expected = {}
+    for row, key in enumerate(keys):
+        expected.setdefault((type(key), key.lower() if isinstance(key, str) else key), []).append((row, key))
+
+    def grouped(limit):
+        with Scratch(limit) as scratch:
+            grouper, groups = Grouper(["Key"], scratch), []
+            for start in range(0, len(keys), 50):
+                ids = np.arange(start, start + 50)
+                grouper.add(Rows(Table((Field("Key"),), (Column.from_list(keys[start : start + 50]),)), ids, ids))
+            while grouper.rows_waiting:
+                batch = grouper.take()
+                parts = [batch.slice(at, at + 1).rows for at in range(batch.executions)]
+                groups += [list(zip(rows.ids, rows.table["Key"].to_list(), strict=True)) for rows in parts]
+        return groups, grouper.spellings.warnings()
+
+    groups, warnings = grouped(limit)
+
+    assert groups == list(expected.values())
+    assert warnings == grouped(10**9)[1]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_run_is_the_same_on_disk(workspace, files, seed):
+    make_workflow(workspace, "Instalments", "Per Customer", "Grand Total", "Chance", keep=["Lines"])
+    rows = [*random_orders(seed), ("Last", "c1 ", "Nut", 2)]
+    options = {"batch_size": 4, "seed": 1, "keep_going": True, "source_rows": True}
+
+    in_memory = workspace.run("Shop", orders(*rows), **options)
+    assert not files
+    on_disk = workspace.run("Shop", orders(*rows), spill_bytes=300, **options)
+
+    assert files and all(file.closed for file in files)
+    assert {name: rows_of(on_disk[name]) for name in on_disk} == {name: rows_of(in_memory[name]) for name in in_memory}
+    assert (on_disk.record.steps, on_disk.record.notices) == (in_memory.record.steps, in_memory.record.notices)
+
+
+def test_a_key_that_repeats_among_keys_on_disk_is_one_group(workspace):
+    make_workflow(workspace, "Price", "Per Customer")
+    rows = [(f"O{i}", f"C{i % 40}", "Nut", i) for i in range(41)]
+
+    customers = workspace.run("Shop", orders(*rows), batch_size=4, spill_bytes=300)["Customers"]
+
+    assert rows_of(customers) == [["C0", 2, 80], *([f"C{i}", 1, 2 * i] for i in range(1, 40))]
+
+
+def test_a_stacked_feed_waits_on_disk(workspace, files):
+    make_workflow(workspace, "Instalments", "Price")
+    add_pebble(workspace, "Inverse")
+    feeds = [("Price/Lines", "Inverse/Lines"), ("Instalments/Lines", "Inverse/Lines")]
+    workspace.workflows.add("Shop", ["Inverse"], connect=feeds)
+
+    result = workspace.run("Shop", orders(*[(f"O{i}", "Ann", "Nut", 2) for i in range(9)]), batch_size=1, spill_bytes=1)
+
+    assert files
+    assert rows_of(result["Inverses"]) == [
+        *([f"O{i}", 1 / 4] for i in range(9)),
+        *([f"O{i}", 1 / n] for i in range(9) for n in (1, 2)),
+    ]
+
+
+def test_ctrl_c_leaves_no_file(workspace, files):
+    class Interrupting(Progress):
+        def advance(self, *_):
+            if files:
+                raise KeyboardInterrupt
+
+    make_workflow(workspace, "Price", "Per Customer")
+
+    with pytest.raises(KeyboardInterrupt):
+        workspace.run("Shop", orders(*random_orders(1)), batch_size=2, spill_bytes=1, progress=Interrupting())
+
+    assert all(file.closed for file in files)
+
+
+def test_a_full_disk_is_named(workspace, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    make_workflow(workspace, "Per Customer")
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
+
+    with pytest.raises(PebbleflowError, match=r"temporary folder \(its disk is full\)"):
+        workspace.run("Shop", spill_bytes=1)
