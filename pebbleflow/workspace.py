@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from pebbleflow.runner.options import Inputs
     from pebbleflow.values import Scalar
     from pebbleflow.workers import WorkerSpec
-    from pebbleflow.workflow.plan import Plan
-    from pebbleflow.workflow.workflows import Workflows
+    from pebbleflow.workflow.edit.workflows import Workflows
+    from pebbleflow.workflow.planner.plan import Plan
 
 PathLike = str | os.PathLike[str]
 Notify = Callable[[str], None]
@@ -116,7 +116,7 @@ class Workspace:
 
     @cached_property
     def workflows(self) -> Workflows:
-        from pebbleflow.workflow.workflows import Workflows
+        from pebbleflow.workflow.edit.workflows import Workflows
 
         return Workflows(self._folder, self._library, self._notify)
 
@@ -146,8 +146,8 @@ class Workspace:
 
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""
-        from pebbleflow.workflow.files import WorkflowFiles
         from pebbleflow.workflow.planner.planning import plan_pebble, plan_workflow
+        from pebbleflow.workflow.schema.files import WorkflowFiles
 
         text, path = os.fspath(target), Path(target)
         is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
@@ -218,7 +218,7 @@ class Workspace:
         return compare_plans(self.plan(old), self.plan(new), inputs, self.root if self._exists else None, **options)
 
     def _workflow_plan(self, name: str) -> Plan:
-        from pebbleflow.workflow.files import WorkflowFiles
+        from pebbleflow.workflow.schema.files import WorkflowFiles
 
         return self.plan(WorkflowFiles(self._folder).find(name).stem)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
-from pebbleflow.workflow.plan import Feed, Policy
-from pebbleflow.workflow.reports import DeliveryReport, InputReport, StepReport
+from pebbleflow.workflow.planner.plan import Feed, Policy
+from pebbleflow.workflow.planner.reports import DeliveryReport, InputReport, StepReport
 from pebbleflow.workflow.schema.keys import duration_text
 
 _ASCII = str.maketrans("┌└├─│►", "+++-|>")

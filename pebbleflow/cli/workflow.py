@@ -19,7 +19,7 @@ from pebbleflow.cli.terminal import (
 from pebbleflow.errors import UsageError
 
 if TYPE_CHECKING:
-    from pebbleflow.workflow.reports import WorkflowReport
+    from pebbleflow.workflow.planner.reports import WorkflowReport
 
 Texts = tuple[str, ...]
 Pairs = tuple[tuple[str, str], ...]

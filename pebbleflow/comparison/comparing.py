@@ -18,7 +18,7 @@ from pebbleflow.runner import Progress, RunOptions, RunRecord
 from pebbleflow.runner.options import Inputs
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.wording import counted
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 
 class _Silent(Progress):

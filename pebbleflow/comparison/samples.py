@@ -10,7 +10,7 @@ from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.options import Data
 from pebbleflow.values import Table
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 # A sample's rows, and the sheet row on which they begin.
 Sample = tuple[Table, int]

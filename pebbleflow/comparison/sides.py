@@ -15,7 +15,7 @@ from pebbleflow.runner.outputs.own_sheets import errors_sheet
 from pebbleflow.runner.outputs.results import free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from pebbleflow.library.folder import Folder
 from pebbleflow.runner import Progress, RunOptions, RunRecord, RunResult
 from pebbleflow.runner.run import RunFailed, run_plan
 from pebbleflow.values import Table
-from pebbleflow.workflow.plan import Plan
 from pebbleflow.workflow.planner.circles import circle
+from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start
 
 

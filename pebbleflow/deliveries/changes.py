@@ -18,7 +18,7 @@ from pebbleflow.library.folder import Folder, check_format, file_errors
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import URL_PASSWORD, expand, expand_url
 from pebbleflow.values import BLANK, TEXT, Table, arrow
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Delivery
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
 

@@ -17,7 +17,7 @@ from pebbleflow.library.folder import Folder
 from pebbleflow.runner import RunOptions, RunRecord, RunResult
 from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.values import Table
-from pebbleflow.workflow.plan import Feed, Plan
+from pebbleflow.workflow.planner.plan import Feed, Plan
 from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger, trigger_condition
 from pebbleflow.workflow.schema.delivery_places import DatasetPlace, FilePlace, Place, SqlPlace, Webhook
 

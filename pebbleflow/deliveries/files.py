@@ -15,7 +15,7 @@ from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
 from pebbleflow.values import Table
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER, FilePlace
 
 _ELSEWHERE = "Give the delivery another file."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import VARIABLE, secret
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
 from pebbleflow.workflow.schema.keys import key_place

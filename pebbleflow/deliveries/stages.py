@@ -11,7 +11,7 @@ from pebbleflow.io.serials import serial_of
 from pebbleflow.ir.program import Program
 from pebbleflow.runner import RunRecord
 from pebbleflow.values import Column, ColumnType, Field, Mask, Table
-from pebbleflow.workflow.plan import CONDITION_SHEET, Feed, Plan
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan
 from pebbleflow.workflow.schema.deliveries import Constant, Delivery, sheet_fields
 from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER
 

@@ -31,7 +31,7 @@ from pebbleflow.values.scalars import LONGEST_TEXT
 from pebbleflow.version import __version__
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import Position
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 Cells = Sequence[Mapping[Position, Scalar]]
 

@@ -22,7 +22,7 @@ from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.row_codec import read_rows
 from pebbleflow.runner.rows import Rows
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
-from pebbleflow.workflow.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 Sieve = Callable[[Rows], Rows]
 

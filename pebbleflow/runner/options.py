@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from pebbleflow.history.records import RunRecord
 
 if TYPE_CHECKING:
-    from pebbleflow.workflow.plan import Feed
+    from pebbleflow.workflow.planner.plan import Feed
 
 FORMATS = ("xlsx", "csv", "parquet")
 

@@ -12,7 +12,7 @@ from pebbleflow.engine import Timed
 from pebbleflow.history.records import FormulaTime, PartTime, Profile
 from pebbleflow.ir.validate import slow_cells
 from pebbleflow.runner.pipeline.statistics import RunStatistics
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 # A model may have 100,000 different formulas, and every record is read to list the runs.
 _MOST_FORMULAS = 1_000

@@ -26,7 +26,7 @@ from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.profiling import Profiler
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.runner.wording import failure_report
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 _SEEDS = 2**32
 

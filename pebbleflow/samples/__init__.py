@@ -10,7 +10,7 @@ from pebbleflow.library.folder import Folder
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import name_key
-from pebbleflow.workflow.files import WorkflowFiles
+from pebbleflow.workflow.schema.files import WorkflowFiles
 
 SAMPLES = Path(__file__).parent
 # The file of each workflow's worker.

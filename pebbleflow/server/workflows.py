@@ -12,8 +12,8 @@ from pebbleflow.secrecy import public_text
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.workflow_edits import Body, Edit, Name, Text
-from pebbleflow.workflow.outline import OpenInput, ParameterReport, WorkflowOutline
-from pebbleflow.workflow.reports import DeliveryReport, StarterReport, StepReport, WorkflowSummary
+from pebbleflow.workflow.edit.outline import OpenInput, ParameterReport, WorkflowOutline
+from pebbleflow.workflow.planner.reports import DeliveryReport, StarterReport, StepReport, WorkflowSummary
 from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"])

@@ -9,7 +9,7 @@ import click
 
 from pebbleflow import Workspace
 from pebbleflow.cli import main
-from pebbleflow.workflow.workflows import Workflows
+from pebbleflow.workflow.edit.workflows import Workflows
 from tests.helpers.pebbles import scaler
 
 DOCS = Path(__file__).parents[2] / "docs"

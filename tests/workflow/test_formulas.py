@@ -4,8 +4,8 @@ import pytest
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.values import Column, Field, Table
-from pebbleflow.workflow.conditions import compile_formula
-from pebbleflow.workflow.plan import CONDITION_SHEET
+from pebbleflow.workflow.planner.conditions import compile_formula
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET
 
 DATA = {
     "Quotes": {"ID": ["a", "b", "c"], "Premium": [10.0, 20.0, 40.0], "Owner's #": [1.0, 2.0, None]},

@@ -20,7 +20,7 @@ from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows import Rows, RowSource, origins_in
 from pebbleflow.values import Column
-from pebbleflow.workflow.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 
 class Binding:

@@ -15,7 +15,7 @@ from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import FormulaKind, Position
-from pebbleflow.workflow.plan import Plan, Step
+from pebbleflow.workflow.planner.plan import Plan, Step
 
 _Cells = dict[Position, Scalar]
 

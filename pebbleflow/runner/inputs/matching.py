@@ -17,7 +17,7 @@ from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
 from pebbleflow.runner.inputs.repeats import check_given_once
 from pebbleflow.runner.options import Data, Inputs, Upload
 from pebbleflow.values import Field
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import Dataset, DatasetBinding, Datasets

@@ -11,7 +11,7 @@ from pebbleflow.ir.program import Parameter, Program, Role
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.inputs.matching import Slot, Slots
 from pebbleflow.values import Field, Scalar
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 
 def bind_parameters(

@@ -20,7 +20,7 @@ from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.row_codec import packed
 from pebbleflow.runner.rows import Rows
 from pebbleflow.values import CellError, Table
-from pebbleflow.workflow.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 # By their first origin, since a sample's number as a source depends on the workflow.
 _packed_samples: WeakKeyDictionary[Table, dict[int, pa.Buffer]] = WeakKeyDictionary()

@@ -13,7 +13,7 @@ from pebbleflow.library.folder import file_errors
 from pebbleflow.names import header_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.values import ERROR, NUMBER, Column, ColumnType, Field, Scalar
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 
 def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mapping[Parameter, Scalar]]) -> None:

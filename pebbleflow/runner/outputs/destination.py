@@ -11,7 +11,7 @@ from pebbleflow.io.write.swapping import recover
 from pebbleflow.library.folder import sha256_of
 from pebbleflow.names import suggest
 from pebbleflow.runner.options import FORMATS, RunOptions
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 
 _OTHER_ENDINGS = (".csv", ".parquet", ".xls", ".xlsm", ".xlsb", ".ods")
 

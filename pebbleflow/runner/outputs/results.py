@@ -17,7 +17,7 @@ from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.rows import Rows, RowSource, split_origins
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import TEXT, Column, ColumnType, Field, Report, Table, arrow
-from pebbleflow.workflow.plan import Feed, Plan
+from pebbleflow.workflow.planner.plan import Feed, Plan
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -31,7 +31,7 @@ from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows import Batch, Rows
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import Report, Scalar, Table
-from pebbleflow.workflow.plan import CONDITION_SHEET, Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step
 
 if TYPE_CHECKING:
     from pebbleflow.runner.pipeline.retry import RetryingStage

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pebbleflow.runner.rows import Rows
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import Field
-from pebbleflow.workflow.plan import Feed
+from pebbleflow.workflow.planner.plan import Feed
 
 
 class InputBuffer:

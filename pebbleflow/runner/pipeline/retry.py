@@ -23,7 +23,7 @@ from pebbleflow.runner.rows import Batch
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.values import Table
 from pebbleflow.workers import NotReady, WorkerExecutor
-from pebbleflow.workflow.plan import Step
+from pebbleflow.workflow.planner.plan import Step
 
 if TYPE_CHECKING:
     from pebbleflow.runner.backends.remote_calls import RemoteCaller

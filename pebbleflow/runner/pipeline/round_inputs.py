@@ -11,7 +11,7 @@ from pebbleflow.runner.rows import Rows
 from pebbleflow.runner.spill import Scratch, SpilledRows, SpillFile, size_of
 from pebbleflow.values import Column, Mask, Table
 from pebbleflow.values.compare import factorize
-from pebbleflow.workflow.plan import Step
+from pebbleflow.workflow.planner.plan import Step
 
 
 class HeldRows:

@@ -20,7 +20,7 @@ from pebbleflow.runner.spill import Scratch
 from pebbleflow.runner.wording import counted
 from pebbleflow.values import BOOLEAN, Report, ReportCell, Table
 from pebbleflow.values.addresses import place
-from pebbleflow.workflow.plan import Feed, Plan
+from pebbleflow.workflow.planner.plan import Feed, Plan
 
 
 class Rounds:

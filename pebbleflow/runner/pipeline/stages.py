@@ -17,7 +17,7 @@ from pebbleflow.runner.pipeline.partitions import Grouper
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
 from pebbleflow.runner.rows import Batch
 from pebbleflow.runner.spill import Scratch
-from pebbleflow.workflow.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 # A batch of groups ends with the group that reaches this many rows, so that large groups spread over workers.
 _ROWS_IN_A_BATCH = 1 << 20

@@ -12,7 +12,7 @@ from pebbleflow.ir.program import Mode
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows import RowSource
 from pebbleflow.runner.wording import counted
-from pebbleflow.workflow.plan import Plan, Step
+from pebbleflow.workflow.planner.plan import Plan, Step
 
 MOST_SHOWN = 5
 _WORTHLESS = ("failed", "skipped")

@@ -16,7 +16,7 @@ from pebbleflow.runner.pipeline.groups import group_rows
 from pebbleflow.runner.pipeline.lineage import origins_of
 from pebbleflow.runner.rows import Batch, Rows, scrambled
 from pebbleflow.values import Report, Table, segments
-from pebbleflow.workflow.plan import Feed
+from pebbleflow.workflow.planner.plan import Feed
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
 from pebbleflow.names import checked_name, find_name, name_key, quoted, split_version, suggest
 from pebbleflow.workflow.edit.document import Document
-from pebbleflow.workflow.plan import Step
 from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
+from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
 from pebbleflow.workflow.schema.definition import Address, Connection, Definition, parse_definition
 from pebbleflow.workflow.schema.steps import function_name
@@ -219,7 +219,7 @@ class WorkflowEditor:
     def _check_conditions(self) -> None:
         if not any(entry.kind == "condition" for entry in self._original.steps) or self._problem(self._original):
             return
-        from pebbleflow.workflow.conditions import check_same_columns
+        from pebbleflow.workflow.planner.conditions import check_same_columns
 
         old, new = (plan_workflow(one, self._library).steps for one in (self._original, self.definition))
         programs = {(step.name, step.formula): step.program for step in old if step.kind == "condition"}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import find_name, name_key, suggest
-from pebbleflow.workflow.plan import Step
+from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.schema.definition import Address
 
 Side = Literal["input", "calculated sheet"]

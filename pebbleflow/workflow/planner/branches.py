@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pebbleflow.names import name_key
-from pebbleflow.workflow.plan import Feed, Gate, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Step
 
 Sides = frozenset[Gate]
 

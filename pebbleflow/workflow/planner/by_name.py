@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pebbleflow.names import name_key
-from pebbleflow.workflow.plan import Feed, Step
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, needed_by, sides_of, waiting_for
+from pebbleflow.workflow.planner.plan import Feed, Step
 from pebbleflow.workflow.schema.definition import Address
 
 Sources = dict[Address, tuple[Address, ...]]

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.workflow.files import WorkflowFiles
 from pebbleflow.workflow.schema.definition import Definition
 from pebbleflow.workflow.schema.deliveries import Start
+from pebbleflow.workflow.schema.files import WorkflowFiles
 from pebbleflow.workflow.schema.keys import key_place
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pebbleflow.ir.program import Input, Program, Role
 from pebbleflow.names import name_key
 from pebbleflow.values import Column, Field, Table
-from pebbleflow.workflow.conditions import compile_formula
-from pebbleflow.workflow.plan import Step
+from pebbleflow.workflow.planner.conditions import compile_formula
+from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.schema.definition import Address
 
 

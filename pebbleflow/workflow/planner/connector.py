@@ -9,7 +9,6 @@ from itertools import pairwise
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.ir.program import Input, Output
 from pebbleflow.names import find_name, name_key, nearest, quoted
-from pebbleflow.workflow.plan import Feed, Gate, Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
 from pebbleflow.workflow.planner.branches import (
     Sides,
@@ -19,6 +18,7 @@ from pebbleflow.workflow.planner.branches import (
     sides_of,
 )
 from pebbleflow.workflow.planner.by_name import Sources, sources_by_name, with_feeds
+from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Definition
 
 # In place of the sheet by which one step waits for another.

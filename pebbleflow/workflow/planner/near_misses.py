@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 from pebbleflow.ir.program import Input, Output, Role
 from pebbleflow.names import name_key, quoted
-from pebbleflow.workflow.plan import Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, sides_of, waiting_for
 from pebbleflow.workflow.planner.connector import missing_columns
+from pebbleflow.workflow.planner.plan import Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Definition
 
 

@@ -8,11 +8,11 @@ from pebbleflow.io import ReadOptions
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import find_name, quoted, suggest
-from pebbleflow.workflow.files import WorkflowFiles
-from pebbleflow.workflow.plan import Gate, Plan, Step
 from pebbleflow.workflow.planner.near_misses import near_misses
+from pebbleflow.workflow.planner.plan import Gate, Plan, Step
 from pebbleflow.workflow.planner.rounds import connect_rounds
 from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.files import WorkflowFiles
 from pebbleflow.workflow.schema.keys import key_place
 from pebbleflow.workflow.schema.steps import StepEntry
 

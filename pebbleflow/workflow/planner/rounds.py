@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.names import name_key
-from pebbleflow.workflow.plan import Feed, Plan, Step
 from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.connector import connect, missing_columns
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Connection, Definition
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from pebbleflow.datasets import DatasetBinding
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import find_name, name_key, quoted, suggest
-from pebbleflow.workflow.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems
 
 _SOURCES = {

@@ -16,7 +16,7 @@ from pebbleflow.workflow.schema.keys import Key, key_place, listed
 
 if TYPE_CHECKING:
     from pebbleflow.ir.program import Program
-    from pebbleflow.workflow.plan import Feed, Plan
+    from pebbleflow.workflow.planner.plan import Feed, Plan
 
 Constant = str | float | bool | date
 
@@ -105,7 +105,7 @@ class Delivery:
         return kept or list(enumerate(fields))
 
     def row_filter(self, sheet: str, fields: tuple[Field, ...]) -> Program:
-        from pebbleflow.workflow.conditions import compile_formula
+        from pebbleflow.workflow.planner.conditions import compile_formula
 
         return compile_formula(self.filter, {sheet: fields}, key_place(self.where, "filter"), per_row_of=sheet)
 
@@ -121,7 +121,7 @@ def sheet_fields(plan: Plan, feed: Feed) -> tuple[Field, ...]:
 
 
 def trigger_condition(trigger: Trigger, sheet: str, fields: tuple[Field, ...]) -> Program:
-    from pebbleflow.workflow.conditions import compile_formula
+    from pebbleflow.workflow.planner.conditions import compile_formula
 
     return compile_formula(trigger.condition, {sheet: fields}, key_place(trigger.where, "condition"))
 

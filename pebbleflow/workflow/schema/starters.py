@@ -14,7 +14,7 @@ from pebbleflow.workflow.schema.keys import Key, duration_text, key_place, liste
 from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Timetable, parse_schedule
 
 if TYPE_CHECKING:
-    from pebbleflow.workflow.plan import Plan
+    from pebbleflow.workflow.planner.plan import Plan
 
 Kind = Literal["manual", "api", "schedule", "loop", "file"]
 

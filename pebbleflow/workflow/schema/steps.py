@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import nearest, suggest
-from pebbleflow.workflow.plan import Gate, Policy, StepKind
+from pebbleflow.workflow.planner.plan import Gate, Policy, StepKind
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, parse_duration
 
 MOST_RETRIES = 100

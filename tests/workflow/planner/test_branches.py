@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.workflow.plan import Feed
+from pebbleflow.workflow.planner.plan import Feed
 from tests.helpers.pebbles import enricher
 from tests.helpers.workbooks import save_workbook
 

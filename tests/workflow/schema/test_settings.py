@@ -1,7 +1,7 @@
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.workflow.plan import Policy
+from pebbleflow.workflow.planner.plan import Policy
 from pebbleflow.workflow.schema.keys import duration_text, parse_duration
 
 FEES = 'format = 1\n[[steps]]\npebble = "Fees"\nversion = 1\n'

@@ -11,10 +11,10 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Input
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import find_name, name_key
-from pebbleflow.workflow.files import WorkflowFiles
-from pebbleflow.workflow.plan import Feed, Gate, Plan, Policy, Step, StepKind
 from pebbleflow.workflow.planner.addresses import sheets_of
+from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Policy, Step, StepKind
 from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.files import WorkflowFiles
 from pebbleflow.workflow.schema.starters import unsupplied_inputs
 
 if TYPE_CHECKING:

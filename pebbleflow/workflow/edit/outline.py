@@ -12,11 +12,10 @@ from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
 from pebbleflow.names import find_name, name_key
 from pebbleflow.values import Column, Table
-from pebbleflow.workflow.files import revision_of
-from pebbleflow.workflow.plan import Plan, Step
 from pebbleflow.workflow.planner.connector import connect_loosely
+from pebbleflow.workflow.planner.plan import Plan, Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, plan_workflow
-from pebbleflow.workflow.reports import (
+from pebbleflow.workflow.planner.reports import (
     DeliveryReport,
     StarterReport,
     StepReport,
@@ -25,6 +24,7 @@ from pebbleflow.workflow.reports import (
     step_reports,
 )
 from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition, salvage_definition
+from pebbleflow.workflow.schema.files import revision_of
 from pebbleflow.workflow.schema.steps import StepEntry
 
 

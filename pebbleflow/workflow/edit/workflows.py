@@ -10,10 +10,10 @@ from pebbleflow.library.folder import Folder
 from pebbleflow.library.pebbles import Library
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.edit.editor import WorkflowEditor
-from pebbleflow.workflow.files import WorkflowFiles, revision_of
-from pebbleflow.workflow.outline import PlacedProblem, WorkflowOutline, outline_of
+from pebbleflow.workflow.edit.outline import PlacedProblem, WorkflowOutline, outline_of
 from pebbleflow.workflow.planner.planning import plan_workflow
-from pebbleflow.workflow.reports import WorkflowReport, WorkflowSummary, report_of, summary_of
+from pebbleflow.workflow.planner.reports import WorkflowReport, WorkflowSummary, report_of, summary_of
+from pebbleflow.workflow.schema.files import WorkflowFiles, revision_of
 from pebbleflow.workflow.schema.starters import Starter
 
 # One name, or several.

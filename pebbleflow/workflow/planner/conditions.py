@@ -26,8 +26,8 @@ from pebbleflow.names import nearest, suggest
 from pebbleflow.values import NAME, REF, ColumnType, Field, Table
 from pebbleflow.values.addresses import SHEET_COLUMNS, column_letters
 from pebbleflow.workbook.model import ExcelTable, Formula, FormulaKind, Rectangle, Sheet, Workbook
-from pebbleflow.workflow.condition_names import Respelling, column_alias, sheet_alias
-from pebbleflow.workflow.plan import CONDITION_SHEET
+from pebbleflow.workflow.planner.condition_names import Respelling, column_alias, sheet_alias
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET
 
 Tables = Mapping[str, tuple[Field, ...]]
 
