@@ -1,1 +1,1 @@
-"""pebbleflow timed beside other engines. docs/performance.md gives the method."""
+"""pebbleflow timed beside other engines. docs/internals/performance.md gives the method."""

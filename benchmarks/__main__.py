@@ -34,14 +34,18 @@ def main() -> None:
     print(f"[{time.perf_counter() - start:3.0f} s] done, and every answer from pebbleflow was right\n")
     print(report.figures(suite.speeds, suite.targets, judged=not options.quick))
     if options.write:
-        report.write(HERE.parent / "docs" / "performance.md", suite.speeds, suite.targets, options.only or [])
+        report.write(
+            HERE.parent / "docs" / "internals" / "performance.md", suite.speeds, suite.targets, options.only or []
+        )
 
 
 def parse(parts: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a hundredth of the rows, once, with no verdicts")
     parser.add_argument("--only", action="append", choices=parts, metavar="NAME", help=f"one of {', '.join(parts)}")
-    parser.add_argument("--write", action="store_true", help="rewrite the figures and chart of docs/performance.md")
+    parser.add_argument(
+        "--write", action="store_true", help="rewrite the figures and chart of docs/internals/performance.md"
+    )
     options = parser.parse_args()
     if options.write and options.quick:
         parser.error("--write needs the full sizes, without --quick")

@@ -1,4 +1,4 @@
-"""The figures as Markdown tables, for the terminal and for docs/performance.md."""
+"""The figures as Markdown tables, for the terminal and for docs/internals/performance.md."""
 
 import platform
 import re

@@ -44,7 +44,7 @@ def fault_of(node: Node) -> Unsupported | None:
         return node if isinstance(node, Unsupported) else None
     if not (function := all_functions().get(node.name)):
         near = nearest(node.name, [name for name in all_functions() if name.isupper()])
-        fix = "Macros and add-ins are not run: write it with Excel's own functions (docs/functions.md lists them)."
+        fix = "Macros and add-ins are not run: write it with Excel's own functions (docs/reference/functions.md)."
         return Unsupported(f"The function {node.name} is not supported.", f"{fix} Nearest: {near}." if near else fix)
     if not function.accepts(len(node.arguments)):
         return Unsupported(f"{node.name} cannot take {len(node.arguments)} arguments.", "Correct the formula.")

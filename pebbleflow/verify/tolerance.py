@@ -1,4 +1,4 @@
-"""Which differences between numbers are only noise. docs/proof.md gives the rules."""
+"""Which differences between numbers are only noise. docs/reference/proof.md gives the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterator

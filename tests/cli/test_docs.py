@@ -33,7 +33,7 @@ def commands(group, path="pebbleflow"):
 
 
 def test_every_command_and_option_is_documented_and_no_other():
-    lines = "".join(blocks("commands.md", "text")[1:]).splitlines()
+    lines = "".join(blocks("reference/commands.md", "text")[1:]).splitlines()
     documented = {
         re.match(r"[a-z ]+", line)[0].strip(): set(re.findall(r"(?<=[\[| ])--?[a-z-]+", line)) for line in lines
     }
@@ -47,13 +47,13 @@ def test_every_command_and_option_is_documented_and_no_other():
 def test_every_method_is_documented():
     for prefix, owner in (("", Workspace), ("workflows.", Workflows)):
         for name in (name for name in vars(owner) if not name.startswith("_")):
-            assert re.search(rf"`(Workspace\.)?{prefix}{name}\b", page("python-api.md")), name
+            assert re.search(rf"`(Workspace\.)?{prefix}{name}\b", page("reference/python-api.md")), name
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(blocks("python-api.md", "python")[0], names)
+    exec(blocks("reference/python-api.md", "python")[0], names)
     assert names["summary"]["Bond ID"].tolist() == ["A-1", "A-2"]
     assert names["summary"]["Periods"].tolist() == [10, 3]
 
@@ -62,19 +62,19 @@ def test_the_example_workflow_file_runs(workspace, tmp_path):
     for factor in (2, 3):
         workspace.add(scaler(tmp_path / "Fees.xlsx", gives="Fees", factor=factor))
     workspace.add(scaler(tmp_path / "Ledger.xlsx", takes="Entries", factor=1))
-    (tmp_path / "workflows" / "Close.toml").write_text(blocks("workflows.md", "toml")[0], encoding="utf-8")
+    (tmp_path / "workflows" / "Close.toml").write_text(blocks("guides/workflows.md", "toml")[0], encoding="utf-8")
     assert workspace.run("Close")["Out"]["Amount"].tolist() == [2, 4, 6, 3, 6, 9]
 
 
 def test_the_drawing_is_the_real_one(cli):
     cli("init", "--samples")
-    drawing = blocks("workflows.md", "console")[0].split("\n\n", 1)[1]
+    drawing = blocks("guides/workflows.md", "console")[0].split("\n\n", 1)[1]
     assert drawing in cli("workflow", "show", "Bond Analysis").stdout
 
 
 def test_the_list_of_functions_is_current():
-    written = runpy.run_path(str(DOCS / "list_functions.py"))["page"]()
-    assert page("functions.md") == written, "run: python docs/list_functions.py"
+    written = runpy.run_path(str(DOCS / "reference/list_functions.py"))["page"]()
+    assert page("reference/functions.md") == written, "run: python docs/reference/list_functions.py"
     assert "|  | " not in written, "a function has no docstring"
 
 
@@ -97,12 +97,13 @@ def links(path):
 def test_no_link_is_dead():
     dead = [
         (path.name, target.name, anchor)
-        for path in [*DOCS.parent.glob("*.md"), *DOCS.glob("*.md")]
+        for path in [*DOCS.parent.glob("*.md"), *DOCS.rglob("*.md")]
         for target, anchor in links(path)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert dead == []
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(DOCS.resolve().glob("*.md")) <= {target for target, _ in links(DOCS.parent / "README.md")}
+def test_the_index_leads_to_every_page():
+    index = DOCS.resolve() / "README.md"
+    assert set(DOCS.resolve().rglob("*.md")) - {index} <= {target for target, _ in links(index)}

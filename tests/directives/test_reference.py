@@ -8,7 +8,7 @@ from pebbleflow.directives.finding import parse_line
 from pebbleflow.directives.registry import DIRECTIVES
 from pebbleflow.directives.syntax import split_name
 
-PAGE = (Path(__file__).parents[2] / "docs/directives.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/directives.md").read_text(encoding="utf-8")
 
 
 def test_every_directive_has_an_example_that_can_be_read():

@@ -59,7 +59,7 @@ def last_result():
 
 
 def test_the_docs_list_every_limit():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "limits.md").read_text(encoding="utf-8")
     listed = re.findall(r"\| ([\d,]+) \| `(\w+)` \|", page)
     assert sorted(listed) == sorted((f"{limit.default:,}", limit.setting) for limit in LIMITS)
 

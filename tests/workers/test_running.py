@@ -8,7 +8,9 @@ import pytest
 from pebbleflow import PebbleflowError
 from tests.helpers.scripts import EACH, calls, doubler, workflow, write
 
-EXAMPLES = re.findall(r"(?s)```python\n(.*?)```", (Path(__file__).parents[2] / "docs/workers.md").read_text("utf-8"))
+EXAMPLES = re.findall(
+    r"(?s)```python\n(.*?)```", (Path(__file__).parents[2] / "docs/guides/workers.md").read_text("utf-8")
+)
 ITEMS = pd.DataFrame({"Name": list("abc"), "N": [1, 2, 3]})
 
 

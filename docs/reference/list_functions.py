@@ -1,4 +1,4 @@
-"""Writes functions.md from the registry: `python docs/list_functions.py`."""
+"""Writes functions.md from the registry: `python docs/reference/list_functions.py`."""
 
 import inspect
 from collections import defaultdict
@@ -29,7 +29,7 @@ OPERATORS = ("SINGLE", "ANCHORARRAY")
 INTRODUCTION = """\
 # Functions
 
-<!-- Written by docs/list_functions.py. -->
+<!-- Written by docs/reference/list_functions.py. -->
 
 pebbleflow has these {count} functions, and LET and LAMBDA. Each is calculated for a whole batch of executions at once,
 except the {slow} marked *slow*: those are called once for each distinct input.
