@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pebbleflow.errors import NotFound, PebbleflowError
-from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
 from pebbleflow.names import split_version, suggest
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import Folder
 
 if TYPE_CHECKING:
     from pebbleflow.comparison import Comparison

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import pebbleflow
-from pebbleflow import PebbleflowError, Workspace, storage
+from pebbleflow import PebbleflowError, Workspace
 from pebbleflow.automation.database import Database
+from pebbleflow.storage import atomic
 from tests.helpers.killing import is_killed
 from tests.helpers.shop import PEBBLES, add_pebble, write_csv
 from tests.helpers.workbooks import save_workbook
@@ -29,26 +30,26 @@ def test_a_rename_waits_for_a_reader_and_then_gives_up(tmp_path, monkeypatch):
         replace(origin, target)
 
     monkeypatch.setattr(os, "replace", as_on_windows)
-    monkeypatch.setattr(storage, "_PAUSES", [0, 0, 0])
-    storage.write_file(tmp_path / "a", b"first")
+    monkeypatch.setattr(atomic, "_PAUSES", [0, 0, 0])
+    atomic.write_file(tmp_path / "a", b"first")
     with pytest.raises(PermissionError):
-        storage.write_file(tmp_path / "a", b"second")
+        atomic.write_file(tmp_path / "a", b"second")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"first"}
 
 
 def test_nothing_else_renames():
     sources = Path(pebbleflow.__file__).parent.rglob("*.py")
-    bare = re.compile(r"os\.replace\(|shutil\.move\(|(?<!storage)\.rename\(")
-    assert [path.name for path in sources if bare.search(path.read_text(encoding="utf-8"))] == ["storage.py"]
+    bare = re.compile(r"os\.replace\(|shutil\.move\(|(?<!atomic)\.rename\(")
+    assert [path.name for path in sources if bare.search(path.read_text(encoding="utf-8"))] == ["atomic.py"]
 
 
 def test_a_live_commands_draft_is_spared_however_old(tmp_path):
-    with storage.draft_folder(tmp_path) as draft:
+    with atomic.draft_folder(tmp_path) as draft:
         (draft / "half").touch()
         for path in tmp_path.rglob("*"):
             os.utime(path, (0, 0))
-        assert not is_killed(0, storage.clear_drafts, tmp_path)
-        storage.clear_drafts(tmp_path)
+        assert not is_killed(0, atomic.clear_drafts, tmp_path)
+        atomic.clear_drafts(tmp_path)
         assert (draft / "half").exists()
 
 

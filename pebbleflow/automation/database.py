@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import check_format
+from pebbleflow.storage.files import check_format, disk_full, is_disk_full
 
 FORMAT = 1
 
@@ -61,8 +60,8 @@ class Database:
             try:
                 yield
             except sqlite3.Error as error:
-                if storage.is_disk_full(error):
-                    raise storage.disk_full(self._place) from None
+                if is_disk_full(error):
+                    raise disk_full(self._place) from None
                 raise
 
     def close(self) -> None:

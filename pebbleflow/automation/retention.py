@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pebbleflow import limits
 from pebbleflow.automation.run_store import RunStore
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workspace import Workspace
 
 # Removing takes the workspace's lock, so it waits until it is worth that.
@@ -18,7 +19,7 @@ class RunFiles:
 
     def __init__(self, root: Path) -> None:
         self.results, self.uploads, self.downloads = (
-            root / ".pebbleflow" / "served" / part for part in ("results", "uploads", "downloads")
+            Folder(root).served / part for part in ("results", "uploads", "downloads")
         )
 
     def result(self, run_id: str) -> Path:

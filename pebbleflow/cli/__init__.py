@@ -59,7 +59,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except Exception as error:
             from pebbleflow.cli.terminal import print_error
-            from pebbleflow.storage import disk_full, is_disk_full
+            from pebbleflow.storage.files import disk_full, is_disk_full
 
             if not isinstance(error, PebbleflowError) and not is_disk_full(error):
                 raise

@@ -18,6 +18,7 @@ from pebbleflow.runner import Progress, RunOptions, RunRecord
 from pebbleflow.runner.options import Inputs
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.wording import counted
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.planner.plan import Plan
 
 
@@ -56,7 +57,7 @@ def _destination(output: str | os.PathLike[str], old: Plan, new: Plan, root: Pat
     destination = choose_destination(both, RunOptions(output=output), root)
     assert destination
     for plan in (old, new):
-        usual = (root or Path()) / "output" / f"{plan.name}.xlsx"
+        usual = Folder(root or Path()).output / f"{plan.name}.xlsx"
         if os.path.realpath(usual).casefold() == os.path.realpath(destination.path).casefold():
             raise PebbleflowError(
                 f"This is where the result of {plan.name} goes.",

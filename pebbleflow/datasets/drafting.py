@@ -11,14 +11,14 @@ import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pebbleflow import storage
 from pebbleflow.datasets.manifest import Dataset
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
 from pebbleflow.io.frames import table_of_frame
 from pebbleflow.io.read.outline import outline_of
-from pebbleflow.library.folder import sha256_of
 from pebbleflow.names import find_name, suggest
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import sha256_of
 from pebbleflow.values import Table
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def draft_table(data: Table | pd.DataFrame, draft: Path, name: str, options: Rea
     with ResultWriter(draft / "written", "parquet") as writer:
         writer.append("data", table)
         writer.commit()
-    storage.rename(draft / "written" / "data.parquet", copy := draft / "data.parquet")
+    atomic.rename(draft / "written" / "data.parquet", copy := draft / "data.parquet")
     shutil.rmtree(draft / "written")
     return _described(copy, sheets_in(copy, options, name), name, None, options, salt=secrets.token_hex())
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import check_format
 from pebbleflow.names import name_key
+from pebbleflow.storage.files import check_format
+from pebbleflow.storage.folder import DATASETS
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -54,7 +55,7 @@ class Dataset:
 
 def parse_manifest(content: bytes, dataset_id: str) -> Dataset:
     """Keys that this release does not know are passed over."""
-    place = f"datasets/{dataset_id}/{MANIFEST}"
+    place = f"{DATASETS}/{dataset_id}/{MANIFEST}"
     try:
         stored = json.loads(content)
         check_format(stored["format"], FORMAT, place)

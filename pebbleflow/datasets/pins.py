@@ -2,11 +2,12 @@
 
 import tomllib
 
-from pebbleflow.library.folder import Folder, file_errors
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import WORKFLOWS, Folder
 
 
 def workflows_pinning(dataset_id: str, folder: Folder) -> list[str]:
-    with file_errors("workflows", "read"):
+    with file_errors(WORKFLOWS, "read"):
         paths = sorted(path for path in folder.workflows.iterdir() if path.suffix.lower() == ".toml")
         return [path.stem for path in paths if _pins(path.read_text("utf-8-sig", "replace"), dataset_id)]
 

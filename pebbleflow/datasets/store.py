@@ -13,12 +13,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pebbleflow import storage
 from pebbleflow.datasets.bindings import DatasetBinding
 from pebbleflow.datasets.manifest import MANIFEST, Dataset, parse_manifest
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.library.folder import Folder, file_errors, sha256_of
 from pebbleflow.names import name_key, quoted, suggest
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import file_errors, sha256_of
+from pebbleflow.storage.folder import DATASETS, Folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +39,7 @@ class Datasets:
     """Every change is one rename, under the workspace's lock, so readers need no lock."""
 
     def __init__(self, root: Path, notify: Callable[[str], None] = _log) -> None:
-        self._folder, self._home, self._notify = Folder(Path(root)), Path(root) / "datasets", notify
+        self._folder, self._home, self._notify = Folder(Path(root)), Folder(Path(root)).datasets, notify
 
     def add(
         self, data: str | os.PathLike[str] | pd.DataFrame | Table, tags: str | Iterable[str] = (), *,
@@ -89,7 +90,7 @@ class Datasets:
                     fix="Bind that input to something else first, or pass --force.",
                 )
             with self._draft() as draft:
-                storage.rename(self._home / known, draft / "removed")
+                atomic.rename(self._home / known, draft / "removed")
         return known
 
     def path(self, dataset: Dataset) -> Path:
@@ -116,7 +117,7 @@ class Datasets:
         return [sheet_named(dataset.sheet, sheets, dataset.place)] if dataset.sheet else sheets
 
     def _ids(self) -> builtins.list[str]:
-        with file_errors("datasets", "read"):
+        with file_errors(DATASETS, "read"):
             names = os.listdir(self._home) if self._home.is_dir() else []
         return sorted(name for name in names if _ID.fullmatch(name) and (self._home / name).is_dir())
 
@@ -130,7 +131,7 @@ class Datasets:
         raise PebbleflowError(f'There is no dataset "{text}".', fix=fix)
 
     def _read(self, dataset_id: str) -> Dataset:
-        with file_errors(f"datasets/{dataset_id}/{MANIFEST}", "read"):
+        with file_errors(f"{DATASETS}/{dataset_id}/{MANIFEST}", "read"):
             return parse_manifest((self._home / dataset_id / MANIFEST).read_bytes(), dataset_id)
 
     def _all(self, on_damage: Callable[[str], None] | None = None) -> builtins.list[Dataset]:
@@ -161,9 +162,9 @@ class Datasets:
     @contextmanager
     def _draft(self) -> Iterator[Path]:
         """A folder on the datasets' own disk, which is deleted afterwards."""
-        with file_errors("datasets", "changed"):
+        with file_errors(DATASETS, "changed"):
             self._create()
-            with storage.draft_folder(self._home) as draft:
+            with atomic.draft_folder(self._home) as draft:
                 yield draft
 
     def _create(self) -> None:
@@ -172,7 +173,7 @@ class Datasets:
             self._home.mkdir(exist_ok=True)
             for name, text in () if self._ids() else _GIT_FILES.items():
                 if not (self._home / name).exists():
-                    storage.write_file(self._home / name, text.encode())
+                    atomic.write_file(self._home / name, text.encode())
 
     def _publish(self, dataset: Dataset, draft: Path) -> Dataset:
         others, target = self.list(), self._home / dataset.id
@@ -186,10 +187,10 @@ class Datasets:
         (draft / MANIFEST).write_bytes(dataset.to_json().encode())
         if target.exists():
             for name in (dataset.file, MANIFEST):
-                storage.publish(draft / name, target / name)
+                atomic.publish(draft / name, target / name)
             self._notify(f"{dataset.source} was kept already. It stays one dataset, and is now the newest.")
         else:
-            storage.publish(draft, target)
+            atomic.publish(draft, target)
         self._note_twin(dataset, others)
         return dataset
 

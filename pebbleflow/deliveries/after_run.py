@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from pebbleflow import storage
 from pebbleflow.deliveries.deliver import Deliverer, DeliveryWarnings
 from pebbleflow.deliveries.preflight import PlanOf, check_secrets, started_plans
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import DeliveryRecord, save_run
 from pebbleflow.io import to_frame
-from pebbleflow.library.folder import Folder
 from pebbleflow.runner import Progress, RunOptions, RunRecord, RunResult
 from pebbleflow.runner.run import RunFailed, run_plan
+from pebbleflow.storage.files import write_failure
+from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.circles import circle
 from pebbleflow.workflow.planner.plan import Plan
@@ -131,7 +131,7 @@ class Launcher:
         try:
             save_run(self._folder.root, record)
         except OSError as error:
-            record.note(f"The record of this run could not be saved: {storage.reason(error)}")
+            record.note(f"The record of this run could not be saved: {write_failure(error)}")
 
 
 class _Noting(Progress):

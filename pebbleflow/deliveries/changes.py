@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.buffers import bytes_of
 from pebbleflow.io.plain_values import texts_of
-from pebbleflow.library.folder import Folder, check_format, file_errors
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import URL_PASSWORD, expand, expand_url
+from pebbleflow.storage.files import check_format, file_errors
+from pebbleflow.storage.folder import Folder
 from pebbleflow.values import BLANK, TEXT, Table, arrow
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Delivery
@@ -56,9 +57,7 @@ class LastDelivery:
         alike = [one for one in plan.deliveries if one.sheet == delivery.sheet and place in one.places]
         identity = [name_key(plan.name), name_key(delivery.sheet), alike.index(delivery), _whereabouts(place)]
         self._folder = folder
-        self._path: Path = (
-            folder.state / "deliveries" / f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()}.json"
-        )
+        self._path: Path = folder.deliveries / f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()}.json"
         self._doubt = self._path.with_suffix(".unconfirmed")
         # For a place that commits its receipt to a file of ours.
         self.receipt_file = self._path.with_suffix(".receipt")

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pebbleflow import storage
 from pebbleflow.deliveries import stages
 from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import DeliveryRecord
-from pebbleflow.library.folder import Folder
 from pebbleflow.runner import RunOptions, RunRecord, RunResult
 from pebbleflow.secrecy import public_text, scrub
+from pebbleflow.storage.files import disk_full, is_disk_full
+from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Feed, Plan
 from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger, trigger_condition
@@ -93,7 +93,7 @@ class Deliverer:
         try:
             yield entry
         except Exception as error:
-            error = storage.disk_full() if storage.is_disk_full(error) else error
+            error = disk_full() if is_disk_full(error) else error
             words = str(error) if isinstance(error, PebbleflowError) else f"{type(error).__name__}: {error}"
             entry.status, entry.rows, entry.error = "failed", None, scrub(words)
         self._save_record()

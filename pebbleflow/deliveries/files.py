@@ -10,10 +10,11 @@ from pebbleflow.deliveries.stages import filled
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ResultWriter
 from pebbleflow.io.write import publish as placing
-from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER, FilePlace
@@ -67,7 +68,7 @@ def _stamp(path: Path) -> list[int]:
 
 
 def _check_spares_data(path: Path, record: RunRecord, folder: Folder) -> None:
-    if any(path.resolve().is_relative_to(own.resolve()) for own in (folder.state, folder.root / "datasets")):
+    if any(path.resolve().is_relative_to(own.resolve()) for own in (folder.state, folder.datasets)):
         raise PebbleflowError("That folder is pebbleflow's own.", fix=_ELSEWHERE)
     if _is_among(path, [Path(given.path) for given in record.inputs if given.kind == "file"]):
         raise PebbleflowError("It would replace an input of this run.", fix=_ELSEWHERE)

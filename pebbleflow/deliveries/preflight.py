@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import VARIABLE, secret
+from pebbleflow.storage.folder import WORKFLOWS
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
@@ -67,4 +68,4 @@ def _texts(place: Place | Start) -> list[tuple[str, str]]:
 
 
 def _place(workflow: str, where: str, key: str) -> str:
-    return f"workflows/{workflow}.toml, {key_place(where, key)}"
+    return f"{WORKFLOWS}/{workflow}.toml, {key_place(where, key)}"

@@ -20,10 +20,10 @@ from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
 from pebbleflow.io.write.publish import check_file, replace_file, staging
 from pebbleflow.ir.program import Program
-from pebbleflow.library.folder import file_errors
 from pebbleflow.library.pebbles import Library
 from pebbleflow.runner import RunRecord, load_run
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
+from pebbleflow.storage.files import file_errors
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown

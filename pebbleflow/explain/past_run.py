@@ -8,7 +8,6 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import StepRecord
 from pebbleflow.history.saved_inputs import Shelf
 from pebbleflow.ir.program import Input, Parameter
-from pebbleflow.library.folder import sha256_of
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import name_key, suggest
@@ -21,6 +20,7 @@ from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.row_codec import read_rows
 from pebbleflow.runner.rows import Rows
+from pebbleflow.storage.files import sha256_of
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.history.saved_inputs import Shelf
+from pebbleflow.storage import atomic
 
 _MOST_BYTES_IN_MEMORY = 1 << 18
 
@@ -38,7 +38,7 @@ class TempFile:
         if target.exists() and target.stat().st_size == self._size:
             return
         if self._path:
-            storage.publish(self._path, target)
+            atomic.publish(self._path, target)
         else:
             shelf.write(target, self._held)
 
@@ -56,6 +56,6 @@ class TempFiles(ExitStack):
     def _new_path(self) -> Path:
         if not self._files:
             self._shelf.drafts.mkdir(parents=True, exist_ok=True)
-            self._folder = self.enter_context(storage.draft_folder(self._shelf.drafts))
+            self._folder = self.enter_context(atomic.draft_folder(self._shelf.drafts))
         self._files += 1
         return self._folder / str(self._files)

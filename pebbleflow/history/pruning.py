@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import record_path
 from pebbleflow.history.saved_inputs import Shelf
-from pebbleflow.library.folder import file_errors
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import file_errors
 
 _KEPT_BY_DEFAULT = 10
 _DAY = 86_400
@@ -74,7 +74,7 @@ def _drop_abandoned_drafts(shelf: Shelf) -> int:
     with suppress(OSError):  # A run that is under way may have ended.
         for path in shelf.drafts.rglob("*"):
             sizes[path] = path.stat().st_size * path.is_file()
-    storage.clear_drafts(shelf.drafts)
+    atomic.clear_drafts(shelf.drafts)
     return sum(size for path, size in sizes.items() if not path.exists())
 
 

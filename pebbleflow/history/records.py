@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.storage import atomic
+from pebbleflow.storage.folder import Folder
 from pebbleflow.version import __version__
 
 FORMAT = 1
@@ -211,7 +212,7 @@ class RunRecord:
 def save_run(root: Path, record: RunRecord) -> None:
     folder = _folder(root)
     folder.mkdir(parents=True, exist_ok=True)
-    storage.write_file(record_path(root, record.id), json.dumps(record, default=vars).encode(), folder.parent)
+    atomic.write_file(record_path(root, record.id), json.dumps(record, default=vars).encode(), folder.parent)
 
 
 def list_runs(root: Path) -> list[RunRecord]:
@@ -247,7 +248,7 @@ def record_path(root: Path, run_id: str) -> Path:
 
 
 def _folder(root: Path) -> Path:
-    return root / ".pebbleflow" / "runs"
+    return Folder(root).runs
 
 
 def _entries(root: Path) -> dict[str, os.DirEntry[str]]:

@@ -14,9 +14,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import Folder, check_format
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import check_format
+from pebbleflow.storage.folder import Folder
 
 FORMAT = 1
 
@@ -62,7 +63,7 @@ class Shelf:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.manifests = root / ".pebbleflow" / "kept"
+        self.manifests = Folder(root).saved_inputs
         self.contents = self.manifests / "contents"
         self.drafts = self.manifests / "drafts"
 
@@ -75,7 +76,7 @@ class Shelf:
     def write(self, path: Path, content: bytes | bytearray) -> None:
         """Whole, or not at all."""
         self.drafts.mkdir(exist_ok=True)
-        storage.write_file(path, content, self.drafts)
+        atomic.write_file(path, content, self.drafts)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError, Problems
-from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, is_side_file
 from pebbleflow.library.versions import Versions
 from pebbleflow.limits import limit_settings
 from pebbleflow.names import checked_name, name_key, quoted
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import LIBRARY
 from pebbleflow.version import __version__
 
 # A file that is younger than a tick of the file system's clock can change and still look the same.
@@ -25,7 +26,7 @@ _COARSE_TICK, _FINE_TICK = 2 * _SECOND, _SECOND // 10
 class DropIn:
     def __init__(self, versions: Versions, notify: Callable[[str], None]) -> None:
         self._versions, self._folder, self._notify = versions, versions.folder, notify
-        self._verdicts_path = self._folder.state / "dropped.json"
+        self._verdicts_path = self._folder.drop_in_verdicts
         # For a workbook that was read here: the version that it held, the paths that showed so, and their stamps.
         self._seen: dict[Path, tuple[int, list[Path], list[tuple[int, ...]]]] = {}
         self._listed: tuple[list[tuple[int, ...]], dict[str, list[Path]]] | None = None
@@ -42,7 +43,7 @@ class DropIn:
 
     def _list_files(self) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
-        with file_errors("library", "read"):
+        with file_errors(LIBRARY, "read"):
             for path in sorted(self._folder.library.iterdir()):
                 if path.suffix.lower() in WORKBOOK_SUFFIXES and not is_side_file(path) and path.is_file():
                     found.setdefault(name_key(path.stem), []).append(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import check_format, file_errors
+from pebbleflow.storage.files import check_format, file_errors
 
 FORMAT = 1
 

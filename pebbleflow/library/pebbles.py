@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.drop_in import DropIn
-from pebbleflow.library.folder import Folder
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import checked_name, name_key
+from pebbleflow.storage.folder import Folder
 from pebbleflow.verify.proof import Proof
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pebbleflow import storage
 from pebbleflow.limits import limit_settings
+from pebbleflow.storage import atomic
 from pebbleflow.version import __version__
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class CompiledPebbles:
         with suppress(OSError, TypeError):
             self._folder.mkdir(parents=True, exist_ok=True)
             content = encode(program)
-            storage.write_file(self._path(key), self._seal(key, content) + b"\n" + content)
+            atomic.write_file(self._path(key), self._seal(key, content) + b"\n" + content)
             self._prune()
 
     def _prune(self) -> None:

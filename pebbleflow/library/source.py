@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.errors import PebbleflowError, Problems
-from pebbleflow.library.folder import file_errors
 from pebbleflow.limits import UNPACKED_BYTES
+from pebbleflow.storage.files import file_errors
 
 if TYPE_CHECKING:
     from pebbleflow.ir.program import Program

@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import NotFound, PebbleflowError, raise_all
-from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.library.manifest import Manifest, read_manifest
 from pebbleflow.library.program_cache import CompiledPebbles
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import name_key, suggest
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import Folder
 
 _MANIFEST = "manifest.json"
 
@@ -20,7 +21,7 @@ class Versions:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._path = folder.library / "versions"
-        self.compiled = CompiledPebbles(folder.state / "compiled")
+        self.compiled = CompiledPebbles(folder.compiled)
 
     def folders(self) -> list[str]:
         """The name of each pebble's folder, which matches its own."""
@@ -146,11 +147,11 @@ class Versions:
         target = self.path(manifest).parent
         with file_errors(self.folder.place(target), "written"):
             self._path.mkdir(exist_ok=True)
-            with storage.draft_folder(self._path) as draft:
+            with atomic.draft_folder(self._path) as draft:
                 (draft / manifest.file).write_bytes(content)
                 (draft / _MANIFEST).write_bytes(manifest.to_json().encode(errors="replace"))
                 target.parent.mkdir(exist_ok=True)
-                storage.publish(draft, target)
+                atomic.publish(draft, target)
 
     def home(self, name: str) -> Path:
         # Names that match share a folder, so no two folders can collide on a case-blind system.

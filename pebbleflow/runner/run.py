@@ -8,7 +8,6 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, save_run
 from pebbleflow.io import ResultWriter
@@ -26,6 +25,7 @@ from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.profiling import Profiler
 from pebbleflow.runner.spill import Scratch
 from pebbleflow.runner.wording import failure_report
+from pebbleflow.storage.files import write_failure
 from pebbleflow.workflow.planner.plan import Plan
 
 _SEEDS = 2**32
@@ -68,7 +68,7 @@ def run_plan(plan: Plan, options: RunOptions, root: Path | None) -> RunResult:
             if root is not None:
                 save_run(root, record)
         except OSError as error:
-            record.note(f"The record of this run could not be saved: {storage.reason(error)}")
+            record.note(f"The record of this run could not be saved: {write_failure(error)}")
         options.progress.end(record)
 
 

@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS
 from pebbleflow.runner.row_codec import packed, unpacked
 from pebbleflow.runner.rows import Rows
+from pebbleflow.storage.files import is_disk_full
 from pebbleflow.values import Field
 
 
@@ -113,7 +113,7 @@ def _reporting_failure() -> Iterator[None]:
     try:
         yield
     except OSError as problem:
-        reason = "its disk is full" if storage.is_disk_full(problem) else problem.strerror or problem
+        reason = "its disk is full" if is_disk_full(problem) else problem.strerror or problem
         raise PebbleflowError(
             f"Rows that do not fit in memory cannot be put in the temporary folder ({reason}).",
             place=tempfile.tempdir or "",

@@ -4,12 +4,12 @@ import tomllib
 from hashlib import sha256
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.datasets import Datasets
-from pebbleflow.library.folder import Folder
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import name_key
+from pebbleflow.storage import atomic
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.schema.files import WorkflowFiles
 
 SAMPLES = Path(__file__).parent
@@ -42,16 +42,16 @@ def _offer_files(folder: Folder) -> list[str]:
         elif (worker := _WORKERS.get(path.stem)) and not _offer_worker(SAMPLES / worker, folder.root):
             notices.append(f'The sample workflow "{path.stem}" was left out: there is another workers/{worker}.')
         else:
-            storage.write_file(folder.workflows / path.name, text.encode())
+            atomic.write_file(folder.workflows / path.name, text.encode())
     return notices
 
 
 def _offer_worker(sample: Path, root: Path) -> bool:
     """Whether the sample is now the file of its name."""
-    path, text = root / "workers" / sample.name, sample.read_text(encoding="utf-8")
+    path, text = Folder(root).workers / sample.name, sample.read_text(encoding="utf-8")
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        storage.write_file(path, text.encode())
+        atomic.write_file(path, text.encode())
     return path.read_text(encoding="utf-8", errors="replace") == text
 
 
@@ -69,5 +69,5 @@ def _offer_pebble(sample: Path, folder: Folder) -> bool:
         if name_key(path.stem) == name_key(sample.stem) and path.suffix.lower() in WORKBOOK_SUFFIXES
     ]
     if not dropped:
-        storage.write_file(folder.library / sample.name, content)
+        atomic.write_file(folder.library / sample.name, content)
     return all(path.read_bytes() == content for path in dropped)

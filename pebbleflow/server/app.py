@@ -12,12 +12,12 @@ from fastapi.staticfiles import StaticFiles
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.automation.starters.manager import StarterManager
-from pebbleflow.library.folder import Folder
 from pebbleflow.server import library, starters, workflows
 from pebbleflow.server.errors import ERROR_ANSWERS, answer_errors
 from pebbleflow.server.runs import routes as runs
 from pebbleflow.server.security import Guard
 from pebbleflow.server.settings import ServerSettings
+from pebbleflow.storage.folder import Folder
 from pebbleflow.version import __version__
 from pebbleflow.workspace import Workspace
 
@@ -27,7 +27,7 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(workspace: Workspace, settings: ServerSettings) -> FastAPI:
-    database = Database(Folder(workspace.root).state / "server.sqlite")
+    database = Database(Folder(workspace.root).server_database)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -10,10 +10,10 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from pebbleflow import storage
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
 from pebbleflow.limits import LimitError
 from pebbleflow.secrecy import public_text
+from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.verify.proof import DiffersFromExcel
 from pebbleflow.workflow.planner.connector import SeveralProducers
 
@@ -93,8 +93,8 @@ def answer_errors(app: FastAPI, root: Path) -> None:
 def _as_ours(error: Exception) -> PebbleflowError:
     fix = "/api/openapi.json describes the requests."
     if isinstance(error, HTTPException):
-        if storage.is_disk_full(error):  # An upload waits in a temporary file.
-            return storage.disk_full("The server")
+        if is_disk_full(error):  # An upload waits in a temporary file.
+            return disk_full("The server")
         return Refusal(error.status_code, f"{error.detail.rstrip('.')}.", fix=fix, headers=error.headers)
     if isinstance(error, RequestValidationError):
         faults = [(f"{fault['msg']}.", ".".join(map(str, fault["loc"]))) for fault in error.errors()]

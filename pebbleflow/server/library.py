@@ -13,7 +13,6 @@ from pebbleflow.compiler import PebbleDescription, describe
 from pebbleflow.datasets import Dataset
 from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.library.differences import Changes
-from pebbleflow.library.folder import file_errors
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.pebbles import PebbleReport
 from pebbleflow.library.source import problems_in
@@ -22,6 +21,7 @@ from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.transfers import attachment, save_upload
+from pebbleflow.storage.files import file_errors
 from pebbleflow.workers import WorkerSpec
 from pebbleflow.workspace import Workspace
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit
 from pebbleflow.server.errors import Refusal, error_response
 from pebbleflow.server.settings import ServerSettings
+from pebbleflow.storage.files import disk_full, is_disk_full
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -49,8 +49,8 @@ class Guard:
         except asyncio.CancelledError:
             await exchange.refuse(Refusal(503, "The server is stopping.", fix="Try again once it is back."))
         except Exception as error:
-            if storage.is_disk_full(error):
-                await exchange.refuse(storage.disk_full("The server"))
+            if is_disk_full(error):
+                await exchange.refuse(disk_full("The server"))
             elif not exchange.is_refused:
                 logging.getLogger("uvicorn.error").exception("pebbleflow failed on a request.")
                 cause, fix = "pebbleflow failed on this request.", "The server's terminal shows why."

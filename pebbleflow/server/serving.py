@@ -11,10 +11,11 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.server.app import create_app
 from pebbleflow.server.security import host_name
 from pebbleflow.server.settings import ServerSettings, token_of
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workspace import Workspace
 
 # How long requests that are under way may go on after Ctrl-C.
@@ -62,7 +63,7 @@ class _Server(uvicorn.Server):
 @contextmanager
 def _only_server(folder: Folder) -> Iterator[None]:
     """Two would each run every schedule. The system frees the lock of one that is killed."""
-    lock = FileLock(folder.state / "server.lock")
+    lock = FileLock(folder.server_lock)
     with file_errors(str(folder.state), "written"):
         folder.state.mkdir(exist_ok=True)
         try:

@@ -6,7 +6,8 @@ import secrets
 from dataclasses import dataclass, field
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import Folder, file_errors
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import Folder
 
 TOKEN_VARIABLE = "PEBBLEFLOW_TOKEN"
 
@@ -22,7 +23,7 @@ def token_of(folder: Folder) -> str:
     """The environment's token, or else the workspace's, which is made the first time."""
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         return _checked(token, TOKEN_VARIABLE)
-    path = folder.state / "token"
+    path = folder.token
     with file_errors(folder.place(path), "written"):
         if not (path.exists() and path.stat().st_size):
             path.touch(mode=0o600)

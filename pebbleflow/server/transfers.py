@@ -8,8 +8,8 @@ from urllib.parse import quote
 from starlette.datastructures import UploadFile
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import file_errors
 from pebbleflow.names import checked_name
+from pebbleflow.storage.files import file_errors
 
 
 def save_upload(upload: UploadFile, folder: Path) -> Path:

@@ -14,19 +14,19 @@ from types import ModuleType
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import suggest
+from pebbleflow.storage.folder import WORKERS
 from pebbleflow.workers.declaration import is_worker
 from pebbleflow.workers.failures import failure_of
 from pebbleflow.workers.folders import WorkerPackage
 from pebbleflow.workers.spec import WorkerSpec, spec_of
 
-FOLDER = "workers"
 _ENTRY_POINTS = "pebbleflow.workers"
 _DECORATE = "Put @pebbleflow.worker(...) above it."
 
 
 def find_worker(reference: str, root: Path | None) -> WorkerSpec:
     """By a function's name, in the workspace `root` or else among the entry points; or as "package.module:function"."""
-    folder = WorkerPackage(root.absolute() / FOLDER) if root else None
+    folder = WorkerPackage(root.absolute() / WORKERS) if root else None
     module, _, name = (part.strip() for part in reference.rpartition(":"))
     if folder and (own := module.removesuffix(".py")) in folder.files:
         return _named(name, folder.load(own), folder)
@@ -38,7 +38,7 @@ def find_worker(reference: str, root: Path | None) -> WorkerSpec:
     if name in points.names:
         return _of_entry_point(points[name])
     known = suggest(name, [*(_declared_names(folder) if folder else ()), *sorted(points.names)])
-    fix = known or f"Write it in a .py file in {FOLDER}/, under @pebbleflow.worker(...)."
+    fix = known or f"Write it in a .py file in {WORKERS}/, under @pebbleflow.worker(...)."
     raise PebbleflowError(f'There is no worker "{reference}".', fix=fix)
 
 
@@ -46,7 +46,7 @@ def list_workers(root: Path | None, notify: Callable[[str], None] = lambda text:
     """The workspace's workers, then those of the entry points. `notify` is told of each that cannot be loaded."""
     found: list[WorkerSpec] = []
     if root:
-        folder = WorkerPackage(root.absolute() / FOLDER)
+        folder = WorkerPackage(root.absolute() / WORKERS)
         for file in _files_with_workers(folder):
             with _told(notify):
                 for name in _worker_names(module := folder.load(file)):
@@ -60,7 +60,7 @@ def list_workers(root: Path | None, notify: Callable[[str], None] = lambda text:
 
 def workers_of(module: str, root: Path | None) -> list[WorkerSpec]:
     """Those of a .py file, of a file in the workspace's workers/ folder by its name, or of an installed module."""
-    places = [Path(module)] if module.endswith(".py") else [Path(root or "", FOLDER, f"{module}.py")]
+    places = [Path(module)] if module.endswith(".py") else [Path(root or "", WORKERS, f"{module}.py")]
     if file := next((place.absolute() for place in places if place.is_file()), None):
         folder = WorkerPackage(file.parent)
         if file.stem not in folder.files:
@@ -147,7 +147,7 @@ def _installed(name: str) -> ModuleType:
     with suppress(ImportError, ValueError):
         top = find_spec(name.partition(".")[0])
     if top is None:
-        fix = f"Install its package beside pebbleflow, or put the file in the workspace's {FOLDER}/ folder."
+        fix = f"Install its package beside pebbleflow, or put the file in the workspace's {WORKERS}/ folder."
         raise PebbleflowError(f'There is no module "{name}".', fix=fix)
     try:
         return import_module(name)

@@ -6,7 +6,7 @@ from itertools import count
 
 import psutil
 
-from pebbleflow import storage
+from pebbleflow.storage import atomic
 
 RENAMES = ("os.rename", "exchange")
 _PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
@@ -26,12 +26,12 @@ def is_killed(point, function, *arguments, events=RENAMES):
 
 
 def _run(point, events, function, arguments):
-    counter, exchange = count(), storage.exchange
+    counter, exchange = count(), atomic.exchange
 
     def watch(event, _):
         if event in events and next(counter) == point:
             psutil.Process().kill()
 
-    storage.exchange = lambda *folders: (sys.audit("exchange"), exchange(*folders))
+    atomic.exchange = lambda *folders: (sys.audit("exchange"), exchange(*folders))
     sys.addaudithook(watch)
     function(*arguments)

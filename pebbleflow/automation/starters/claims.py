@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.automation.starters.inbox import DONE, FAILED, RUNNING, put_away
 from pebbleflow.automation.starters.ledger import Claim
 from pebbleflow.automation.starters.starter_thread import Services
-from pebbleflow.library.folder import file_errors, sha256_of
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import file_errors, sha256_of
 
 MAY_BE_DELIVERED = "Its results may have been delivered, in whole or in part. Check that before you send it again."
 CHANGED = "The file changed after it was taken, so the run may have read only part of it."
@@ -26,7 +26,7 @@ def take(claim: Claim, services: Services) -> None:
     services.ledger.save_claim(claim)
     try:
         claimed_path(claim).parent.mkdir(parents=True)
-        storage.rename(Path(claim.folder, claim.name), claimed_path(claim))
+        atomic.rename(Path(claim.folder, claim.name), claimed_path(claim))
     except OSError:
         conclude(claim, services)
         raise

@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from pebbleflow import storage
 from pebbleflow.automation.starters.writers import being_written
+from pebbleflow.storage import atomic
 
 RUNNING, DONE, FAILED = "running", "done", "failed"
 _PARTIAL = (".part", ".partial", ".filepart", ".crdownload", ".download", ".opdownload", ".tmp", ".temp", "~")
@@ -164,8 +164,8 @@ def put_away(path: Path, folder: Path, reason: str) -> Path:
                 break
         try:
             if reason:
-                storage.write_file(note, f"{reason}\n".encode(errors="replace"))
-            storage.rename(path, target)
+                atomic.write_file(note, f"{reason}\n".encode(errors="replace"))
+            atomic.rename(path, target)
             return target
         except OSError:
             note.unlink(missing_ok=True)

@@ -15,6 +15,7 @@ from pebbleflow.automation.starters.timed import TimedStarter
 from pebbleflow.automation.starters.watching import FileStarter
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.schema.starters import Starter, Watch
 from pebbleflow.workspace import Workspace
 
@@ -85,7 +86,7 @@ class StarterManager:
 
     def _read_files(self) -> None:
         stamps = []
-        for path in sorted((self._workspace.root / "workflows").iterdir()):
+        for path in sorted(Folder(self._workspace.root).workflows.iterdir()):
             with suppress(FileNotFoundError):
                 stamps.append((path, (found := path.stat()).st_size, found.st_mtime_ns, found.st_ctime_ns))
         # A file that could not be read may only have been held open.

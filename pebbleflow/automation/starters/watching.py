@@ -23,8 +23,8 @@ from pebbleflow.automation.starters.ledger import Claim
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread
 from pebbleflow.automation.starters.status import StarterStatus, shown
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.folder import file_errors, sha256_of
-from pebbleflow.workflow.schema.starters import OWN_FOLDERS, Starter, Watch
+from pebbleflow.storage.files import file_errors, sha256_of
+from pebbleflow.workflow.schema.starters import UNWATCHED_FOLDERS, Starter, Watch
 
 # An unseen writer can go on after the file has moved, so the latest files in done/ are watched on.
 _FOLLOW_SECONDS, _MOST_FOLLOWED = 3600, 50
@@ -75,7 +75,7 @@ class FileStarter(StarterThread):
         root = self._workspace.root.resolve()
         if PureWindowsPath(self._watch.folder).anchor and not Path(self._watch.folder).is_absolute():
             raise PebbleflowError("It is no full path on this system.", place=self._watch.folder, fix="Correct it.")
-        if self._folder == root or any(self._folder.is_relative_to(root / name) for name in OWN_FOLDERS):
+        if self._folder == root or any(self._folder.is_relative_to(root / name) for name in UNWATCHED_FOLDERS):
             cause, fix = "The workspace's own files would be moved away.", "Give the starter a folder of its own."
             raise PebbleflowError(cause, place=self._watch.folder, fix=fix)
         if not Path(self._watch.folder).is_absolute():

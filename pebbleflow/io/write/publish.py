@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.write import swapping
+from pebbleflow.storage import atomic
 
 # Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
 MANIFEST = ".pebbleflow-result.json"
@@ -65,7 +65,7 @@ def result_files(folder: Path) -> list[str]:
 def replace_file(finished: Path, path: Path, place: str) -> None:
     check_file(path, place)
     path.parent.mkdir(parents=True, exist_ok=True)
-    storage.publish(finished, path)
+    atomic.publish(finished, path)
 
 
 def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place: str) -> None:
@@ -76,7 +76,7 @@ def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place:
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:
-            storage.publish(staging, folder)
+            atomic.publish(staging, folder)
             return
         except OSError:
             if not folder.exists():  # Otherwise another run has just made it.
@@ -85,7 +85,7 @@ def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place:
         check_free(folder, names, place)
         old = result_files(folder)
         if len(old) == 1 and old == names:
-            storage.publish(finished[0], folder / old[0])
+            atomic.publish(finished[0], folder / old[0])
         else:
             listing = [MANIFEST] if (folder / MANIFEST).is_file() else []
             swapping.swap(folder, [*listing, *old], [staging / MANIFEST, *finished], draft)

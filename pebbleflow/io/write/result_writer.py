@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io.write import publish as placing
 from pebbleflow.io.write import swapping
 from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.io.xlsx.book import XlsxBook
 from pebbleflow.names import suggest
+from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.values import Report, Table
 
 FORMATS = ("xlsx", *FILE_KINDS)
@@ -79,7 +79,7 @@ class ResultWriter:
                 fix="Close it and run again, or choose another place with -o.",
             ) from None
         except OSError as problem:
-            if storage.is_disk_full(problem):
-                raise storage.disk_full(self._place) from None
+            if is_disk_full(problem):
+                raise disk_full(self._place) from None
             cause = f"The result cannot be written ({problem.strerror or problem})."
             raise PebbleflowError(cause, place=self._place, fix="Choose another place with -o.") from None

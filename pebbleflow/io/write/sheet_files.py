@@ -10,11 +10,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow import names, storage
+from pebbleflow import names
 from pebbleflow.io.buffers import bytes_of, holds_any, joined, seem_distinct
 from pebbleflow.io.cells import from_arrow
 from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, texts_of, to_arrow, without_empty_text
 from pebbleflow.io.source import BLOCK_ROWS, without_date_marks
+from pebbleflow.storage import atomic
 from pebbleflow.values import TEXT, Column, Field, Report, Table, arrow
 
 _ROW_GROUP_ROWS = 1 << 19
@@ -46,7 +47,7 @@ class _CsvFile:
     def finish(self) -> None:
         self.close()
         if not self._is_ascii:
-            storage.rename(self._path, unmarked := self._path.with_suffix(".unmarked"))
+            atomic.rename(self._path, unmarked := self._path.with_suffix(".unmarked"))
             with unmarked.open("rb") as text, self._path.open("wb") as file:
                 file.write(codecs.BOM_UTF8)
                 shutil.copyfileobj(text, file)
@@ -95,7 +96,7 @@ class _ParquetFile:
 
         self.close()
         if earlier := self._path.with_suffix(".narrow") if self._forms else None:
-            storage.rename(self._path, earlier)
+            atomic.rename(self._path, earlier)
         self._forms, taken = forms, set[str]()
         headers = [names.column_name(field.name, taken) for field in self._fields]
         self._schema = pa.schema([(header, form.value) for header, form in zip(headers, forms, strict=True)])

@@ -15,8 +15,8 @@ from glob import glob
 from itertools import islice
 from pathlib import Path
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.storage import atomic
 
 _DRAFTS = ".pebbleflow-result-*.tmp"
 _TURN, _ARRIVING, _PREVIOUS, _LINKS, _TWIN = "turn", "arriving.json", "previous", "links.json", "twin"
@@ -35,7 +35,7 @@ def draft_in(home: Path) -> Iterator[Path]:
     while True:
         with ExitStack() as stack:
             if is_calm():
-                draft = stack.enter_context(storage.draft_folder(home, _DRAFTS, _settle))
+                draft = stack.enter_context(atomic.draft_folder(home, _DRAFTS, _settle))
                 if is_calm() and draft.exists():
                     yield draft
                     return
@@ -45,7 +45,7 @@ def draft_in(home: Path) -> Iterator[Path]:
 def recover(path: Path) -> None:
     """Mend and clear what killed commands left. A result's drafts are in it, beside it, or above a new folder."""
     for home in (path, *path.parents[:2]):
-        storage.clear_drafts(home, _DRAFTS, _settle)
+        atomic.clear_drafts(home, _DRAFTS, _settle)
 
 
 @contextmanager
@@ -72,9 +72,9 @@ def turn(folder: Path) -> Iterator[Path]:
 def swap(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
     """Have the `new` files stand in place of the `old` ones. `draft` is from `turn`."""
     for path in new:
-        storage.flush(path)
-        storage.keep_permissions(folder / path.name, path)
-    if not (storage.CAN_EXCHANGE and _exchanged(folder, old, new, draft)):
+        atomic.flush(path)
+        atomic.keep_permissions(folder / path.name, path)
+    if not (atomic.CAN_EXCHANGE and _exchanged(folder, old, new, draft)):
         _move(folder, old, new, draft)
 
 
@@ -97,24 +97,24 @@ def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Pat
                 os.link(path, link, follow_symlinks=False)
         shutil.copystat(folder, twin)
         _note(beside / _LINKS, {"folder": folder.name, "known": [_stamp(path) for path in [*entries, *new]]})
-        storage.exchange(twin, folder)
+        atomic.exchange(twin, folder)
         is_in_place = True
         for name in old:
             (twin / name).unlink()
         for path in new:
             os.link(folder / path.name, twin / path.name)
-        storage.exchange(twin, folder)
+        atomic.exchange(twin, folder)
     return is_in_place
 
 
 def _move(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
     (draft / _PREVIOUS).mkdir()
     for name in reversed(old):
-        storage.rename(folder / name, draft / _PREVIOUS / name)
+        atomic.rename(folder / name, draft / _PREVIOUS / name)
     _note(draft / _ARRIVING, {path.name: _stamp(path) for path in new})
     for path in new:
-        storage.rename(path, folder / path.name)
-    storage.rename(draft / _PREVIOUS, draft / "replaced")
+        atomic.rename(path, folder / path.name)
+    atomic.rename(draft / _PREVIOUS, draft / "replaced")
 
 
 def _settle(draft: Path) -> None:
@@ -134,7 +134,7 @@ def _put_back(draft: Path, folder: Path) -> None:
     # The hidden list of the files is the first to come back.
     for path in sorted((draft / _PREVIOUS).iterdir(), key=_is_hidden, reverse=True):
         if not os.path.lexists(folder / path.name):
-            storage.rename(path, folder / path.name)
+            atomic.rename(path, folder / path.name)
 
 
 def _rescue(draft: Path, home: Path) -> None:
@@ -145,7 +145,7 @@ def _rescue(draft: Path, home: Path) -> None:
         is_outdated = target.exists() and target.stat().st_mtime_ns > path.lstat().st_mtime_ns
         if not (path.is_dir() or _stamp(path) in links["known"] or is_outdated):
             target.parent.mkdir(parents=True, exist_ok=True)
-            storage.rename(path, target)
+            atomic.rename(path, target)
     (draft / _LINKS).unlink()
 
 
@@ -175,4 +175,4 @@ def _stamp(path: Path) -> str:
 
 def _note(path: Path, content: object) -> None:
     path.with_suffix(".tmp").write_text(json.dumps(content), encoding="ascii")
-    storage.publish(path.with_suffix(".tmp"), path)
+    atomic.publish(path.with_suffix(".tmp"), path)

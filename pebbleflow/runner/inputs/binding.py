@@ -11,7 +11,6 @@ from pebbleflow.history.records import InputRecord, RunRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Input
-from pebbleflow.library.folder import file_errors, sha256_of
 from pebbleflow.runner.inputs.matching import Slot, Slots, Supply
 from pebbleflow.runner.inputs.parameters import bind_parameters, full_label, on_own_sheets
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
@@ -19,6 +18,7 @@ from pebbleflow.runner.inputs.supplied import supplied_chunks
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows import Rows, RowSource, origins_in
+from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.library.folder import file_errors, sha256_of
+from pebbleflow.storage.files import file_errors, sha256_of
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import Dataset

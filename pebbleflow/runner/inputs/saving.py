@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.input_drafts import TempFile, TempFiles
 from pebbleflow.history.records import RunRecord
@@ -19,6 +18,7 @@ from pebbleflow.runner.inputs.parameters import full_label
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.row_codec import packed
 from pebbleflow.runner.rows import Rows
+from pebbleflow.storage.files import write_failure
 from pebbleflow.values import CellError, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
@@ -124,5 +124,5 @@ class SavingBinding(Binding):
 
     def _give_up(self, error: Exception) -> None:
         if self._shelf:
-            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {storage.reason(error)}")
+            self._record.note(f"The inputs could not be kept, so this run cannot be explained: {write_failure(error)}")
         self._shelf = None

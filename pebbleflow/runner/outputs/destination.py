@@ -8,9 +8,10 @@ from pathlib import Path
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io.write.publish import result_files
 from pebbleflow.io.write.swapping import recover
-from pebbleflow.library.folder import sha256_of
 from pebbleflow.names import suggest
 from pebbleflow.runner.options import FORMATS, RunOptions
+from pebbleflow.storage.files import sha256_of
+from pebbleflow.storage.folder import DATASETS, LIBRARY, Folder
 from pebbleflow.workflow.planner.plan import Plan
 
 _OTHER_ENDINGS = (".csv", ".parquet", ".xls", ".xlsm", ".xlsb", ".ods")
@@ -40,7 +41,7 @@ def choose_destination(plan: Plan, options: RunOptions, root: Path | None) -> De
     if options.output is not None:
         path = _chosen_path(os.fspath(options.output), format, name)
     elif options.default_output:
-        path = (root or Path()) / "output" / name
+        path = Folder(root or Path()).output / name
     else:
         return None
     check_spares_workbooks(path, plan, root)
@@ -72,12 +73,12 @@ def check_spares_workbooks(path: Path, plan: Plan, root: Path | None) -> None:
     real = Path(os.path.realpath(path))
     for folder in filter(os.path.isdir, [real, *real.parents]):
         # The library of any workspace: it would take a workbook written there for a pebble.
-        is_library = folder.name.lower() == "library" and (folder.parent / "workflows").is_dir()
-        if is_library or (root and (root / "library").is_dir() and folder.samefile(root / "library")):
+        is_library = folder.name.lower() == LIBRARY and Folder(folder.parent).workflows.is_dir()
+        if is_library or (root and Folder(root).library.is_dir() and folder.samefile(Folder(root).library)):
             raise PebbleflowError(
                 "A result cannot go into the library.", place=str(path), fix="Choose another place with -o."
             )
-        if folder.name.lower() == "datasets" and (folder.parent / "workflows").is_dir():
+        if folder.name.lower() == DATASETS and Folder(folder.parent).workflows.is_dir():
             fix = "Choose another place. To keep a result as a dataset, use `pebbleflow data add`."
             raise PebbleflowError("A result cannot be written among the datasets.", place=str(path), fix=fix)
     unstored = [step.sha256 for step in plan.steps if step.version is None]

@@ -11,10 +11,10 @@ from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 
 from pebbleflow.automation.jobs import DataFile, Lane, RunOrder
-from pebbleflow.library.folder import file_errors
 from pebbleflow.names import name_key
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs.models import RunRequest
+from pebbleflow.storage.files import file_errors
 
 QUICK_ROWS = 100
 _FOR_INPUT = "input:"

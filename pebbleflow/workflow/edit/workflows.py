@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.library.folder import Folder
 from pebbleflow.library.pebbles import Library
+from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.edit.editor import WorkflowEditor
 from pebbleflow.workflow.edit.outline import PlacedProblem, WorkflowOutline, outline_of

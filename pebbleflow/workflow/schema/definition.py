@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pebbleflow.errors import PebbleflowError, raise_all
-from pebbleflow.library.folder import check_format
 from pebbleflow.names import checked_name, name_key
+from pebbleflow.storage.files import check_format
 from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, listed
 from pebbleflow.workflow.schema.steps import StepEntry, step_entry, step_problems
 

@@ -4,8 +4,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError
-from pebbleflow.library.folder import Folder, file_errors
 from pebbleflow.names import checked_name, name_key, suggest
+from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.folder import WORKFLOWS, Folder
 from pebbleflow.workflow.schema.definition import Definition, parse_definition
 
 
@@ -18,7 +19,7 @@ class WorkflowFiles:
         self._folder = folder
 
     def paths(self) -> list[Path]:
-        with file_errors("workflows", "read"):
+        with file_errors(WORKFLOWS, "read"):
             found = [path for path in self._folder.workflows.iterdir() if path.suffix.lower() == ".toml"]
         return sorted((path for path in found if not path.name.startswith(".")), key=lambda path: name_key(path.stem))
 

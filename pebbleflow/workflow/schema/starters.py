@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Role
 from pebbleflow.names import find_name, name_key, quoted, suggest
+from pebbleflow.storage.folder import OWN_FOLDERS
 from pebbleflow.workflow.schema.delivery_places import Section
 from pebbleflow.workflow.schema.keys import Key, duration_text, key_place, listed, parse_duration
 from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Timetable, parse_schedule
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Kind = Literal["manual", "api", "schedule", "loop", "file"]
 
 # A watched folder has its files moved away, so it is none of these.
-OWN_FOLDERS = ("library", "workflows", "workers", "datasets", "output", ".pebbleflow", ".git")
+UNWATCHED_FOLDERS = (*OWN_FOLDERS, ".git")
 
 _KIND = {"kind": Key(str, 'kind = "schedule"', required=True)}
 _ORDER = {
@@ -172,7 +173,7 @@ def _watch(section: Section) -> Watch:
         path = PureWindowsPath(folder)  # it takes both kinds of slash
         if path.anchor or ".." in path.parts or folder.startswith("~"):
             section.refuse("folder", "It leads out of the workspace.", "For a folder elsewhere, give its full path.")
-        elif not path.parts or path.parts[0].lower() in OWN_FOLDERS:
+        elif not path.parts or path.parts[0].lower() in UNWATCHED_FOLDERS:
             fix = f"Give it a folder of its own: {_FILE['folder'].example}"
             section.refuse("folder", "The workspace's own files would be moved away.", fix)
         folder = path.as_posix()

@@ -7,18 +7,18 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from pebbleflow import storage
 from pebbleflow.io import ResultWriter
+from pebbleflow.storage import atomic
 from tests.helpers.killing import RENAMES, is_killed
 from tests.helpers.tables import ID, table_of
 
 OLD, NEW = {"A": "old", "B": "old", "Gone": "old"}, {"A": "néw", "B": "néw", "Added": "néw"}
 CHANGES = (*RENAMES, "os.link")
-needs_exchange = pytest.mark.skipif(not storage.CAN_EXCHANGE, reason="this system cannot exchange two folders")
+needs_exchange = pytest.mark.skipif(not atomic.CAN_EXCHANGE, reason="this system cannot exchange two folders")
 
 
 def write(folder, format, sheets, can_exchange=True):
-    storage.CAN_EXCHANGE &= can_exchange
+    atomic.CAN_EXCHANGE &= can_exchange
     with ResultWriter(folder, format) as writer:
         for name, text in sheets.items():
             writer.append(name, table_of([ID], [[text]]))
@@ -93,13 +93,13 @@ def test_a_kill_while_the_last_result_is_put_back(tmp_path):
 @needs_exchange
 def test_the_folder_stays_the_same_one_and_keeps_what_is_saved_into_it_meanwhile(tmp_path, monkeypatch):
     write(folder := tmp_path / "r", "csv", OLD)
-    identity, exchange, saved = folder.stat().st_ino, storage.exchange, count()
+    identity, exchange, saved = folder.stat().st_ino, atomic.exchange, count()
 
     def save_and_exchange(*folders):
         (folder / f"{next(saved)}.txt").write_text("mine")
         exchange(*folders)
 
-    monkeypatch.setattr(storage, "exchange", save_and_exchange)
+    monkeypatch.setattr(atomic, "exchange", save_and_exchange)
     write(folder, "csv", NEW)
     assert (folder.stat().st_ino, read(folder)) == (identity, NEW)
     assert sorted(path.name for path in folder.glob("*.txt")) == ["0.txt", "1.txt"]

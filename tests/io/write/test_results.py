@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ResultWriter
 from pebbleflow.io.write import sheet_files
 from pebbleflow.io.xlsx import book as xlsx_book
+from pebbleflow.storage import atomic
 from pebbleflow.values import NA, Column, Report, ReportCell, Table
 from tests.helpers.tables import AMOUNT, DUE, FIELDS, ID, OTHER, PAID, rows_of, sheet_at, table_of, write
 
@@ -170,8 +170,8 @@ def test_a_refused_rename_leaves_the_previous_result(tmp_path, monkeypatch, form
         replace(origin, target)
 
     monkeypatch.setattr(os, "replace", as_on_windows)
-    monkeypatch.setattr(storage, "CAN_EXCHANGE", False)
-    monkeypatch.setattr(storage, "_PAUSES", [0])
+    monkeypatch.setattr(atomic, "CAN_EXCHANGE", False)
+    monkeypatch.setattr(atomic, "_PAUSES", [0])
     with pytest.raises(PebbleflowError, match="open in Excel"):
         write(path, format, TABLE, name="New")
     assert contents(tmp_path) == before

@@ -12,8 +12,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from glob import glob
 from pathlib import Path
 
-from pebbleflow.errors import PebbleflowError
-
 CAN_EXCHANGE = sys.platform in ("linux", "darwin")
 # Two and a half seconds in all.
 _PAUSES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28)
@@ -22,8 +20,6 @@ _DRAFTS = ".draft-*"
 _LOCK, _WORK = "lock", "work"
 # Made once the lock is held. Another machine's lock may not show here, so its drafts are cleared only when old.
 _MACHINE = f"on-{zlib.crc32(socket.gethostname().encode()):08x}"
-# Windows's ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL and ERROR_DISK_QUOTA_EXCEEDED.
-_FULL_ON_WINDOWS = (39, 112, 1295)
 
 _Settle = Callable[[Path], None]
 
@@ -129,25 +125,3 @@ def _discard(draft: Path, lock: ExitStack, settle: _Settle | None) -> None:
 
 def _is_old(draft: Path) -> bool:
     return all(time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS for path in (draft, *draft.rglob("*")))
-
-
-def is_disk_full(error: BaseException | None) -> bool:
-    """Whether that is behind this error, through whichever library it came."""
-    while error:
-        if (
-            getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-            or getattr(error, "winerror", None) in _FULL_ON_WINDOWS
-            or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
-        ):
-            return True
-        error = error.__cause__ or error.__context__
-    return False
-
-
-def reason(error: Exception) -> str:
-    """For a note on what could not be written."""
-    return disk_full().cause if is_disk_full(error) else str(error)
-
-
-def disk_full(place: str = "") -> PebbleflowError:
-    return PebbleflowError("The disk is full.", place=place, fix="Free some space on it, and try again.")

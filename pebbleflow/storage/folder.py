@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,22 +9,31 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pebbleflow import storage
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.storage import atomic
+from pebbleflow.storage.files import file_errors
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_IGNORED = (".pebbleflow/", "/output/", "~$*")
+OWN_FOLDERS = LIBRARY, WORKFLOWS, WORKERS, DATASETS, OUTPUT, STATE = (
+    "library", "workflows", "workers", "datasets", "output", ".pebbleflow",
+)  # fmt: skip
+_IGNORED = (f"{STATE}/", f"/{OUTPUT}/", "~$*")
 _LOCK_WAIT_SECONDS = 300
 
 
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.library = root / "library"
-        self.workflows = root / "workflows"
-        self.state = root / ".pebbleflow"
+        self.library, self.workflows, self.workers = root / LIBRARY, root / WORKFLOWS, root / WORKERS
+        self.datasets, self.output = root / DATASETS, root / OUTPUT
+        # The rest is this computer's own, and stays out of git.
+        self.state = state = root / STATE
+        self.runs, self.saved_inputs, self.compiled = state / "runs", state / "kept", state / "compiled"
+        self.deliveries, self.drop_in_verdicts = state / "deliveries", state / "dropped.json"
+        self.served, self.server_database = state / "served", state / "server.sqlite"
+        self.server_lock, self.token = state / "server.lock", state / "token"
 
     @staticmethod
     def find(start: Path) -> Folder | None:
@@ -86,33 +94,4 @@ class Folder:
     def write(self, path: Path, text: str) -> None:
         """Replace a text file whole, or not at all."""
         with self.locked(), file_errors(self.place(path), "written"):
-            storage.write_file(path, text.encode(errors="replace"))
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def file_errors(place: str, done: str) -> Iterator[None]:
-    """Report what the system refuses. `done` completes "It cannot be ..."."""
-    try:
-        yield
-    except OSError as error:
-        if storage.is_disk_full(error):
-            raise storage.disk_full(place) from None
-        raise PebbleflowError(
-            f"It cannot be {done}: {error.strerror or error}.",
-            place=place,
-            fix="Check the path and its permissions, and that no other program holds it open.",
-        ) from None
-
-
-def check_format(found: int, newest: int, place: str) -> None:
-    if found > newest:
-        raise PebbleflowError(
-            f"It has format {found}, and this pebbleflow reads formats up to {newest}.",
-            place=place,
-            fix="Upgrade pebbleflow.",
-        )
+            atomic.write_file(path, text.encode(errors="replace"))
