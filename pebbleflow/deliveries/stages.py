@@ -7,10 +7,10 @@ import numpy as np
 
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.serials import serial_of
 from pebbleflow.ir.program import Program
 from pebbleflow.runner import RunRecord
 from pebbleflow.values import Column, ColumnType, Field, Mask, Table
+from pebbleflow.values.calendar import serial_of
 from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan
 from pebbleflow.workflow.schema.deliveries import Constant, Delivery, sheet_fields
 from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER

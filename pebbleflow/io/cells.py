@@ -13,14 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import serials
 from pebbleflow.io.source import DATED
-from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Ints, Scalar, arrow
+from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Ints, Scalar, arrow, calendar
 
 # Whole numbers from here on are kept as their digits, until the field says what they are.
 _LONG = 10**15
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNIX_EPOCH = calendar.UNIX_EPOCH.replace(tzinfo=UTC)
 # The moments that Python can put in any time zone.
 _FIRST_SECOND, _LAST_SECOND = [
     int((datetime(*day, tzinfo=UTC) - _UNIX_EPOCH).total_seconds()) for day in ((1, 1, 2), (9999, 12, 30))
@@ -50,8 +49,8 @@ def from_objects(values: Sequence[Any]) -> Column:
     if types == {type(None)}:
         return Column.blanks(len(values))
     if types == {date}:
-        days = np.fromiter(map(date.toordinal, values), np.int64, len(values)) - date(1970, 1, 1).toordinal()
-        return Column(serials.from_unix(days, 1), DATED)
+        days = np.fromiter(map(date.toordinal, values), np.int64, len(values)) - calendar.UNIX_EPOCH.toordinal()
+        return Column(calendar.from_unix(days, 1), DATED)
     column = Column.from_list(map(_scalar, values))
     dated = np.fromiter((isinstance(value, date | time) for value in values), bool, len(values))
     return Column(column.data, np.where(dated, np.uint8(DATED), column.kind_array()), column.texts)
@@ -63,7 +62,7 @@ def _scalar(value: Any) -> Scalar:
     if isinstance(value, float):
         return None if value != value else float(value)
     if isinstance(value, date | time | timedelta):
-        return serials.serial_of(value)
+        return calendar.serial_of(value)
     if isinstance(value, np.bool_):
         return bool(value)
     if isinstance(value, Integral) or (isinstance(value, Decimal) and value.is_finite() and value == int(value)):
@@ -96,9 +95,9 @@ def from_arrow(array: pa.Array, metadata: Mapping[bytes, bytes] | None = None) -
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
         return _numbers(array)
     if types.is_date(kind):
-        return Column(serials.from_unix(arrow.to_numpy(array.cast(pa.date32(), safe=False)), 1), DATED)
+        return Column(calendar.from_unix(arrow.to_numpy(array.cast(pa.date32(), safe=False)), 1), DATED)
     if types.is_timestamp(kind):
-        return Column(serials.from_unix(_clock_readings(array), _TICKS_A_DAY[kind.unit]), DATED)
+        return Column(calendar.from_unix(_clock_readings(array), _TICKS_A_DAY[kind.unit]), DATED)
     if types.is_time(kind) or types.is_duration(kind):
         return Column(arrow.to_numpy(array) / _TICKS_A_DAY[kind.unit], DATED if types.is_time(kind) else NUMBER)
     return from_objects(array.to_pylist())

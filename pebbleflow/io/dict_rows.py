@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import serials
 from pebbleflow.io.cells import NoCellValue, from_objects
 from pebbleflow.io.parse.cast import EXACT_BELOW
 from pebbleflow.io.plain_values import date_texts, holds_dates, shows_time, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
 from pebbleflow.names import header_key, nearest
-from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table
+from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table, calendar
 
 Plain = str | int | float | bool | None
 
@@ -93,7 +92,7 @@ def _plain_values(column: Column, field: Field) -> list[Plain]:
     column = without_empty_text(column, field)
     values = list(map(_plain, column.to_list()))
     if column.has(NUMBER) and holds_dates(field):
-        dated = np.flatnonzero(column.mask(NUMBER) & serials.on_calendar(column.data))
+        dated = np.flatnonzero(column.mask(NUMBER) & calendar.on_calendar(column.data))
         texts = date_texts(column.data[dated], shows_time(field)).to_pylist()
         for at, text in zip(dated.tolist(), texts, strict=True):
             values[at] = text.replace(" ", "T")

@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import UsageError
-from pebbleflow.io import serials
 from pebbleflow.io.cells import NoCellValue, from_arrow, from_objects
 from pebbleflow.io.plain_values import Form, form_of, holds_dates, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, ReadOptions, RowBlock, without_date_marks
-from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table
+from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table, calendar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,8 +99,8 @@ def _series(column: Column, field: Field) -> pd.Series[Any]:
     if form is Form.TEXT and not (column.mask(TEXT) | column.mask(BLANK)).all():
         values = np.array(column.to_list(), object)
         if holds_dates(field):
-            dated = column.mask(NUMBER) & serials.on_calendar(column.data)
-            values[dated] = list(pd.to_datetime(serials.unix_milliseconds(column.data[dated]), unit="ms"))
+            dated = column.mask(NUMBER) & calendar.on_calendar(column.data)
+            values[dated] = list(pd.to_datetime(calendar.unix_milliseconds(column.data[dated]), unit="ms"))
         return pd.Series(values, dtype=object)
     array = to_arrow(column, field, Form.TIMESTAMP if form is Form.DATE else form)
     series = (array.cast(pa.string()) if form is Form.TEXT else array).to_pandas().copy()

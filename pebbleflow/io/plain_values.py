@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.io import serials
 from pebbleflow.values import (
     BLANK,
     BOOLEAN,
@@ -25,6 +24,7 @@ from pebbleflow.values import (
     Scalar,
     Table,
     arrow,
+    calendar,
 )
 from pebbleflow.values.addresses import column_letters
 from pebbleflow.values.coerce import blank_if_empty
@@ -77,7 +77,7 @@ def form_of(column: Column, field: Field) -> Form:
     kinds = [kind for kind in (NUMBER, BOOLEAN, TEXT, ERROR) if column.has(kind)]
     if kinds == [NUMBER] and holds_dates(field):
         numbers = column.data if column.only(NUMBER) else column.data[column.mask(NUMBER)]
-        if not serials.on_calendar(numbers).all():
+        if not calendar.on_calendar(numbers).all():
             return Form.TEXT
         return Form.TIMESTAMP if shows_time(field) or (numbers != np.floor(numbers)).any() else Form.DATE
     return {(): Form.EMPTY, (NUMBER,): Form.NUMBER, (BOOLEAN,): Form.BOOLEAN}.get(tuple(kinds), Form.TEXT)
@@ -89,9 +89,9 @@ def to_arrow(column: Column, field: Field, form: Form) -> pa.Array:
         coded = (column if column.only(TEXT) else as_text(column, field)).trimmed()
         values = coded.data.astype(np.int32)
     elif form is Form.DATE:
-        values = serials.unix_days(column.data).astype(np.int32)
+        values = calendar.unix_days(column.data).astype(np.int32)
     elif form is Form.TIMESTAMP:
-        values = serials.unix_milliseconds(column.data)
+        values = calendar.unix_milliseconds(column.data)
     else:
         values = column.data != 0 if form is Form.BOOLEAN else column.data
     filled = arrow.from_numpy(~column.mask(BLANK)).buffers()[1] if column.has(BLANK) else None
@@ -145,10 +145,10 @@ def number_texts(numbers: Floats) -> pa.Array:
 
 def date_texts(numbers: Floats, with_time: bool = False) -> pa.Array:
     """ISO dates, with the time where there is one. A number that is no date stays a number."""
-    real = serials.on_calendar(numbers)
+    real = calendar.on_calendar(numbers)
     if not with_time and (real & (numbers >= 1) & (numbers == np.floor(numbers))).all():
-        return arrow.from_numpy(serials.unix_days(numbers).astype(np.int32)).view(pa.date32()).cast(pa.string())
-    milliseconds = serials.unix_milliseconds(np.where(real, numbers, 0))
+        return arrow.from_numpy(calendar.unix_days(numbers).astype(np.int32)).view(pa.date32()).cast(pa.string())
+    milliseconds = calendar.unix_milliseconds(np.where(real, numbers, 0))
     texts = arrow.from_numpy(milliseconds).view(pa.timestamp("ms")).cast(pa.string())
     texts = pc.replace_substring_regex(texts, r"\.000$" if with_time else r"( 00:00:00)?\.000$", "")
     texts = pc.replace_substring(texts, "1899-12-31 ", "")

@@ -1,10 +1,11 @@
-"""Serial numbers to and from calendar dates, over arrays of whole numbers, by lookup tables.
+"""Serial numbers to and from calendar dates: Python's, Unix time, and arrays of years, months and days.
 
 In the 1900 system, day 0 is 0 January 1900 and day 60 is 29 February 1900, which only Excel has. In the 1904
 system, day 0 is 1 January 1904. A month index counts months from January 1900 in both. Dates out of range give
 a meaningless result and no exception: check them with `out_of_range`.
 """
 
+from datetime import date, datetime, time, timedelta
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,11 @@ from pebbleflow.values.scalars import Floats, Ints, Mask
 LAST_SERIAL = 2_958_465  # 31 December 9999
 DAYS_1900_TO_1904 = 1462
 SECONDS_A_DAY = 86_400
+MILLISECONDS_A_DAY = 1000 * SECONDS_A_DAY
+UNIX_EPOCH = datetime(1970, 1, 1)
+_DAY_ZERO = datetime(1899, 12, 30)
+_UNIX_SERIAL = (UNIX_EPOCH - _DAY_ZERO).days
+_FALSE_LEAP_DAY = 60
 MONTH_COUNT = (10_000 - 1900) * 12
 MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June",
@@ -23,6 +29,44 @@ MONTH_NAMES = (
 
 def out_of_range(serials: Floats | Ints, date1904: bool = False) -> Mask:
     return (serials < 0) | (serials >= LAST_SERIAL + 1 - DAYS_1900_TO_1904 * date1904)
+
+
+def epoch(date1904: bool = False) -> datetime:
+    """What serial numbers count from. In the 1900 system, those before March 1900 are one lower."""
+    return _DAY_ZERO + timedelta(DAYS_1900_TO_1904 * date1904)
+
+
+def to_datetime(serial: float) -> datetime:
+    """Of the 1900 system, to the millisecond."""
+    return UNIX_EPOCH + timedelta(milliseconds=int(unix_milliseconds(np.array(serial))))
+
+
+def serial_of(when: date | time | timedelta) -> float:
+    """By the clock on the wall: Excel has no time zones. Negative before Excel's first day."""
+    if isinstance(when, timedelta):
+        return when.total_seconds() / SECONDS_A_DAY
+    if isinstance(when, time):
+        return (when.hour * 3600 + when.minute * 60 + when.second + when.microsecond / 1e6) / SECONDS_A_DAY
+    days = when.toordinal() - _DAY_ZERO.toordinal()
+    return days - (days <= _FALSE_LEAP_DAY) + (serial_of(when.time()) if isinstance(when, datetime) else 0.0)
+
+
+def from_unix(ticks: Ints, ticks_a_day: int) -> Floats:
+    days, rest = np.divmod(ticks.astype(np.int64), ticks_a_day)
+    days += _UNIX_SERIAL
+    return days - (days <= _FALSE_LEAP_DAY) + rest / ticks_a_day
+
+
+def unix_days(serials: Floats) -> Floats:
+    return serials + (serials < _FALSE_LEAP_DAY) - _UNIX_SERIAL
+
+
+def unix_milliseconds(serials: Floats) -> Ints:
+    return np.rint(unix_days(serials) * MILLISECONDS_A_DAY).astype(np.int64)
+
+
+def on_calendar(serials: Floats) -> Mask:
+    return ~out_of_range(serials) & (np.floor(serials) != _FALSE_LEAP_DAY)
 
 
 def days_and_seconds(serials: Floats) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from math import isfinite
 from xml.etree.ElementTree import Element
 
-from pebbleflow.values import CellError, Scalar
+from pebbleflow.values import CellError, Scalar, calendar
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, address, column_letters, place
 from pebbleflow.values.scalars import ERRORS_BY_CODE
 from pebbleflow.workbook.lookups import Lookups, Style
@@ -148,8 +148,8 @@ def iso_serial(text: str, date1904: bool) -> float:
     """The serial number of an ISO 8601 date, time or duration, as strict files store them."""
     if found := _DURATION.fullmatch(text := text.strip()):
         days, hours, minutes, seconds = (float(part) for part in found.groups("0")[1:])
-        return (-1 if found["sign"] else 1) * (days + (hours * 3600 + minutes * 60 + seconds) / 86_400)
-    epoch = datetime(1904, 1, 1) if date1904 else datetime(1899, 12, 30)
+        return (-1 if found["sign"] else 1) * (days + (hours * 3600 + minutes * 60 + seconds) / calendar.SECONDS_A_DAY)
+    epoch = calendar.epoch(date1904)
     if ":" in text[:4]:
         text = f"{epoch.date()}T{text.removeprefix('T')}"
     days = (datetime.fromisoformat(text).replace(tzinfo=None) - epoch) / timedelta(days=1)

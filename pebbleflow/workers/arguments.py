@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import serials, to_frame
+from pebbleflow.io import to_frame
 from pebbleflow.names import name_key
-from pebbleflow.values import NUMBER, Column, Table
+from pebbleflow.values import NUMBER, Column, Table, calendar
 from pebbleflow.workers.declaration import SheetDeclaration
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ class RowMaker:
         if kind is int:
             _check_whole(column, self._sheet, at)
             return int(value)
-        if kind in (date, datetime) and serials.on_calendar(column.data)[0]:
-            moment = datetime(1970, 1, 1) + timedelta(milliseconds=int(serials.unix_milliseconds(column.data)[0]))
-            return moment.date() if kind is date else moment
+        if kind in (date, datetime) and calendar.on_calendar(column.data)[0]:
+            when = calendar.to_datetime(value)
+            return when.date() if kind is date else when
         return Decimal(f"{value:.15g}") if kind is Decimal else value
 
 

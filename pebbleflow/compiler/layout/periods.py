@@ -1,11 +1,12 @@
 """Header rows that hold periods: years, month numbers or dates, across the page."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from itertools import pairwise
 
 from pebbleflow.compiler.layout.outline import SheetOutline
 from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.formula.tree import references
+from pebbleflow.values import calendar
 from pebbleflow.values.coerce import number_to_text
 from pebbleflow.workbook.formats import is_date_format
 
@@ -42,8 +43,7 @@ def figure_header(draft: CompileState, sheet: SheetState, row: int, column: int)
 
 
 def _iso_date(draft: CompileState, serial: int) -> str:
-    zero = date(1904, 1, 1) if draft.workbook.date1904 else date(1899, 12, 30)
-    return (zero + timedelta(serial)).isoformat()
+    return (calendar.epoch(draft.workbook.date1904) + timedelta(serial)).date().isoformat()
 
 
 def _steps_on(outline: SheetOutline, row: int, column: int) -> bool:

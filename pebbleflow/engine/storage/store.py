@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -17,11 +17,9 @@ from pebbleflow.engine.storage.precision import DisplayedPrecision
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.dependencies import BlockIndex, Length
 from pebbleflow.ir.program import Block, Fixed, Program
-from pebbleflow.values import Column, Ints, Mask, Scalar, Stack
+from pebbleflow.values import Column, Ints, Mask, Scalar, Stack, calendar
 from pebbleflow.values.addresses import SHEET_ROWS
 from pebbleflow.workbook.model import Position
-
-_DAY_ZERO = datetime(1899, 12, 30)
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,11 @@ class Settings:
 
     @cached_property
     def year(self) -> int:
-        return (_DAY_ZERO + timedelta(self.now)).year
+        return calendar.to_datetime(self.now).year
 
     @staticmethod
     def of_this_moment() -> Settings:
-        return Settings(0, (datetime.now() - _DAY_ZERO) / timedelta(1))
+        return Settings(0, calendar.serial_of(datetime.now()))
 
 
 class Volatile(Exception):

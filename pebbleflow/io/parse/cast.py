@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import serials
 from pebbleflow.io.buffers import holds_any, seem_distinct
 from pebbleflow.io.parse import scalars as spellings
 from pebbleflow.io.parse.languages import BOOLEANS, ERRORS
@@ -18,7 +17,20 @@ from pebbleflow.io.parse.scalars import Readings
 from pebbleflow.io.parse.vectorised import Shapes
 from pebbleflow.io.plain_values import date_texts, number_texts
 from pebbleflow.io.source import DATED, ReadOptions
-from pebbleflow.values import BOOLEAN, NUMBER, TEXT, CellError, Column, ColumnType, Field, Floats, Ints, Scalar, arrow
+from pebbleflow.values import (
+    BOOLEAN,
+    NUMBER,
+    TEXT,
+    CellError,
+    Column,
+    ColumnType,
+    Field,
+    Floats,
+    Ints,
+    Scalar,
+    arrow,
+    calendar,
+)
 from pebbleflow.values.calendar import LAST_SERIAL
 from pebbleflow.values.coerce import to_text_column
 
@@ -318,9 +330,9 @@ def _telling_dates(texts: pa.Array) -> list[str]:
 
 def _plain_dates(texts: pa.Array) -> Floats | None:
     if holds_any(texts, b":"):
-        found = serials.from_unix(arrow.to_numpy(texts.cast(pa.timestamp("us"))), serials.DAY_MILLISECONDS * 1000)
+        found = calendar.from_unix(arrow.to_numpy(texts.cast(pa.timestamp("us"))), calendar.MILLISECONDS_A_DAY * 1000)
     else:
-        found = serials.from_unix(arrow.to_numpy(texts.cast(pa.date32())), 1)
+        found = calendar.from_unix(arrow.to_numpy(texts.cast(pa.date32())), 1)
     return found if (found >= 0).all() else None
 
 

@@ -9,7 +9,7 @@ from datetime import date
 from math import isfinite
 
 from pebbleflow.io.parse.languages import MONTHS
-from pebbleflow.io.serials import serial_of
+from pebbleflow.values.calendar import serial_of
 
 Readings = dict[str, float]
 

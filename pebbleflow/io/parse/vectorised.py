@@ -10,11 +10,10 @@ from math import log10, nan
 import numpy as np
 import pyarrow as pa
 
-from pebbleflow.io import serials
 from pebbleflow.io.buffers import bytes_of
 from pebbleflow.io.parse import scalars as spellings
 from pebbleflow.io.parse.languages import MONTHS
-from pebbleflow.values import Floats, Ints, arrow
+from pebbleflow.values import Floats, Ints, arrow, calendar
 
 # So many digits are exact as a float64, and dividing them by a power of ten then rounds only once.
 _MOST_DIGITS = 15
@@ -115,9 +114,7 @@ def _date_layout(shape: str, order: str | None) -> list[int]:
 
 
 def _serials(year: Ints, month: Ints, day: Ints) -> Floats:
-    months = (year - 1970) * 12 + month - 1
-    first, following = (
-        m.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for m in (months, months + 1)
-    )
-    is_real = (year >= 1900) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
-    return np.where(is_real, serials.from_unix(first + day - 1, 1), nan)
+    length = calendar.month_length(calendar.month_index(year, month))
+    found = calendar.to_serials(year, month, day)
+    is_real = (year >= 1900) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= length)
+    return np.where(is_real & calendar.on_calendar(found), found, nan)

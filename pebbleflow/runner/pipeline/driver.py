@@ -18,7 +18,6 @@ import pyarrow as pa
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
-from pebbleflow.io.serials import serial_of
 from pebbleflow.ir.program import Input, Mode, Parameter
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunOptions
@@ -31,6 +30,7 @@ from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows import Batch, Rows
 from pebbleflow.runner.spill import Scratch, Spool
 from pebbleflow.values import Report, Scalar, Table
+from pebbleflow.values.calendar import serial_of
 from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step
 
 if TYPE_CHECKING:
