@@ -6,8 +6,8 @@ import click
 
 from pebbleflow.cli.terminal import console, print_message, table
 from pebbleflow.history.records import FormulaTime, ResultRecord, StepRecord
+from pebbleflow.history.wording import counted, failure_report
 from pebbleflow.runner import RunRecord
-from pebbleflow.runner.wording import counted, failure_report
 
 _MOST_FORMULAS = 15
 _LONGEST_FORMULA = 200

@@ -39,7 +39,7 @@ def list_runs(limit: int, as_json: bool) -> None:
 def show(run: str, as_json: bool) -> None:
     """Show a run. RUN is its id, the start or end of its id, or "last"."""
     from pebbleflow.cli.run_report import print_profile, print_results, print_steps
-    from pebbleflow.runner.wording import failure_report
+    from pebbleflow.history.wording import failure_report
 
     record = open_workspace().run_record(run)
     if as_json:
@@ -81,7 +81,7 @@ def prune(older_than: float | None, keep: int | None, everything: bool, as_json:
     """
     from rich.filesize import decimal
 
-    from pebbleflow.runner.wording import counted
+    from pebbleflow.history.wording import counted
 
     pruning = open_workspace().prune_runs(older_than=older_than, keep=keep, all=everything)
     if as_json:

@@ -14,10 +14,10 @@ from pebbleflow.comparison.sides import SideResult, label_of, run_side
 from pebbleflow.comparison.workbook import write_differences
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, walk
+from pebbleflow.history.wording import counted
 from pebbleflow.runner import Progress, RunOptions, RunRecord
 from pebbleflow.runner.options import Inputs
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
-from pebbleflow.runner.wording import counted
 from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.planner.plan import Plan
 

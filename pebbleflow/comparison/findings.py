@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pebbleflow.history.records import FailureRecord, RunRecord
-from pebbleflow.runner.wording import counted
+from pebbleflow.history.wording import counted
 
 # How many examples are kept of each kind of difference.
 MOST_EXAMPLES = 3

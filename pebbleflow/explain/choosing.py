@@ -16,7 +16,7 @@ from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.failures import keys_in_words
 from pebbleflow.runner.pipeline.groups import group_rows
 from pebbleflow.runner.pipeline.stages import whole_inputs
-from pebbleflow.runner.rows import Batch, Rows, split_origins
+from pebbleflow.runner.rows.batches import Batch, Rows, split_origins
 from pebbleflow.values import Column, Field, Mask, Scalar, Stack
 from pebbleflow.values.compare import factorize
 

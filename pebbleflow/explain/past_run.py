@@ -12,14 +12,14 @@ from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner import RunOptions, RunRecord
-from pebbleflow.runner import rows as origins
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from pebbleflow.runner.inputs.parameters import full_label
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
-from pebbleflow.runner.row_codec import read_rows
-from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.rows import batches as origins
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.codec import read_rows
 from pebbleflow.storage.files import sha256_of
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from pebbleflow.automation.jobs import DataFile, RunOrder
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.runner.wording import failure_report
+from pebbleflow.history.wording import failure_report
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.errors import Error, Problem
 

@@ -16,8 +16,8 @@ import distributed
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import limit_settings
-from pebbleflow.runner.backends import remote
 from pebbleflow.runner.backends.cluster import Cluster, on_worker
+from pebbleflow.runner.backends.parcels import Parcel, pack, perform
 from pebbleflow.version import __version__
 
 # Long enough for a nanny to restart the only worker.
@@ -31,7 +31,7 @@ class ClusterScheduler:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster, self._threads = cluster, cluster.ready_threads()
-        self._limits = remote.pack(limit_settings())
+        self._limits = pack(limit_settings())
         # By the value's id. Holding the value keeps that from being used again.
         self._shared: dict[int, tuple[Any, distributed.Future]] = {}
         # Each worker has its own: Dask drops the spare copies of one, and with them what they have calculated.
@@ -91,17 +91,15 @@ class ClusterScheduler:
 
     def _send_task(self, graph: dict[Any, Any], call: tuple[Any, ...], worker: str) -> distributed.Future:
         parcels = [self._parcel(graph[a], worker) if isinstance(a, str) and a in graph else None for a in call[1:]]
-        arguments = (on_worker(remote.perform), __version__, self._limits, remote.pack(call), *parcels)
+        arguments = (on_worker(perform), __version__, self._limits, pack(call), *parcels)
         return self._send("batch", worker, operator.call, *arguments)
 
     def _parcel(self, value: Any, worker: str) -> distributed.Future:
         if id(value) not in self._shared:
-            self._shared[id(value)] = value, self._send("steps", worker, bytes, remote.pack(value))
+            self._shared[id(value)] = value, self._send("steps", worker, bytes, pack(value))
         if (id(value), worker) not in self._parcels:
             sent = self._shared[id(value)][1]
-            self._parcels[id(value), worker] = self._send(
-                "parcel", worker, operator.call, on_worker(remote.Parcel), sent
-            )
+            self._parcels[id(value), worker] = self._send("parcel", worker, operator.call, on_worker(Parcel), sent)
         return self._parcels[id(value), worker]
 
     def _send(self, kind: str, worker: str, *call: Any) -> distributed.Future:

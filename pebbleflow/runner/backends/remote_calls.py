@@ -14,7 +14,7 @@ import distributed
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.backends.cluster import OFFER, Cluster, on_worker
-from pebbleflow.runner.backends.remote import Parcel, pack
+from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.runner.backends.remote_workers import Request, answer
 from pebbleflow.secrecy import scrub
 from pebbleflow.values import Table

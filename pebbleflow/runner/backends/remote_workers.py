@@ -20,7 +20,7 @@ from distributed.utils import sync
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.runner.backends.cluster import OFFER, quiet, reason_of
-from pebbleflow.runner.backends.remote import Parcel, pack
+from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.values import Table
 from pebbleflow.version import __version__
 from pebbleflow.workers import NotReady, WorkerFailed, WorkerSpec

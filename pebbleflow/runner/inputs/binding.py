@@ -13,11 +13,11 @@ from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.matching import Slot, Slots, Supply
 from pebbleflow.runner.inputs.parameters import bind_parameters, full_label, on_own_sheets
+from pebbleflow.runner.inputs.slots import supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
-from pebbleflow.runner.inputs.supplied import supplied_chunks
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
-from pebbleflow.runner.rows import Rows, RowSource, origins_in
+from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
 from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step

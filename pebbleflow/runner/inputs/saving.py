@@ -16,8 +16,8 @@ from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
 from pebbleflow.runner.inputs.parameters import full_label
 from pebbleflow.runner.options import RunOptions
-from pebbleflow.runner.row_codec import packed
-from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.codec import packed
 from pebbleflow.storage.files import write_failure
 from pebbleflow.values import CellError, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step

@@ -12,7 +12,7 @@ from pebbleflow.io.read.unreadable import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN
-from pebbleflow.runner.rows import RowSource
+from pebbleflow.runner.rows.batches import RowSource
 from pebbleflow.values import Ints
 
 # How the error of a row that was set aside begins.

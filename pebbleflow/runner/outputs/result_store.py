@@ -18,8 +18,8 @@ from pebbleflow.history.records import RunRecord
 from pebbleflow.io import ResultWriter, report_table
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.outputs.own_sheets import run_sheet
-from pebbleflow.runner.row_codec import packed, unpacked
-from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.storage.files import check_format, file_errors
 from pebbleflow.values import CellError, ColumnType, Field, Report, ReportCell, Table
 

@@ -14,8 +14,8 @@ from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.outputs.own_sheets import short_names
 from pebbleflow.runner.outputs.result_store import ResultSaver
-from pebbleflow.runner.rows import Rows, RowSource, split_origins
-from pebbleflow.runner.spill import Scratch, Spool
+from pebbleflow.runner.rows.batches import Rows, RowSource, split_origins
+from pebbleflow.runner.rows.spill import Scratch, Spool
 from pebbleflow.values import TEXT, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.workflow.planner.plan import Feed, Plan
 

@@ -27,8 +27,8 @@ from pebbleflow.runner.pipeline.partitions import SeenKeys
 from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, is_guarded, whole_inputs
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
-from pebbleflow.runner.rows import Batch, Rows
-from pebbleflow.runner.spill import Scratch, Spool
+from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.runner.rows.spill import Scratch, Spool
 from pebbleflow.values import Report, Scalar, Table
 from pebbleflow.values.calendar import serial_of
 from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step

@@ -13,7 +13,7 @@ from pebbleflow.history.records import FailureRecord
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Mode, Program
 from pebbleflow.runner.pipeline.lineage import followed_input
-from pebbleflow.runner.rows import Batch, RowSource, split_origins
+from pebbleflow.runner.rows.batches import Batch, RowSource, split_origins
 from pebbleflow.values import Ints, Table
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from pebbleflow.runner.rows import Batch, Rows, scrambled
+from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
 from pebbleflow.values import TEXT, Column, Ints, Table, arrow, segments
 from pebbleflow.values.compare import factorize, fold
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.spill import Scratch, Spool
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.spill import Scratch, Spool
 from pebbleflow.values import Field
 from pebbleflow.workflow.planner.plan import Feed
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pebbleflow.ir.program import Follows, Input, Program, Stops, Supplied
-from pebbleflow.runner.rows import Batch, origins_in
+from pebbleflow.runner.rows.batches import Batch, origins_in
 from pebbleflow.values import Ints, segments
 
 

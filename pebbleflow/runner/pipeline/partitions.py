@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
-from pebbleflow.runner.rows import Batch, Rows
-from pebbleflow.runner.spill import Scratch, SpilledRows, SpillFile, size_of
+from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.runner.rows.spill import Scratch, SpilledRows, SpillFile, size_of
 from pebbleflow.values import Column, Field, Floats, Ints, Table, segments
 from pebbleflow.values.compare import factorize
 

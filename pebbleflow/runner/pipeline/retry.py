@@ -19,8 +19,8 @@ from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler, i
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.stages import Stage
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
-from pebbleflow.runner.rows import Batch
-from pebbleflow.runner.spill import Scratch
+from pebbleflow.runner.rows.batches import Batch
+from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import Table
 from pebbleflow.workers import NotReady, WorkerExecutor
 from pebbleflow.workflow.planner.plan import Step

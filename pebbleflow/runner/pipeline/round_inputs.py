@@ -7,8 +7,8 @@ import numpy as np
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.pipeline.driver import Supplier
 from pebbleflow.runner.pipeline.groups import keys_of
-from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.spill import Scratch, SpilledRows, SpillFile, size_of
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.spill import Scratch, SpilledRows, SpillFile, size_of
 from pebbleflow.values import Column, Mask, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.workflow.planner.plan import Step

@@ -7,6 +7,7 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
+from pebbleflow.history.wording import counted
 from pebbleflow.limits import ROUNDS
 from pebbleflow.names import name_key
 from pebbleflow.runner.backends.scheduler import Scheduler
@@ -15,9 +16,8 @@ from pebbleflow.runner.outputs.results import Results
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, Supplier
 from pebbleflow.runner.pipeline.round_inputs import HeldRows, RoundInputs, has_columns
 from pebbleflow.runner.pipeline.statistics import RunStatistics
-from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.spill import Scratch
-from pebbleflow.runner.wording import counted
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import BOOLEAN, Report, ReportCell, Table
 from pebbleflow.values.addresses import place
 from pebbleflow.workflow.planner.plan import Feed, Plan

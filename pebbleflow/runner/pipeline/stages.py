@@ -15,8 +15,8 @@ from pebbleflow.runner.pipeline.groups import KeysSpanBatches, keys_are_common
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import Grouper
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
-from pebbleflow.runner.rows import Batch
-from pebbleflow.runner.spill import Scratch
+from pebbleflow.runner.rows.batches import Batch
+from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 # A batch of groups ends with the group that reaches this many rows, so that large groups spread over workers.

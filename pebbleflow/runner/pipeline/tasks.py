@@ -14,7 +14,7 @@ from pebbleflow.ir.program import Mode, Program
 from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
 from pebbleflow.runner.pipeline.groups import group_rows
 from pebbleflow.runner.pipeline.lineage import origins_of
-from pebbleflow.runner.rows import Batch, Rows, scrambled
+from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
 from pebbleflow.values import Report, Table, segments
 from pebbleflow.workflow.planner.plan import Feed
 

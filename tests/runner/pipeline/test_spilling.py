@@ -11,9 +11,9 @@ import pytest
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner import Progress
 from pebbleflow.runner.pipeline.partitions import Grouper
-from pebbleflow.runner.row_codec import packed, unpacked
-from pebbleflow.runner.rows import Rows
-from pebbleflow.runner.spill import Scratch
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.codec import packed, unpacked
+from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import CellError, Column, Field, Table
 from tests.helpers.shop import add_pebble, make_workflow, rows_of
 from tests.runner.pipeline.test_batching import orders, random_orders

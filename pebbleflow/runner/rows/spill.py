@@ -12,8 +12,8 @@ from typing import IO
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS
-from pebbleflow.runner.row_codec import packed, unpacked
-from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.storage.files import is_disk_full
 from pebbleflow.values import Field
 

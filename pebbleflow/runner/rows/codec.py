@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pebbleflow.runner.rows import Rows
+from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.values import TEXT, Column, Field, Floats, Ints, Table, arrow
 
 _GLANCE = 64
