@@ -59,7 +59,7 @@ class PastRun:
     def source_of(self, feed: Feed) -> int:
         return self._kept.steps[feed.step].sources[feed.output]
 
-    def keep_output(self, feed: Feed, rows: Rows) -> None:
+    def save_output(self, feed: Feed, rows: Rows) -> None:
         """It is kept already."""
 
     def gather(self, sieves: dict[str, Sieve]) -> dict[str, Rows]:
@@ -90,18 +90,18 @@ class PastRun:
 
     def _flow_into(self, catcher: "_Catcher") -> None:
         plan = Plan(self._record.workflow, tuple(self._earlier))
-        course: RestartHints | None = RestartHints()
-        while course:
+        hints: RestartHints | None = RestartHints()
+        while hints:
             catcher.caught.clear()
-            tally = RunStatistics(plan, self.sources, self._kept.keep_going)
+            statistics = RunStatistics(plan, self.sources, self._kept.keep_going)
             with ThreadedScheduler(None) as scheduler:
-                flow = Driver(plan, self, RunOptions(), self._record, course, tally, catcher)
+                driver = Driver(plan, self, RunOptions(), self._record, hints, statistics, catcher)
                 for step in self._replayed:
                     for output, (digest, headers) in self._kept.steps[step].outputs.items():
                         # Each reader puts its own fields on the columns.
                         fields = tuple(Field(header, ColumnType.TEXT) for header in headers)
-                        flow.replay(Feed(step, output), read_rows(self._content(digest), fields))
-                course = flow.run(scheduler)
+                        driver.replay(Feed(step, output), read_rows(self._content(digest), fields))
+                hints = driver.run(scheduler)
 
     def _workbook(self, step: StepRecord, library: Library) -> PebbleSource:
         if step.version is None:

@@ -22,7 +22,7 @@ from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, W
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints
 from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
-from pebbleflow.runner.pipeline.stages import is_guarded
+from pebbleflow.runner.pipeline.stages import has_own_stage
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.storage.files import write_failure
@@ -88,17 +88,17 @@ def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[
         for notice in cluster.differences():
             record.note(notice)
         # A scheduler may be there only for remote workers to connect to.
-        if not cluster.threads() and (any(step.remote for step in plan.steps) or cluster.offering()):
+        if not cluster.threads() and (any(step.remote for step in plan.steps) or cluster.remote_workers()):
             yield partial(ThreadedScheduler, None, cluster)
         else:
             yield partial(ClusterScheduler, cluster)
 
 
 def _new_record(plan: Plan, options: RunOptions) -> RunRecord:
-    places = {"--workers": options.workers, "--scheduler": options.scheduler, "client": options.client}
-    if len(given := [name for name, value in places.items() if value is not None]) > 1:
+    choices = {"--workers": options.workers, "--scheduler": options.scheduler, "client": options.client}
+    if len(chosen := [name for name, value in choices.items() if value is not None]) > 1:
         fix = "Give only one. A run on a cluster uses all its workers."
-        raise UsageError("Each says where to calculate.", place=" and ".join(given), fix=fix)
+        raise UsageError("Each says where to calculate.", place=" and ".join(chosen), fix=fix)
     remote = next((step.name for step in plan.steps if step.remote), None)
     if remote and options.scheduler is None and options.client is None:
         fix = "Give --scheduler ADDRESS, the one that its `pebbleflow worker` connects to."
@@ -113,23 +113,23 @@ def _new_record(plan: Plan, options: RunOptions) -> RunRecord:
         workflow=plan.name,
         started=now.astimezone().isoformat(),
         seed=secrets.randbelow(_SEEDS) if options.seed is None else options.seed,
-        as_of=_moment(now if options.as_of is None else options.as_of).isoformat(),
+        as_of=_parse_as_of(now if options.as_of is None else options.as_of).isoformat(),
         notices=list(plan.notices),
         started_by=options.started_by,
     )
 
 
-def _moment(as_of: date | str) -> datetime:
+def _parse_as_of(as_of: date | str) -> datetime:
     """Excel knows no time zones: the clock time is taken as it is given."""
     try:
-        moment = datetime.fromisoformat(str(as_of).strip()).replace(tzinfo=None)
+        parsed = datetime.fromisoformat(str(as_of).strip()).replace(tzinfo=None)
     except ValueError:
-        moment = None
-    if moment is None or moment < datetime(1904, 1, 1):
+        parsed = None
+    if parsed is None or parsed < datetime(1904, 1, 1):
         raise UsageError(
             f'"{as_of}" is no date from 1904 on.', place="--as-of", fix="Write it as 2026-03-31 or 2026-03-31T17:00."
         )
-    return moment
+    return parsed
 
 
 class _Run:
@@ -164,47 +164,47 @@ class _Run:
         return outcome
 
     def _writer(self) -> AbstractContextManager[Writer | None]:
-        if place := self._destination:
-            return ResultWriter(place.path, place.format)
+        if destination := self._destination:
+            return ResultWriter(destination.path, destination.format)
         return ResultSaver(self._options.save_to) if self._options.save_to else nullcontext()
 
     def _pass(
-        self, course: RestartHints, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
+        self, hints: RestartHints, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
     ) -> RestartHints | RunResult:
         plan, options, record, profiler = self._plan, self._options, self._record, self._profiler
         binding = profiler.timed("reading", self._binding)
-        tally = RunStatistics(plan, binding.sources, options.keep_going)
-        profiler.include(tally)
+        statistics = RunStatistics(plan, binding.sources, options.keep_going)
+        profiler.include(statistics)
         # Where steps may be left out, or must not run twice, the result's sheets and columns are settled last.
-        waiting = WaitingRows(scratch) if any(step.gate or is_guarded(step) for step in plan.steps) else None
+        waiting = WaitingRows(scratch) if any(step.gate or has_own_stage(step) for step in plan.steps) else None
         results = Results(
             plan, self._names, writer, hold=options.frames, held=options.held,
-            sources=binding.sources, source_rows=course.source_rows, source_files=binding.is_stacked, waiting=waiting,
+            sources=binding.sources, source_rows=hints.source_rows, source_files=binding.is_stacked, waiting=waiting,
         )  # fmt: skip
-        record.steps = list(tally.steps.values())
-        options.progress.begin(list(tally.steps))
+        record.steps = list(statistics.steps.values())
+        options.progress.begin(list(statistics.steps))
         with new_scheduler() as scheduler:
             record.workers = scheduler.workers
             kind = Rounds if plan.leader else Driver
-            flow = kind(plan, binding, options, record, course, tally, profiler.timed("writing", results))
-            if better := flow.run(scheduler):
-                return better
+            driver = kind(plan, binding, options, record, hints, statistics, profiler.timed("writing", results))
+            if restart := driver.run(scheduler):
+                return restart
         if record.rounds == 1:
             binding.commit(self._names)
-        record.failures = tally.failures(MOST_SHOWN)
-        for notice in binding.notices() + tally.warnings():
+        record.failures = statistics.failures(MOST_SHOWN)
+        for notice in binding.notices() + statistics.warnings():
             record.note(notice)
-        if fatal := tally.fatal_steps:
+        if fatal := statistics.fatal_steps:
             record.follow_ups = list(dict.fromkeys(s.policy.fallback for s in fatal if s.policy.on_error == "run"))
             raise RunFailed(record)
         with profiler.timing("writing"):
-            return self._finish(tally, results, writer)
+            return self._finish(statistics, results, writer)
 
-    def _finish(self, tally: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
+    def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
-        results.settle(tally.left_out, self._options.check_cancel)
-        sheets = results.finish(errors_sheet(tally.failures(), record.inputs))
-        record.results = results.records(tally.steps)
+        results.settle(statistics.left_out, self._options.check_cancel)
+        sheets = results.finish(errors_sheet(statistics.failures(), record.inputs))
+        record.results = results.records(statistics.steps)
         if isinstance(writer, ResultSaver):
             self._options.check_cancel()
             writer.commit()

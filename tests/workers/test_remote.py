@@ -34,7 +34,7 @@ def far(bare, tmp_path_factory):
     """The folder of a remote worker that stays up, and picks up each test's edit."""
     root = tmp_path_factory.mktemp("far")
     offer(bare, write(root, doubler()))
-    wait_until(lambda: Cluster(bare.client).offering("work"))
+    wait_until(lambda: Cluster(bare.client).remote_workers("work"))
     return root
 
 

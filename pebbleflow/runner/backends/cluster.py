@@ -23,7 +23,7 @@ _SECONDS_TO_CONNECT = 5
 _SECONDS_TO_ANSWER = 15
 _SECONDS_FOR_A_FIRST_WORKER = 3
 # With a function's name, the Dask resource of a `pebbleflow worker` that offers it.
-OFFER = "pebbleflow:"
+RESOURCE_PREFIX = "pebbleflow:"
 _NOISY_LOGGERS = ("distributed", "distributed.client", "distributed.worker", "tornado.application", "asyncio")
 _INSTALL = f"Install pebbleflow {__version__} on every worker, and restart them."
 
@@ -41,12 +41,14 @@ class Cluster:
 
     def threads(self) -> dict[str, int]:
         """Of each ordinary worker that is there now, by address."""
-        return {address: about["nthreads"] for address, about in self._workers().items() if not _offers(about)}
+        return {
+            address: about["nthreads"] for address, about in self._workers().items() if not _remote_functions(about)
+        }
 
-    def offering(self, function: str | None = None) -> list[str]:
+    def remote_workers(self, function: str | None = None) -> list[str]:
         """The address of each `pebbleflow worker` that offers this function, or any."""
-        offers = {address: _offers(about) for address, about in self._workers().items()}
-        return [address for address, names in offers.items() if (function in names if function else names)]
+        functions = {address: _remote_functions(about) for address, about in self._workers().items()}
+        return [address for address, names in functions.items() if (function in names if function else names)]
 
     def submit(self, *call: Any, **options: Any) -> Future:
         try:
@@ -111,8 +113,10 @@ class Cluster:
         return ClusterError(cause, place=self.address, fix=fix)
 
 
-def _offers(worker: dict[str, Any]) -> list[str]:
-    return [name.removeprefix(OFFER) for name in worker["resources"] or () if name.startswith(OFFER)]
+def _remote_functions(worker: dict[str, Any]) -> list[str]:
+    return [
+        name.removeprefix(RESOURCE_PREFIX) for name in worker["resources"] or () if name.startswith(RESOURCE_PREFIX)
+    ]
 
 
 def on_worker(function: Callable[..., Any]) -> Task:

@@ -42,7 +42,7 @@ class ClusterScheduler:
         # All the workers that were seen, and those of them that had gone when no other was left.
         self._known, self._replaced = set(self._threads), set[str]()
         # Beside a `pebbleflow worker`, Dask may not move a task, or that one would take its share.
-        self._is_strict = bool(cluster.offering())
+        self._is_strict = bool(cluster.remote_workers())
         self._lock, self._ended = threading.Lock(), threading.Event()
 
     @property
@@ -138,7 +138,7 @@ class ClusterScheduler:
 
     def _follow(self, threads: dict[str, int]) -> None:
         """A task that was meant for one worker, and found none at all, is not given to a new one. Send it again."""
-        becomes_strict = not self._is_strict and bool(self._cluster.offering())
+        becomes_strict = not self._is_strict and bool(self._cluster.remote_workers())
         with self._lock:
             is_stranded = self._is_strict and not threads.keys() >= self._threads.keys()
             self._is_strict |= becomes_strict

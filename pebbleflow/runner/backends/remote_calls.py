@@ -13,7 +13,7 @@ from uuid import uuid4
 import distributed
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.runner.backends.cluster import OFFER, Cluster, on_worker
+from pebbleflow.runner.backends.cluster import RESOURCE_PREFIX, Cluster, on_worker
 from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.runner.backends.remote_workers import Request, answer
 from pebbleflow.secrecy import scrub
@@ -30,7 +30,7 @@ class NoWorker(PebbleflowError):
 
 
 class RemoteCaller:
-    """The `call` of a WorkerMachine. Threads may share it.
+    """The `call` of a `WorkerExecutor`. Threads may share it.
 
     Each call is a task bound to one worker, so Dask never repeats it elsewhere: that is for the step's policy.
     """
@@ -66,14 +66,14 @@ class RemoteCaller:
 
     def absence(self) -> NoWorker | None:
         """Why no call can be made just now, if that is so."""
-        return None if self._cluster.offering(self._name) else self._no_worker()
+        return None if self._cluster.remote_workers(self._name) else self._no_worker()
 
     def _no_worker(self) -> NoWorker:
         fix = f"Start one with `pebbleflow worker MODULE --scheduler {self._cluster.address}`."
         return NoWorker(f'No worker offers "{self._name}".', fix=fix)
 
     def _take_worker(self) -> str:
-        if not (workers := self._cluster.offering(self._name)):
+        if not (workers := self._cluster.remote_workers(self._name)):
             raise self._no_worker()
         with self._lock:
             worker = min(workers, key=self._under_way.__getitem__)
@@ -104,9 +104,11 @@ class RemoteCaller:
         while True:
             with suppress(TimeoutError):
                 return task.exception(timeout=_SECONDS_BETWEEN_LOOKS)
-            if worker not in self._cluster.offering(self._name):
+            if worker not in self._cluster.remote_workers(self._name):
                 return None
 
     def _send(self, worker: str, *call: object) -> distributed.Future:
         key = f"pebbleflow-{self._name}-{uuid4().hex}"
-        return self._cluster.submit(operator.call, *call, key=key, workers=[worker], resources={OFFER + self._name: 1})
+        return self._cluster.submit(
+            operator.call, *call, key=key, workers=[worker], resources={RESOURCE_PREFIX + self._name: 1}
+        )

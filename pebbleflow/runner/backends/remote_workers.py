@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host, parse_address
 from distributed.utils import sync
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.runner.backends.cluster import OFFER, quiet, reason_of
+from pebbleflow.runner.backends.cluster import RESOURCE_PREFIX, quiet, reason_of
 from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.values import Table
 from pebbleflow.version import __version__
@@ -82,7 +82,7 @@ async def _serve(
             nthreads=1,
             memory_limit=0,
             local_directory=scratch,
-            resources={OFFER + name: _PLENTY for name in names},
+            resources={RESOURCE_PREFIX + name: _PLENTY for name in names},
         )
         worker.load_offered = load
         try:

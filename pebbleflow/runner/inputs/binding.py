@@ -48,7 +48,7 @@ class Binding:
                 self._number(Feed(step.name, output.name), own)
         for slot in self._slots:
             for supply in slot.supplies:
-                self._number(supply, RowSource(slot.name, supply.place))
+                self._number(supply, RowSource(slot.name, supply.location))
             self._number(slot, RowSource(slot.name, "the sample"))
 
     @property
@@ -64,27 +64,27 @@ class Binding:
     def source_of(self, feed: Feed) -> int:
         return self._numbers[feed]
 
-    def rows(self, step: Step, given: Input) -> Iterator[Rows]:
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         """The rows of an input that no step feeds, read as they are asked for."""
-        slot, count = self._slots[given.name], 0
+        slot, count = self._slots[input.name], 0
         if not slot.supplies:
-            layout, ids = step.program.sheets[given.sheet].table, np.arange(len(given.sample))
-            yield Rows(given.sample, origins_in(self._numbers[slot], ids + (layout.first_row if layout else 2)), ids)
-        unreadable = UnreadableRows(step.name, given, self._keep_going)
+            layout, ids = step.program.sheets[input.sheet].table, np.arange(len(input.sample))
+            yield Rows(input.sample, origins_in(self._numbers[slot], ids + (layout.first_row if layout else 2)), ids)
+        unreadable = UnreadableRows(step.name, input, self._keep_going)
         with unreadable.reported():
             for supply in slot.supplies:
                 number = self._numbers[supply]
                 source = self.sources[number]
-                with file_errors(supply.place, "read"):
-                    for chunk in supplied_chunks(slot, supply, given, partial(unreadable.add, source)):
+                with file_errors(supply.location, "read"):
+                    for chunk in supplied_chunks(slot, supply, input, partial(unreadable.add, source)):
                         ids = unreadable.marked(source, chunk, np.arange(count, count := count + len(chunk.table)))
                         rows = Rows(chunk.table, origins_in(number, chunk.source_rows), ids)
                         # Once the run is lost, the rest is read only to be counted.
                         yield rows.take(slice(0)) if unreadable.stop_the_run else rows
 
-    def fraction_read(self, given: Input) -> float:
+    def fraction_read(self, input: Input) -> float:
         """About how much of a supplied input has been read, taking its files to be of one size."""
-        supplies = self._slots[given.name].supplies
+        supplies = self._slots[input.name].supplies
         return sum(supply.sheet.fraction_read / len(supplies) for supply in supplies)
 
     def describe(self, record: RunRecord) -> None:
@@ -96,7 +96,7 @@ class Binding:
                 record.inputs.append(InputRecord(slot.name, "dataset", "", only, [one.id for one in datasets]))
                 continue
             record.inputs += [
-                InputRecord(slot.name, "upload" if supply.upload else "file", supply.place, digest(supply.path))
+                InputRecord(slot.name, "upload" if supply.upload else "file", supply.location, digest(supply.path))
                 if supply.path
                 else InputRecord(slot.name, "frame")
                 for supply in slot.supplies
@@ -134,10 +134,10 @@ class Binding:
     def _check_workers_have_rows(self, samples: list[Slot]) -> None:
         """A worker has no sample, and might act on an empty sheet as if it were the data."""
         for step in self._plan.steps:
-            for given in step.open_inputs if step.worker else ():
-                if self._slots[given.name] not in samples:
-                    cause = f'Nothing was supplied for "{given.name}", and the worker {step.name} has no sample rows.'
-                    raise PebbleflowError(cause, place=self._plan.name, fix=f'Add -i "{given.name}=FILE".')
+            for input in step.open_inputs if step.worker else ():
+                if self._slots[input.name] not in samples:
+                    cause = f'Nothing was supplied for "{input.name}", and the worker {step.name} has no sample rows.'
+                    raise PebbleflowError(cause, place=self._plan.name, fix=f'Add -i "{input.name}=FILE".')
 
     def _check_nothing_is_left_out(self, samples: list[Slot]) -> None:
         for slot in self._slots:

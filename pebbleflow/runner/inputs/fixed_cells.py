@@ -60,31 +60,31 @@ class _FixedCells:
         own = sheets_in(self._step.path, ReadOptions()) if self._step.path else []
         if not (original := next((one for one in own if one.name == self._plan.name), None)):
             return None
-        stored, given = self._cells(original), self._cells(sheet)
-        edited = [at for at in sorted(stored | given) if _shown(stored.get(at)) != _shown(given.get(at))]
-        edited = [at for at in edited if self._counts(at, stored, given)]
-        if edited and (self._is_taken or self._plan.role is not Role.WORKING) and not self._is_copy(stored, given):
+        stored, input = self._cells(original), self._cells(sheet)
+        edited = [at for at in sorted(stored | input) if _shown(stored.get(at)) != _shown(input.get(at))]
+        edited = [at for at in edited if self._counts(at, stored, input)]
+        if edited and (self._is_taken or self._plan.role is not Role.WORKING) and not self._is_copy(stored, input):
             return None
         if self._varying:
             # Rows that are put into the table, or taken out, move what stands beside it.
-            moved = {column for column in {at[1] for at in edited} if _down(stored, column) == _down(given, column)}
+            moved = {column for column in {at[1] for at in edited} if _down(stored, column) == _down(input, column)}
             edited = [at for at in edited if at[1] not in moved]
         if not edited:
             return None
         at = edited[0]
         taken = f'only with --set "{self._parameters[at]}=VALUE"' if at in self._parameters else "from no file"
         return at, (
-            f"It holds {_shown(given.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
+            f"It holds {_shown(input.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
             f"The pebble takes this cell {taken}, so the edit would be ignored."
         )
 
-    def _counts(self, at: Position, stored: _Cells, given: _Cells) -> bool:
+    def _counts(self, at: Position, stored: _Cells, input: _Cells) -> bool:
         row, column = at
         above = [block for block in self._blocks if block.left <= column <= block.right and block.top <= row]
         if block := next((block for block in above if row <= block.bottom), None):
-            old, new = stored.get(at), given.get(at)
+            old, new = stored.get(at), input.get(at)
             is_noise = isinstance(old, float) and isinstance(new, float) and isclose(old, new)
-            is_settled = self._stands_alone and all(stored.get(one) == given.get(one) for one in self._parameters)
+            is_settled = self._stands_alone and all(stored.get(one) == input.get(one) for one in self._parameters)
             return (is_settled or _is_typed(block)) and None not in (old, new) and not is_noise
         if at in stored:
             return self._is_fixed(at)
@@ -102,12 +102,12 @@ class _FixedCells:
             return not self._is_taken
         return self._is_all_read or any(r.top <= row <= r.bottom and r.left <= column <= r.right for r in self._read)
 
-    def _is_copy(self, stored: _Cells, given: _Cells) -> bool:
+    def _is_copy(self, stored: _Cells, input: _Cells) -> bool:
         """Plain data, or an earlier result, has the sheet's name without the labels and values around the table."""
         own_columns = self._varying.columns if self._varying else ()
         labels = (at for at, value in stored.items() if isinstance(value, str) and at[1] not in own_columns)
-        return any(given.get(at) == stored[at] for at in labels) and any(
-            at in given for at in stored if self._is_fixed(at)
+        return any(input.get(at) == stored[at] for at in labels) and any(
+            at in input for at in stored if self._is_fixed(at)
         )
 
     def _cells(self, sheet: DataSheet) -> _Cells:

@@ -35,7 +35,7 @@ class Supply:
     data: Data = None
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return self.dataset.place if self.dataset else str(self.upload or self.path or self.sheet.place)
 
 
@@ -73,11 +73,11 @@ class Slots:
         self._plan = plan
         self._by_key: dict[str, Slot] = {}
         for step in plan.steps:
-            for given in step.open_inputs:
-                slot = self._by_key.setdefault(name_key(given.name), Slot(given.name))
+            for input in step.open_inputs:
+                slot = self._by_key.setdefault(name_key(input.name), Slot(input.name))
                 known = {name_key(column.name) for column in slot.fields}
-                slot.fields += [column for column in given.sample.fields if name_key(column.name) not in known]
-                slot.is_required |= not given.is_lookup or given is step.program.driver
+                slot.fields += [column for column in input.sample.fields if name_key(column.name) not in known]
+                slot.is_required |= not input.is_lookup or input is step.program.driver
             for sheet in step.program.sheets:
                 if sheet.role is Role.PARAMETERS:
                     self._by_key.setdefault(name_key(sheet.name), Slot(sheet.name))
@@ -108,57 +108,59 @@ class Slots:
                 sheets = sheets_in(path, options, upload, Path(upload).stem)
             else:
                 sheets = [_sheet_in_memory(data, name, slot, options)]
-            place = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
-            matches = [(slot, _sheet_for(slot, sheets, place))] if slot else self._match(sheets, place)
+            location = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
+            matches = [(slot, _sheet_for(slot, sheets, location))] if slot else self._match(sheets, location)
             for matched, sheet in matches:
                 matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
             if slot is None:
                 used = [sheet for _, sheet in matches]
                 if path and path.suffix.lower() in WORKBOOK_SUFFIXES:
-                    self._check_no_edit_is_ignored(sheets, used, matches[0][0], place)
-                notices += [self._unused(sheet, place) for sheet in sheets if sheet not in used]
+                    self._check_no_edit_is_ignored(sheets, used, matches[0][0], location)
+                notices += [self._unused(sheet, location) for sheet in sheets if sheet not in used]
         for slot in self:
             check_given_once(slot)
         return notices
 
-    def _check_no_edit_is_ignored(self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, place: str) -> None:
+    def _check_no_edit_is_ignored(
+        self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, location: str
+    ) -> None:
         fix = (
             "To use the edit, run the edited workbook itself, or add it as a new version.\n  "
-            f'To use the stored values, name each input to take, as in -i "{slot.name}={place}".'
+            f'To use the stored values, name each input to take, as in -i "{slot.name}={location}".'
         )
         for sheet in sheets:
             check_fixed_cells(self._plan, sheet, sheet in used, fix)
 
-    def _match(self, sheets: list[DataSheet], place: str) -> list[tuple[Slot, DataSheet]]:
+    def _match(self, sheets: list[DataSheet], location: str) -> list[tuple[Slot, DataSheet]]:
         """By name, or else by headers."""
         if named := [(slot, sheet) for sheet in sheets if (slot := self.get(sheet.name))]:
             return named
         tables = [slot for slot in self if slot.fields]
         fits = [(slot, sheet) for sheet in sheets for slot in tables if sheet.has_columns(slot.fields)]
         if not fits:
-            raise self._no_match(sheets, place)
+            raise self._no_match(sheets, location)
         if len({slot for slot, _ in fits}) < len(fits):
             names = _listed([sheet.name for _, sheet in fits])
             raise PebbleflowError(
                 f"The sheets {names} have the columns of the same input.",
-                place=place,
+                place=location,
                 fix=f'Name the sheet to use after its input, such as "{fits[0][0].name}".',
             )
         if len({id(sheet) for _, sheet in fits}) < len(fits):
             raise PebbleflowError(
                 f"It has the columns of more than one input: {_listed([slot.name for slot, _ in fits])}.",
-                place=place,
-                fix=f'Say which it is, as in -i "{fits[0][0].name}={place}".',
+                place=location,
+                fix=f'Say which it is, as in -i "{fits[0][0].name}={location}".',
             )
         return fits
 
-    def _no_match(self, sheets: list[DataSheet], place: str) -> PebbleflowError:
+    def _no_match(self, sheets: list[DataSheet], location: str) -> PebbleflowError:
         calculated = "".join(self._calculated(sheet.name) for sheet in sheets)
         wanted = [_wants(slot, sheets) for slot in self if slot.fields]
         return PebbleflowError(
             f"It matches no input of {self._plan.name}, by name or by headers.{calculated}",
-            place=place,
-            fix="\n  ".join([*wanted, f'Say which input it is with -i "SHEET={place}".'])
+            place=location,
+            fix="\n  ".join([*wanted, f'Say which input it is with -i "SHEET={location}".'])
             if wanted
             else "Leave it out.",
         )
@@ -169,21 +171,21 @@ class Slots:
         ]
         return f' "{name}" is calculated by the step {fed[0][0].step}.' if fed else ""
 
-    def _unused(self, sheet: DataSheet, place: str) -> str:
+    def _unused(self, sheet: DataSheet, location: str) -> str:
         near = nearest(sheet.name, [slot.name for slot in self if not slot.supplies])
         hint = f' Is it meant to be "{near}"?' if near else ""
-        return f'{place}: the sheet "{sheet.name}" is no input, and is not used.{hint}'
+        return f'{location}: the sheet "{sheet.name}" is no input, and is not used.{hint}'
 
 
 def _pairs(inputs: Inputs) -> list[tuple[str | None, Data]]:
     if isinstance(inputs, Mapping):
-        return [(name, data) for name, given in inputs.items() for data in _several(given) or [[]]]
+        return [(name, data) for name, value in inputs.items() for data in _several(value) or [[]]]
     return [item if isinstance(item, tuple) else (None, item) for item in _several(inputs)]
 
 
-def _several(given: Data) -> list[Data]:
+def _several(data: Data) -> list[Data]:
     """The files, DataFrames or lists of dicts that are to be stacked."""
-    items = list(given) if isinstance(given, list | tuple) else [given]
+    items = list(data) if isinstance(data, list | tuple) else [data]
     return [items] if any(isinstance(item, Mapping) for item in items) else items
 
 
@@ -201,7 +203,7 @@ def _sheet_in_memory(data: Data, name: str | None, slot: Slot | None, options: R
     return sheet_of_frame(data, name or "DataFrame", options)
 
 
-def _sheet_for(slot: Slot, sheets: list[DataSheet], place: str, fix: str = "") -> DataSheet:
+def _sheet_for(slot: Slot, sheets: list[DataSheet], location: str, fix: str = "") -> DataSheet:
     """The sheet of a file that was given for this input."""
     found = [sheet for sheet in sheets if name_key(sheet.name) == name_key(slot.name)] or sheets
     if len(found) > 1 and slot.fields:
@@ -209,7 +211,7 @@ def _sheet_for(slot: Slot, sheets: list[DataSheet], place: str, fix: str = "") -
     if len(found) != 1:
         raise PebbleflowError(
             f'It is not clear which sheet is "{slot.name}": there are {_listed([sheet.name for sheet in sheets])}.',
-            place=place,
+            place=location,
             fix=fix or f'Name the sheet "{slot.name}".',
         )
     return found[0]

@@ -24,9 +24,9 @@ def bind_parameters(
         for parameter in _labelled(label, parameters, plan.name):
             values[parameter] = _typed(value, parameter, options)
     for step in plan.steps:
-        for given in step.open_inputs:
-            own = [p for p in step.program.parameters if p.sheet == given.sheet and p not in values]
-            values |= _from_beside_table(own, step.program, slots[given.name])
+        for input in step.open_inputs:
+            own = [p for p in step.program.parameters if p.sheet == input.sheet and p not in values]
+            values |= _from_beside_table(own, step.program, slots[input.name])
     return {
         step.name: {parameter: values[parameter] for parameter in step.program.parameters if parameter in values}
         for step in plan.steps

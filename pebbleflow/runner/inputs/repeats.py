@@ -19,7 +19,7 @@ def check_given_once(slot: Slot) -> None:
     digest = cache(sha256_of)
     by_size: dict[object, list[Supply]] = defaultdict(list)
     for supply in slot.supplies if len(slot.supplies) > 1 else ():
-        with file_errors(supply.place, "read"):
+        with file_errors(supply.location, "read"):
             alike = by_size[_size(supply)]
             for earlier in alike:
                 if supply.path and earlier.path:
@@ -53,9 +53,11 @@ def _has_equal_rows(first: Supply, second: Supply) -> bool:
 
 
 def _repeated(slot: Slot, earlier: Supply, supply: Supply) -> PebbleflowError:
-    twin = "It is" if earlier.place == supply.place else f"It has the same bytes as {earlier.place}. That data is"
+    twin = (
+        "It is" if earlier.location == supply.location else f"It has the same bytes as {earlier.location}. That data is"
+    )
     cause = f'{twin} given twice for "{slot.name}", so its rows would count twice.'
     if supply.dataset:
         fix = f"Remove one, as with `pebbleflow data remove {supply.dataset.id}`."
-        return PebbleflowError(cause, place=supply.place, fix=fix)
-    return UsageError(cause, place=supply.place, fix="Give it once.")
+        return PebbleflowError(cause, place=supply.location, fix=fix)
+    return UsageError(cause, place=supply.location, fix="Give it once.")

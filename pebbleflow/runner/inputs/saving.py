@@ -1,4 +1,4 @@
-"""Keeps a run's inputs as they are read. Trouble with that never fails the run."""
+"""Saves a run's inputs as they are read. Trouble with that never fails the run."""
 
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import ExitStack, suppress
@@ -34,62 +34,62 @@ def _packed_sample(rows: Rows) -> pa.Buffer:
 
 
 class SavingBinding(Binding):
-    """A binding that also writes down the rows that it gives. It does so only inside a `with`."""
+    """A binding that also saves the rows that it gives. It does so only inside a `with`."""
 
     def __init__(self, plan: Plan, options: RunOptions, root: Path | None, record: RunRecord) -> None:
         super().__init__(plan, options, root)
         self._shelf = Shelf(root) if root else None
         self._record, self._keep_going = record, options.keep_going
-        self._tidying = ExitStack()
-        self._drafts = self._tidying.enter_context(TempFiles(self._shelf)) if self._shelf else None
-        # By step and input, the drafts that were read to their end; under "", a step's workbook.
+        self._cleanup = ExitStack()
+        self._temp_files = self._cleanup.enter_context(TempFiles(self._shelf)) if self._shelf else None
+        # By step and input, the files that were read to their end; under "", a step's workbook.
         self._complete: dict[tuple[str, str], TempFile] = {}
-        # The draft and the headers of each table that a worker passes on.
+        # The file and the headers of each table that a worker passes on.
         self._outputs: dict[Feed, tuple[TempFile, list[str]]] = {}
 
     def __enter__(self) -> None:
         for step in self._plan.steps:
-            if self._drafts and step.kind == "pebble" and step.version is None and step.path:
-                draft = self._complete[step.name, ""] = self._drafts.new()
-                self._append(draft, step.path.read_bytes)
+            if self._temp_files and step.kind == "pebble" and step.version is None and step.path:
+                file = self._complete[step.name, ""] = self._temp_files.new()
+                self._append(file, step.path.read_bytes)
 
     def __exit__(self, *exception: object) -> None:
         with suppress(OSError):
-            self._tidying.close()
+            self._cleanup.close()
 
-    def rows(self, step: Step, given: Input) -> Iterator[Rows]:
-        rows = self._written_down(super().rows(step, given), step, given)
-        self._tidying.callback(rows.close)
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]:
+        rows = self._saved_as_read(super().rows(step, input), step, input)
+        self._cleanup.callback(rows.close)
         return rows
 
-    def keep_output(self, feed: Feed, rows: Rows) -> None:
-        """Keep a step's rows, if they cannot be calculated again."""
-        if self._drafts and self._plan.step(feed.step).kind == "worker":
+    def save_output(self, feed: Feed, rows: Rows) -> None:
+        """Save a step's rows, if they cannot be calculated again."""
+        if self._temp_files and self._plan.step(feed.step).kind == "worker":
             if feed not in self._outputs:
-                self._outputs[feed] = self._drafts.new(), list(rows.table.names)
+                self._outputs[feed] = self._temp_files.new(), list(rows.table.names)
             if rows:
                 self._append(self._outputs[feed][0], partial(packed, rows))
 
     def commit(self, results: Collection[Feed]) -> None:
-        """Put what was kept on the shelf, once all has been read. `results` are the sheets of the result."""
+        """Store the saved inputs, once all has been read. `results` are the sheets of the result."""
         if not (shelf := self._shelf):
             return
         try:
-            hashes = {key: draft.digest for key, draft in self._complete.items()}
-            steps = {step.name: self._kept_step(step, hashes, results) for step in self._plan.steps}
-            for feed, (draft, headers) in self._outputs.items():
-                steps[feed.step].outputs[feed.output] = draft.digest, headers
-            sources = [(source.sheet, source.place, source.is_supplied) for source in self.sources]
+            hashes = {key: file.digest for key, file in self._complete.items()}
+            steps = {step.name: self._saved_step(step, hashes, results) for step in self._plan.steps}
+            for feed, (file, headers) in self._outputs.items():
+                steps[feed.step].outputs[feed.output] = file.digest, headers
+            sources = [(source.sheet, source.location, source.is_supplied) for source in self.sources]
             with shelf.locked():
                 shelf.contents.mkdir(parents=True, exist_ok=True)
-                for draft in [*self._complete.values(), *(draft for draft, _ in self._outputs.values())]:
-                    draft.put_on(shelf)
+                for file in [*self._complete.values(), *(file for file, _ in self._outputs.values())]:
+                    file.put_on(shelf)
                 shelf.save(self._record.id, SavedInputs(self._keep_going, sources, steps))
             self._record.kept = True
         except (OSError, PebbleflowError) as error:
             self._give_up(error)
 
-    def _kept_step(self, step: Step, hashes: dict[tuple[str, str], str], results: Collection[Feed]) -> SavedStep:
+    def _saved_step(self, step: Step, hashes: dict[tuple[str, str], str], results: Collection[Feed]) -> SavedStep:
         outputs = [Feed(step.name, output.name) for output in step.program.outputs]
         consumed = {feed for other in self._plan.steps for feeds in other.feeds.values() for feed in feeds}
         return SavedStep(
@@ -104,21 +104,21 @@ class SavingBinding(Binding):
             workbook=hashes.get((step.name, ""), ""),
         )
 
-    def _written_down(self, parts: Iterator[Rows], step: Step, given: Input) -> Generator[Rows, None, None]:
-        if not self._drafts:
+    def _saved_as_read(self, parts: Iterator[Rows], step: Step, input: Input) -> Generator[Rows, None, None]:
+        if not self._temp_files:
             yield from parts
             return
-        draft = self._drafts.new()
+        file = self._temp_files.new()
         for rows in parts:
             if rows:
-                self._append(draft, partial(_packed_sample if rows.table is given.sample else packed, rows))
+                self._append(file, partial(_packed_sample if rows.table is input.sample else packed, rows))
             yield rows
-        self._complete[step.name, given.name] = draft
+        self._complete[step.name, input.name] = file
 
-    def _append(self, draft: TempFile, content: Callable[[], bytes | pa.Buffer]) -> None:
+    def _append(self, file: TempFile, content: Callable[[], bytes | pa.Buffer]) -> None:
         try:
             if self._shelf:
-                draft.append(memoryview(content()))
+                file.append(memoryview(content()))
         except OSError as error:
             self._give_up(error)
 

@@ -16,17 +16,17 @@ from pebbleflow.values import Column, Table
 _Item = TypeVar("_Item")
 
 
-def supplied_chunks(slot: Slot, supply: Supply, given: Input, on_unreadable: OnUnreadable) -> Iterator[TypedRows]:
-    sample = given.sample
+def supplied_chunks(slot: Slot, supply: Supply, input: Input, on_unreadable: OnUnreadable) -> Iterator[TypedRows]:
+    sample = input.sample
     at = sample.position(slot.naming.name) if slot.naming else None
     if at is None or _has_own_names(slot, supply):
-        yield from supply.sheet.chunks(sample.fields, given.further_headers, sample, on_unreadable)
+        yield from supply.sheet.chunks(sample.fields, input.further_headers, sample, on_unreadable)
         return
     own = Table(_without(sample.fields, at), _without(sample.columns, at))
     name = Column.of(_name_of(slot, supply))
     # A table that wants the name alone still needs some column to count its rows by.
     read = own if own.fields else Table.empty(slot.fields)
-    further_headers = [_without(row, at) for row in given.further_headers if own.fields]
+    further_headers = [_without(row, at) for row in input.further_headers if own.fields]
     for chunk in supply.sheet.chunks(read.fields, further_headers, read, on_unreadable):
         columns, names = chunk.table.columns[: len(own.fields)], name.take(np.zeros(len(chunk.table), np.int64))
         yield TypedRows(Table(sample.fields, (*columns[:at], names, *columns[at:])), chunk.source_rows)
@@ -39,7 +39,7 @@ def _has_own_names(slot: Slot, supply: Supply) -> bool:
     if has_column and supply.dataset:
         raise PebbleflowError(
             f'It has a column "{slot.naming.name}" of its own, which is also the one that is to name the dataset.',
-            place=supply.place,
+            place=supply.location,
             fix=f'Give "{slot.name}" another `column` under [inputs].',
         )
     return has_column

@@ -18,18 +18,18 @@ from pebbleflow.workflow.planner.plan import Plan
 
 def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mapping[Parameter, Scalar]]) -> None:
     for step in plan.steps:
-        for given in step.program.inputs:
-            spare = _SpareColumns(step.program, given, parameters.get(step.name, {}))
-            for feed in step.feeds.get(given.name, ()):
+        for input in step.program.inputs:
+            spare = _SpareColumns(step.program, input, parameters.get(step.name, {}))
+            for feed in step.feeds.get(input.name, ()):
                 spare.check_fields(plan.step(feed.step).output(feed.output).fields, f'{feed.step}, "{feed.output}"')
-            for supply in slots[given.name].supplies if given in step.open_inputs else ():
-                with file_errors(supply.place, "read"):
-                    spare.check_sheet(supply.sheet, slots[given.name].fields)
+            for supply in slots[input.name].supplies if input in step.open_inputs else ():
+                with file_errors(supply.location, "read"):
+                    spare.check_sheet(supply.sheet, slots[input.name].fields)
 
 
 class _SpareColumns:
-    def __init__(self, program: Program, given: Input, parameters: Mapping[Parameter, Scalar]) -> None:
-        self._program, self._given, self._parameters = program, given, parameters
+    def __init__(self, program: Program, input: Input, parameters: Mapping[Parameter, Scalar]) -> None:
+        self._program, self._input, self._parameters = program, input, parameters
 
     def check_sheet(self, sheet: DataSheet, needed: Sequence[Field]) -> None:
         source, row, names = likeliest_header(sheet.sources, needed)
@@ -45,22 +45,22 @@ class _SpareColumns:
                 if _has_numbers(cells) if span.only_numbers else not empty_cells(cells).all():
                     raise self._refusal(sheet.place, names[position], span)
 
-    def check_fields(self, fields: Sequence[Field], place: str) -> None:
+    def check_fields(self, fields: Sequence[Field], location: str) -> None:
         """For the result of an earlier step, whose values are not known yet."""
         for position, spans in self._covered([field.name for field in fields]):
             is_text = fields[position].type in (ColumnType.TEXT, ColumnType.BOOLEAN)
             if span := next((span for span in spans if span.reads_header or not (span.only_numbers and is_text)), None):
-                raise self._refusal(place, fields[position].name, span)
+                raise self._refusal(location, fields[position].name, span)
 
     def _covered(self, names: Sequence[str]) -> Iterator[tuple[int, list[ColumnSpan]]]:
         """The position of each spare column that some formula would cover, with the spans that do."""
-        table, keys = self._program.sheets[self._given.sheet].table, [header_key(name) for name in names]
+        table, keys = self._program.sheets[self._input.sheet].table, [header_key(name) for name in names]
         known = {header_key(field.name) for field in table.fields} if table else set(keys)
         if not (spare := [position for position, key in enumerate(keys) if key and key not in known]):
             return
-        columns = dict(zip(map(header_key, self._given.sample.names), self._given.columns, strict=True))
+        columns = dict(zip(map(header_key, self._input.sample.names), self._input.columns, strict=True))
         own = {position: columns[key] for position, key in enumerate(keys) if key in columns}
-        all_spans, last = ColumnSpans(self._program, self._given, self._parameters), max(own, default=-1)
+        all_spans, last = ColumnSpans(self._program, self._input, self._parameters), max(own, default=-1)
         for position in spare:
             # One that stands among the sample's columns would push the last of them into the first free column.
             spans = all_spans.after_the_sample(sum(last < other < position for other in spare))
@@ -70,11 +70,11 @@ class _SpareColumns:
             if spans := [s for s in spans if s.sought is None or keys[position] in map(header_key, s.sought)]:
                 yield position, spans
 
-    def _refusal(self, place: str, name: str, span: ColumnSpan) -> PebbleflowError:
+    def _refusal(self, location: str, name: str, span: ColumnSpan) -> PebbleflowError:
         return PebbleflowError(
             f'In Excel, the formula in {span.place} of {self._program.name} would read the column "{name.strip()}", '
-            f'which the sample on "{self._given.name}" does not have.',
-            place=place,
+            f'which the sample on "{self._input.name}" does not have.',
+            place=location,
             fix="To take the column in, add it to the sample. "
             "To leave it out, remove it from the data, or have the formula name only the columns that it needs.",
         )

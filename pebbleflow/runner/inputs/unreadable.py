@@ -25,9 +25,9 @@ class UnreadableRows:
     A row is set aside only where it is certain which execution it belongs to, so that no other result changes.
     """
 
-    def __init__(self, step: str, given: Input, keep_going: bool) -> None:
-        self._step, self._given, self._keep_going = step, given, keep_going
-        self._keys = set(map(name_key, given.keys)) if given.mode is Mode.GROUP else set()
+    def __init__(self, step: str, input: Input, keep_going: bool) -> None:
+        self._step, self._input, self._keep_going = step, input, keep_going
+        self._keys = set(map(name_key, input.keys)) if input.mode is Mode.GROUP else set()
         # Of the rows that stop the run: how many, the first few values, and why they cannot be set aside.
         self._count, self._shown, self._obstacle = 0, list[UnreadableValue](), ""
         self._last_row: tuple[RowSource, int] | None = None
@@ -51,7 +51,7 @@ class UnreadableRows:
 
     def marked(self, source: RowSource, chunk: TypedRows, ids: Ints) -> Ints:
         """The chunk's ids, negative for the rows that are to be set aside."""
-        if not source.unreadable or self._given.mode is Mode.ALL:
+        if not source.unreadable or self._input.mode is Mode.ALL:
             return ids
         return np.where([(self._step, row) in source.unreadable for row in chunk.source_rows.tolist()], ~ids, ids)
 
@@ -68,8 +68,8 @@ class UnreadableRows:
             raise self._error("")
 
     def _obstacle_to_setting_aside(self, field_name: str) -> str:
-        if self._given.mode is Mode.ALL:
-            return f'{self._step} uses all rows of "{self._given.name}" together, so other results would change'
+        if self._input.mode is Mode.ALL:
+            return f'{self._step} uses all rows of "{self._input.name}" together, so other results would change'
         if name_key(field_name) in self._keys:
             return f'"{field_name}" is the key of {self._step}, so it is not known which group would lack the row'
         return ""
@@ -79,7 +79,7 @@ class UnreadableRows:
         lines = [first.cause, *(f"{value.place}: {value.cause}" for value in others)]
         if self._count > 1:
             shown = f" These are the first {MOST_SHOWN}." if self._count > MOST_SHOWN else ""
-            lines.append(f'{at_least}{self._count:,} rows of "{self._given.name}" cannot be read.{shown}')
+            lines.append(f'{at_least}{self._count:,} rows of "{self._input.name}" cannot be read.{shown}')
         fixes = list(dict.fromkeys(value.fix for value in self._shown))
         if not self._obstacle:
             fixes.append("Or pass --keep-going to set such rows aside.")

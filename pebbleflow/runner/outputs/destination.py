@@ -27,7 +27,7 @@ class Destination:
         """Refuse if the result would replace one of the inputs, which may be part of an earlier result."""
         in_folder = [self.path / name for name in result_files(self.path)] if self.format != "xlsx" else []
         for path in filter(os.path.exists, [self.path, *in_folder]):
-            if any(path.samefile(given) for given in inputs):
+            if any(path.samefile(input) for input in inputs):
                 raise _would_replace(path, "an input of this run")
 
 

@@ -27,20 +27,20 @@ _RUN_WIDTHS = {1: 32.0, 2: 30.0, 3: 14.0, 4: 12.0, 5: 12.0, 6: 12.0, 7: 12.0, 8:
 _Line = Sequence[str | int | None]
 
 
-def short_names(places: Iterable[str]) -> dict[str, str]:
+def short_names(locations: Iterable[str]) -> dict[str, str]:
     """For each absolute path, the file's name, with as many of its folders as tell it from the others."""
-    paths, names = {place: Path(place).parts for place in places}, dict[str, str]()
+    paths, names = {location: Path(location).parts for location in locations}, dict[str, str]()
     for length in range(1, max(map(len, paths.values()), default=0)):
         uses = Counter(parts[-length:] for parts in paths.values())
-        for place, parts in paths.items():
-            if os.path.isabs(place) and (uses[parts[-length:]] == 1 or length == len(parts) - 1):
-                names.setdefault(place, "/".join(parts[-length:]))
+        for location, parts in paths.items():
+            if os.path.isabs(location) and (uses[parts[-length:]] == 1 or length == len(parts) - 1):
+                names.setdefault(location, "/".join(parts[-length:]))
     return names
 
 
 def _shortener(inputs: Sequence[InputRecord]) -> Callable[[str], str]:
     """The inputs' paths are known, and any other is told by its look."""
-    names = short_names(given.path for given in inputs)
+    names = short_names(input.path for input in inputs)
     known = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
 
     @cache
@@ -106,12 +106,12 @@ def _sections(record: RunRecord) -> list[tuple[_Line, list[_Line]]]:
             ("Result", "Step", "Rows", "Status"),
             [(r.sheet, r.step, r.rows, "partial" if r.partial else "complete") for r in record.results],
         ),
-        (("Input", "From"), [(given.sheet, short(given.description)) for given in record.inputs]),
+        (("Input", "From"), [(input.sheet, short(input.description)) for input in record.inputs]),
         (("Parameter", "Value"), list(record.parameters.items())),
         (
             ("File", "SHA-256"),
             [
-                *dict.fromkeys((given.name, given.sha256) for given in record.inputs if given.sha256),
+                *dict.fromkeys((input.name, input.sha256) for input in record.inputs if input.sha256),
                 *((step.label, step.sha256) for step in record.steps if step.sha256),
             ],
         ),

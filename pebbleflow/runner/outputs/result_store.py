@@ -26,7 +26,7 @@ from pebbleflow.values import CellError, ColumnType, Field, Report, ReportCell, 
 FORMAT = 1
 _PART_ROWS = 1 << 16
 _LENGTH_BYTES = 8
-_PLACE = "The saved result"
+_LOCATION = "The saved result"
 
 
 class ResultSaver:
@@ -35,14 +35,14 @@ class ResultSaver:
     def __init__(self, path: Path) -> None:
         self._path, self._is_whole = path, False
         self._index: dict[str, Any] = {"format": FORMAT, "sheets": {}}
-        with file_errors(_PLACE, "written"):
+        with file_errors(_LOCATION, "written"):
             self._file = path.open("wb")
 
     def __enter__(self) -> ResultSaver:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with file_errors(_PLACE, "written"):
+        with file_errors(_LOCATION, "written"):
             try:
                 self._file.close()
             finally:
@@ -52,7 +52,7 @@ class ResultSaver:
     def append(self, sheet_name: str, table: Table) -> None:
         fields = [(field.name, field.type, field.number_format) for field in table.fields]
         sheet = self._index["sheets"].setdefault(sheet_name, {"fields": fields, "parts": []})
-        with file_errors(_PLACE, "written"):
+        with file_errors(_LOCATION, "written"):
             for start in range(0, len(table), _PART_ROWS):
                 part = table.take(slice(start, start + _PART_ROWS)) if len(table) > _PART_ROWS else table
                 sheet["parts"].append((self._file.tell(), len(part)))
@@ -64,7 +64,7 @@ class ResultSaver:
 
     def commit(self) -> None:
         index = json.dumps(self._index).encode()
-        with file_errors(_PLACE, "written"):
+        with file_errors(_LOCATION, "written"):
             self._file.write(index + len(index).to_bytes(_LENGTH_BYTES, "little"))
             self._file.flush()
         self._is_whole = True
@@ -82,8 +82,8 @@ class SavedResult:
                 file.seek(end - length)
                 index = json.loads(file.read(length))
         except (OSError, ValueError, OverflowError):
-            raise PebbleflowError("It is missing or damaged.", place=_PLACE, fix="Run it again.") from None
-        check_format(index["format"], FORMAT, _PLACE)
+            raise PebbleflowError("It is missing or damaged.", place=_LOCATION, fix="Run it again.") from None
+        check_format(index["format"], FORMAT, _LOCATION)
         self._sheets: dict[str, dict[str, Any]] = index["sheets"]
 
     @property
@@ -132,7 +132,7 @@ class SavedResult:
 
     def _parts(self, name: str, start: int, stop: int) -> Iterator[Table]:
         fields, first = self.fields(name), 0
-        with file_errors(_PLACE, "read"), pa.OSFile(str(self._path)) as file:
+        with file_errors(_LOCATION, "read"), pa.OSFile(str(self._path)) as file:
             for position, rows in self._sheets[name]["parts"]:
                 if first < stop and first + rows > start:
                     file.seek(position)

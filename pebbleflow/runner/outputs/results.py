@@ -31,8 +31,8 @@ def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed,
     """The name of each sheet of the result. Two of one name are told apart by their steps."""
     feeds = plan.results(all_sheets)
     # Alternatives share a name, since no run has more than one of them.
-    firsts = {feed: min(kept, key=feeds.index) for group in plan.alternatives
-              if (kept := [feed for feed in group if feed in feeds]) for feed in kept}  # fmt: skip
+    firsts = {feed: min(present, key=feeds.index) for group in plan.alternatives
+              if (present := [feed for feed in group if feed in feeds]) for feed in present}  # fmt: skip
     uses = Counter(name_key(feed.output) for feed in feeds if firsts.get(feed, feed) == feed)
     names: dict[Feed, str] = {}
     for feed in feeds:
@@ -84,7 +84,7 @@ class Results:
         self._outputs = {feed: plan.step(feed.step).output(feed.output) for feed in names}
         self._writer, self._hold, self._wanted = writer, hold, set(held)
         self._sources, self._source_rows, self._source_files = sources, source_rows, source_files
-        self._short_names = short_names(source.place for source in sources)
+        self._short_names = short_names(source.location for source in sources)
         self._has_begun = False
         self._round: int | None = None
         self._counts: Counter[Feed] = Counter()
@@ -201,8 +201,10 @@ class Results:
         sources, numbers = split_origins(rows.origins)
         extra = {("Source row", ColumnType.NUMBER): Column(numbers)}
         if self._source_files:
-            places = arrow.strings([self._short_names.get(source.place, source.place) for source in self._sources])
-            extra["Source file", ColumnType.TEXT] = Column(sources, TEXT, places)
+            locations = arrow.strings(
+                [self._short_names.get(source.location, source.location) for source in self._sources]
+            )
+            extra["Source file", ColumnType.TEXT] = Column(sources, TEXT, locations)
         is_supplied = np.array([source.is_supplied for source in self._sources])[sources]
         fields = [Field(free_name(name, rows.table.names), kind) for name, kind in extra]
         columns = [Column.where(is_supplied, column, Column.blanks(len(rows))) for column in extra.values()]

@@ -24,7 +24,7 @@ from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.pipeline.groups import KeysSpanBatches
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import SeenKeys
-from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, is_guarded, whole_inputs
+from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, has_own_stage, whole_inputs
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
@@ -50,18 +50,18 @@ class RestartHints:
 
 
 class Supplier(Protocol):
-    """Gives a flow its inputs: the user's, or those that a past run kept."""
+    """Gives a driver its inputs: the user's, or those that a past run saved."""
 
     parameters: dict[str, dict[Parameter, Scalar]]
 
-    def rows(self, step: Step, given: Input) -> Iterator[Rows]: ...
-    def fraction_read(self, given: Input) -> float: ...
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]: ...
+    def fraction_read(self, input: Input) -> float: ...
     def source_of(self, feed: Feed) -> int: ...
-    def keep_output(self, feed: Feed, rows: Rows) -> None: ...
+    def save_output(self, feed: Feed, rows: Rows) -> None: ...
 
 
 class Receiver(Protocol):
-    """Takes the sheets in `names` from a flow, as `Results` does."""
+    """Takes the sheets in `names` from a driver, as `Results` does."""
 
     names: dict[Feed, str]
 
@@ -81,18 +81,18 @@ class Driver:
     """One pass over the data."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: RestartHints,
-        tally: RunStatistics, results: Receiver,
+        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, hints: RestartHints,
+        statistics: RunStatistics, results: Receiver,
     ) -> None:  # fmt: skip
         self._plan, self._binding, self._options, self._record = plan, binding, options, record
-        self._course, self._tally, self._results = course, tally, results
-        self._inlets: dict[tuple[str, str], InputBuffer] = {}
+        self._hints, self._statistics, self._results = hints, statistics, results
+        self._buffers: dict[tuple[str, str], InputBuffer] = {}
         self._scratch = Scratch(options.spill_bytes)
         self._keys: dict[str, SeenKeys] = {}
-        self._guarded: dict[str, RetryingStage] = {}
+        self._retrying: dict[str, RetryingStage] = {}
         # The rows of steps that the run may yet go on without.
         self._provisional: dict[Feed, Spool] = defaultdict(partial(Spool, self._scratch))
-        self._stages = [self._stage(steps) for steps in cut_into_stages(plan, course.apart)]
+        self._stages = [self._stage(steps) for steps in cut_into_stages(plan, hints.apart)]
 
     def replay(self, feed: Feed, parts: Iterable[Rows]) -> None:
         """Before `run`, give the rows of a feed whose step is not in the plan."""
@@ -100,10 +100,10 @@ class Driver:
             self._pass_on(feed, rows)
 
     def run(self, scheduler: Scheduler) -> RestartHints | None:
-        """Run to the end; or stop, and give the course on which to start again."""
+        """Run to the end; or stop, and give the hints with which to start again."""
         outside = {feed.step for step in self._plan.steps for feeds in step.feeds.values() for feed in feeds}
         try:
-            for name in outside - self._tally.steps.keys():
+            for name in outside - self._statistics.steps.keys():
                 self._end_feeds(name)
             while self._stages:
                 self._options.check_cancel()
@@ -113,70 +113,70 @@ class Driver:
                 if not self._end_stages():
                     self._collect()
         except KeysSpanBatches as spanning:
-            return replace(self._course, apart=self._course.apart | {spanning.step})
+            return replace(self._hints, apart=self._hints.apart | {spanning.step})
         except _TooLateForSourceRows:
-            return replace(self._course, source_rows=True)
+            return replace(self._hints, source_rows=True)
         finally:
-            for stage in self._guarded.values():
+            for stage in self._retrying.values():
                 stage.close()
             self._scratch.close()
         return None
 
     def _halt_if_failed(self) -> None:
         """A run that has failed goes on to count its failures, but calls no more workers."""
-        for stage in self._guarded.values():
+        for stage in self._retrying.values():
             (step,) = stage.steps
-            if step.worker and any(other is not step for other in self._tally.fatal_steps):
+            if step.worker and any(other is not step for other in self._statistics.fatal_steps):
                 stage.halt()
 
     def _stage(self, steps: list[Step]) -> Stage:
         for step in steps:
-            for given in step.program.inputs if step is steps[0] else whole_inputs(step):
-                feeds = step.feeds.get(given.name, ())
-                supply = None if feeds else self._supply(step, given)
-                fraction_read = partial(self._binding.fraction_read, given)
-                scratch = None if given.mode is Mode.ALL else self._scratch
-                self._inlets[step.name, given.name] = InputBuffer(
-                    given.sample.fields, feeds, supply, fraction_read, scratch
+            for input in step.program.inputs if step is steps[0] else whole_inputs(step):
+                feeds = step.feeds.get(input.name, ())
+                supply = None if feeds else self._supply(step, input)
+                fraction_read = partial(self._binding.fraction_read, input)
+                scratch = None if input.mode is Mode.ALL else self._scratch
+                self._buffers[step.name, input.name] = InputBuffer(
+                    input.sample.fields, feeds, supply, fraction_read, scratch
                 )
             if step is not steps[0] and step.program.driver and step.program.mode is Mode.GROUP:
                 self._keys[step.name] = SeenKeys(step.program.driver.keys, self._scratch)
         driver = steps[0].program.driver
-        driving = self._inlets[steps[0].name, driver.name] if driver else None
-        if not is_guarded(steps[0]):
+        driving = self._buffers[steps[0].name, driver.name] if driver else None
+        if not has_own_stage(steps[0]):
             return Stage(steps, driving, self._scratch)
         from pebbleflow.runner.pipeline.retry import RetryingStage
 
         tell = partial(self._options.progress.tell, steps[0].name)
-        self._guarded[steps[0].name] = RetryingStage(steps, driving, self._scratch, tell)
-        return self._guarded[steps[0].name]
+        self._retrying[steps[0].name] = RetryingStage(steps, driving, self._scratch, tell)
+        return self._retrying[steps[0].name]
 
-    def _supply(self, step: Step, given: Input) -> Iterator[Rows]:
-        for rows in self._binding.rows(step, given):
+    def _supply(self, step: Step, input: Input) -> Iterator[Rows]:
+        for rows in self._binding.rows(step, input):
             self._options.check_cancel()
             yield rows
 
     def _start_stages(self, scheduler: Scheduler) -> None:
         for stage in self._stages:
-            awaited = [self._inlets[step.name, given.name] for step in stage.steps for given in whole_inputs(step)]
-            conditions = [self._tally.steps[step.gate.condition] for step in stage.steps if step.gate]
+            awaited = [self._buffers[step.name, input.name] for step in stage.steps for input in whole_inputs(step)]
+            conditions = [self._statistics.steps[step.gate.condition] for step in stage.steps if step.gate]
             is_known = all(condition.status != "unfinished" for condition in conditions)
-            if not stage.has_started and is_known and stage.can_start and all(inlet.is_complete for inlet in awaited):
-                steps = [step for step in stage.steps if not self._tally.is_skipped(step)]
+            if not stage.has_started and is_known and stage.can_start and all(buffer.is_complete for buffer in awaited):
+                steps = [step for step in stage.steps if not self._statistics.is_skipped(step)]
                 steps = steps if stage.steps[0] in steps else []
-                calculations = [self._calculation(step, step is steps[0], scheduler) for step in steps]
-                stage.start(calculations, self._options.batch_size, scheduler.workers)
+                step_tasks = [self._step_task(step, step is steps[0], scheduler) for step in steps]
+                stage.start(step_tasks, self._options.batch_size, scheduler.workers)
 
-    def _calculation(self, step: Step, is_first: bool, scheduler: Scheduler) -> StepTask:
+    def _step_task(self, step: Step, is_first: bool, scheduler: Scheduler) -> StepTask:
         program, driver = step.program, step.program.driver
-        wholes = {given.name: self._whole(step, given) for given in whole_inputs(step)}
+        wholes = {input.name: self._whole(step, input) for input in whole_inputs(step)}
         outputs = [Feed(step.name, output.name) for output in program.outputs]
         tables = {name: whole.rows.table for name, whole in wholes.items()}
-        machine = self._machine(step, tables, [feed.output for feed in outputs if self._is_needed(feed)], scheduler)
+        executor = self._executor(step, tables, [feed.output for feed in outputs if self._is_needed(feed)], scheduler)
         return StepTask(
             step=step.name,
             program=program,
-            machine=machine,
+            executor=executor,
             driven_by=step.feeds[driver.name][0] if driver and not is_first else None,
             inputs=wholes,
             sources={feed.output: self._binding.source_of(feed) for feed in outputs},
@@ -184,9 +184,9 @@ class Driver:
             most_traced=None if self._options.keep_going else MOST_SHOWN,
         )
 
-    def _machine(self, step: Step, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
+    def _executor(self, step: Step, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
         if step.worker:
-            return self._guarded[step.name].worker_machine(inputs, outputs, scheduler)
+            return self._retrying[step.name].worker_executor(inputs, outputs, scheduler)
         return Executor(
             step.program,
             inputs=inputs,
@@ -196,13 +196,13 @@ class Driver:
             timed=self._options.profile,
         )
 
-    def _whole(self, step: Step, given: Input) -> Batch:
-        rows = self._inlets[step.name, given.name].take_all()
+    def _whole(self, step: Step, input: Input) -> Batch:
+        rows = self._buffers[step.name, input.name].take_all()
         return Batch(rows, np.array([0, len(rows)]))
 
     def _is_awaited(self, feed: Feed) -> bool:
         """Whether anything outside its own task wants this table."""
-        return self._is_wanted(feed) or any(inlet.awaits(feed) for inlet in self._inlets.values())
+        return self._is_wanted(feed) or any(buffer.awaits(feed) for buffer in self._buffers.values())
 
     def _is_needed(self, feed: Feed) -> bool:
         consumed = any(feed in feeds for step in self._plan.steps for feeds in step.feeds.values())
@@ -213,14 +213,14 @@ class Driver:
 
     def _submit(self, scheduler: Scheduler) -> None:
         """Keep as many tasks waiting as running. Later stages go first, because they free memory."""
-        for guarded in self._guarded.values():
-            guarded.submit(scheduler, scheduler.workers)
-        pooled = [stage for stage in self._stages if stage.steps[0].name not in self._guarded]
+        for retrying in self._retrying.values():
+            retrying.submit(scheduler, scheduler.workers)
+        pooled = [stage for stage in self._stages if stage.steps[0].name not in self._retrying]
         for depth in (0, 1):
             for stage in reversed(pooled):
                 room = 2 * scheduler.workers - sum(other.tasks_under_way for other in pooled)
                 is_ahead = any(later.lags_behind(stage) for later in self._stages)
-                if stage.has_started and len(stage.waves) == depth and room > 0 and not is_ahead:
+                if stage.has_started and len(stage.task_groups) == depth and room > 0 and not is_ahead:
                     stage.submit(scheduler, min(room, scheduler.workers))
 
     def _end_stages(self) -> bool:
@@ -230,28 +230,28 @@ class Driver:
                 if step.name in self._keys and self._keys[step.name].repeat():
                     raise KeysSpanBatches(step.name)
             for warning in stage.warnings:
-                self._tally.warn(stage.steps[0].name, warning)
+                self._statistics.warn(stage.steps[0].name, warning)
             for step in stage.steps:
                 for warning in self._keys.pop(step.name).spellings.warnings() if step.name in self._keys else ():
-                    self._tally.warn(step.name, warning)
+                    self._statistics.warn(step.name, warning)
                 self._finish(step)
             self._stages.remove(stage)
             pa.default_memory_pool().release_unused()
         return bool(ended)
 
     def _finish(self, step: Step) -> None:
-        record, guarded = self._tally.steps[step.name], self._guarded.pop(step.name, None)
-        if guarded:
-            guarded.close()
-            record.attempts, record.sha256 = guarded.attempts, guarded.sha256
-            if guarded.error:
-                self._tally.fail(step.name, guarded.error)
-        self._tally.finish(step)
-        if guarded and guarded.was_cut_short:
-            self._tally.abandon(step)
+        record, retrying = self._statistics.steps[step.name], self._retrying.pop(step.name, None)
+        if retrying:
+            retrying.close()
+            record.attempts, record.sha256 = retrying.attempts, retrying.sha256
+            if retrying.error:
+                self._statistics.fail(step.name, retrying.error)
+        self._statistics.finish(step)
+        if retrying and retrying.was_cut_short:
+            self._statistics.abandon(step)
         for feed in [feed for feed in self._provisional if feed.step == step.name]:
             spool = self._provisional.pop(feed)
-            while spool and step.name not in self._tally.left_out:
+            while spool and step.name not in self._statistics.left_out:
                 self._pass_on(feed, spool.pop())
         self._options.progress.advance(step.name, record.executions, 1.0)
         if record.remark not in ("done", "partial"):
@@ -259,19 +259,19 @@ class Driver:
         self._end_feeds(step.name)
 
     def _end_feeds(self, step: str) -> None:
-        for inlet in self._inlets.values():
-            inlet.end(step)
+        for buffer in self._buffers.values():
+            buffer.end(step)
 
     def _collect(self) -> None:
-        """Take in the waves that are done, each stage's in the order of its input."""
+        """Take in the task groups that are done, each stage's in the order of its input."""
         if awaited := [future for stage in self._stages for future in stage.awaited]:
             wait(awaited, timeout=_SECONDS_BETWEEN_LOOKS, return_when=FIRST_COMPLETED)
-        elif any(stage.is_resting for stage in self._guarded.values()):
+        elif any(stage.is_resting for stage in self._retrying.values()):
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         for stage in self._stages:
             for outcome in stage.collect():
                 self._take_in(outcome)
-                executions = self._tally.steps[outcome.step].executions
+                executions = self._statistics.steps[outcome.step].executions
                 self._options.progress.advance(outcome.step, executions, stage.fraction_done)
 
     def _take_in(self, outcome: TaskResult) -> None:
@@ -285,7 +285,7 @@ class Driver:
                 raise _TooLateForSourceRows
         elif outcome.failed and not may_be_left_out:
             self._results.give_up()
-        self._tally.add(outcome)
+        self._statistics.add(outcome)
         for name, rows in outcome.tables.items():
             if name == CONDITION_SHEET:
                 self._take_answer(outcome.step, rows)
@@ -301,17 +301,17 @@ class Driver:
         for answer in rows.table.columns[0].to_list():
             if isinstance(answer, str):
                 fix = "Compare it with something, so that the formula gives TRUE or FALSE."
-                self._tally.fail(step, PebbleflowError(f'The condition gave the text "{answer}".', fix=fix))
+                self._statistics.fail(step, PebbleflowError(f'The condition gave the text "{answer}".', fix=fix))
             else:
-                self._tally.steps[step].outcome = bool(answer)
+                self._statistics.steps[step].outcome = bool(answer)
 
     def _pass_on(self, feed: Feed, rows: Rows) -> None:
         self._results.add_rows(feed, rows)
-        takers = [inlet for inlet in self._inlets.values() if inlet.awaits(feed)]
-        for inlet in takers:
-            inlet.offer(feed, rows)
+        takers = [buffer for buffer in self._buffers.values() if buffer.awaits(feed)]
+        for buffer in takers:
+            buffer.offer(feed, rows)
         if takers and len(rows):
-            self._binding.keep_output(feed, rows)
+            self._binding.save_output(feed, rows)
 
 
 class _TooLateForSourceRows(Exception):

@@ -31,13 +31,13 @@ class FailedExecution:
         sheet, file, row, failure = "", "", None, self.failure
         if self.origin is not None:
             number, row = split_origins(self.origin)
-            sheet, file = sources[number].sheet, sources[number].place
+            sheet, file = sources[number].sheet, sources[number].location
             failure = failure or _all_in_one(sources[number].unreadable.get((step, row), {}).values())
         assert failure
         origin = failure.origin
         if self.other_origin is not None:
             number, other = split_origins(self.other_origin)
-            its_row = f"{sources[number].sheet} row {other} of {sources[number].place}"
+            its_row = f"{sources[number].sheet} row {other} of {sources[number].location}"
             origin = f"{origin} ({its_row})" if failure.began else f"That is {its_row}. {origin}".strip()
         return FailureRecord(step, sheet, file, row, self.key, failure.summary, origin, failure.fix)
 
@@ -59,12 +59,12 @@ def with_unreadable(
 
 
 def trace_failures(
-    machine: Executor, program: Program, inputs: Mapping[str, Batch], ids: Ints, positions: Ints
+    executor: Executor, program: Program, inputs: Mapping[str, Batch], ids: Ints, positions: Ints
 ) -> list[FailedExecution]:
     """Run these failed executions of a batch again, to find where their errors began."""
     if program.driver is None:
-        return located([machine.failure(None, 0)], program, inputs, positions)
-    return located(machine.failures(inputs[program.driver.name].stack, ids, positions), program, inputs, positions)
+        return located([executor.failure(None, 0)], program, inputs, positions)
+    return located(executor.failures(inputs[program.driver.name].stack, ids, positions), program, inputs, positions)
 
 
 def located(
@@ -104,11 +104,11 @@ def _row_behind(
     layout, followed = program.sheets[sheet].table, followed_input(program, sheet)
     if not layout or not followed or followed[0].name not in inputs:
         return None
-    given, extra = followed
-    segment = execution if given is program.driver else 0
-    start, stop = inputs[given.name].offsets[segment : segment + 2].tolist()
+    input, extra = followed
+    segment = execution if input is program.driver else 0
+    start, stop = inputs[input.name].offsets[segment : segment + 2].tolist()
     position = start + row - layout.first_row - extra
-    return (given.name, position) if start <= position < stop else None
+    return (input.name, position) if start <= position < stop else None
 
 
 def _keys_of_executions(program: Program, table: Table) -> list[str]:

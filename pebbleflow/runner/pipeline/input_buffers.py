@@ -98,7 +98,7 @@ class InputBuffer:
             self.read_ahead(0)
 
     def take_all(self) -> Rows:
-        """All the rows of a complete inlet."""
+        """All the rows of a complete buffer."""
         self.read_ahead(None)
         return self.take(self._waiting) or Rows.empty(self._fields)
 

@@ -16,7 +16,7 @@ def followed_input(program: Program, sheet: int) -> tuple[Input, int] | None:
         rule = program.sheets[sheet].rows
         rule = rule.within if isinstance(rule, Stops) and rule.within else rule
         if isinstance(rule, Supplied):
-            return next(((given, extra) for given in program.inputs if given.sheet == sheet), None)
+            return next(((input, extra) for input in program.inputs if input.sheet == sheet), None)
         if not isinstance(rule, Follows):
             break
         sheet, offset = rule.sources[0]

@@ -95,8 +95,8 @@ class Partitions:
         rows, row_size = self.in_memory(), self._waiting_size / len(self._waiting[0])
         self._waiting, self._waiting_size = [], 0
         hashes = key_hashes(keys_of(rows.table, self._key_names))
-        places = (hashes // _PARTITIONS**self._depth % _PARTITIONS).astype(np.uint8)
-        order, counts = np.argsort(places, kind="stable"), np.bincount(places, minlength=_PARTITIONS)
+        partition_of = (hashes // _PARTITIONS**self._depth % _PARTITIONS).astype(np.uint8)
+        order, counts = np.argsort(partition_of, kind="stable"), np.bincount(partition_of, minlength=_PARTITIONS)
         offsets = segments.offsets_of(counts)
         for index in np.flatnonzero(counts).tolist():
             chosen = order[offsets[index] : offsets[index + 1]]
@@ -157,8 +157,8 @@ class Grouper:
             batch = self._grouped(_in_order(rows))
             firsts = np.repeat(_numbers(batch.rows)[batch.first_rows], np.diff(batch.offsets))
             rows = _numbered(_unnumbered(batch.rows), firsts)
-            pieces = deque(file.write(rows.take(slice(start, start + step))) for start in range(0, len(rows), step))
-            runs.append(_Run(file, pieces, step))
+            chunks = deque(file.write(rows.take(slice(start, start + step))) for start in range(0, len(rows), step))
+            runs.append(_Run(file, chunks, step))
             del rows, batch, firsts
         yield from _whole_groups(_merged(runs))
 
@@ -201,15 +201,15 @@ class SeenKeys:
 
 
 class _Run:
-    """Rows in the order of their numbers, read a piece at a time."""
+    """Rows in the order of their numbers, read a chunk at a time."""
 
-    def __init__(self, file: SpillFile, pieces: deque[SpilledRows], step: int) -> None:
-        self._file, self.pieces, self._step = file, pieces, step
-        self.head = Rows.empty(pieces[0].fields)
+    def __init__(self, file: SpillFile, chunks: deque[SpilledRows], step: int) -> None:
+        self._file, self.chunks, self._step = file, chunks, step
+        self.head = Rows.empty(chunks[0].fields)
 
     def fill(self) -> None:
-        if self.pieces and len(self.head) < self._step:
-            self.head = Rows.concat([self.head, self._file.read(self.pieces.popleft())])
+        if self.chunks and len(self.head) < self._step:
+            self.head = Rows.concat([self.head, self._file.read(self.chunks.popleft())])
 
     def take_up_to(self, number: float) -> Rows:
         stop = int(np.searchsorted(_numbers(self.head), number, side="right"))
@@ -218,10 +218,10 @@ class _Run:
 
 
 def _merged(runs: list[_Run]) -> Iterator[Rows]:
-    while runs := [run for run in runs if run.pieces or len(run.head)]:
+    while runs := [run for run in runs if run.chunks or len(run.head)]:
         for run in runs:
             run.fill()
-        safe = min((_numbers(run.head)[-1] for run in runs if run.pieces), default=np.inf)
+        safe = min((_numbers(run.head)[-1] for run in runs if run.chunks), default=np.inf)
         yield _in_order(Rows.concat([run.take_up_to(safe) for run in runs if _numbers(run.head)[0] <= safe]))
 
 

@@ -27,7 +27,7 @@ class Profiler:
     def __init__(self, is_on: bool) -> None:
         self._is_on = is_on
         self._chores: dict[Chore, float] = {"reading": 0.0, "writing": 0.0}
-        self._tallies: list[RunStatistics] = []
+        self._passes: list[RunStatistics] = []
 
     @contextmanager
     def timing(self, chore: Chore) -> Iterator[None]:
@@ -41,18 +41,18 @@ class Profiler:
         """The subject, with the time in its methods counted to the chore."""
         return cast(_Subject, _TimedCalls(self, chore, subject)) if self._is_on else subject
 
-    def include(self, tally: RunStatistics) -> None:
+    def include(self, statistics: RunStatistics) -> None:
         """A pass that was given up took its time too."""
         if self._is_on:
-            self._tallies.append(tally)
+            self._passes.append(statistics)
 
     def profile(self, plan: Plan) -> Profile | None:
         if not self._is_on:
             return None
-        steps = {step.name: sum(tally.seconds[step.name] for tally in self._tallies) for step in plan.steps}
+        steps = {step.name: sum(statistics.seconds[step.name] for statistics in self._passes) for step in plan.steps}
         formulas: dict[tuple[str, Timed], float] = defaultdict(float)
-        for tally in self._tallies:
-            for key, seconds in tally.formula_seconds.items():
+        for statistics in self._passes:
+            for key, seconds in statistics.formula_seconds.items():
                 formulas[key] += seconds
         total = sum(steps.values()) + sum(self._chores.values())
         slow = {step.name: {text.rpartition(" (")[0] for text in slow_cells(step.program)} for step in plan.steps}
@@ -72,9 +72,9 @@ class Profiler:
         )
 
 
-def _is_among(timed: Timed, places: set[str]) -> bool:
+def _is_among(timed: Timed, locations: set[str]) -> bool:
     """A recurrence names several places."""
-    return timed.cells in places or not places.isdisjoint(timed.cells.split(", "))
+    return timed.cells in locations or not locations.isdisjoint(timed.cells.split(", "))
 
 
 class _TimedCalls:

@@ -78,7 +78,7 @@ class RetryingStage(Stage):
         """Only with all its rows: the time of earlier steps is not its own, and one of them may yet fail."""
         return self._driving is None or self._driving.is_complete
 
-    def worker_machine(self, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
+    def worker_executor(self, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
         assert self._step.worker
         if self._step.remote:
             from pebbleflow.runner.backends.remote_calls import RemoteCaller
@@ -92,10 +92,10 @@ class RetryingStage(Stage):
         """Of the source that ran, which on a remote worker may differ from the one here."""
         return " ".join(sorted(self._remote.hashes if self._remote else ())) or self._step.sha256
 
-    def start(self, calculations: list[StepTask], batch_size: int | None, workers: int) -> None:
-        if calculations and self._driving:
+    def start(self, step_tasks: list[StepTask], batch_size: int | None, workers: int) -> None:
+        if step_tasks and self._driving:
             self._driving.read_ahead(None)
-        super().start(calculations, batch_size, workers)
+        super().start(step_tasks, batch_size, workers)
         self._opens = time.monotonic()
 
     @property
@@ -119,16 +119,14 @@ class RetryingStage(Stage):
 
     def close(self) -> None:
         """Leave behind whatever is still running."""
-        self.was_cut_short = (
-            self._is_halted and bool(self._calculations) and (bool(self._jobs) or not super().has_ended)
-        )
+        self.was_cut_short = self._is_halted and bool(self._step_tasks) and (bool(self._jobs) or not super().has_ended)
         _left_behind.update(self.awaited)
         self._jobs.clear()
         if self._worker:
             self._worker.stop()
 
     def submit(self, scheduler: Scheduler, most: int) -> None:
-        if not self._calculations or self.error or self._is_halted or time.monotonic() < self._opens:
+        if not self._step_tasks or self.error or self._is_halted or time.monotonic() < self._opens:
             return
         for _ in range(most - len(self.awaited)):
             job = next(filter(self._is_due, self._jobs), None) or self._new_job()
@@ -154,7 +152,7 @@ class RetryingStage(Stage):
 
     @property
     def _worker(self) -> WorkerExecutor | None:
-        return cast(WorkerExecutor, self._calculations[0].machine) if self._step.worker and self._calculations else None
+        return cast(WorkerExecutor, self._step_tasks[0].executor) if self._step.worker and self._step_tasks else None
 
     @property
     def _may_retry(self) -> bool:
@@ -189,10 +187,10 @@ class RetryingStage(Stage):
     def _call(self, job: _Job, scheduler: Scheduler) -> Future[Any]:
         # A worker is never a Dask task, since Dask may run one twice.
         if self._worker or isinstance(scheduler, ThreadedScheduler):
-            calculate = partial(run_stage, self._calculations, job.batch)
+            calculate = partial(run_stage, self._step_tasks, job.batch)
             return in_background(lambda: [calculate()])
         name = f"{self._step.name}-{id(self)}"
-        return scheduler.submit({name: self._calculations, (name, 0): (run_stage, name, job.batch)}, [(name, 0)])
+        return scheduler.submit({name: self._step_tasks, (name, 0): (run_stage, name, job.batch)}, [(name, 0)])
 
     def _settle(self, job: _Job, future: Future[Any]) -> None:
         job.future, error = None, future.exception()
@@ -210,8 +208,8 @@ class RetryingStage(Stage):
         elif isinstance(error, PebbleflowError) and self._remote and (absence := self._remote.absence()):
             self._fail_attempt(PebbleflowError("The worker died or was stopped during the step.", fix=absence.fix))
         elif isinstance(error, PebbleflowError):
-            place = error.place.removeprefix(self._step.name).removeprefix(", ")
-            self._fail_attempt(PebbleflowError(error.cause, place=place, fix=error.fix))
+            location = error.place.removeprefix(self._step.name).removeprefix(", ")
+            self._fail_attempt(PebbleflowError(error.cause, place=location, fix=error.fix))
         elif self._worker:
             self._fail_attempt(PebbleflowError(f"It raised {error!r}."))
         else:

@@ -37,36 +37,36 @@ class HeldRows:
 
 
 class RoundInputs:
-    """Supplies the flow of each round."""
+    """Supplies the driver of each round."""
 
     def __init__(self, binding: Supplier, steps: Sequence[Step], scratch: Scratch) -> None:
         self._scratch = scratch
         self.parameters, self.source_of = binding.parameters, binding.source_of
-        self.keep_output = binding.keep_output
+        self.save_output = binding.save_output
         self._held = {
-            (s.name, given.name): HeldRows(scratch, binding.rows(s, given)) for s in steps for given in s.open_inputs
+            (s.name, input.name): HeldRows(scratch, binding.rows(s, input)) for s in steps for input in s.open_inputs
         }
         # What the last round's workflow-filter sheets held.
         self.filters: list[Table] = []
 
-    def rows(self, step: Step, given: Input) -> Iterator[Rows]:
-        filters = self._filters_of(given)
-        for rows in self._held[step.name, given.name]:
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]:
+        filters = self._filters_of(input)
+        for rows in self._held[step.name, input.name]:
             yield _where(rows, _passing(rows.table, filters)) if filters else rows
 
-    def fraction_read(self, given: Input) -> float:
+    def fraction_read(self, input: Input) -> float:
         """All was read before the first round, so there is nothing to estimate from."""
         return 0.0
 
-    def carry(self, step: Step, given: Input, new: Iterable[Rows]) -> None:
+    def carry(self, step: Step, input: Input, new: Iterable[Rows]) -> None:
         """Replace the input's rows. Those that the filters kept out of the round stay, unless `new` has their key."""
-        old = self._held[step.name, given.name]
-        held = self._held[step.name, given.name] = HeldRows(self._scratch)
-        filters = self._filters_of(given)
+        old = self._held[step.name, input.name]
+        held = self._held[step.name, input.name] = HeldRows(self._scratch)
+        filters = self._filters_of(input)
         names = list(dict.fromkeys(name for keys in filters for name in keys.names))
-        new_keys = [keys_of(Table.empty(given.sample.fields), names)]
+        new_keys = [keys_of(Table.empty(input.sample.fields), names)]
         for rows in new:
-            rows = rows.with_fields(given.sample.fields)
+            rows = rows.with_fields(input.sample.fields)
             held.append(rows)
             new_keys.append(keys_of(rows.table, names))
         if filters:
@@ -75,12 +75,12 @@ class RoundInputs:
                 held.append(_where(rows, ~(_passing(rows.table, filters) | _passing(rows.table, [replaced]))))
         old.discard()
 
-    def _filters_of(self, given: Input) -> list[Table]:
-        return [keys for keys in self.filters if has_columns(given, keys.names)]
+    def _filters_of(self, input: Input) -> list[Table]:
+        return [keys for keys in self.filters if has_columns(input, keys.names)]
 
 
-def has_columns(given: Input, names: Iterable[str]) -> bool:
-    return all(given.sample.position(name) is not None for name in names)
+def has_columns(input: Input, names: Iterable[str]) -> bool:
+    return all(input.sample.position(name) is not None for name in names)
 
 
 def _passing(table: Table, filters: Sequence[Table]) -> Mask:

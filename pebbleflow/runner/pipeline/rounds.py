@@ -24,15 +24,15 @@ from pebbleflow.workflow.planner.plan import Feed, Plan
 
 
 class Rounds:
-    """One pass over the data, as a `Flow` is, made of a flow for each round. `tally` counts them all."""
+    """One pass over the data, with a `Driver` for each round. `statistics` counts them all."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, course: RestartHints,
-        tally: RunStatistics, results: Results,
+        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, hints: RestartHints,
+        statistics: RunStatistics, results: Results,
     ) -> None:  # fmt: skip
         assert plan.leader and plan.leader.program.repeat
         self._plan, self._binding, self._options, self._record = plan, binding, options, record
-        self._course, self._tally, self._results = course, tally, results
+        self._hints, self._statistics, self._results = hints, statistics, results
         self._leader, self._repeat = plan.leader, plan.leader.program.repeat
         self._filters = [Feed(self._leader.name, name) for name in self._repeat.filters]
         self._carried = [feed for feeds in plan.carried.values() for feed in feeds]
@@ -40,28 +40,28 @@ class Rounds:
         self._check_filters()
 
     def run(self, scheduler: Scheduler) -> RestartHints | None:
-        """Run to the end; or stop, and give the course on which to start again."""
+        """Run to the end; or stop, and give the hints with which to start again."""
         until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
         with Scratch(self._options.spill_bytes) as scratch:
             inputs = RoundInputs(self._binding, self._plan.steps, scratch)
             catcher = _Catcher(self._results, [*until, *self._filters, *self._carried], scratch)
             for number in count(1):
                 ROUNDS.check(number, self._leader.name)
-                self._record.rounds, tally = number, self._tally.fresh()
+                self._record.rounds, statistics = number, self._statistics.fresh()
                 self._options.progress.round(number, self._most)
                 catcher.begin(number)
-                flow = Driver(self._plan, inputs, self._options, self._record, self._course, tally, catcher)
+                driver = Driver(self._plan, inputs, self._options, self._record, self._hints, statistics, catcher)
                 try:
-                    if better := flow.run(scheduler):
-                        return better
+                    if restart := driver.run(scheduler):
+                        return restart
                 except PebbleflowError:
                     self._record.note(f"The run ended in round {number:,}.")
                     raise
                 finally:
-                    self._tally.add_round(tally, number)
-                if self._is_last(number, tally, catcher):
+                    self._statistics.add_round(statistics, number)
+                if self._is_last(number, statistics, catcher):
                     break
-                self._prepare_next(inputs, tally, catcher)
+                self._prepare_next(inputs, statistics, catcher)
             catcher.finish()
         return None
 
@@ -83,19 +83,19 @@ class Rounds:
         return most
 
     def _check_filters(self) -> None:
-        inputs = [given for step in self._plan.steps for given in step.open_inputs]
+        inputs = [input for step in self._plan.steps for input in step.open_inputs]
         for feed in self._filters:
             names = [field.name for field in self._leader.output(feed.output).fields]
-            if not any(has_columns(given, names) for given in inputs):
+            if not any(has_columns(input, names) for input in inputs):
                 self._record.note(
                     f'"{feed.output}" filters nothing: no workflow input has all its columns, {", ".join(names)}.'
                 )
 
-    def _is_last(self, number: int, tally: RunStatistics, catcher: "_Catcher") -> bool:
+    def _is_last(self, number: int, statistics: RunStatistics, catcher: "_Catcher") -> bool:
         """Whether this round is the last. Where that needs saying, the record says why."""
         until, note = self._repeat.until, self._record.note
-        needed = [tally.steps[name] for name in (self._leader.name, *(feed.step for feed in self._carried))]
-        if tally.fatal_steps:
+        needed = [statistics.steps[name] for name in (self._leader.name, *(feed.step for feed in self._carried))]
+        if statistics.fatal_steps:
             return True
         if until and any(_has_true(rows.table, until[1]) for rows in catcher.caught[Feed(self._leader.name, until[0])]):
             return True
@@ -110,13 +110,13 @@ class Rounds:
             note(f"{until[0]}[{until[1]}] was never TRUE: the run ended at its most, {counted(number, 'round')}.")
         return True
 
-    def _prepare_next(self, inputs: RoundInputs, tally: RunStatistics, catcher: "_Catcher") -> None:
+    def _prepare_next(self, inputs: RoundInputs, statistics: RunStatistics, catcher: "_Catcher") -> None:
         for step in self._plan.steps:
-            for given in step.open_inputs:
-                feeds = self._plan.carried.get(name_key(given.name), ())
+            for input in step.open_inputs:
+                feeds = self._plan.carried.get(name_key(input.name), ())
                 # What a skipped step would have replaced stays as it is.
-                if any(tally.steps[feed.step].status != "skipped" for feed in feeds):
-                    inputs.carry(step, given, (rows for feed in feeds for rows in catcher.caught[feed]))
+                if any(statistics.steps[feed.step].status != "skipped" for feed in feeds):
+                    inputs.carry(step, input, (rows for feed in feeds for rows in catcher.caught[feed]))
         inputs.filters = [Table.concat(list(map(_keys, catcher.caught[feed]))) for feed in self._filters]
 
 

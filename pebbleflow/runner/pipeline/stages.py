@@ -36,7 +36,7 @@ def cut_into_stages(plan: Plan, apart: Collection[str] = ()) -> list[list[Step]]
         # Starting again would repeat what the workers have done.
         apart = [step.name for step in plan.steps if step.program.mode is Mode.GROUP]
     for step in plan.steps:
-        joined = None if step.name in apart or is_guarded(step) else _stage_to_join(plan, step, stage_of)
+        joined = None if step.name in apart or has_own_stage(step) else _stage_to_join(plan, step, stage_of)
         if joined is None:
             joined = len(stages)
             stages.append([])
@@ -45,7 +45,7 @@ def cut_into_stages(plan: Plan, apart: Collection[str] = ()) -> list[list[Step]]
     return stages
 
 
-def is_guarded(step: Step) -> bool:
+def has_own_stage(step: Step) -> bool:
     """Whether the step runs in a stage of its own, where it can be timed, tried again and done without."""
     policy = step.policy
     return step.kind == "worker" or policy.timeout is not None or policy.retries > 0 or policy.on_error != "fail"
@@ -53,7 +53,7 @@ def is_guarded(step: Step) -> bool:
 
 def whole_inputs(step: Step) -> list[Input]:
     """The inputs that reach every execution whole."""
-    return [given for given in step.program.inputs if given.mode is Mode.ALL]
+    return [input for input in step.program.inputs if input.mode is Mode.ALL]
 
 
 def _stage_to_join(plan: Plan, step: Step, stage_of: dict[str, int]) -> int | None:
@@ -61,11 +61,11 @@ def _stage_to_join(plan: Plan, step: Step, stage_of: dict[str, int]) -> int | No
     feeds = step.feeds.get(driver.name, ()) if driver else ()
     if len(feeds) != 1 or feeds[0].step not in stage_of:
         return None
-    if (feeder := plan.step(feeds[0].step)).program.mode is Mode.ALL or is_guarded(feeder):
+    if (feeder := plan.step(feeds[0].step)).program.mode is Mode.ALL or has_own_stage(feeder):
         return None
     stage = stage_of[feeds[0].step]
     # A stage starts when its whole inputs are complete and its conditions known, so they must come from earlier ones.
-    awaited = [feed.step for given in whole_inputs(step) for feed in step.feeds.get(given.name, ())]
+    awaited = [feed.step for input in whole_inputs(step) for feed in step.feeds.get(input.name, ())]
     awaited += [step.gate.condition] if step.gate else []
     return stage if all(stage_of.get(other, -1) < stage for other in awaited) else None
 
@@ -79,16 +79,16 @@ class TaskGroup:
 
 
 class Stage:
-    """Cuts its first step's driving rows into batches, and submits them in waves."""
+    """Cuts its first step's driving rows into batches, and submits them in task groups."""
 
     def __init__(self, steps: list[Step], driving: InputBuffer | None, scratch: Scratch) -> None:
         self.steps = steps
-        self.waves: deque[TaskGroup] = deque()
+        self.task_groups: deque[TaskGroup] = deque()
         self.has_started = False
         driver = steps[0].program.driver
         self._grouper = Grouper(driver.keys, scratch) if driver and driver.mode is Mode.GROUP else None
         self._driving = driving
-        self._calculations: list[StepTask] = []
+        self._step_tasks: list[StepTask] = []
         self._batch_size = self._workers = 1
         self._batches: deque[Batch | None] = deque()
         self._submitted = self._rows_done = 0
@@ -98,11 +98,11 @@ class Stage:
         """As far as its driving rows go."""
         return True
 
-    def start(self, calculations: list[StepTask], batch_size: int | None, workers: int) -> None:
-        """With no calculations, the stage is skipped."""
-        self.has_started, self._calculations, self._workers = True, calculations, workers
-        if calculations:
-            self._batch_size = batch_size or min(calculation.machine.batch_size for calculation in calculations)
+    def start(self, step_tasks: list[StepTask], batch_size: int | None, workers: int) -> None:
+        """With no tasks, the stage is skipped."""
+        self.has_started, self._step_tasks, self._workers = True, step_tasks, workers
+        if step_tasks:
+            self._batch_size = batch_size or min(task.executor.batch_size for task in step_tasks)
             if self._driving is None:
                 self._batches.append(None)
         elif self._driving is not None:
@@ -110,7 +110,7 @@ class Stage:
 
     @property
     def has_ended(self) -> bool:
-        return self.has_started and self._is_all_cut and not self._batches and not self.waves
+        return self.has_started and self._is_all_cut and not self._batches and not self.task_groups
 
     @property
     def warnings(self) -> list[str]:
@@ -131,12 +131,12 @@ class Stage:
 
     @property
     def tasks_under_way(self) -> int:
-        return sum(wave.tasks for wave in self.waves)
+        return sum(group.tasks for group in self.task_groups)
 
     @property
     def awaited(self) -> list[Future[Any]]:
         """When one of these is done, there is something to collect."""
-        return [self.waves[0].future] if self.waves else []
+        return [self.task_groups[0].future] if self.task_groups else []
 
     @property
     def fraction_done(self) -> float | None:
@@ -156,12 +156,14 @@ class Stage:
         }
         if tasks:
             self._submitted += len(tasks)
-            self.waves.append(TaskGroup(scheduler.submit({name: self._calculations, **tasks}, list(tasks)), len(tasks)))
+            self.task_groups.append(
+                TaskGroup(scheduler.submit({name: self._step_tasks, **tasks}, list(tasks)), len(tasks))
+            )
 
     def collect(self) -> Iterator[TaskResult]:
-        """The outcomes of the oldest wave, if it is done."""
-        if self.waves and self.waves[0].future.done():
-            for outcomes in self.waves.popleft().future.result():
+        """The outcomes of the oldest task group, if it is done."""
+        if self.task_groups and self.task_groups[0].future.done():
+            for outcomes in self.task_groups.popleft().future.result():
                 self._rows_done += outcomes[0].rows_in
                 yield from outcomes
 
@@ -177,22 +179,22 @@ class Stage:
                 raise KeysSpanBatches(step.name)
 
     def _cut_more(self) -> bool:
-        inlet = self._driving
-        if inlet is None or self._is_all_cut:
+        buffer = self._driving
+        if buffer is None or self._is_all_cut:
             return False
         if self._grouper is None:
             if not self._submitted and not self._batches:
-                inlet.read_ahead(self._batch_size * self._workers)
-                self._even_out(inlet.total)
-            if rows := inlet.take(self._batch_size):
+                buffer.read_ahead(self._batch_size * self._workers)
+                self._even_out(buffer.total)
+            if rows := buffer.take(self._batch_size):
                 self._batches.append(Batch.of_each(rows))
             return bool(rows)
-        for rows in inlet.parts():
+        for rows in buffer.parts():
             self._grouper.add(rows)
-        if not inlet.is_complete or not self._grouper.rows_waiting:
+        if not buffer.is_complete or not self._grouper.rows_waiting:
             return False
         groups = self._grouper.take()
-        if len(groups.rows) == inlet.total:
+        if len(groups.rows) == buffer.total:
             self._even_out(groups.executions)
         self._batches += self._in_batches(groups)
         return True

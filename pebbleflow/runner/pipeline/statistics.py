@@ -119,11 +119,11 @@ class RunStatistics:
         """Whether the step is ruled out, or what it would calculate means nothing, going by those that finished."""
         if self._ruled_out_by(step) or (step.gate and self.steps[step.gate.condition].outcome is None):
             return True
-        for given in step.program.inputs:
-            feeders = self._feeders(step, given.name)
+        for input in step.program.inputs:
+            feeders = self._feeders(step, input.name)
             if feeders and all(feeder.status in _WORTHLESS for feeder in feeders):
                 return True
-            if given.mode is Mode.ALL and any(map(self._spoils_a_whole, feeders)):
+            if input.mode is Mode.ALL and any(map(self._spoils_a_whole, feeders)):
                 return True
         return False
 
@@ -151,7 +151,7 @@ class RunStatistics:
         record.status = "failed" if self.has_failed(step) else "partial" if record.executions else "skipped"
 
     def _feeders(self, step: Step, input_name: str) -> list[StepRecord]:
-        """A feed from outside the plan is rows that a past run kept."""
+        """A feed from outside the plan is rows that a past run saved."""
         feeds = step.feeds.get(input_name, ())
         return [self.steps.get(f.step) or StepRecord(f.step, "", None, "", "", status="done") for f in feeds]
 

@@ -25,7 +25,7 @@ class StepTask:
 
     step: str
     program: Program
-    machine: Executor
+    executor: Executor
     # What drives it from within the same task. None for the first step of a task.
     driven_by: Feed | None
     # The inputs that reach it whole, for the origins of their rows.
@@ -57,30 +57,30 @@ class TaskResult:
     reports: dict[str, Report] = field(default_factory=dict)
     # The keys of groups that were formed inside the task.
     keys: Table | None = None
-    # Processor time: in all, and by formula if the machine is timed.
+    # Processor time: in all, and by formula if the executor is timed.
     seconds: float = 0.0
     formula_seconds: dict[Timed, float] = field(default_factory=dict)
 
 
-def run_stage(calculations: Sequence[StepTask], batch: Batch | None) -> list[TaskResult]:
+def run_stage(step_tasks: Sequence[StepTask], batch: Batch | None) -> list[TaskResult]:
     """Run a batch through a stage's steps. A table is dropped as soon as its last reader has it."""
     outcomes = []
     passed_on: dict[str, Rows] = {}
-    for calculation in calculations:
-        outcome, began = TaskResult(calculation.step), thread_time()
-        if calculation.driven_by:
-            if not len(passed_on.get(calculation.step, ())):
+    for task in step_tasks:
+        outcome, began = TaskResult(task.step), thread_time()
+        if task.driven_by:
+            if not len(passed_on.get(task.step, ())):
                 continue
-            batch = _next_batch(calculation.program, passed_on.pop(calculation.step), outcome)
+            batch = _next_batch(task.program, passed_on.pop(task.step), outcome)
         try:
-            _calculate(calculation, batch, outcome)
+            _calculate(task, batch, outcome)
         except PebbleflowError as error:
-            error.place = ", ".join(filter(None, [calculation.step, error.place]))
+            error.place = ", ".join(filter(None, [task.step, error.place]))
             raise
-        for later in calculations:
-            if later.driven_by and later.driven_by.step == calculation.step:
+        for later in step_tasks:
+            if later.driven_by and later.driven_by.step == task.step:
                 passed_on[later.step] = outcome.tables[later.driven_by.output]
-        outcome.tables = {name: rows for name, rows in outcome.tables.items() if name in calculation.exported}
+        outcome.tables = {name: rows for name, rows in outcome.tables.items() if name in task.exported}
         outcome.seconds = thread_time() - began
         outcomes.append(outcome)
     return outcomes
@@ -97,22 +97,22 @@ def _next_batch(program: Program, rows: Rows, outcome: TaskResult) -> Batch:
     return groups.batch
 
 
-def _calculate(calculation: StepTask, whole: Batch | None, outcome: TaskResult) -> None:
-    program, batch = calculation.program, whole.readable() if whole else None
-    inputs = {program.driver.name: batch} if program.driver and batch else calculation.inputs
+def _calculate(task: StepTask, whole: Batch | None, outcome: TaskResult) -> None:
+    program, batch = task.program, whole.readable() if whole else None
+    inputs = {program.driver.name: batch} if program.driver and batch else task.inputs
     ids = batch.rows.ids[batch.first_rows] if batch else np.zeros(1, np.int64)
-    result = calculation.machine.run(batch.stack if batch else None, ids)
+    result = task.executor.run(batch.stack if batch else None, ids)
 
     outcome.rows_in, outcome.executions = _rows_in(program, inputs), len(ids)
     outcome.unread_rows, outcome.failed = result.unread_rows, len(result.failed)
     for warned in result.warnings:
-        first = with_its_row(warned.first, program, calculation.inputs)
+        first = with_its_row(warned.first, program, task.inputs)
         if warned.execution is not None and program.driver:
             (first,) = located([warned.first], program, inputs, np.array([warned.execution]))
         outcome.warned.append((warned, first))
     outcome.reports, outcome.formula_seconds = result.reports, result.seconds
-    if len(traced := result.failed[: calculation.most_traced]):
-        outcome.failures = trace_failures(calculation.machine, program, {**calculation.inputs, **inputs}, ids, traced)
+    if len(traced := result.failed[: task.most_traced]):
+        outcome.failures = trace_failures(task.executor, program, {**task.inputs, **inputs}, ids, traced)
     if whole and batch is not whole:
         outcome.unreadable = whole.executions - len(ids)
         outcome.rows_in, outcome.executions = len(whole.rows), whole.executions
@@ -120,7 +120,7 @@ def _calculate(calculation: StepTask, whole: Batch | None, outcome: TaskResult) 
         outcome.failures = with_unreadable(program, whole, outcome.failures, traced)
     for output in program.outputs:
         if (stack := result.tables.get(output.name)) is not None:
-            source = calculation.sources[output.name]
+            source = task.sources[output.name]
             origins = origins_of(program, output.sheet, stack.sizes, inputs, source)
             row_ids = segments.spans(scrambled(ids, source << 48), stack.sizes)
             outcome.tables[output.name] = Rows(stack.table, origins, row_ids)
@@ -129,5 +129,5 @@ def _calculate(calculation: StepTask, whole: Batch | None, outcome: TaskResult) 
 
 def _rows_in(program: Program, inputs: Mapping[str, Batch]) -> int:
     """Lookup tables count only where there is nothing else."""
-    data = [given.name for given in program.inputs if given.name in inputs and not given.is_lookup]
+    data = [input.name for input in program.inputs if input.name in inputs and not input.is_lookup]
     return sum(len(inputs[name].rows) for name in data or inputs)

@@ -21,7 +21,7 @@ class RowSource:
 
     sheet: str
     # The file, or whatever else tells this table from others of its name.
-    place: str
+    location: str
     # False for a step's own table, whose rows stand for no supplied row.
     is_supplied: bool = True
     # Why each row that is set aside cannot be read: by step and row number, and then by column. Reading fills it in.
@@ -113,8 +113,8 @@ class Batch:
         """The other executions."""
         if not (self.rows.ids < 0).any():
             return self
-        kept, sizes = ~self.unreadable, np.diff(self.offsets)
-        return Batch(self.rows.take(np.flatnonzero(np.repeat(kept, sizes))), segments.offsets_of(sizes[kept]))
+        readable, sizes = ~self.unreadable, np.diff(self.offsets)
+        return Batch(self.rows.take(np.flatnonzero(np.repeat(readable, sizes))), segments.offsets_of(sizes[readable]))
 
     def slice(self, start: int, stop: int) -> Batch:
         offsets = self.offsets[start : stop + 1]

@@ -1,4 +1,4 @@
-"""Rows as bytes, exactly: for the inputs that a run keeps, and for rows that wait on disk.
+"""Rows as bytes, exactly: for the inputs that a run saves, and for rows that wait on disk.
 
 Each part is an Arrow stream with one row of lists: the origins, the ids, and each column's data, kinds and texts.
 Numbers take the narrowest type that holds them, which saves about what compression would in a fraction of the time.
