@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pebbleflow.messages import Face, indented, joined, worded
+
 
 class PebbleflowError(Exception):
     """Something that the user can put right. The command line prints it with no traceback."""
@@ -12,8 +14,14 @@ class PebbleflowError(Exception):
         self.cause, self.place, self.fix = cause, place, fix
 
     def __str__(self) -> str:
-        head = f"{self.place}: {self.cause}" if self.place else self.cause
-        return f"{head}\n  {self.fix}" if self.fix else head
+        head = self.place + ": " + self.cause if self.place else self.cause
+        return head + "\n  " + self.fix if self.fix else head
+
+    def reword(self, face: Face) -> None:
+        """Name its options and commands as this face does."""
+        self.cause, self.place, self.fix = worded((self.cause, self.place, self.fix), face)
+        for problem in getattr(self, "problems", ()):
+            problem.reword(face)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Errors cross Dask's process boundaries, whatever a subclass's constructor takes.
@@ -46,11 +54,11 @@ class Problems(PebbleflowError):
 
     def __init__(self, problems: Sequence[PebbleflowError], *, place: str = "") -> None:
         self.problems = list(problems)
-        lines = [str(problem).replace("\n", "\n  ") for problem in problems[: self.MOST_SHOWN]]
+        lines = [indented(str(problem)) for problem in problems[: self.MOST_SHOWN]]
         if len(problems) > self.MOST_SHOWN:
             lines.append(f"... and {len(problems) - self.MOST_SHOWN:,} more")
         count = "1 problem" if len(problems) == 1 else f"{len(problems):,} problems"
-        super().__init__("\n  ".join([count, *lines]), place=place)
+        super().__init__(joined("\n  ", [count, *lines]), place=place)
 
 
 def raise_all(problems: Sequence[PebbleflowError], *, place: str = "") -> None:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pebbleflow.messages import command_line, worded
+
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.table import Table
@@ -79,4 +81,4 @@ def print_notice(text: str) -> None:
 
 
 def print_error(error: Exception | str) -> None:
-    print_message(f"{click.style('Error:', fg='red', bold=True)} {error}")
+    print_message(f"{click.style('Error:', fg='red', bold=True)} {worded(str(error), command_line)}")
