@@ -153,7 +153,7 @@ def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys:
 
 
 def _check_one_source(run: PastRun, sources: list[int], row: int) -> None:
-    places = list(dict.fromkeys(run.sources[number].place for number in sources))
+    places = list(dict.fromkeys(run.sources[number].location for number in sources))
     if len(places) > 1:
         choices = " or ".join(f'--from "{place}"' for place in places)
         raise UsageError(f"More than one source has a row {row}.", place=run.step.name, fix=f"Add {choices}.")
