@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import Event
+from typing import TYPE_CHECKING, Any, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from pebbleflow.history.pruning import Pruning
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
-    from pebbleflow.runner import RunRecord, RunResult
+    from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
     from pebbleflow.runner.options import Inputs
     from pebbleflow.values import Scalar
     from pebbleflow.workers import WorkerSpec
@@ -133,17 +135,35 @@ class Workspace:
 
         return list_workers(self.root, self._notify)
 
-    def run(self, target: PathLike, inputs: Inputs = None, **options: Any) -> RunResult:
-        """Run a workflow, a pebble NAME[@V], or the workbook at a path. `options` are those of `RunOptions`."""
-        from pebbleflow.runner import RunOptions, run_plan
+    def run(
+        self, target: PathLike, inputs: Inputs = None, *,
+        output: PathLike | None = None, format: str | None = None, all_sheets: bool = False, source_rows: bool = False,
+        set: Mapping[str, Any] | None = None, sample: Sequence[str] = (), keep_going: bool = False,
+        deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
+        dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
+        totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
+        workers: int | None = None, scheduler: str | None = None, client: Any = None, profile: bool = False,
+        progress: Progress | None = None, cancel: Event | None = None, frames: bool = True,
+        save_to: Path | None = None, default_output: bool = False,
+    ) -> RunResult:  # fmt: skip
+        """Run a workflow, a pebble NAME[@V], or the workbook at a path.
 
-        chosen = RunOptions(inputs, **options)
+        `RunOptions` describes the keywords up to `profile`, and `RunControl` the rest.
+        """
+        from pebbleflow.runner import Progress, RunControl, RunOptions
+
+        control = RunControl(progress or Progress(), cancel, frames, save_to, default_output)
+        return self._run(target, RunOptions.among(locals()), control)
+
+    def _run(self, target: PathLike, options: RunOptions, control: RunControl) -> RunResult:
+        from pebbleflow.runner import run_plan
+
         plan = self.plan(target)
         if plan.deliveries or any(step.policy.fallback for step in plan.steps):
             from pebbleflow.deliveries import Launcher
 
-            return Launcher(self._folder, self._workflow_plan).run(plan, chosen)
-        return run_plan(plan, chosen, self.root if self._exists else None)
+            return Launcher(self._folder, self._workflow_plan).run(plan, options, control)
+        return run_plan(plan, options, control, self.root if self._exists else None)
 
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""
@@ -193,17 +213,22 @@ class Workspace:
 
         return load_run(self.root, run_id)
 
-    def prune_runs(self, **options: Any) -> Pruning:
-        """Free what past runs keep for `explain`. `options` are those of `runner.prune_runs`."""
+    def prune_runs(self, *, older_than: float | None = None, keep: int | None = None, all: bool = False) -> Pruning:
+        """Free what past runs keep for `explain`, but for the newest `keep` and the last `older_than` days."""
         from pebbleflow.history.pruning import prune_runs
 
-        return prune_runs(self.root, **options)
+        return prune_runs(self.root, older_than=older_than, keep=keep, all=all)
 
-    def explain(self, run_id: str, step: str, output: PathLike, **options: Any) -> Explanation:
+    def explain(
+        self, run_id: str, step: str, output: PathLike, *,
+        row: int | None = None, key: object = None, source: str | None = None, nth: int = 1,
+    ) -> Explanation:  # fmt: skip
         """Write one execution of a past run as the pebble's own workbook. `row=` or `key=` picks it."""
         from pebbleflow.explain import explain_execution
 
-        return explain_execution(self.root, self._library, run_id, step, Path(output), **options)
+        return explain_execution(
+            self.root, self._library, run_id, step, Path(output), row=row, key=key, source=source, nth=nth
+        )
 
     def diff(self, old: str, new: str) -> Changes:
         """What changed between two pebbles NAME[@V], or workbooks at paths."""
@@ -212,11 +237,20 @@ class Workspace:
         self.pick_up()
         return changes_between(self._library, old, new)
 
-    def compare(self, old: PathLike, new: PathLike, inputs: Inputs = None, **options: Any) -> Comparison:
+    def compare(
+        self, old: PathLike, new: PathLike, inputs: Inputs = None, *,
+        tolerance: float | None = None, relative_tolerance: float | None = None, output: PathLike | None = None,
+        all_sheets: bool = False, set: Mapping[str, Any] | None = None, sample: Sequence[str] = (),
+        seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
+        dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
+        totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
+    ) -> Comparison:  # fmt: skip
         """Run two targets on the same data, and say which results moved."""
         from pebbleflow.comparison import compare_plans
+        from pebbleflow.runner import RunOptions
 
-        return compare_plans(self.plan(old), self.plan(new), inputs, self.root if self._exists else None, **options)
+        options, root = RunOptions.among(locals()), self.root if self._exists else None
+        return compare_plans(self.plan(old), self.plan(new), options, root, tolerance, relative_tolerance)
 
     def _workflow_plan(self, name: str) -> Plan:
         from pebbleflow.workflow.schema.files import WorkflowFiles

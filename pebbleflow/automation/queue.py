@@ -15,6 +15,7 @@ from pebbleflow.automation.retention import Retention, RunFiles
 from pebbleflow.automation.run_store import IdempotencyKey, RunStore
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.server.errors import Error, Refusal, error_of
 from pebbleflow.server.runs.models import Status
 from pebbleflow.server.runs.request_terms import API_CALLER, in_request_terms
@@ -176,10 +177,11 @@ class RunQueue:
         try:
             order, uploads = RunOrder.loaded(body := self.store.begin(job)), self.files.uploads / job.id
             job.input_bytes = len(body) + _size(uploads / file.path for file in order.files)
-            result = self.workspace.run(
-                order.target, order.inputs(uploads), **order.options, frames=False, progress=job,
-                save_to=self.files.result(job.id), cancel=job.cancel, run_id=job.id, started_by=job.started_by,
+            control = RunControl(
+                job, job.cancel, frames=False, save_to=self.files.result(job.id), run_id=job.id,
+                started_by=job.started_by,
             )  # fmt: skip
+            result = self.workspace._run(order.target, RunOptions(order.inputs(uploads), **order.options), control)
         except KeyboardInterrupt:
             return job.stopped_as, None
         except PebbleflowError as error:

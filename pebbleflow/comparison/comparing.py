@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pebbleflow.comparison.cells import ComparisonTolerance
 from pebbleflow.comparison.failures import split_failures, summarise_failures
@@ -15,27 +14,22 @@ from pebbleflow.comparison.workbook import write_differences
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Call, walk
 from pebbleflow.history.wording import counted
-from pebbleflow.runner import Progress, RunOptions, RunRecord
-from pebbleflow.runner.options import Inputs
+from pebbleflow.runner import RunControl, RunOptions, RunRecord
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.planner.plan import Plan
 
 
-class _Silent(Progress):
-    def end(self, record: RunRecord) -> None:
-        """The comparison gives the notices of both runs, once."""
-
-
 def compare_plans(
-    old_plan: Plan, new_plan: Plan, inputs: Inputs, root: Path | None, *,
-    tolerance: float = ComparisonTolerance.absolute, relative_tolerance: float = ComparisonTolerance.relative,
-    output: str | os.PathLike[str] | None = None, **options: Any,
+    old_plan: Plan, new_plan: Plan, options: RunOptions, root: Path | None,
+    tolerance: float | None, relative_tolerance: float | None,
 ) -> Comparison:  # fmt: skip
-    """Run both plans, and compare their results. `options` are those of `RunOptions`, and apply to both."""
+    """Run both plans with these options, and compare their results. `options.output` is for the differences."""
+    tolerance = ComparisonTolerance.absolute if tolerance is None else tolerance
+    relative_tolerance = ComparisonTolerance.relative if relative_tolerance is None else relative_tolerance
     allowed = ComparisonTolerance(tolerance, relative_tolerance)
-    destination = None if output is None else _destination(output, old_plan, new_plan, root)
-    chosen = replace(RunOptions(inputs, **options), keep_going=True, source_rows=True, frames=True, progress=_Silent())
+    destination = None if options.output is None else _destination(options.output, old_plan, new_plan, root)
+    chosen = replace(options, output=None, keep_going=True, source_rows=True)
     old, new, notices = _run_both(old_plan, new_plan, chosen, root)
     pairs, sheets = _compare_sheets(old, new, allowed)
     failed = split_failures(old.failures, new.failures)
@@ -54,7 +48,7 @@ def compare_plans(
 
 def _destination(output: str | os.PathLike[str], old: Plan, new: Plan, root: Path | None) -> Destination:
     both = Plan(f"{old.name} vs {new.name}", old.steps + new.steps)
-    destination = choose_destination(both, RunOptions(output=output), root)
+    destination = choose_destination(both, RunOptions(output=output), RunControl(), root)
     assert destination
     for plan in (old, new):
         usual = Folder(root or Path()).output / f"{plan.name}.xlsx"

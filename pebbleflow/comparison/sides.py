@@ -10,7 +10,7 @@ import numpy as np
 from pebbleflow.comparison.pairing import ranks_within
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import as_text
-from pebbleflow.runner import RunOptions, RunRecord, run_plan
+from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, run_plan
 from pebbleflow.runner.outputs.own_sheets import errors_sheet
 from pebbleflow.runner.outputs.results import free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
@@ -102,9 +102,14 @@ def label_of(plan: Plan) -> str:
     return str(step.path) if step.version is None and step.path else step.label
 
 
+class _Silent(Progress):
+    def end(self, record: RunRecord) -> None:
+        """The comparison gives the notices of both runs, once."""
+
+
 def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     try:
-        result = run_plan(plan, options, root)
+        result = run_plan(plan, options, RunControl(_Silent()), root)
     except PebbleflowError as error:
         error.place = ": ".join(dict.fromkeys(filter(None, [label_of(plan), error.place])))
         raise

@@ -10,7 +10,7 @@ from pebbleflow.deliveries.preflight import PlanOf, check_secrets, started_plans
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import DeliveryRecord, save_run
 from pebbleflow.io import to_frame
-from pebbleflow.runner import Progress, RunOptions, RunRecord, RunResult
+from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
 from pebbleflow.runner.run import RunFailed, run_plan
 from pebbleflow.storage.files import write_failure
 from pebbleflow.storage.folder import Folder
@@ -52,13 +52,13 @@ class Launcher:
     ) -> None:
         self._folder, self._plan_of, self._chain, self._handed = folder, plan_of, chain, handed or DeliveryWarnings()
 
-    def run(self, plan: Plan, options: RunOptions) -> RunResult:
+    def run(self, plan: Plan, options: RunOptions, control: RunControl) -> RunResult:
         plans = started_plans(plan, self._plan_of)
         if options.deliver:
             check_secrets(plans)
-        progress, began = _Unended(options.progress), time.perf_counter()
+        progress, began = _Unended(control.progress), time.perf_counter()
         try:
-            return self._run(plan, options, progress)
+            return self._run(plan, options, control, progress)
         except KeyboardInterrupt:
             if progress.record:
                 progress.record.status = "interrupted"
@@ -67,46 +67,48 @@ class Launcher:
             if record := progress.record:
                 record.seconds = round(time.perf_counter() - began, 3)
                 self._save(record)
-                options.progress.end(record)
+                control.progress.end(record)
 
-    def _run(self, plan: Plan, options: RunOptions, progress: _Unended) -> RunResult:
+    def _run(self, plan: Plan, options: RunOptions, control: RunControl, progress: _Unended) -> RunResult:
         held = [feed for one in plan.deliveries if one.sheet and options.deliver for feed in one.feeds(plan)]
         try:
             result = run_plan(
-                plan,
-                replace(options, progress=cast(Progress, progress), held=held),
-                self._folder.root,
+                plan, options, replace(control, progress=cast(Progress, progress), held=held), self._folder.root
             )
         except Exception as error:
             if progress.record and not isinstance(error, UsageError):
-                courier = self._courier(plan, options, progress.record)
-                self._follow_up(courier, plan, options, progress.record)
+                courier = self._courier(plan, options, control, progress.record)
+                self._follow_up(courier, plan, options, control, progress.record)
                 courier.report_failure()
             raise
         record = result.record
         self._save_unended(record)
-        courier = self._courier(plan, options, record)
+        courier = self._courier(plan, options, control, record)
         courier.deliver(result)
-        self._follow_up(courier, plan, options, record)
+        self._follow_up(courier, plan, options, control, record)
         if courier.failures:
             failure = DeliveryFailed(record, courier.failures)
             record.status, record.error = "failed", str(failure)
             courier.report_failure()
             raise failure
-        return result if options.frames else RunResult(record, {})
+        return result if control.frames else RunResult(record, {})
 
-    def _courier(self, plan: Plan, options: RunOptions, record: RunRecord) -> Deliverer:
-        start = partial(self._start, plan, options, record)
-        return Deliverer(self._folder, plan, options, record, start, self._handed, partial(self._save_unended, record))
+    def _courier(self, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord) -> Deliverer:
+        start = partial(self._start, plan, options, control, record)
+        return Deliverer(
+            self._folder, plan, options, control, record, start, self._handed, partial(self._save_unended, record)
+        )
 
-    def _follow_up(self, courier: Deliverer, plan: Plan, options: RunOptions, record: RunRecord) -> None:
+    def _follow_up(
+        self, courier: Deliverer, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord
+    ) -> None:
         options = replace(options, deliver=options.deliver and not self._handed.after(record).samples)
         for start in map(Start, dict.fromkeys(record.follow_ups)):
             with courier.attempt("", start) as entry:
-                self._start(plan, options, record, start, None, entry)
+                self._start(plan, options, control, record, start, None, entry)
 
     def _start(
-        self, plan: Plan, options: RunOptions, record: RunRecord,
+        self, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord,
         start: Start, table: Table | None, entry: DeliveryRecord,
     ) -> None:  # fmt: skip
         started, chain = self._plan_of(start.workflow), (*self._chain, plan.name)
@@ -114,13 +116,15 @@ class Launcher:
             raise circle([*chain[chain.index(started.name) :], started.name])
         inputs = {start.input: to_frame(table)} if start.input and table is not None else None
         chosen = RunOptions(
-            inputs, default_output=bool(options.default_output or options.output or options.save_to), frames=False,
-            workers=options.workers, scheduler=options.scheduler, client=options.client, as_of=options.as_of,
-            cancel=options.cancel, deliver=options.deliver, started_by=f"{plan.name} (run {record.id})",
-            progress=_Noting(record, entry),
+            inputs, workers=options.workers, scheduler=options.scheduler, client=options.client, as_of=options.as_of,
+            deliver=options.deliver,
+        )  # fmt: skip
+        control = RunControl(
+            _Noting(record, entry), control.cancel, frames=False, started_by=f"{plan.name} (run {record.id})",
+            default_output=bool(control.default_output or options.output or control.save_to),
         )  # fmt: skip
         handed = self._handed.after(record) if inputs else None
-        Launcher(self._folder, self._plan_of, chain, handed).run(started, chosen)
+        Launcher(self._folder, self._plan_of, chain, handed).run(started, chosen, control)
         entry.status = "started"
 
     def _save_unended(self, record: RunRecord) -> None:

@@ -12,7 +12,7 @@ from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import DeliveryRecord
-from pebbleflow.runner import RunOptions, RunRecord, RunResult
+from pebbleflow.runner import RunControl, RunOptions, RunRecord, RunResult
 from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.storage.folder import Folder
@@ -39,10 +39,10 @@ class DeliveryWarnings:
 
 class Deliverer:
     def __init__(
-        self, folder: Folder, plan: Plan, options: RunOptions, record: RunRecord,
+        self, folder: Folder, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord,
         start: Starter, handed: DeliveryWarnings, save_record: Callable[[], None],
     ) -> None:  # fmt: skip
-        self._handed, self._save_record = handed, save_record
+        self._control, self._handed, self._save_record = control, handed, save_record
         self._folder, self._plan, self._options, self._record, self._start = folder, plan, options, record, start
         self._written: list[Path] = []
 
@@ -85,8 +85,7 @@ class Deliverer:
     @contextmanager
     def attempt(self, sheet: str, place: Place | Start) -> Iterator[DeliveryRecord]:
         """Whatever a driver or a library raises fails this one place, and is recorded without its secrets."""
-        if self._options.cancel and self._options.cancel.is_set():
-            raise KeyboardInterrupt
+        self._control.check_cancel()
         entry = DeliveryRecord(sheet, str(place), "interrupted")
         self._record.deliveries.append(entry)
         self._save_record()
@@ -126,7 +125,7 @@ class Deliverer:
             with self.attempt(delivery.sheet, place) as entry:
                 rows = stages.filtered(delivery, sheet, table, self._record) if rows is None else rows
                 last = LastDelivery(self._folder, self._plan, delivery, place)
-                with last.locked(self._options.check_cancel) if delivery.only_changed else nullcontext():
+                with last.locked(self._control.check_cancel) if delivery.only_changed else nullcontext():
                     self._send_if_due(delivery, place, sheet, rows, last, entry)
 
     def _send_if_due(

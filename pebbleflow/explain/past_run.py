@@ -11,7 +11,7 @@ from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner import RunOptions, RunRecord
+from pebbleflow.runner import RunControl, RunOptions, RunRecord
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from pebbleflow.runner.inputs.parameters import full_label
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
@@ -95,7 +95,7 @@ class PastRun:
             catcher.caught.clear()
             statistics = RunStatistics(plan, self.sources, self._kept.keep_going)
             with ThreadedScheduler(None) as scheduler:
-                driver = Driver(plan, self, RunOptions(), self._record, hints, statistics, catcher)
+                driver = Driver(plan, self, RunOptions(), RunControl(), self._record, hints, statistics, catcher)
                 for step in self._replayed:
                     for output, (digest, headers) in self._kept.steps[step].outputs.items():
                         # Each reader puts its own fields on the columns.

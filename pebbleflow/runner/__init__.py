@@ -4,16 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pebbleflow.history.records import RunRecord, list_runs, load_run
-from pebbleflow.runner.options import Progress, RunOptions
+from pebbleflow.runner.options import Progress, RunControl, RunOptions
 
 if TYPE_CHECKING:
-    from pebbleflow.runner.outputs.results import RunResult
-    from pebbleflow.runner.run import RunFailed, run_plan
+    from pebbleflow.runner.outputs.results import RunResult as RunResult
+    from pebbleflow.runner.run import RunFailed as RunFailed
+    from pebbleflow.runner.run import run_plan as run_plan
 
 # Imported on first use: only a run needs Dask.
 _HOMES = {"RunFailed": "run", "RunResult": "outputs.results", "run_plan": "run"}
 
-__all__ = ["Progress", "RunFailed", "RunOptions", "RunRecord", "RunResult", "list_runs", "load_run", "run_plan"]
+__all__ = ["Progress", "RunControl", "RunOptions", "RunRecord", "list_runs", "load_run", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

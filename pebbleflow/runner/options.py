@@ -11,9 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from pebbleflow.history.records import RunRecord
-
 if TYPE_CHECKING:
+    from pebbleflow.history.records import RunRecord
     from pebbleflow.workflow.planner.plan import Feed
 
 FORMATS = ("xlsx", "csv", "parquet")
@@ -60,23 +59,16 @@ class Progress:
 
 @dataclass(frozen=True)
 class RunOptions:
+    """What a user chooses about a run. Each field is also a keyword of `Workspace.run`."""
+
     # With none, the pebbles' samples are used.
     inputs: Inputs = None
-    # With none, no file is written unless `default_output` is set.
     output: str | PathLike[str] | None = None
-    # With no `output`, write to output/<workflow> in the workspace, or else in the current folder.
-    default_output: bool = False
-    # In place of `output`: the file in which the result is kept for a `SavedResult`.
-    save_to: Path | None = None
-    # Hold the result in memory, for `RunResult` to give as DataFrames.
-    frames: bool = True
-    # Tables of the result that are held even without `frames`, for deliveries.
-    held: Sequence[Feed] = ()
     # One of FORMATS; by default xlsx.
     format: str | None = None
     all_sheets: bool = False
     # Parameter values by label.
-    set: Mapping[str, Any] = field(default_factory=dict)
+    set: Mapping[str, Any] | None = None
     # Inputs that keep their sample rows.
     sample: Sequence[str] = ()
     keep_going: bool = False
@@ -97,16 +89,34 @@ class RunOptions:
     decimal: Literal[".", ","] | None = None
     totals: Literal["keep", "skip"] | None = None
     encoding: str | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> RunOptions:
+        """The options among a function's arguments, so that none can be accepted and then not passed on."""
+        return cls(**{name: value for name, value in arguments.items() if name in cls.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class RunControl:
+    """How the calling program follows a run and receives its result. None of it changes what is calculated."""
+
     progress: Progress = field(default_factory=Progress)
     # Setting it, from any thread, ends the run as Ctrl-C does: with KeyboardInterrupt, and as "interrupted".
     cancel: threading.Event | None = None
+    # Hold the result in memory, for `RunResult` to give as DataFrames.
+    frames: bool = True
+    # In place of `output`: the file in which the result is kept for a `SavedResult`.
+    save_to: Path | None = None
+    # With no `output`, write to output/<workflow> in the workspace, or else in the current folder.
+    default_output: bool = False
+    # Tables of the result that are held even without `frames`, for deliveries.
+    held: Sequence[Feed] = ()
     # The record's id, for a caller that must know it beforehand. By default, the time and a random part.
     run_id: str | None = None
     # For the record: what started the run, if no person did.
     started_by: str | None = None
-    # Executions to a task. It never changes a result, and is there for the tests that show so.
+    # Executions to a task, and bytes of waiting rows that a step holds in memory. Only tests set these.
     batch_size: int | None = None
-    # Bytes of waiting rows that a step holds in memory; the rest go to disk. Likewise there for the tests.
     spill_bytes: int = 96 << 20
 
     def check_cancel(self) -> None:

@@ -14,7 +14,7 @@ from pebbleflow.history.wording import failure_report
 from pebbleflow.io import ResultWriter
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
 from pebbleflow.runner.inputs.saving import SavingBinding
-from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.outputs.own_sheets import errors_sheet, run_sheet
 from pebbleflow.runner.outputs.result_store import ResultSaver
@@ -47,14 +47,14 @@ class RunFailed(PebbleflowError):
         self.record = record
 
 
-def run_plan(plan: Plan, options: RunOptions, root: Path | None) -> RunResult:
+def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> RunResult:
     """Run the plan. However it ends, its record is kept in the workspace `root`, if there is one."""
-    record = _new_record(plan, options)
-    destination = choose_destination(plan, options, root)
+    record = _new_record(plan, options, control)
+    destination = choose_destination(plan, options, control, root)
     profiler, began = Profiler(options.profile), time.perf_counter()
     try:
         with _schedulers(plan, options, record) as new_scheduler:
-            return _Run(plan, options, destination, record, root, profiler).run(new_scheduler)
+            return _Run(plan, options, control, destination, record, root, profiler).run(new_scheduler)
     except KeyboardInterrupt:
         record.status = "interrupted"
         raise
@@ -69,7 +69,7 @@ def run_plan(plan: Plan, options: RunOptions, root: Path | None) -> RunResult:
                 save_run(root, record)
         except OSError as error:
             record.note(f"The record of this run could not be saved: {write_failure(error)}")
-        options.progress.end(record)
+        control.progress.end(record)
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[
             yield partial(ClusterScheduler, cluster)
 
 
-def _new_record(plan: Plan, options: RunOptions) -> RunRecord:
+def _new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecord:
     choices = {"--workers": options.workers, "--scheduler": options.scheduler, "client": options.client}
     if len(chosen := [name for name, value in choices.items() if value is not None]) > 1:
         fix = "Give only one. A run on a cluster uses all its workers."
@@ -109,13 +109,13 @@ def _new_record(plan: Plan, options: RunOptions) -> RunRecord:
         raise UsageError(f"{options.seed} is no seed.", place="--seed", fix=f"Give a number from 0 to {_SEEDS - 1}.")
     now = datetime.now().replace(microsecond=0)
     return RunRecord(
-        id=options.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
+        id=control.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
         workflow=plan.name,
         started=now.astimezone().isoformat(),
         seed=secrets.randbelow(_SEEDS) if options.seed is None else options.seed,
         as_of=_parse_as_of(now if options.as_of is None else options.as_of).isoformat(),
         notices=list(plan.notices),
-        started_by=options.started_by,
+        started_by=control.started_by,
     )
 
 
@@ -134,14 +134,14 @@ def _parse_as_of(as_of: date | str) -> datetime:
 
 class _Run:
     def __init__(
-        self, plan: Plan, options: RunOptions, destination: Destination | None, record: RunRecord, root: Path | None,
-        profiler: Profiler,
+        self, plan: Plan, options: RunOptions, control: RunControl, destination: Destination | None,
+        record: RunRecord, root: Path | None, profiler: Profiler,
     ) -> None:  # fmt: skip
         self._plan, self._options, self._destination, self._record = plan, options, destination, record
         self._names = result_names(
             plan, options.all_sheets, for_excel=bool(destination and destination.format == "xlsx")
         )
-        self._profiler = profiler
+        self._control, self._profiler = control, profiler
         with profiler.timing("reading"):
             self._binding = SavingBinding(plan, options, root, record)
             self._binding.describe(record)
@@ -158,7 +158,7 @@ class _Run:
             while isinstance(outcome, RestartHints):
                 with (
                     self._writer() as writer,
-                    Scratch(self._options.spill_bytes) as scratch,
+                    Scratch(self._control.spill_bytes) as scratch,
                 ):
                     outcome = self._pass(outcome, writer, new_scheduler, scratch)
         return outcome
@@ -166,27 +166,30 @@ class _Run:
     def _writer(self) -> AbstractContextManager[Writer | None]:
         if destination := self._destination:
             return ResultWriter(destination.path, destination.format)
-        return ResultSaver(self._options.save_to) if self._options.save_to else nullcontext()
+        return ResultSaver(self._control.save_to) if self._control.save_to else nullcontext()
 
     def _pass(
         self, hints: RestartHints, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
     ) -> RestartHints | RunResult:
-        plan, options, record, profiler = self._plan, self._options, self._record, self._profiler
+        plan, options, control = self._plan, self._options, self._control
+        record, profiler = self._record, self._profiler
         binding = profiler.timed("reading", self._binding)
         statistics = RunStatistics(plan, binding.sources, options.keep_going)
         profiler.include(statistics)
         # Where steps may be left out, or must not run twice, the result's sheets and columns are settled last.
         waiting = WaitingRows(scratch) if any(step.gate or has_own_stage(step) for step in plan.steps) else None
         results = Results(
-            plan, self._names, writer, hold=options.frames, held=options.held,
+            plan, self._names, writer, hold=control.frames, held=control.held,
             sources=binding.sources, source_rows=hints.source_rows, source_files=binding.is_stacked, waiting=waiting,
         )  # fmt: skip
         record.steps = list(statistics.steps.values())
-        options.progress.begin(list(statistics.steps))
+        control.progress.begin(list(statistics.steps))
         with new_scheduler() as scheduler:
             record.workers = scheduler.workers
             kind = Rounds if plan.leader else Driver
-            driver = kind(plan, binding, options, record, hints, statistics, profiler.timed("writing", results))
+            driver = kind(
+                plan, binding, options, control, record, hints, statistics, profiler.timed("writing", results)
+            )
             if restart := driver.run(scheduler):
                 return restart
         if record.rounds == 1:
@@ -202,17 +205,17 @@ class _Run:
 
     def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
-        results.settle(statistics.left_out, self._options.check_cancel)
+        results.settle(statistics.left_out, self._control.check_cancel)
         sheets = results.finish(errors_sheet(statistics.failures(), record.inputs))
         record.results = results.records(statistics.steps)
         if isinstance(writer, ResultSaver):
-            self._options.check_cancel()
+            self._control.check_cancel()
             writer.commit()
         elif writer and self._destination:
-            self._options.progress.saving()
+            self._control.progress.saving()
             if self._destination.format == "xlsx":
                 writer.report(free_name("Run", results.names.values()), run_sheet(record))
-            self._options.check_cancel()
+            self._control.check_cancel()
             writer.commit()
             record.output = str(self._destination.path.absolute())
         record.status = "partial" if record.has_failures else "done"

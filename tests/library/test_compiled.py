@@ -14,7 +14,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.serialize import decode, encode
 from pebbleflow.library import program_cache as compiled
 from pebbleflow.library.source import PebbleSource
-from pebbleflow.runner import RunOptions, run_plan
+from pebbleflow.runner import RunControl, RunOptions, run_plan
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.planning import plan_pebble
 from tests.helpers.pebbles import scaler
@@ -37,7 +37,7 @@ def spelled_out(value):
 
 def outcome(source, folder):
     try:
-        run_plan(plan_pebble(source), RunOptions(None, output=folder, format="csv"), None)
+        run_plan(plan_pebble(source), RunOptions(None, output=folder, format="csv"), RunControl(), None)
     except PebbleflowError as error:
         return str(error)
     return {path.name: path.read_bytes() for path in folder.glob("*.csv") if "run" not in path.stem.lower()}

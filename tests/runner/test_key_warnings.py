@@ -3,6 +3,7 @@
 import pytest
 
 from tests.compiler.parse.test_directives import note
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook
 
 CASE, SPACES = "case, and count as one", "outer spaces, and count as two"
@@ -28,7 +29,7 @@ def test_the_first_twins_of_each_kind_are_named(workspace, tmp_path, lines, rows
     if "Rates" in "".join(lines):
         data["Rates"] = [{"Key": "Bo", "Rate": 1}, {"Key": "Ann", "Rate": 2}]
 
-    notices = workspace.run(book, data, batch_size=batch_size).record.notices
+    notices = run_sized(workspace, book, data, batch_size=batch_size).record.notices
 
     directive = lines[1].partition("(")[0]
     assert [notice for notice in notices if "differ only" in notice] == [

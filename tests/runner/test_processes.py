@@ -17,7 +17,7 @@ def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(wo
     (tmp_path / "script.py").write_text(
         "import sys, pebbleflow\n"
         "print('started')\n"
-        "options = dict(workers=2, batch_size=1, output='out', format='parquet')\n"
+        "options = dict(workers=2, output='out', format='parquet')\n"
         "result = pebbleflow.Workspace('.').run('Price', 'orders.csv', **options)\n"
         "print({'pandas', 'distributed'} & set(sys.modules), result['Lines']['Amount'].sum() == 8)\n"
     )

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook
 
 
@@ -13,7 +14,7 @@ def links(workspace, tmp_path):
 
 
 def test_the_profile_names_each_formula_and_adds_up(workspace):
-    record = workspace.run("Links", pd.DataFrame({"N": range(20_000)}), profile=True, batch_size=5_000).record
+    record = run_sized(workspace, "Links", pd.DataFrame({"N": range(20_000)}), profile=True, batch_size=5_000).record
 
     parts, formulas = record.profile.parts, record.profile.formulas
     assert [(f.step, f.label, f.formula, f.slow) for f in formulas if f.formula.startswith("=")] == [

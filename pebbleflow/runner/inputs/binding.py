@@ -37,7 +37,7 @@ class Binding:
             if bound := [slot for slot in self._slots if slot.binding and not slot.supplies and slot not in samples]:
                 self._fill_from_datasets(bound, root, reading)
             self._check_nothing_is_left_out(samples)
-        self.parameters = bind_parameters(plan, self._slots, options.set, reading)
+        self.parameters = bind_parameters(plan, self._slots, options.set or {}, reading)
         check_spare_columns(plan, self._slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[RowSource] = []

@@ -9,7 +9,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io.write.publish import result_files
 from pebbleflow.io.write.swapping import recover
 from pebbleflow.names import suggest
-from pebbleflow.runner.options import FORMATS, RunOptions
+from pebbleflow.runner.options import FORMATS, RunControl, RunOptions
 from pebbleflow.storage.files import sha256_of
 from pebbleflow.storage.folder import DATASETS, LIBRARY, Folder
 from pebbleflow.workflow.planner.plan import Plan
@@ -31,16 +31,16 @@ class Destination:
                 raise _would_replace(path, "an input of this run")
 
 
-def choose_destination(plan: Plan, options: RunOptions, root: Path | None) -> Destination | None:
+def choose_destination(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> Destination | None:
     if options.format is not None and options.format not in FORMATS:
         raise UsageError(f'There is no format "{options.format}".', fix=suggest(options.format, FORMATS))
-    if options.save_to and (options.output is not None or options.default_output):
+    if control.save_to and (options.output is not None or control.default_output):
         raise UsageError("Each says where the result goes.", place="output and save_to", fix="Give only one.")
     format = options.format or "xlsx"
     name = f"{plan.name}.xlsx" if format == "xlsx" else plan.name
     if options.output is not None:
         path = _chosen_path(os.fspath(options.output), format, name)
-    elif options.default_output:
+    elif control.default_output:
         path = Folder(root or Path()).output / name
     else:
         return None

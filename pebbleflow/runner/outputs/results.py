@@ -220,7 +220,7 @@ class RunResult(Mapping[str, "pd.DataFrame"]):
     ) -> None:  # fmt: skip
         self.record = record
         self.parts = sheets
-        # The feed whose columns each sheet has, and the rows that `RunOptions.held` asked for.
+        # The feed whose columns each sheet has, and the rows that `RunControl.held` asked for.
         self.feeds, self.held = feeds or {}, held
 
     @property

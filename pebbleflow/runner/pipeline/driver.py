@@ -20,7 +20,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
 from pebbleflow.ir.program import Input, Mode, Parameter
 from pebbleflow.runner.backends.scheduler import Scheduler
-from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.pipeline.groups import KeysSpanBatches
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import SeenKeys
@@ -81,13 +81,13 @@ class Driver:
     """One pass over the data."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, hints: RestartHints,
-        statistics: RunStatistics, results: Receiver,
+        self, plan: Plan, binding: Supplier, options: RunOptions, control: RunControl, record: RunRecord,
+        hints: RestartHints, statistics: RunStatistics, results: Receiver,
     ) -> None:  # fmt: skip
-        self._plan, self._binding, self._options, self._record = plan, binding, options, record
+        self._plan, self._binding, self._options, self._control, self._record = plan, binding, options, control, record
         self._hints, self._statistics, self._results = hints, statistics, results
         self._buffers: dict[tuple[str, str], InputBuffer] = {}
-        self._scratch = Scratch(options.spill_bytes)
+        self._scratch = Scratch(control.spill_bytes)
         self._keys: dict[str, SeenKeys] = {}
         self._retrying: dict[str, RetryingStage] = {}
         # The rows of steps that the run may yet go on without.
@@ -106,7 +106,7 @@ class Driver:
             for name in outside - self._statistics.steps.keys():
                 self._end_feeds(name)
             while self._stages:
-                self._options.check_cancel()
+                self._control.check_cancel()
                 self._halt_if_failed()
                 self._start_stages(scheduler)
                 self._submit(scheduler)
@@ -147,13 +147,13 @@ class Driver:
             return Stage(steps, driving, self._scratch)
         from pebbleflow.runner.pipeline.retry import RetryingStage
 
-        tell = partial(self._options.progress.tell, steps[0].name)
+        tell = partial(self._control.progress.tell, steps[0].name)
         self._retrying[steps[0].name] = RetryingStage(steps, driving, self._scratch, tell)
         return self._retrying[steps[0].name]
 
     def _supply(self, step: Step, input: Input) -> Iterator[Rows]:
         for rows in self._binding.rows(step, input):
-            self._options.check_cancel()
+            self._control.check_cancel()
             yield rows
 
     def _start_stages(self, scheduler: Scheduler) -> None:
@@ -165,7 +165,7 @@ class Driver:
                 steps = [step for step in stage.steps if not self._statistics.is_skipped(step)]
                 steps = steps if stage.steps[0] in steps else []
                 step_tasks = [self._step_task(step, step is steps[0], scheduler) for step in steps]
-                stage.start(step_tasks, self._options.batch_size, scheduler.workers)
+                stage.start(step_tasks, self._control.batch_size, scheduler.workers)
 
     def _step_task(self, step: Step, is_first: bool, scheduler: Scheduler) -> StepTask:
         program, driver = step.program, step.program.driver
@@ -253,9 +253,9 @@ class Driver:
             spool = self._provisional.pop(feed)
             while spool and step.name not in self._statistics.left_out:
                 self._pass_on(feed, spool.pop())
-        self._options.progress.advance(step.name, record.executions, 1.0)
+        self._control.progress.advance(step.name, record.executions, 1.0)
         if record.remark not in ("done", "partial"):
-            self._options.progress.tell(step.name, record.remark)
+            self._control.progress.tell(step.name, record.remark)
         self._end_feeds(step.name)
 
     def _end_feeds(self, step: str) -> None:
@@ -272,7 +272,7 @@ class Driver:
             for outcome in stage.collect():
                 self._take_in(outcome)
                 executions = self._statistics.steps[outcome.step].executions
-                self._options.progress.advance(outcome.step, executions, stage.fraction_done)
+                self._control.progress.advance(outcome.step, executions, stage.fraction_done)
 
     def _take_in(self, outcome: TaskResult) -> None:
         if outcome.keys is not None:

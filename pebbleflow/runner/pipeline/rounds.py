@@ -11,7 +11,7 @@ from pebbleflow.history.wording import counted
 from pebbleflow.limits import ROUNDS
 from pebbleflow.names import name_key
 from pebbleflow.runner.backends.scheduler import Scheduler
-from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.results import Results
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, Supplier
 from pebbleflow.runner.pipeline.round_inputs import HeldRows, RoundInputs, has_columns
@@ -27,11 +27,11 @@ class Rounds:
     """One pass over the data, with a `Driver` for each round. `statistics` counts them all."""
 
     def __init__(
-        self, plan: Plan, binding: Supplier, options: RunOptions, record: RunRecord, hints: RestartHints,
-        statistics: RunStatistics, results: Results,
+        self, plan: Plan, binding: Supplier, options: RunOptions, control: RunControl, record: RunRecord,
+        hints: RestartHints, statistics: RunStatistics, results: Results,
     ) -> None:  # fmt: skip
         assert plan.leader and plan.leader.program.repeat
-        self._plan, self._binding, self._options, self._record = plan, binding, options, record
+        self._plan, self._binding, self._options, self._control, self._record = plan, binding, options, control, record
         self._hints, self._statistics, self._results = hints, statistics, results
         self._leader, self._repeat = plan.leader, plan.leader.program.repeat
         self._filters = [Feed(self._leader.name, name) for name in self._repeat.filters]
@@ -42,15 +42,17 @@ class Rounds:
     def run(self, scheduler: Scheduler) -> RestartHints | None:
         """Run to the end; or stop, and give the hints with which to start again."""
         until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
-        with Scratch(self._options.spill_bytes) as scratch:
+        with Scratch(self._control.spill_bytes) as scratch:
             inputs = RoundInputs(self._binding, self._plan.steps, scratch)
             catcher = _Catcher(self._results, [*until, *self._filters, *self._carried], scratch)
             for number in count(1):
                 ROUNDS.check(number, self._leader.name)
                 self._record.rounds, statistics = number, self._statistics.fresh()
-                self._options.progress.round(number, self._most)
+                self._control.progress.round(number, self._most)
                 catcher.begin(number)
-                driver = Driver(self._plan, inputs, self._options, self._record, self._hints, statistics, catcher)
+                driver = Driver(
+                    self._plan, inputs, self._options, self._control, self._record, self._hints, statistics, catcher
+                )
                 try:
                     if restart := driver.run(scheduler):
                         return restart

@@ -16,6 +16,7 @@ from pebbleflow.errors import UsageError
 from pebbleflow.runner import Progress
 from tests.helpers.clusters import WITHOUT_PEBBLEFLOW, ProcessCluster, listening_on, tls_settings, wait_until
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of, write_csv
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook
 
 # Quantities over 10 fail, and the customers are scattered.
@@ -39,7 +40,7 @@ def shop(workspace):
     make_workflow(workspace, "Instalments", "Per Customer", "Grand Total", "Chance", keep=["Lines"])
 
     def run(**options):
-        result = workspace.run("Shop", {"Orders": pd.DataFrame(ORDERS, columns=ORDER)}, **SAME | options)
+        result = run_sized(workspace, "Shop", {"Orders": pd.DataFrame(ORDERS, columns=ORDER)}, **SAME | options)
         record = result.record
         return {name: rows_of(result[name]) for name in result}, record.steps, record.failures, record.notices
 
@@ -68,7 +69,9 @@ def test_steps_are_sent_once_and_batches_are_released_on_the_way(cluster, worksp
         def advance(self, step, executions, fraction):
             seen.append(cluster.tasks())
 
-    workspace.run("Price", pd.DataFrame(ORDERS, columns=ORDER), client=cluster.client, batch_size=2, progress=Watch())
+    run_sized(
+        workspace, "Price", pd.DataFrame(ORDERS, columns=ORDER), client=cluster.client, batch_size=2, progress=Watch()
+    )
 
     kinds = [key.split("-")[1] for key in set().union(*seen)]
     assert (kinds.count("steps"), kinds.count("parcel")) == (1, 2)
@@ -92,7 +95,7 @@ def test_the_command_runs_and_profiles_on_a_cluster(cluster, cli, start_cli, wor
 def test_a_very_long_formula_reaches_the_workers(cluster, tmp_path, workspace):
     sheets = {"In": [["N"], [2]], "Out": [["Sum"], ["=In!A2" + "+1" * 4000]]}
     book = save_workbook(tmp_path / "Long.xlsx", sheets, {"In!A1": "pebblestream:workflow-each"})
-    result = workspace.run(book, pd.DataFrame({"N": range(4)}), client=cluster.client, batch_size=1)
+    result = run_sized(workspace, book, pd.DataFrame({"N": range(4)}), client=cluster.client, batch_size=1)
     assert result["Out"]["Sum"].tolist() == [4000, 4001, 4002, 4003]
 
 

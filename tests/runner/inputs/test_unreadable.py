@@ -9,6 +9,7 @@ import pytest
 from pebbleflow import PebbleflowError
 from pebbleflow.workbook import read_workbook
 from tests.helpers.shop import EACH, LINE, add_pebble, make_workflow, rows_of, write_csv
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook
 
 ORDERS = [["A", "Ann", "Nut", 1], ["B", "Bo", "Nut", "two"], [], ["C", "Cy", "Gold", 1], ["D", "Di", "Bolt", 3]]
@@ -71,7 +72,7 @@ def test_a_row_takes_its_whole_group_with_it(workspace, tmp_path, batch_size, sp
             totals[customer] = totals.get(customer, 0) + amount
 
     file = write_csv(tmp_path / "lines.csv", lines, LINE)
-    result = workspace.run("Per Customer", file, keep_going=True, batch_size=batch_size, spill_bytes=spill_bytes)
+    result = run_sized(workspace, "Per Customer", file, keep_going=True, batch_size=batch_size, spill_bytes=spill_bytes)
 
     assert rows_of(result["Customers"][["Customer", "Total"]]) == list(map(list, totals.items()))
     assert sorted(result["Errors"]["Source row"]) == [row for row, line in enumerate(lines, 2) if line[2] == "bad"]
@@ -165,7 +166,7 @@ def test_a_worker_is_called_once_for_each_readable_row(workspace, tmp_path):
 
     with pytest.raises(PebbleflowError, match="not a number"):
         workspace.run("Note", rows)
-    result = workspace.run("Note", rows, keep_going=True, batch_size=1, workers=1)
+    result = run_sized(workspace, "Note", rows, keep_going=True, batch_size=1, workers=1)
     workspace.run("Note", rows, keep_going=True)
 
     assert rows_of(result["Out"]) == [[1, 1], [3, 3]]

@@ -10,6 +10,7 @@ import pytest
 from pebbleflow.engine import Executor
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of
+from tests.helpers.sizes import run_sized
 
 CUTS = [(1, 1), (2, 3), (7, 2), (None, 1)]
 
@@ -39,8 +40,15 @@ def test_any_cut_gives_what_the_executions_give_one_at_a_time(workspace, seed):
     customers = [[group[0][1], len(group), sum(line[2] for line in group), group[0][4]] for group in groups.values()]
 
     results = [
-        workspace.run(
-            "Shop", orders(*rows), batch_size=size, workers=workers, seed=1, keep_going=True, source_rows=True
+        run_sized(
+            workspace,
+            "Shop",
+            orders(*rows),
+            batch_size=size,
+            workers=workers,
+            seed=1,
+            keep_going=True,
+            source_rows=True,
         )
         for size, workers in CUTS
     ]
@@ -59,7 +67,7 @@ def test_one_key_in_the_first_and_last_batches_is_one_group(workspace):
     make_workflow(workspace, "Price", "Per Customer")
     rows = [(f"O{i}", f"C{i % 40}", "Nut", i) for i in range(41)]
 
-    customers = workspace.run("Shop", orders(*rows), batch_size=4)["Customers"]
+    customers = run_sized(workspace, "Shop", orders(*rows), batch_size=4)["Customers"]
 
     assert rows_of(customers) == [["C0", 2, 80], *([f"C{i}", 1, 2 * i] for i in range(1, 40))]
 
@@ -73,7 +81,7 @@ def test_an_each_step_and_its_group_step_share_picklable_tasks_that_keep_no_tabl
         return futures[-1]
 
     monkeypatch.setattr(ThreadedScheduler, "submit", submit_a_copy)
-    result = workspace.run("Shop", orders(*[(f"O{i}", f"C{i}", "Nut", 3) for i in range(6)]), batch_size=2)
+    result = run_sized(workspace, "Shop", orders(*[(f"O{i}", f"C{i}", "Nut", 3) for i in range(6)]), batch_size=2)
 
     tasks = [task for future in futures for task in pickle.loads(pickle.dumps(future.result()))]
     assert [[list(outcome.tables) for outcome in task] for task in tasks] == [[[], ["Customers"]]] * 3
@@ -85,7 +93,7 @@ def test_keys_that_differ_only_by_case_or_spaces_are_warned_of(workspace, batch_
     make_workflow(workspace, "Price", "Per Customer")
     rows = [("O", name, "Nut", 1) for name in ["Ann", "Bo", "ANN", "Bo "]]
 
-    result = workspace.run("Shop", orders(*rows), batch_size=batch_size)
+    result = run_sized(workspace, "Shop", orders(*rows), batch_size=batch_size)
 
     assert rows_of(result["Customers"]) == [["Ann", 2, 4], ["Bo", 1, 2], ["Bo ", 1, 2]]
     assert result.record.notices == [
@@ -127,8 +135,12 @@ def test_feeds_are_stacked_in_their_order(workspace, batch_size, workers):
         "Shop", ["Inverse"], connect=[("Price/Lines", "Inverse/Lines"), ("Instalments/Lines", "Inverse/Lines")]
     )
 
-    result = workspace.run(
-        "Shop", orders(("A", "Ann", "Nut", 2), ("B", "Bo", "Bolt", 1)), batch_size=batch_size, workers=workers
+    result = run_sized(
+        workspace,
+        "Shop",
+        orders(("A", "Ann", "Nut", 2), ("B", "Bo", "Bolt", 1)),
+        batch_size=batch_size,
+        workers=workers,
     )
 
     assert rows_of(result["Inverses"]) == [["A", 1 / 4], ["B", 1 / 5], ["A", 1], ["A", 1 / 2], ["B", 1]]

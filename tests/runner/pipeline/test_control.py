@@ -8,6 +8,7 @@ from openpyxl import load_workbook
 
 from pebbleflow.runner import Progress, RunFailed
 from tests.helpers.shop import add_pebble, rows_of, write_csv
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook
 
 # The amounts are 2, 10 and 6.
@@ -93,7 +94,7 @@ def test_nested_conditions(shop, workspace, tmp_path, outer, inner, sheets):
     second = condition("Inner", f"MAX(Lines[Amount]) {inner} 0", 'when = "Outer"')
     shop(PRICE, first, second, TOTAL + '\nwhen = "Inner"', INVERSE + '\nunless = "Inner"')
 
-    result = workspace.run("Shop", tmp_path / "orders.csv", batch_size=1, spill_bytes=1)
+    result = run_sized(workspace, "Shop", tmp_path / "orders.csv", batch_size=1, spill_bytes=1)
 
     assert (list(result), result.record.status) == (sheets, "done")
 
@@ -125,7 +126,7 @@ def test_a_condition_that_fails_runs_neither_side(shop, workspace):
 def test_a_worker_that_works_in_the_end(shop, workspace, tmp_path, policy, body, calls, attempts, batch_size):
     called = shop(f'worker = "bill"\n{policy}', CUSTOMERS, body=body)
 
-    result = workspace.run("Shop", tmp_path / "orders.csv", workers=1, batch_size=batch_size)
+    result = run_sized(workspace, "Shop", tmp_path / "orders.csv", workers=1, batch_size=batch_size)
 
     assert rows_of(result["Customers"]) == [["Ann", 2, 400], ["Bo", 1, 200]]
     assert (called(), result.record.steps[0].attempts, result.record.status) == (calls, attempts, "done")
@@ -170,7 +171,7 @@ def test_continue_skips_what_depends_on_the_step_alone(cli, shop, workspace, tmp
         body="if order == 'C': raise OSError('down')",
     )
 
-    result = workspace.run("Shop", tmp_path / "orders.csv", batch_size=1)
+    result = run_sized(workspace, "Shop", tmp_path / "orders.csv", batch_size=1)
 
     assert remarks(result.record) == {"bill": "failed", "Price": "done", "Grand Total": "partial", "Inverse": "skipped"}
     assert (list(result), rows_of(result["Total"])) == (["Total", "Errors"], [[18]])
@@ -208,7 +209,7 @@ def test_nothing_calls_a_worker_again(cli, shop, workspace, tmp_path):
     """Not a late failure that adds Source row, nor a key that spans batches, nor explain."""
     called = shop('worker = "bill"', INVERSE, CUSTOMERS, body="if order == 'C': row['Quantity'] = 0")
 
-    result = workspace.run("Shop", tmp_path / "orders.csv", keep_going=True, batch_size=1, workers=1)
+    result = run_sized(workspace, "Shop", tmp_path / "orders.csv", keep_going=True, batch_size=1, workers=1)
     cli("explain", "last", "Per Customer", "--key", "Bo", "-o", "bo.xlsx")
 
     assert rows_of(result["Inverses"]) == [["A", 0.01, 2], ["B", 0.005, 3]]
@@ -270,6 +271,6 @@ def test_on_a_cluster(shop, workspace, tmp_path, cluster):
         feeds={"Any": ["Price"], "Grand Total": ["Price", "bill"]},
     )
 
-    result = workspace.run("Shop", tmp_path / "orders.csv", scheduler=cluster.address, batch_size=1)
+    result = run_sized(workspace, "Shop", tmp_path / "orders.csv", scheduler=cluster.address, batch_size=1)
 
     assert (rows_of(result["Total"]), called()) == ([[618]], [1, 1, 1])

@@ -8,6 +8,7 @@ import pytest
 
 from pebbleflow.runner import RunFailed
 from tests.helpers.shop import GROUP, make_workflow, rows_of, write_csv
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import filled, save_workbook
 
 GOOD = ["A", "Ann", "Nut", 1]
@@ -35,7 +36,7 @@ def test_all_failures_are_counted_and_the_first_few_shown(workspace, tmp_path):
     orders = write_csv(tmp_path / "orders.csv", [[f"O{i}", "Ann", "Gold" if i % 2 else "Nut", 1] for i in range(40)])
 
     with pytest.raises(RunFailed, match=r"(?s)20 of 40 executions.*and 15 more") as raised:
-        workspace.run("Shop", orders, batch_size=6, workers=2)
+        run_sized(workspace, "Shop", orders, batch_size=6, workers=2)
 
     assert [failure.row for failure in raised.value.record.failures] == [3, 5, 7, 9, 11]
     assert [step.status for step in raised.value.record.steps] == ["partial", "skipped"]
@@ -90,7 +91,7 @@ def test_source_rows_come_with_the_first_failure_however_late(workspace, tmp_pat
     good = write_csv(tmp_path / "good.csv", [GOOD] * 9)
     late = write_csv(tmp_path / "late.csv", [GOOD] * 9 + [["B", "Bo", "Gold", 1]])
 
-    whole, partial = (workspace.run("Shop", file, keep_going=True, batch_size=2) for file in (good, late))
+    whole, partial = (run_sized(workspace, "Shop", file, keep_going=True, batch_size=2) for file in (good, late))
 
     assert (whole.partial, list(whole), list(whole["Lines"])) == (False, ["Lines"], ["Order", "Customer", "Amount"])
     assert (partial.partial, list(partial["Lines"]["Source row"])) == (True, list(range(2, 11)))
@@ -101,7 +102,9 @@ def test_a_long_list_of_errors_is_the_same_for_any_batch_size(workspace, tmp_pat
     make_workflow(workspace, "Price")
     orders = write_csv(tmp_path / "orders.csv", [["B", "Bo", "Gold", 1]] * 110)
 
-    first, second = (workspace.run("Shop", orders, keep_going=True, batch_size=size)["Errors"] for size in (60, None))
+    first, second = (
+        run_sized(workspace, "Shop", orders, keep_going=True, batch_size=size)["Errors"] for size in (60, None)
+    )
 
     assert rows_of(first) == rows_of(second)
     assert list(first["Source row"]) == list(range(2, 112))

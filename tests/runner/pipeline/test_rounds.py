@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.serialize import decode, encode
 from pebbleflow.runner import RunFailed
 from pebbleflow.workbook import read_workbook
+from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import filled, save_workbook
 
 EACH = "pebblestream:workflow-each"
@@ -187,7 +188,7 @@ def test_a_shrinking_set_of_keys_filters_every_input(cli, add, workspace, spill_
     )
     cli("workflow", "create", "Collect", "Mail", "Pay", "--connect", "Pay/Left", "Pay/Debts")
     inputs = {"Debts": DEBTS, "People": pd.DataFrame({"Name": ["cy", "bo", "Di"], "Town": list("pqr")})}
-    result = workspace.run("Collect", inputs=inputs, spill_bytes=spill_bytes)
+    result = run_sized(workspace, "Collect", inputs=inputs, spill_bytes=spill_bytes)
     assert result["Left"].to_numpy().tolist() == [
         ["ANN", 0, 1], ["BO", 20, 1], ["CY", 10, 1], ["BO", 10, 2], ["CY", 0, 2], ["BO", 0, 3],
     ]  # fmt: skip

@@ -16,6 +16,7 @@ from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import CellError, Column, Field, Table
 from tests.helpers.shop import add_pebble, make_workflow, rows_of
+from tests.helpers.sizes import run_sized
 from tests.runner.pipeline.test_batching import orders, random_orders
 
 ODD_KEYS = ["Ann", "ANN", "Ann ", "É", "é", "", "1", 1.0, 0.0, -0.0, True, None, CellError(7)]
@@ -84,9 +85,9 @@ def test_a_run_is_the_same_on_disk(workspace, files, seed):
     rows = [*random_orders(seed), ("Last", "c1 ", "Nut", 2)]
     options = {"batch_size": 4, "seed": 1, "keep_going": True, "source_rows": True}
 
-    in_memory = workspace.run("Shop", orders(*rows), **options)
+    in_memory = run_sized(workspace, "Shop", orders(*rows), **options)
     assert not files
-    on_disk = workspace.run("Shop", orders(*rows), spill_bytes=300, **options)
+    on_disk = run_sized(workspace, "Shop", orders(*rows), spill_bytes=300, **options)
 
     assert files and all(file.closed for file in files)
     assert {name: rows_of(on_disk[name]) for name in on_disk} == {name: rows_of(in_memory[name]) for name in in_memory}
@@ -97,7 +98,7 @@ def test_a_key_that_repeats_among_keys_on_disk_is_one_group(workspace):
     make_workflow(workspace, "Price", "Per Customer")
     rows = [(f"O{i}", f"C{i % 40}", "Nut", i) for i in range(41)]
 
-    customers = workspace.run("Shop", orders(*rows), batch_size=4, spill_bytes=300)["Customers"]
+    customers = run_sized(workspace, "Shop", orders(*rows), batch_size=4, spill_bytes=300)["Customers"]
 
     assert rows_of(customers) == [["C0", 2, 80], *([f"C{i}", 1, 2 * i] for i in range(1, 40))]
 
@@ -108,7 +109,9 @@ def test_a_stacked_feed_waits_on_disk(workspace, files):
     feeds = [("Price/Lines", "Inverse/Lines"), ("Instalments/Lines", "Inverse/Lines")]
     workspace.workflows.add("Shop", ["Inverse"], connect=feeds)
 
-    result = workspace.run("Shop", orders(*[(f"O{i}", "Ann", "Nut", 2) for i in range(9)]), batch_size=1, spill_bytes=1)
+    result = run_sized(
+        workspace, "Shop", orders(*[(f"O{i}", "Ann", "Nut", 2) for i in range(9)]), batch_size=1, spill_bytes=1
+    )
 
     assert files
     assert rows_of(result["Inverses"]) == [
@@ -126,7 +129,7 @@ def test_ctrl_c_leaves_no_file(workspace, files):
     make_workflow(workspace, "Price", "Per Customer")
 
     with pytest.raises(KeyboardInterrupt):
-        workspace.run("Shop", orders(*random_orders(1)), batch_size=2, spill_bytes=1, progress=Interrupting())
+        run_sized(workspace, "Shop", orders(*random_orders(1)), batch_size=2, spill_bytes=1, progress=Interrupting())
 
     assert all(file.closed for file in files)
 
@@ -140,4 +143,4 @@ def test_a_full_disk_is_named(workspace, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
 
     with pytest.raises(PebbleflowError, match=r"temporary folder \(its disk is full\)"):
-        workspace.run("Shop", spill_bytes=1)
+        run_sized(workspace, "Shop", spill_bytes=1)
