@@ -120,7 +120,8 @@ def _is_the_row(run: PastRun, rows: Rows, choice: Choice) -> Mask:
     if not choice.source:
         return numbers == choice.row
     spellings = [
-        map(name_key, (s.place, s.place.removeprefix("dataset "), PurePath(s.place).name, s.sheet)) for s in run.sources
+        map(name_key, (s.location, s.location.removeprefix("dataset "), PurePath(s.location).name, s.sheet))
+        for s in run.sources
     ]
     meant = [number for number, known in enumerate(spellings) if name_key(choice.source) in known]
     return (numbers == choice.row) & np.isin(sources, meant)
