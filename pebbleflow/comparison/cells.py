@@ -1,4 +1,4 @@
-"""Which values of two columns differ."""
+"""Pairs the rows of two tables, and finds which of their values differ."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.errors import UsageError
 from pebbleflow.io.plain_values import texts_of, without_empty_text
-from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Mask, arrow
+from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Ints, Mask, arrow
 
 
 @dataclass(frozen=True)
@@ -67,3 +67,39 @@ def _subtract(new: Floats, old: Floats) -> Floats:
     scale = 10.0 ** (13 - np.floor(np.log10(np.maximum(np.abs(old), np.abs(new)))))
     rounded = np.round(change * scale) / scale
     return np.where(np.isfinite(rounded) & (rounded != 0), rounded, change)
+
+
+@dataclass(frozen=True, eq=False)
+class RowPairs:
+    """Row `old[i]` stands against row `new[i]`, in the new table's order."""
+
+    old: Ints
+    new: Ints
+    removed: Ints
+    added: Ints
+
+
+def pair_rows(codes: Ints, old_rows: int) -> RowPairs:
+    """`codes` are those of the old rows and then of the new. Rows of one code are paired in their order."""
+    old, new = codes[:old_rows], codes[old_rows:]
+    if np.array_equal(old, new):
+        rows = np.arange(old_rows)
+        return RowPairs(rows, rows, rows[:0], rows[:0])
+    # Sorted, the rows of one code lie together, so the n-th is n places after the first.
+    order = np.argsort(old, kind="stable")
+    by_code = old[order]
+    places = np.searchsorted(by_code, new) + ranks_within(new)
+    found = places < np.searchsorted(by_code, new, side="right")
+    partners = order[places[found]]
+    is_removed = np.ones(old_rows, bool)
+    is_removed[partners] = False
+    return RowPairs(partners, np.flatnonzero(found), np.flatnonzero(is_removed), np.flatnonzero(~found))
+
+
+def ranks_within(codes: Ints) -> Ints:
+    """How many earlier rows have the same code."""
+    order = np.argsort(codes, kind="stable")
+    by_code = codes[order]
+    ranks = np.empty(len(codes), np.int64)
+    ranks[order] = np.arange(len(codes)) - np.searchsorted(by_code, by_code)
+    return ranks

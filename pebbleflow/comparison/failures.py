@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pebbleflow.comparison.cells import pair_rows
 from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
-from pebbleflow.comparison.pairing import pair_rows
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS

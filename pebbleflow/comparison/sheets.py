@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pebbleflow.comparison.cells import ComparisonTolerance, changes, differing
+from pebbleflow.comparison.cells import ComparisonTolerance, RowPairs, changes, differing, pair_rows
 from pebbleflow.comparison.findings import (
     MOST_EXAMPLES,
     ColumnDifference,
@@ -14,7 +14,6 @@ from pebbleflow.comparison.findings import (
     UnmatchedRows,
     Value,
 )
-from pebbleflow.comparison.pairing import RowPairs, pair_rows
 from pebbleflow.comparison.sides import ResultSheet, source_codes
 from pebbleflow.io.plain_values import as_text, holds_dates
 from pebbleflow.names import name_key

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pebbleflow.comparison.pairing import ranks_within
+from pebbleflow.comparison.cells import ranks_within
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, run_plan

@@ -1,7 +1,6 @@
 """Stored tables that never change, found by id or by tag."""
 
-from pebbleflow.datasets.bindings import DatasetBinding
-from pebbleflow.datasets.manifest import Dataset
+from pebbleflow.datasets.manifest import Dataset, DatasetBinding
 from pebbleflow.datasets.store import Datasets
 
 __all__ = ["Dataset", "DatasetBinding", "Datasets"]

@@ -15,7 +15,7 @@ from pebbleflow.datasets.manifest import Dataset
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
 from pebbleflow.io.frames import table_of_frame
-from pebbleflow.io.read.outline import outline_of
+from pebbleflow.io.read.opening import outline_of
 from pebbleflow.names import find_name, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import sha256_of

@@ -1,4 +1,4 @@
-"""What is recorded beside each dataset's file."""
+"""What is recorded beside each dataset's file, and how a workflow's input names the datasets that it reads."""
 
 import json
 from dataclasses import asdict, dataclass, fields
@@ -67,3 +67,16 @@ def parse_manifest(content: bytes, dataset_id: str) -> Dataset:
         pass
     fix = f"Restore it from a backup, or drop the dataset with `pebbleflow data remove {dataset_id}`."
     raise PebbleflowError("This manifest is damaged.", place=place, fix=fix)
+
+
+@dataclass(frozen=True)
+class DatasetBinding:
+    """The fields are the keys of an entry under `[inputs]`. One of the first three is given."""
+
+    # An id.
+    dataset: str | None = None
+    # Tags.
+    newest: str | None = None
+    all: str | None = None
+    # With `all`, the column that gets each row's dataset.
+    column: str = "Dataset"

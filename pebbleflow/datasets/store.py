@@ -6,6 +6,7 @@ import builtins
 import logging
 import os
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,13 +14,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pebbleflow.datasets.bindings import DatasetBinding
-from pebbleflow.datasets.manifest import MANIFEST, Dataset, parse_manifest
+from pebbleflow.datasets.manifest import MANIFEST, Dataset, DatasetBinding, parse_manifest
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.names import name_key, quoted, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors, sha256_of
-from pebbleflow.storage.folder import DATASETS, Folder
+from pebbleflow.storage.folder import DATASETS, WORKFLOWS, Folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,8 +79,6 @@ class Datasets:
 
     def remove(self, dataset_id: str, *, force: bool = False) -> str:
         """Delete a dataset for good, and give its id. One that a workflow pins needs `force`."""
-        from pebbleflow.datasets.pins import workflows_pinning
-
         with self._folder.locked():
             known = self._known_id(dataset_id)
             if not force and (names := workflows_pinning(known, self._folder)):
@@ -209,3 +207,18 @@ def _distinct(tags: Iterable[str]) -> list[str]:
             raise UsageError(f"{tag!r} cannot be a tag.", place="--tag", fix="Give a word or a few, on one line.")
         by_key.setdefault(name_key(tag), tag.strip())
     return list(by_key.values())
+
+
+def workflows_pinning(dataset_id: str, folder: Folder) -> list[str]:
+    with file_errors(WORKFLOWS, "read"):
+        paths = sorted(path for path in folder.workflows.iterdir() if path.suffix.lower() == ".toml")
+        return [path.stem for path in paths if _pins(path.read_text("utf-8-sig", "replace"), dataset_id)]
+
+
+def _pins(text: str, dataset_id: str) -> bool:
+    try:
+        entries = tomllib.loads(text).get("inputs", {}).values()
+        return any(entry.get("dataset", "").strip().lower() == dataset_id for entry in entries if entry != "upstream")
+    except (tomllib.TOMLDecodeError, AttributeError):
+        # A workflow with a mistake in it will be mended, and then needs its data.
+        return dataset_id in text.lower()

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import DOMAIN
 
 from pebbleflow.deliveries.changes import Unconfirmed
-from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.deliveries.sql_columns import adapter, check_holds, sent_as
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.dict_rows import row_batches, tidied
 from pebbleflow.io.plain_values import Form
 from pebbleflow.names import suggest
 from pebbleflow.secrecy import expand_url

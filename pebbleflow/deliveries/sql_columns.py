@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from pebbleflow.deliveries.plain_rows import row_batches
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.dict_rows import row_batches
 from pebbleflow.io.plain_values import Form, as_text
 from pebbleflow.values import BLANK, ERROR, TEXT, Table
 

@@ -14,8 +14,8 @@ from urllib.parse import quote, unquote, urlsplit
 from urllib.request import HTTPHandler, HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
 from pebbleflow.deliveries.changes import Unconfirmed
-from pebbleflow.deliveries.plain_rows import row_batches, tidied
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.dict_rows import row_batches, tidied
 from pebbleflow.secrecy import expand, expand_url
 from pebbleflow.values import Table
 from pebbleflow.workflow.schema.delivery_places import Webhook

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import groupby
 
-from pebbleflow.diff.alignment import SheetMatch
+from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, quoted, span
 from pebbleflow.diff.fingerprints import content_of
-from pebbleflow.diff.references import Moves
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Block, SheetPlan

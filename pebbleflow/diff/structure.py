@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
-from pebbleflow.diff.alignment import SheetMatch
+from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, span
 from pebbleflow.diff.fingerprints import MAY_BE_DIRECTIVE
-from pebbleflow.diff.references import Moves
 from pebbleflow.formula.text import as_typed
 from pebbleflow.ir.description import SheetDescription
 from pebbleflow.ir.program import Program

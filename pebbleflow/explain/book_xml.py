@@ -9,8 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from pebbleflow.explain import markup
 from pebbleflow.explain.layout import Layout
-from pebbleflow.explain.rules import stretch_rules
-from pebbleflow.explain.sheet_xml import SheetXml
+from pebbleflow.explain.sheet_xml import SheetXml, stretch_rules
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address

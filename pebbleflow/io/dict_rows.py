@@ -1,4 +1,4 @@
-"""Rows as plain dicts by column, in and out: what JSON holds."""
+"""Rows as plain Python values, in and out: what JSON and database drivers hold."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,13 +8,15 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.cells import NoCellValue, from_objects
 from pebbleflow.io.parse.cast import EXACT_BELOW
-from pebbleflow.io.plain_values import date_texts, holds_dates, shows_time, without_empty_text
+from pebbleflow.io.plain_values import Form, date_texts, form_of, holds_dates, shows_time, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
 from pebbleflow.names import header_key, nearest
 from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table, calendar
 
 Plain = str | int | float | bool | None
+_ROWS_AT_ONCE = 5_000
+_LARGEST_EXACT = 2**53
 
 
 def sheet_of_dicts(rows: Sequence[Any], name: str, options: ReadOptions, fields: Sequence[Field] = ()) -> DataSheet:
@@ -103,3 +105,25 @@ def _plain(value: Scalar) -> Plain:
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < EXACT_BELOW else value
     return str(value) if isinstance(value, CellError) else value
+
+
+def tidied(table: Table) -> tuple[Table, list[Form]]:
+    """The table with blanks for formulas' empty texts, and the form of each column."""
+    columns = tuple(map(without_empty_text, table.columns, table.fields))
+    return Table(table.fields, columns), list(map(form_of, columns, table.fields))
+
+
+def row_batches(table: Table, forms: Sequence[Form]) -> Iterator[list[list[Any]]]:
+    """Each batch is a list of columns. Whole numbers are ints, so that an ID does not arrive as 7.0."""
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        part = table.take(slice(start, start + _ROWS_AT_ONCE))
+        yield [
+            [None] * len(part) if form is Form.EMPTY else _whole_as_int(to_arrow(column, field, form).to_pylist(), form)
+            for column, field, form in zip(part.columns, part.fields, forms, strict=True)
+        ]
+
+
+def _whole_as_int(values: list[Any], form: Form) -> list[Any]:
+    if form is not Form.NUMBER:
+        return values
+    return [int(v) if v is not None and v.is_integer() and abs(v) < _LARGEST_EXACT else v for v in values]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, NoReturn
 
 import numpy as np
 import pyarrow.compute as pc
 
-from pebbleflow.errors import UsageError
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.values import BLANK, NUMBER, TEXT, Column, Field, Ints, Mask, Scalar, arrow
 
 # One more kind of value, for sources alone: a serial number that the file itself calls a date.
@@ -135,3 +135,26 @@ def without_date_marks(column: Column) -> Column:
     if not column.has(DATED):
         return column
     return Column(column.data, np.where(column.mask(DATED), np.uint8(NUMBER), column.kind_array()), column.texts)
+
+
+@dataclass(frozen=True)
+class UnreadableValue:
+    # The file, and its sheet if it has several.
+    sheet_place: str
+    row: int
+    # The column's header as the file spells it.
+    header: str
+    cause: str
+    fix: str
+
+    @property
+    def place(self) -> str:
+        return f'{self.sheet_place}, row {self.row:,}, column "{self.header}"'
+
+
+# Is given each such value in the order of the rows, with the name of its field.
+OnUnreadable = Callable[[UnreadableValue, str], None]
+
+
+def refuse(value: UnreadableValue, field_name: str = "") -> NoReturn:
+    raise PebbleflowError(value.cause, place=value.place, fix=value.fix)

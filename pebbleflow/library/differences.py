@@ -6,10 +6,9 @@ from pathlib import Path
 from pebbleflow.compiler import describe
 from pebbleflow.compiler.parse.blocks import find_blocks
 from pebbleflow.diff import structure
-from pebbleflow.diff.alignment import SheetMatch, match_sheets
+from pebbleflow.diff.alignment import Moves, SheetMatch, match_sheets
 from pebbleflow.diff.cells import CellChanges, SheetView
 from pebbleflow.diff.changes import Change, Changes, span
-from pebbleflow.diff.references import Moves
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program

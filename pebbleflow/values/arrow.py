@@ -1,4 +1,7 @@
-"""Moves between numpy and Arrow. `pa.array`, `pa.scalar` and `to_numpy` would each import pandas."""
+"""Moves between numpy and Arrow, and quick work on the bytes of string arrays that have no nulls.
+
+`pa.array`, `pa.scalar` and `to_numpy` would each import pandas.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _arrow_type = cache(pa.from_numpy_dtype)
 _numpy_types: dict[int, np.dtype[Any]] = {}
 # Up to about this many, Python adds lengths faster than numpy gets started.
 _FEW = 32
+_GLANCE = 1_024
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -57,3 +62,28 @@ def strings(texts: Sequence[str]) -> pa.Array:
 def scalar(value: str | bool | int | float) -> pa.Scalar:
     """An argument for pyarrow.compute."""
     return strings([value])[0] if isinstance(value, str) else from_numpy(np.array([value]))[0]
+
+
+def bytes_of(texts: pa.Array) -> pa.Buffer:
+    """All the texts, end to end."""
+    if not len(texts):
+        return pa.py_buffer(b"")
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)
+    return data[int(bounds[texts.offset]) : int(bounds[-1])]
+
+
+def holds_any(texts: pa.Array, characters: bytes) -> bool:
+    data = bytes_of(texts).to_pybytes()
+    return any(character in data for character in characters)
+
+
+def seem_distinct(texts: pa.Array) -> bool:
+    """Whether the texts look like IDs, going by the first few. Coding those takes time and saves nothing."""
+    return len(texts) >= _GLANCE and len(texts[:_GLANCE].unique()) == _GLANCE
+
+
+def joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
+    """The parts of each row as one text."""
+    operands = [scalar(part) if isinstance(part, str) else part for part in (*parts, between)]
+    return pc.binary_join_element_wise(*operands)

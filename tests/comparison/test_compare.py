@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pebbleflow import Workspace
-from pebbleflow.comparison.pairing import pair_rows
+from pebbleflow.comparison.cells import pair_rows
 from pebbleflow.errors import PebbleflowError
 from tests.helpers.workbooks import filled, save_workbook
 

@@ -9,8 +9,7 @@ from pebbleflow.functions.parameters import Context, Texts, Values, default
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.text.batches import each_distinct
 from pebbleflow.values import BOOLEAN, TEXT, VALUE, Column, Floats, Scalar
-from pebbleflow.values.typed_dates import parse_moment
-from pebbleflow.values.typed_text import parse_number, parse_numbers
+from pebbleflow.values.typed_text import parse_moment, parse_number, parse_numbers
 
 
 def read_numbers(values: Column, context: Context) -> Floats:

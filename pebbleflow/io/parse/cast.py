@@ -10,10 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.buffers import holds_any, seem_distinct
 from pebbleflow.io.parse import scalars as spellings
-from pebbleflow.io.parse.languages import BOOLEANS, ERRORS
-from pebbleflow.io.parse.scalars import Readings
+from pebbleflow.io.parse.scalars import BOOLEANS, ERRORS, Readings
 from pebbleflow.io.parse.vectorised import Shapes
 from pebbleflow.io.plain_values import date_texts, number_texts
 from pebbleflow.io.source import DATED, ReadOptions
@@ -31,6 +29,7 @@ from pebbleflow.values import (
     arrow,
     calendar,
 )
+from pebbleflow.values.arrow import holds_any, seem_distinct
 from pebbleflow.values.calendar import LAST_SERIAL
 from pebbleflow.values.coerce import to_text_column
 

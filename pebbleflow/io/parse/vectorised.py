@@ -10,10 +10,10 @@ from math import log10, nan
 import numpy as np
 import pyarrow as pa
 
-from pebbleflow.io.buffers import bytes_of
 from pebbleflow.io.parse import scalars as spellings
-from pebbleflow.io.parse.languages import MONTHS
+from pebbleflow.io.parse.scalars import MONTHS
 from pebbleflow.values import Floats, Ints, arrow, calendar
+from pebbleflow.values.arrow import bytes_of
 
 # So many digits are exact as a float64, and dividing them by a power of ten then rounds only once.
 _MOST_DIGITS = 15

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from io import StringIO
 from itertools import chain, islice
@@ -14,12 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.buffers import holds_any
-from pebbleflow.io.read.ahead import one_ahead
 from pebbleflow.io.read.encodings import SAVE_AS_UTF8
 from pebbleflow.io.source import DataSource, Header, RowBlock
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import Column, Field, arrow
+from pebbleflow.values.arrow import holds_any
 
 # A file of one column has no separator, and its commas belong to its values: so the comma is not first.
 _SEPARATORS = ";,\t|"
@@ -159,3 +159,16 @@ def _unguarded(texts: pa.Array) -> pa.Array:
     if holds_any(texts, b"="):
         texts = pc.replace_substring_regex(texts, _TEXT_FORMULA.pattern, r"\1")
     return pc.replace_substring_regex(texts, _GUARD.pattern, r"\1") if holds_any(texts, b"'") else texts
+
+
+def one_ahead(blocks: Generator[RowBlock, None, None]) -> Iterator[RowBlock]:
+    """The same blocks, and any error in its turn."""
+    pool = ThreadPoolExecutor(1, "pebbleflow-reader")
+    coming = pool.submit(next, blocks, None)
+    try:
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
+    finally:
+        coming.add_done_callback(lambda _: blocks.close())
+        pool.shutdown(wait=False)

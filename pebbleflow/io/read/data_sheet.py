@@ -9,15 +9,23 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import CastError, ColumnTyper, Unreadable
-from pebbleflow.io.parse.zero_padding import check_zeros, padded_widths
 from pebbleflow.io.read import headers
-from pebbleflow.io.read.further_headers import without_further_headers
+from pebbleflow.io.read.headers import without_further_headers
 from pebbleflow.io.read.labelled import labelled_values
 from pebbleflow.io.read.totals import MOST_NOTES, Totals
-from pebbleflow.io.read.unreadable import OnUnreadable, UnreadableValue, refuse
-from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock, cells_reading, empty_cells
+from pebbleflow.io.source import (
+    DataSource,
+    Header,
+    OnUnreadable,
+    ReadOptions,
+    RowBlock,
+    UnreadableValue,
+    cells_reading,
+    empty_cells,
+    refuse,
+)
 from pebbleflow.limits import DATA_CELLS
-from pebbleflow.values import TEXT, ColumnType, Field, Ints, Scalar, Table
+from pebbleflow.values import NUMBER, TEXT, Column, ColumnType, Field, Ints, Scalar, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,3 +218,24 @@ class _Reading:
             for position in positions:
                 if (column := block.columns[position]).has(TEXT):
                     yield column.texts
+
+
+def padded_widths(sample: Table) -> dict[str, int]:
+    """By name, the length of the codes in each column of text that has some with a leading zero."""
+    widths = {}
+    for field, column in zip(sample.fields, sample.columns, strict=True):
+        texts = column.to_list() if field.type is ColumnType.TEXT else []
+        if lengths := [len(t) for t in texts if isinstance(t, str) and len(t) > 1 and t[0] == "0" and t.isdigit()]:
+            widths[field.name] = max(lengths)
+    return widths
+
+
+def check_zeros(cells: Column, width: int) -> None:
+    short = cells.mask(NUMBER) & (cells.data >= 0) & (cells.data < 10.0 ** min(width - 1, 15))
+    if short.any():
+        index = int(short.argmax())
+        cause = (
+            f"The number {cells.data[index]:.15g} may have lost leading zeros: the sample has codes of {width} digits"
+            " here, and number formats cannot be read from this kind of file."
+        )
+        raise CastError(index, cause, "Save the file as .xlsx, or store the column as text.")

@@ -12,7 +12,6 @@ import numpy as np
 import python_calamine as calamine
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.buffers import holds_any
 from pebbleflow.io.cells import from_objects
 from pebbleflow.io.read.other_workbooks import check_size, counts_from_1904, has_manual_formulas, true_suffix
 from pebbleflow.io.source import BLOCK_ROWS, DATED, Aggregates, DataSource, Header, RowBlock
@@ -20,6 +19,7 @@ from pebbleflow.io.xlsx.survey import Survey, XlsxFile
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import NUMBER, CellError, Column, ColumnType, Field, Ints
 from pebbleflow.values.addresses import address
+from pebbleflow.values.arrow import holds_any
 from pebbleflow.values.calendar import DAYS_1900_TO_1904
 from pebbleflow.values.scalars import ERRORS_BY_CODE
 from pebbleflow.workbook.container import SAVE_AS_XLSX, reporting_damage

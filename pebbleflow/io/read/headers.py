@@ -1,13 +1,14 @@
-"""Finds the header row, and the column of each field in it."""
+"""Finds the header row, the column of each field in it, and further rows of headers, such as one of units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.source import DataSource, Header
-from pebbleflow.names import header_key, nearest, suggest
-from pebbleflow.values import Field
+from pebbleflow.io.source import DataSource, Header, RowBlock, cell_value
+from pebbleflow.names import header_key, name_key, nearest, suggest
+from pebbleflow.values import Field, Scalar
 from pebbleflow.values.addresses import column_letters
+from pebbleflow.values.coerce import number_to_text
 
 # How far down a header is looked for, not counting empty rows.
 _TITLE_ROWS = 100
@@ -75,3 +76,24 @@ def _missing_error(names: list[str], missing: list[Field], fields: Sequence[Fiel
     fix = " ".join(slips) or f"Add {'it' if len(missing) == 1 else 'them'} to the header row. {others}".strip()
     cause = f"The column {listed} is missing." if len(missing) == 1 else f"The columns {listed} are missing."
     return PebbleflowError(cause, place=place, fix=fix)
+
+
+def without_further_headers(source: DataSource, header: Header, rows: Sequence[Sequence[Scalar]]) -> Iterator[RowBlock]:
+    """The source's blocks, less the first rows that equal `rows`, which have a value for each wanted column."""
+    expected = [texts for row in rows if any(texts := list(map(_text, row)))]
+    for block in source.blocks(header):
+        skipped = 0
+        while expected and skipped < len(block):
+            found = [_text(cell_value(block.columns[position], skipped)) for position in header.wanted]
+            if found == expected[0]:
+                del expected[0]
+            elif any(found):
+                expected.clear()
+                break
+            skipped += 1
+        if skipped < len(block):
+            yield block.take(slice(skipped, None)) if skipped else block
+
+
+def _text(value: Scalar) -> str:
+    return "" if value is None else name_key(number_to_text(value) if isinstance(value, float) else str(value))

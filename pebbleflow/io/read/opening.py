@@ -1,18 +1,22 @@
-"""Opens a data file by its kind."""
+"""Opens a data file by its kind, and outlines it where no pebble says which columns count."""
 
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.read.csv import csv_sources
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.read.encodings import encoding_of
 from pebbleflow.io.read.parquet import ParquetSource
-from pebbleflow.io.source import ReadOptions
+from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock, empty_cells
 from pebbleflow.workbook.container import is_plain_text
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TOP_ROWS = 100
 
 
 def sheets_in(path: Path | str, options: ReadOptions, place: str | None = None, name: str = "") -> list[DataSheet]:
@@ -44,3 +48,35 @@ def sheets_in(path: Path | str, options: ReadOptions, place: str | None = None, 
 
         return [DataSheet(sheet.name, sheet.place, [sheet], options) for sheet in workbook_sources(path, place)]
     raise PebbleflowError("It is not a kind of file that holds data.", place=place, fix="Give .xlsx, .csv or .parquet.")
+
+
+def outline_of(sheet: DataSheet) -> tuple[list[str], int]:
+    """The headers, and the number of filled rows under them. It reads all, and so finds a damaged file."""
+    guesses = [(guess, source) for source in sheet.sources if (guess := _likely_header(source))]
+    if not guesses:
+        raise PebbleflowError("It is empty.", place=sheet.place, fix="It needs a header row, with rows under it.")
+    (_, header), source = max(guesses, key=lambda pair: pair[0][0])
+    rows = sum(_filled_rows(block) if source.is_laid_out else len(block) for block in source.blocks(header))
+    return [name.strip() for name in header.names if name.strip()], rows
+
+
+def _likely_header(source: DataSource) -> tuple[tuple[bool, float, int], Header] | None:
+    """The first row with the most words, and a score for how well this way of reading the file fits it."""
+    top = list(islice(((row, names) for row, names in source.top_rows() if "".join(names).strip()), _TOP_ROWS))
+    if not top:
+        return None
+    row, names = max(top, key=lambda pair: sum(map(_is_word, pair[1])))
+    agreeing = sum(len(cells) == len(names) for number, cells in top if number >= row) / len(top)
+    return (len(names) > 1, agreeing, len(names)), Header(row, names, {})
+
+
+def _is_word(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _filled_rows(block: RowBlock) -> int:
+    empty = np.arange(len(block))
+    for column in block.columns.values():
+        if len(empty):
+            empty = empty[empty_cells(column.take(empty))]
+    return len(block) - len(empty)

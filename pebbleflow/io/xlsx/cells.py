@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.io.buffers import holds_any, joined
 from pebbleflow.io.plain_values import number_texts, spelled_by_kind, texts_of
 from pebbleflow.values import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, CellError, Column, Floats, arrow
+from pebbleflow.values.arrow import holds_any, joined
 from pebbleflow.values.calendar import out_of_range
 from pebbleflow.workbook.formats import is_date_format
 

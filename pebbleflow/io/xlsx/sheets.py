@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.buffers import bytes_of, joined
 from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.io.xlsx.cells import cell_endings, number_width, text_lengths
 from pebbleflow.io.xlsx.styles import Look, ResultStyle, Styles
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.values.addresses import address, column_letters, place
+from pebbleflow.values.arrow import bytes_of, joined
 from pebbleflow.values.scalars import LONGEST_TEXT
 from pebbleflow.workbook.formats import is_date_format
 

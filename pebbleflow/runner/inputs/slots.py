@@ -7,7 +7,7 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import TypedRows
-from pebbleflow.io.read.unreadable import OnUnreadable
+from pebbleflow.io.source import OnUnreadable
 from pebbleflow.ir.program import Input
 from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slot, Supply

@@ -8,7 +8,7 @@ import numpy as np
 from pebbleflow.engine import Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import TypedRows
-from pebbleflow.io.read.unreadable import UnreadableValue
+from pebbleflow.io.source import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.statistics import MOST_SHOWN
