@@ -53,7 +53,7 @@ class Datasets:
         A file that is already kept stays one dataset, which gains the tags and becomes the newest.
         `announce` is told the id just before the dataset appears.
         """
-        from pebbleflow.datasets.drafting import draft_file, draft_table
+        from pebbleflow.datasets.importing import draft_file, draft_table
         from pebbleflow.io import ReadOptions
 
         options = ReadOptions(dates, decimal, totals, encoding)
@@ -107,7 +107,7 @@ class Datasets:
 
     def sheets(self, dataset: Dataset, options: ReadOptions) -> builtins.list[DataSheet]:
         """What -i would see in the file. `options` settle only what was left open when it was added."""
-        from pebbleflow.datasets.drafting import sheet_named
+        from pebbleflow.datasets.importing import sheet_named
         from pebbleflow.io import ReadOptions, sheets_in
 
         options = ReadOptions.of(dataset, options)

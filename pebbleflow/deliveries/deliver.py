@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.deliveries import stages
-from pebbleflow.deliveries.changes import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.deliveries.files import has_been_placed, write_file
+from pebbleflow.deliveries.last_delivery import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import DeliveryRecord
 from pebbleflow.runner import RunControl, RunOptions, RunRecord, RunResult

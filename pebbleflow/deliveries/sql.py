@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import DOMAIN
 
-from pebbleflow.deliveries.changes import Unconfirmed
+from pebbleflow.deliveries.last_delivery import Unconfirmed
 from pebbleflow.deliveries.sql_columns import adapter, check_holds, sent_as
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.dict_rows import row_batches, tidied

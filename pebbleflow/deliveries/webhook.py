@@ -13,7 +13,7 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote, urlsplit
 from urllib.request import HTTPHandler, HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
-from pebbleflow.deliveries.changes import Unconfirmed
+from pebbleflow.deliveries.last_delivery import Unconfirmed
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.dict_rows import row_batches, tidied
 from pebbleflow.secrecy import expand, expand_url

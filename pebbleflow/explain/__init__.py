@@ -1,5 +1,5 @@
 """Writes one execution of a past run as the pebble's own workbook, live in Excel."""
 
-from pebbleflow.explain.explaining import Explanation, explain_execution
+from pebbleflow.explain.explanation import Explanation, explain_execution
 
 __all__ = ["Explanation", "explain_execution"]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.cells import NoCellValue, from_objects
 from pebbleflow.io.parse.cast import EXACT_BELOW
 from pebbleflow.io.plain_values import Form, date_texts, form_of, holds_dates, shows_time, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
+from pebbleflow.io.to_cells import NoCellValue, from_objects
 from pebbleflow.names import header_key, nearest
 from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table, calendar
 

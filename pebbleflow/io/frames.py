@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import UsageError
-from pebbleflow.io.cells import NoCellValue, from_arrow, from_objects
 from pebbleflow.io.plain_values import Form, form_of, holds_dates, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, ReadOptions, RowBlock, without_date_marks
+from pebbleflow.io.to_cells import NoCellValue, from_arrow, from_objects
 from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table, calendar
 
 if TYPE_CHECKING:

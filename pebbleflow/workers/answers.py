@@ -12,8 +12,8 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ReadOptions, sheet_of_frame
-from pebbleflow.io.cells import NoCellValue, from_objects
 from pebbleflow.io.parse.cast import CastError, ColumnTyper
+from pebbleflow.io.to_cells import NoCellValue, from_objects
 from pebbleflow.names import name_key, nearest
 from pebbleflow.values import Column, ColumnType, Field, Scalar, Stack, Table, segments
 from pebbleflow.workers.declaration import SheetDeclaration

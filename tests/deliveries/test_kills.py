@@ -12,7 +12,7 @@ from tests.deliveries.steps import RUN, delivery, entries, statuses
 DOOMED = """
 import os, signal, sys
 from pebbleflow.cli import main
-from pebbleflow.deliveries.changes import LastDelivery
+from pebbleflow.deliveries.last_delivery import LastDelivery
 from pebbleflow.deliveries.deliver import Courier
 
 owner, name = {"before": (LastDelivery, "announce"), "after": (Courier, "_send")}[sys.argv.pop(1)]

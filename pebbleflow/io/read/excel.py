@@ -12,9 +12,9 @@ import numpy as np
 import python_calamine as calamine
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.cells import from_objects
 from pebbleflow.io.read.other_workbooks import check_size, counts_from_1904, has_manual_formulas, true_suffix
 from pebbleflow.io.source import BLOCK_ROWS, DATED, Aggregates, DataSource, Header, RowBlock
+from pebbleflow.io.to_cells import from_objects
 from pebbleflow.io.xlsx.survey import Survey, XlsxFile
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.values import NUMBER, CellError, Column, ColumnType, Field, Ints

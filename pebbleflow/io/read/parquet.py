@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.cells import NoCellValue, from_arrow
 from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, RowBlock
+from pebbleflow.io.to_cells import NoCellValue, from_arrow
 
 
 class ParquetSource(DataSource):

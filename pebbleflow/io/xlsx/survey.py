@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from pebbleflow.io.xlsx import parts as xlsx_parts
+from pebbleflow.io.xlsx import normalise as xlsx_parts
 from pebbleflow.io.xlsx.aggregates import AggregateFinder
 from pebbleflow.values.addresses import column_letters, column_number
 from pebbleflow.workbook.container import open_xlsx, reporting_damage

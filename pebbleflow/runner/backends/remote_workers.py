@@ -25,7 +25,7 @@ from pebbleflow.values import Table
 from pebbleflow.version import __version__
 from pebbleflow.workers import NotReady, WorkerFailed, WorkerSpec
 from pebbleflow.workers.calling import Caller
-from pebbleflow.workers.finding import workers_of
+from pebbleflow.workers.discovery import workers_of
 
 _SECONDS_BETWEEN_TRIES = 0.5
 # Dask counts a resource down for each task. Calls that hang must not use it up.

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.xlsx import parts as xlsx_parts
+from pebbleflow.io.xlsx import normalise as xlsx_parts
 from pebbleflow.values import ColumnType, Field
 from pebbleflow.workbook import read_workbook
 from tests.helpers.packages import zipped

@@ -17,7 +17,7 @@ from pebbleflow.names import suggest
 from pebbleflow.storage.folder import WORKERS
 from pebbleflow.workers.declaration import is_worker
 from pebbleflow.workers.failures import failure_of
-from pebbleflow.workers.folders import WorkerPackage
+from pebbleflow.workers.packages import WorkerPackage
 from pebbleflow.workers.spec import WorkerSpec, spec_of
 
 _ENTRY_POINTS = "pebbleflow.workers"

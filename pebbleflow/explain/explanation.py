@@ -15,7 +15,7 @@ from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.explain.book_xml import BookXml
-from pebbleflow.explain.choosing import Choice, choose_execution
+from pebbleflow.explain.executions import Choice, choose_execution
 from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
 from pebbleflow.io.write.publish import check_file, replace_file, staging
