@@ -1,25 +1,70 @@
 """Run Excel workbooks as versioned functions, connected into parallel workflows."""
 
+# ruff: noqa: F401
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.version import __version__
 
-# Imported on first use, so that `pebbleflow --help` loads nothing heavy.
-_HOMES = {
-    "CellError": "pebbleflow.values",
-    "NotReady": "pebbleflow.workers",
-    "Workspace": "pebbleflow.workspace",
-    "calculate": "pebbleflow.workspace",
-    "offer_workers": "pebbleflow.runner.backends.remote_workers",
-    "worker": "pebbleflow.workers",
+# Each name is imported on first use, so that `pebbleflow --help` loads nothing heavy.
+_EXPORTS = {
+    "pebbleflow.comparison.findings": "ColumnDifference Comparison Failures SheetDifference",
+    "pebbleflow.datasets": "Dataset",
+    "pebbleflow.history.records": "FormulaTime ResultRecord RunRecord StepRecord",
+    "pebbleflow.history.wording": "failure_report",
+    "pebbleflow.ir.description": "PebbleDescription SheetDescription",
+    "pebbleflow.library.pebbles": "Addition",
+    "pebbleflow.library.source": "is_side_file",
+    "pebbleflow.messages": "command_line worded",
+    "pebbleflow.names": "suggest",
+    "pebbleflow.runner.backends.remote_workers": "offer_workers",
+    "pebbleflow.runner.options": "Progress Upload",
+    "pebbleflow.runner.outputs.result_store": "SavedResult",
+    "pebbleflow.runner.outputs.results": "RunResult",
+    "pebbleflow.runner.pipeline.retry": "has_stuck_calls",
+    "pebbleflow.runner.run": "RunFailed",
+    "pebbleflow.storage.files": "disk_full is_disk_full",
+    "pebbleflow.values": "CellError",
+    "pebbleflow.workers": "NotReady WorkerSpec worker",
+    "pebbleflow.workflow.planner.plan": "Feed Policy",
+    "pebbleflow.workflow.planner.reports": "DeliveryReport InputReport StepReport WorkflowReport",
+    "pebbleflow.workflow.schema.keys": "duration_text",
+    "pebbleflow.workspace": "Workspace calculate",
 }
-
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = ["PebbleflowError", "__version__", *_HOMES]
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'pebbleflow' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+# The same names for type checkers and editors. They must not see `__getattr__`, or they would accept any name.
+if TYPE_CHECKING:
+    from pebbleflow.comparison.findings import ColumnDifference, Comparison, Failures, SheetDifference
+    from pebbleflow.datasets import Dataset
+    from pebbleflow.history.records import FormulaTime, ResultRecord, RunRecord, StepRecord
+    from pebbleflow.history.wording import failure_report
+    from pebbleflow.ir.description import PebbleDescription, SheetDescription
+    from pebbleflow.library.pebbles import Addition
+    from pebbleflow.library.source import is_side_file
+    from pebbleflow.messages import command_line, worded
+    from pebbleflow.names import suggest
+    from pebbleflow.runner.backends.remote_workers import offer_workers
+    from pebbleflow.runner.options import Progress, Upload
+    from pebbleflow.runner.outputs.result_store import SavedResult
+    from pebbleflow.runner.outputs.results import RunResult
+    from pebbleflow.runner.pipeline.retry import has_stuck_calls
+    from pebbleflow.runner.run import RunFailed
+    from pebbleflow.storage.files import disk_full, is_disk_full
+    from pebbleflow.values import CellError
+    from pebbleflow.workers import NotReady, WorkerSpec, worker
+    from pebbleflow.workflow.planner.plan import Feed, Policy
+    from pebbleflow.workflow.planner.reports import DeliveryReport, InputReport, StepReport, WorkflowReport
+    from pebbleflow.workflow.schema.keys import duration_text
+    from pebbleflow.workspace import Workspace, calculate
+else:
+    __getattr__ = _load

@@ -10,9 +10,8 @@ from typing import Any
 
 import click
 
+import pebbleflow
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.names import suggest
-from pebbleflow.version import __version__
 
 # Each command's module, imported when it is wanted. A module imports nothing heavy until its command runs.
 _MODULES = {
@@ -42,7 +41,7 @@ class _Commands(click.Group):
             return getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name)
         if ctx.resilient_parsing:
             return None
-        raise click.UsageError(f'There is no command "{cmd_name}". {suggest(cmd_name, _MODULES)}', ctx)
+        raise click.UsageError(f'There is no command "{cmd_name}". {pebbleflow.suggest(cmd_name, _MODULES)}', ctx)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # A Windows pipe is cp1252, which lacks most characters that a name can hold.
@@ -59,11 +58,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except Exception as error:
             from pebbleflow.cli.terminal import print_error
-            from pebbleflow.storage.files import disk_full, is_disk_full
 
-            if not isinstance(error, PebbleflowError) and not is_disk_full(error):
+            if not isinstance(error, PebbleflowError) and not pebbleflow.is_disk_full(error):
                 raise
-            print_error(error if isinstance(error, PebbleflowError) else disk_full())
+            print_error(error if isinstance(error, PebbleflowError) else pebbleflow.disk_full())
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
@@ -76,7 +74,7 @@ class _Commands(click.Group):
     type=click.Path(file_okay=False, path_type=Path),
     help="The workspace. By default it is found upward from the current folder.",
 )
-@click.version_option(__version__, prog_name="pebbleflow")
+@click.version_option(pebbleflow.__version__, prog_name="pebbleflow")
 @click.pass_context
 def main(ctx: click.Context, folder: Path) -> None:
     """Run Excel workbooks as versioned functions, connected into parallel workflows."""

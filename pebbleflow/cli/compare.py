@@ -6,15 +6,14 @@ from typing import Any
 
 import click
 
-from pebbleflow.cli.reading import reading_options
-from pebbleflow.cli.run import inputs_of, setting_of
+from pebbleflow.cli.options import calculation_options, input_option, inputs_of, setting_of
 from pebbleflow.cli.terminal import json_option, open_workspace, print_json, print_notice
 
 
 @click.command()
 @click.argument("old")
 @click.argument("new")
-@click.option("-i", "--input", "files", multiple=True, metavar="[SHEET=]FILE", help="An .xlsx, .csv or .parquet file.")
+@input_option
 @click.option("-o", "--output", metavar="FILE.xlsx", help="Write a workbook of the differences.")
 @click.option("--tolerance", type=float, metavar="X", help="Ignore changes up to this amount. By default, 1e-9.")
 @click.option(
@@ -25,11 +24,7 @@ from pebbleflow.cli.terminal import json_option, open_workspace, print_json, pri
 )
 @click.option("--all-sheets", is_flag=True, help="Compare every calculated table.")
 @click.option("--set", "settings", multiple=True, metavar="LABEL=VALUE", help="Change a parameter on both sides.")
-@click.option("--sample", multiple=True, metavar="SHEET", help="Use this input's sample rows, beside -i.")
-@click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31.")
-@click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one.")
-@reading_options
-@click.option("--workers", type=int, metavar="N", help="Threads to calculate on. By default, one for each core.")
+@calculation_options
 @json_option
 def compare(
     old: str, new: str, files: tuple[str, ...], settings: tuple[str, ...], as_json: bool, **options: Any
@@ -39,10 +34,9 @@ def compare(
     OLD and NEW are each a workflow's name, a pebble's NAME[@V], or the path of a workbook. The exit status is 0 if
     the results are the same, and 1 if they differ or could not be compared.
     """
-    given = {name: value for name, value in options.items() if value is not None}
     inputs = inputs_of(files)
     old, new = os.path.expanduser(old), os.path.expanduser(new)
-    comparison = open_workspace().compare(old, new, inputs, set=dict(map(setting_of, settings)), **given)
+    comparison = open_workspace().compare(old, new, inputs, set=dict(map(setting_of, settings)), **options)
     for notice in comparison.notices:
         print_notice(notice)
     if as_json:

@@ -4,8 +4,8 @@ import json
 
 import click
 
+from pebbleflow import ColumnDifference, Comparison, Failures, SheetDifference
 from pebbleflow.cli.terminal import console, table
-from pebbleflow.comparison.findings import ColumnDifference, Comparison, Failures, SheetDifference, Value
 
 _HEADERS = ("  Column", "Moved", "Largest change", "Largest in %", "Old total", "New total")
 
@@ -53,7 +53,7 @@ def _measures(column: ColumnDifference) -> list[str]:
     ]
 
 
-def _value(value: Value) -> str:
+def _value(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.15g}"
     if isinstance(value, str):

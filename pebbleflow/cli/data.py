@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pebbleflow.cli.reading import reading_options
-from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, table
+from pebbleflow.cli.options import reading_options
+from pebbleflow.cli.terminal import console, counted, json_option, open_workspace, print_json, print_message, table
 
 if TYPE_CHECKING:
-    from pebbleflow.datasets import Dataset
+    from pebbleflow import Dataset
 
 
 @click.group()
@@ -32,7 +32,7 @@ def add(file: Path, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(dataset)
         return
-    rows = "" if dataset.rows is None else f", {dataset.rows:,} row{'s' * (dataset.rows != 1)}"
+    rows = "" if dataset.rows is None else f", {counted(dataset.rows, 'row')}"
     tags = f", tagged {', '.join(dataset.tags)}" if dataset.tags else ""
     click.echo(f"Added dataset {click.style(dataset.id, bold=True)} ({dataset.source}{rows}){tags}")
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
-from pebbleflow.workflow.planner.plan import Feed, Policy
-from pebbleflow.workflow.planner.reports import DeliveryReport, InputReport, StepReport
-from pebbleflow.workflow.schema.keys import duration_text
+from pebbleflow import DeliveryReport, Feed, InputReport, Policy, StepReport, duration_text
 
 _ASCII = str.maketrans("┌└├─│►", "+++-|>")
 
@@ -26,7 +24,7 @@ class _Line:
 
 
 def draw(steps: list[StepReport], deliveries: list[DeliveryReport], encoding: str) -> list[Text]:
-    consumed = {feed for step in steps for given in step.inputs for feed in given.feeds}
+    consumed = {feed for step in steps for input in step.inputs for feed in input.feeds}
     lines = [line for step in steps for line in _box(step, consumed)]
     lines += [line for delivery in deliveries for line in _delivery_box(delivery)]
     widths = [max((cell_len(line.cells[column]) for line in lines), default=0) for column in range(4)]
@@ -38,18 +36,14 @@ def draw(steps: list[StepReport], deliveries: list[DeliveryReport], encoding: st
     ]
 
 
-def how_taken(mode: str, keys: list[str]) -> str:
-    return f"{mode} by {', '.join(keys)}" if keys else mode
-
-
 def _box(step: StepReport, consumed: set[Feed]) -> Iterator[_Line]:
     yield _Line("┌─ ", Text(_title(step), "bold"))
     if step.leads_rounds:
         yield _Line("│ ", Text("repeats the workflow", "magenta"))
     if step.gate:
         yield _Line("│ ", Text(f"{'when' if step.gate.side else 'unless'} {step.gate.condition}", "magenta"))
-    for given in step.inputs:
-        yield from _input_lines(given)
+    for input in step.inputs:
+        yield from _input_lines(input)
     if step.parameters:
         yield _Line("│ ", Text(f"set  {', '.join(step.parameters)}"))
     for output in step.outputs:
@@ -91,17 +85,17 @@ def _delivery_box(delivery: DeliveryReport) -> Iterator[_Line]:
     yield _Line("└─")
 
 
-def _input_lines(given: InputReport) -> Iterator[_Line]:
-    cells = ("in", given.name, how_taken(given.mode, given.keys))
-    if bound := given.binding:
+def _input_lines(input: InputReport) -> Iterator[_Line]:
+    cells = ("in", input.name, f"{input.mode} by {', '.join(input.keys)}" if input.keys else input.mode)
+    if bound := input.binding:
         tagged = f"newest dataset tagged {bound.newest}" if bound.newest else f"all datasets tagged {bound.all}"
         yield _Line("│ ", cells=(*cells, f"dataset {bound.dataset}" if bound.dataset else tagged))
-    elif not given.feeds:
-        yield _Line("│ ", cells=(*cells, "input, or as stored" if given.is_lookup else "input"))
-    for feed in given.carried:
+    elif not input.feeds:
+        yield _Line("│ ", cells=(*cells, "input, or as stored" if input.is_lookup else "input"))
+    for feed in input.carried:
         yield _Line("│ ", cells=(*cells, f"next round from {feed.step}/{feed.output}"))
-    for position, feed in enumerate(given.feeds):
-        source = feed.step if feed.output == given.name else f"{feed.step}/{feed.output}"
+    for position, feed in enumerate(input.feeds):
+        source = feed.step if feed.output == input.name else f"{feed.step}/{feed.output}"
         yield _Line("│ ", cells=(*cells, f"{'then' if position else 'from'} {source}"), rail=feed)
 
 

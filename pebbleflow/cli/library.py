@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pebbleflow.cli.diff import diff
-from pebbleflow.cli.patterns import files_matching
+from pebbleflow.cli.options import files_matching
 from pebbleflow.cli.terminal import (
     console,
     json_option,
@@ -19,12 +18,13 @@ from pebbleflow.cli.terminal import (
     print_error,
     print_json,
     print_message,
+    print_notice,
     table,
 )
 from pebbleflow.errors import PebbleflowError, UsageError
 
 if TYPE_CHECKING:
-    from pebbleflow.library.pebbles import Addition
+    from pebbleflow import Addition
 
 
 def _expanded(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,9 +108,6 @@ def pebble() -> None:
     """Look at the pebbles in the library."""
 
 
-pebble.add_command(diff)
-
-
 @pebble.command("list")
 @json_option
 def list_pebbles(as_json: bool) -> None:
@@ -148,12 +145,31 @@ def show(reference: str, as_json: bool) -> None:
     click.echo(f"\nStored as {report.path.relative_to(workspace.root)}")
 
 
+@pebble.command()
+@click.argument("old")
+@click.argument("new", default="", required=False)
+@json_option
+def diff(old: str, new: str, as_json: bool) -> None:
+    """Show what changed between two versions.
+
+    OLD and NEW are each a pebble's NAME[@V], or the path of a workbook. One NAME[@V] alone is set against the
+    version before it.
+    """
+    found = open_workspace().diff(old, new)
+    for notice in found.notices:
+        print_notice(notice)
+    if as_json:
+        print_json(found)
+    else:
+        click.echo(found)
+
+
 def _each_workbook(
     files: tuple[str, ...], name: str | None, act: Callable[[str], Addition], verb: str, as_json: bool
 ) -> bool:
     """Report on each file, going on past broken ones. Gives whether there were any."""
+    from pebbleflow import is_side_file
     from pebbleflow.cli.pebble_report import print_description, print_proof
-    from pebbleflow.library.source import is_side_file
 
     # A wildcard also matches the lock file of a workbook that is open in Excel.
     chosen = [file for file in files if not is_side_file(Path(file))] or list(files)

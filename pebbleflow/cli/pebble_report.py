@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from pebbleflow import PebbleDescription, SheetDescription
 from pebbleflow.cli.terminal import console, print_notice, table
-from pebbleflow.compiler import PebbleDescription, SheetDescription
-from pebbleflow.values.addresses import quote_sheet
 
 
 def print_description(title: str, description: PebbleDescription) -> None:
@@ -50,7 +49,6 @@ def _role(sheet: SheetDescription) -> str:
 
 
 def _facts(sheet: SheetDescription) -> Iterator[tuple[str, str]]:
-    growing = (text.removeprefix(f"{quote_sheet(sheet.name)}!") for text in sheet.growing_ranges)
     columns = (f"{column.name} ({column.type})" for column in sheet.columns)
     facts = {
         "layout": "written as laid out" if sheet.is_report else "",
@@ -59,7 +57,7 @@ def _facts(sheet: SheetDescription) -> Iterator[tuple[str, str]]:
         "transforms": "\n".join(sheet.transforms),
         "checks": "\n".join(sheet.checks),
         "hints": "\n".join(sheet.hints),
-        "grows": ", ".join(growing),
+        "grows": ", ".join(sheet.growing_cells),
         "totals": f"row {sheet.totals_row} is no data, and stays under the last row" if sheet.totals_row else "",
     }
     return ((label, text) for label, text in facts.items() if text)

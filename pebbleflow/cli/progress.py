@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pebbleflow.cli.terminal import console
-from pebbleflow.runner import Progress, RunRecord
+from pebbleflow import Progress, RunRecord
+from pebbleflow.cli.terminal import console, counted
 
 if TYPE_CHECKING:
     import rich.progress
@@ -35,7 +35,7 @@ class TerminalProgress(Progress):
 
     def advance(self, step: str, executions: int, fraction: float | None) -> None:
         if self._bars:
-            count = f"{executions:,} execution{'' if executions == 1 else 's'}"
+            count = counted(executions, "execution")
             self._bars.update(self._tasks[step], total=None if fraction is None else 1, completed=fraction, count=count)
 
     def tell(self, step: str, state: str) -> None:

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from pebbleflow.cli.terminal import console, print_message, table
-from pebbleflow.history.records import FormulaTime, ResultRecord, StepRecord
-from pebbleflow.history.wording import counted, failure_report
-from pebbleflow.runner import RunRecord
+from pebbleflow import FormulaTime, ResultRecord, RunRecord, StepRecord, failure_report
+from pebbleflow.cli.terminal import console, counted, print_message, table
 
 _MOST_FORMULAS = 15
 _LONGEST_FORMULA = 200

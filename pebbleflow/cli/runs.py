@@ -4,7 +4,7 @@ from itertools import islice
 
 import click
 
-from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, table
+from pebbleflow.cli.terminal import console, counted, json_option, open_workspace, print_json, print_message, table
 
 
 @click.group()
@@ -38,8 +38,8 @@ def list_runs(limit: int, as_json: bool) -> None:
 @json_option
 def show(run: str, as_json: bool) -> None:
     """Show a run. RUN is its id, the start or end of its id, or "last"."""
+    from pebbleflow import failure_report
     from pebbleflow.cli.run_report import print_profile, print_results, print_steps
-    from pebbleflow.history.wording import failure_report
 
     record = open_workspace().run_record(run)
     if as_json:
@@ -80,8 +80,6 @@ def prune(older_than: float | None, keep: int | None, everything: bool, as_json:
     With no option, the newest ten runs are spared. Records and results always stay.
     """
     from rich.filesize import decimal
-
-    from pebbleflow.history.wording import counted
 
     pruning = open_workspace().prune_runs(older_than=older_than, keep=keep, all=everything)
     if as_json:

@@ -12,22 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pebbleflow.messages import command_line, worded
+import pebbleflow
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.table import Table
 
-    from pebbleflow.workspace import Workspace
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 
 
-def open_workspace() -> Workspace:
+def open_workspace() -> pebbleflow.Workspace:
     """The workspace of `-C`, or of the current folder. It is looked for only when something needs it."""
-    from pebbleflow.workspace import Workspace
-
-    return Workspace(click.get_current_context().obj, notify=print_notice)
+    return pebbleflow.Workspace(click.get_current_context().obj, notify=print_notice)
 
 
 def console(stderr: bool = False) -> Console:
@@ -50,6 +46,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[RenderableType]], righ
     for row in rows:
         made.add_row(*row)
     return made
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def print_json(report: Any) -> None:
@@ -81,4 +81,6 @@ def print_notice(text: str) -> None:
 
 
 def print_error(error: Exception | str) -> None:
-    print_message(f"{click.style('Error:', fg='red', bold=True)} {worded(str(error), command_line)}")
+    print_message(
+        f"{click.style('Error:', fg='red', bold=True)} {pebbleflow.worded(str(error), pebbleflow.command_line)}"
+    )

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import click
 
+import pebbleflow
 from pebbleflow.cli.terminal import open_workspace, print_message
 from pebbleflow.errors import PebbleflowError
 
@@ -20,8 +21,6 @@ def worker(module: str, scheduler: str) -> None:
     with suppress(PebbleflowError):  # It needs no workspace.
         root = open_workspace().root
     try:
-        from pebbleflow.runner.backends.remote_workers import offer_workers
-
-        offer_workers(module, scheduler, root=root, notify=print_message)
+        pebbleflow.offer_workers(module, scheduler, root=root, notify=print_message)
     except KeyboardInterrupt:
         print_message("Stopped.")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from pebbleflow.cli.options import together
 from pebbleflow.cli.terminal import (
     console,
     json_option,
@@ -19,7 +19,7 @@ from pebbleflow.cli.terminal import (
 from pebbleflow.errors import UsageError
 
 if TYPE_CHECKING:
-    from pebbleflow.workflow.planner.reports import WorkflowReport
+    from pebbleflow import WorkflowReport
 
 Texts = tuple[str, ...]
 Pairs = tuple[tuple[str, str], ...]
@@ -31,7 +31,7 @@ _input_option = click.option(
     "--input", "inputs", multiple=True, metavar="STEP/SHEET", help="Have a run supply this input, not a step."
 )
 _REMOVABLE = ("when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on-error")
-_SETTING_OPTIONS = (
+_setting_options = together(
     click.option("--when", metavar="CONDITION", help="Run the step only if this condition is true."),
     click.option("--unless", metavar="CONDITION", help="Run the step only if this condition is false."),
     click.option("--remote", is_flag=True, default=None, help="Run the worker only on a `pebbleflow worker`."),
@@ -46,12 +46,6 @@ _SETTING_OPTIONS = (
     ),
     click.option("--on-error-run", metavar="WORKFLOW", help="Run this workflow if the step fails."),
 )
-
-
-def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SETTING_OPTIONS):
-        command = option(command)
-    return command
 
 
 def _settings(on_error_run: str | None, **options: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from pebbleflow.ir.program import (
     Transformed,
 )
 from pebbleflow.ir.validate import slow_cells
-from pebbleflow.values.addresses import place
+from pebbleflow.values.addresses import place, quote_sheet
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class SheetDescription:
     growing_ranges: tuple[str, ...]
     totals_row: int | None
     notices: tuple[str, ...]
+
+    @property
+    def growing_cells(self) -> list[str]:
+        """`growing_ranges`, without this sheet's own name."""
+        return [text.removeprefix(f"{quote_sheet(self.name)}!") for text in self.growing_ranges]
 
 
 @dataclass(frozen=True)

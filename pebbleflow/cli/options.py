@@ -1,0 +1,71 @@
+"""The options that several commands share. One that `Workspace.run` takes as it is needs only its line here."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import click
+
+from pebbleflow.errors import UsageError
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    return lambda command: reduce(lambda made, option: option(made), reversed(options), command)
+
+
+reading_options = together(
+    click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read dates such as 03/04/2026."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers given as text."),
+    click.option("--totals", type=click.Choice(["keep", "skip"]), help="What to do with rows that may be summaries."),
+    click.option("--encoding", metavar="NAME", help="The encoding of CSV files, such as windows-1250."),
+)
+# Those of both `run` and `compare`.
+input_option = click.option(
+    "-i", "--input", "files", multiple=True, metavar="[SHEET=]FILE", help="An .xlsx, .csv or .parquet file."
+)
+calculation_options = together(
+    click.option("--sample", multiple=True, metavar="SHEET", help="Use this input's sample rows, beside -i."),
+    click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31."),
+    click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one."),
+    reading_options,
+    click.option("--workers", type=int, metavar="N", help="Threads to calculate on. By default, one for each core."),
+)
+
+
+def files_matching(text: str) -> list[str]:
+    """What a Unix shell does to a file's name, and Windows leaves to the program.
+
+    Only * and ? are wildcards. A pattern that fits nothing is given back, and is then a missing file.
+    """
+    path = os.path.expanduser(text)
+    if os.path.lexists(path) or not re.search("[*?]", path):
+        return [path]
+    found = sorted(filter(os.path.isfile, glob.glob(path.replace("[", "[[]"))))
+    # Excel keeps such a file beside each workbook that is open.
+    return [one for one in found if not os.path.basename(one).startswith("~$")] or [path]
+
+
+def inputs_of(texts: Sequence[str]) -> list[tuple[str | None, str]] | None:
+    return [(sheet, file) for sheet, given in map(_input_of, texts) for file in files_matching(given)] or None
+
+
+def _input_of(text: str) -> tuple[str | None, str]:
+    """The sheet and the file. A file's own name may hold an equals sign."""
+    sheet, equals, file = text.partition("=")
+    if not equals or os.path.exists(text):
+        sheet, file = "", text
+    if not file:
+        raise UsageError("It names no file.", place=f'-i "{text}"', fix="Write -i FILE or -i SHEET=FILE.")
+    return sheet or None, file
+
+
+def setting_of(text: str) -> tuple[str, str]:
+    label, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError("It gives no value.", place=f'--set "{text}"', fix=f'Write --set "{text}=VALUE".')
+    return label, value
