@@ -11,8 +11,7 @@ from pebbleflow.comparison.cells import ranks_within
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, run_plan
-from pebbleflow.runner.outputs.own_sheets import errors_sheet
-from pebbleflow.runner.outputs.results import free_name
+from pebbleflow.runner.outputs.own_sheets import errors_sheet, free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.workflow.planner.plan import Plan

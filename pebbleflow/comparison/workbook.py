@@ -10,8 +10,7 @@ from pebbleflow.comparison.cells import changes
 from pebbleflow.comparison.findings import ColumnDifference, Comparison, Side
 from pebbleflow.comparison.sheets import SheetPair
 from pebbleflow.io import ResultWriter
-from pebbleflow.runner.outputs.own_sheets import run_sheet
-from pebbleflow.runner.outputs.results import free_name
+from pebbleflow.runner.outputs.own_sheets import free_name, run_sheet
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Ints, Report, ReportCell, Table
 
 _ROWS_AT_A_TIME = 100_000

@@ -3,6 +3,9 @@
 from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord, StepRecord
 from pebbleflow.names import quoted
 
+# How many of a step's failures or warnings are put into words.
+MOST_SHOWN = 5
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,20 +10,20 @@ from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, save_run
-from pebbleflow.history.wording import failure_report
+from pebbleflow.history.wording import MOST_SHOWN, failure_report
 from pebbleflow.io import ResultWriter
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
-from pebbleflow.runner.outputs.own_sheets import errors_sheet, run_sheet
+from pebbleflow.runner.outputs.own_sheets import errors_sheet, free_name, run_sheet
 from pebbleflow.runner.outputs.result_store import ResultSaver
-from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, free_name, result_names
+from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, result_names
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints
 from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
 from pebbleflow.runner.pipeline.stages import has_own_stage
-from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
+from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.storage.files import write_failure
 from pebbleflow.workflow.planner.plan import Plan

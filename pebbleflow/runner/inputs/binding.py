@@ -11,9 +11,9 @@ from pebbleflow.history.records import InputRecord, RunRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Input
-from pebbleflow.runner.inputs.matching import Slot, Slots, Supply
+from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.parameters import bind_parameters, full_label, on_own_sheets
-from pebbleflow.runner.inputs.slots import supplied_chunks
+from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions

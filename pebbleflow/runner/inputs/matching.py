@@ -1,12 +1,8 @@
 """Decides which of the workflow's inputs each supplied file, DataFrame or dataset is for."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
@@ -14,58 +10,9 @@ from pebbleflow.ir.program import Role
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
-from pebbleflow.runner.inputs.repeats import check_given_once
+from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, sheet_for
 from pebbleflow.runner.options import Data, Inputs, Upload
-from pebbleflow.values import Field
 from pebbleflow.workflow.planner.plan import Plan
-
-if TYPE_CHECKING:
-    from pebbleflow.datasets import Dataset, DatasetBinding, Datasets
-
-
-@dataclass(frozen=True, eq=False)
-class Supply:
-    sheet: DataSheet
-    # None for a DataFrame or dicts.
-    path: Path | None
-    dataset: Dataset | None = None
-    # The name that an uploaded file goes by.
-    upload: str = ""
-    # What the caller gave.
-    data: Data = None
-
-    @property
-    def location(self) -> str:
-        return self.dataset.place if self.dataset else str(self.upload or self.path or self.sheet.place)
-
-
-@dataclass(eq=False)
-class Slot:
-    """An input of the workflow: the unfed input sheets, or the parameter sheets, that have one name."""
-
-    name: str
-    # The columns that any of its tables wants. Empty for parameters.
-    fields: list[Field] = field(default_factory=list)
-    # False for a lookup table and for parameters, whose stored values stand.
-    is_required: bool = False
-    supplies: list[Supply] = field(default_factory=list)
-    binding: DatasetBinding | None = None
-    # The column that names each row's dataset, if a table wants it. No file need have it, so it is not in `fields`.
-    naming: Field | None = None
-
-    def bind(self, binding: DatasetBinding) -> None:
-        self.binding = binding
-        if binding.all and len(self.fields) > 1:
-            self.naming = next((one for one in self.fields if name_key(one.name) == name_key(binding.column)), None)
-            self.fields = [one for one in self.fields if one is not self.naming]
-
-    def fill_from(self, datasets: Datasets, options: ReadOptions) -> None:
-        assert self.binding
-        for dataset in datasets.bound_by(self.binding):
-            sheets = datasets.sheets(dataset, options)
-            sheet = _sheet_for(self, sheets, dataset.place, "Remove the dataset, and add it with --sheet.")
-            self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
-        check_given_once(self)
 
 
 class Slots:
@@ -109,7 +56,7 @@ class Slots:
             else:
                 sheets = [_sheet_in_memory(data, name, slot, options)]
             location = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
-            matches = [(slot, _sheet_for(slot, sheets, location))] if slot else self._match(sheets, location)
+            matches = [(slot, sheet_for(slot, sheets, location))] if slot else self._match(sheets, location)
             for matched, sheet in matches:
                 matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
             if slot is None:
@@ -140,7 +87,7 @@ class Slots:
         if not fits:
             raise self._no_match(sheets, location)
         if len({slot for slot, _ in fits}) < len(fits):
-            names = _listed([sheet.name for _, sheet in fits])
+            names = listed([sheet.name for _, sheet in fits])
             raise PebbleflowError(
                 f"The sheets {names} have the columns of the same input.",
                 place=location,
@@ -148,7 +95,7 @@ class Slots:
             )
         if len({id(sheet) for _, sheet in fits}) < len(fits):
             raise PebbleflowError(
-                f"It has the columns of more than one input: {_listed([slot.name for slot, _ in fits])}.",
+                f"It has the columns of more than one input: {listed([slot.name for slot, _ in fits])}.",
                 place=location,
                 fix=f'Say which it is, as in -i "{fits[0][0].name}={location}".',
             )
@@ -203,20 +150,6 @@ def _sheet_in_memory(data: Data, name: str | None, slot: Slot | None, options: R
     return sheet_of_frame(data, name or "DataFrame", options)
 
 
-def _sheet_for(slot: Slot, sheets: list[DataSheet], location: str, fix: str = "") -> DataSheet:
-    """The sheet of a file that was given for this input."""
-    found = [sheet for sheet in sheets if name_key(sheet.name) == name_key(slot.name)] or sheets
-    if len(found) > 1 and slot.fields:
-        found = [sheet for sheet in found if sheet.has_columns(slot.fields)]
-    if len(found) != 1:
-        raise PebbleflowError(
-            f'It is not clear which sheet is "{slot.name}": there are {_listed([sheet.name for sheet in sheets])}.',
-            place=location,
-            fix=fix or f'Name the sheet "{slot.name}".',
-        )
-    return found[0]
-
-
 def _wants(slot: Slot, sheets: list[DataSheet]) -> str:
     """For an input that the file is likely meant for, what it lacks; for another, its columns."""
     if slot.is_required and len(sheets) == 1:
@@ -225,7 +158,3 @@ def _wants(slot: Slot, sheets: list[DataSheet]) -> str:
         except PebbleflowError as error:
             return f'As "{slot.name}": {error.cause} {error.fix}'
     return f'"{slot.name}" has the columns {", ".join(column.name for column in slot.fields)}.'
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f'"{name}"' for name in dict.fromkeys(names))

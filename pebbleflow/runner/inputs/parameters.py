@@ -9,7 +9,8 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, parse_value
 from pebbleflow.ir.program import Parameter, Program, Role
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner.inputs.matching import Slot, Slots
+from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.runner.inputs.slots import Slot
 from pebbleflow.values import Field, Scalar
 from pebbleflow.workflow.planner.plan import Plan
 

@@ -1,22 +1,96 @@
-"""The rows of one file, DataFrame or dataset, with the column that names it where the binding adds one."""
+"""An input of a workflow, and the files, DataFrames or datasets that supply its rows."""
 
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import TypedRows
+from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.io import DataSheet, ReadOptions, TypedRows
 from pebbleflow.io.source import OnUnreadable
 from pebbleflow.ir.program import Input
 from pebbleflow.names import name_key
-from pebbleflow.runner.inputs.matching import Slot, Supply
-from pebbleflow.values import Column, Table
+from pebbleflow.runner.options import Data
+from pebbleflow.storage.files import file_errors, sha256_of
+from pebbleflow.values import Column, Field, Table
+
+if TYPE_CHECKING:
+    from pebbleflow.datasets import Dataset, DatasetBinding, Datasets
 
 _Item = TypeVar("_Item")
 
 
+@dataclass(frozen=True, eq=False)
+class Supply:
+    sheet: DataSheet
+    # None for a DataFrame or dicts.
+    path: Path | None
+    dataset: Dataset | None = None
+    # The name that an uploaded file goes by.
+    upload: str = ""
+    # What the caller gave.
+    data: Data = None
+
+    @property
+    def location(self) -> str:
+        return self.dataset.place if self.dataset else str(self.upload or self.path or self.sheet.place)
+
+
+@dataclass(eq=False)
+class Slot:
+    """An input of the workflow: the unfed input sheets, or the parameter sheets, that have one name."""
+
+    name: str
+    # The columns that any of its tables wants. Empty for parameters.
+    fields: list[Field] = field(default_factory=list)
+    # False for a lookup table and for parameters, whose stored values stand.
+    is_required: bool = False
+    supplies: list[Supply] = field(default_factory=list)
+    binding: DatasetBinding | None = None
+    # The column that names each row's dataset, if a table wants it. No file need have it, so it is not in `fields`.
+    naming: Field | None = None
+
+    def bind(self, binding: DatasetBinding) -> None:
+        self.binding = binding
+        if binding.all and len(self.fields) > 1:
+            self.naming = next((one for one in self.fields if name_key(one.name) == name_key(binding.column)), None)
+            self.fields = [one for one in self.fields if one is not self.naming]
+
+    def fill_from(self, datasets: Datasets, options: ReadOptions) -> None:
+        assert self.binding
+        for dataset in datasets.bound_by(self.binding):
+            sheets = datasets.sheets(dataset, options)
+            sheet = sheet_for(self, sheets, dataset.place, "Remove the dataset, and add it with --sheet.")
+            self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
+        check_given_once(self)
+
+
+def sheet_for(slot: Slot, sheets: list[DataSheet], location: str, fix: str = "") -> DataSheet:
+    """The sheet of a file that was given for this input."""
+    found = [sheet for sheet in sheets if name_key(sheet.name) == name_key(slot.name)] or sheets
+    if len(found) > 1 and slot.fields:
+        found = [sheet for sheet in found if sheet.has_columns(slot.fields)]
+    if len(found) != 1:
+        raise PebbleflowError(
+            f'It is not clear which sheet is "{slot.name}": there are {listed([sheet.name for sheet in sheets])}.',
+            place=location,
+            fix=fix or f'Name the sheet "{slot.name}".',
+        )
+    return found[0]
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in dict.fromkeys(names))
+
+
 def supplied_chunks(slot: Slot, supply: Supply, input: Input, on_unreadable: OnUnreadable) -> Iterator[TypedRows]:
+    """The rows of one supply, with the column that names it where the binding adds one."""
     sample = input.sample
     at = sample.position(slot.naming.name) if slot.naming else None
     if at is None or _has_own_names(slot, supply):
@@ -57,3 +131,52 @@ def _name_of(slot: Slot, supply: Supply) -> str:
 
 def _without(items: Sequence[_Item], at: int) -> tuple[_Item, ...]:
     return (*items[:at], *items[at + 1 :])
+
+
+def check_given_once(slot: Slot) -> None:
+    """Refuse data that is given twice for one input, since its rows would count twice."""
+    digest = cache(sha256_of)
+    by_size: dict[object, list[Supply]] = defaultdict(list)
+    for supply in slot.supplies if len(slot.supplies) > 1 else ():
+        with file_errors(supply.location, "read"):
+            alike = by_size[_size(supply)]
+            for earlier in alike:
+                if supply.path and earlier.path:
+                    if digest(supply.path) == digest(earlier.path):
+                        raise _repeated(slot, earlier, supply)
+                elif _has_equal_rows(earlier, supply):
+                    numbers = " and ".join(str(slot.supplies.index(one) + 1) for one in (earlier, supply))
+                    cause = f"The same rows are given twice, as its tables {numbers}, so they would count twice."
+                    raise UsageError(cause, place=slot.name, fix="Give them once.")
+            alike.append(supply)
+
+
+def _size(supply: Supply) -> object:
+    """Equal for all that may be the same, so that few are compared."""
+    if dataset := supply.dataset:
+        # Two runs that each stored equal rows are still two.
+        return dataset.id if _was_a_table(dataset) else (dataset.sha256, supply.sheet.place.removeprefix(dataset.place))
+    return supply.path.stat().st_size if supply.path else (type(supply.data), len(supply.data))
+
+
+def _was_a_table(dataset: Dataset) -> bool:
+    return Path(dataset.file).suffix == ".parquet" != Path(dataset.source).suffix.lower()
+
+
+def _has_equal_rows(first: Supply, second: Supply) -> bool:
+    if not len(first.data):
+        return False
+    if isinstance(first.data, list):
+        return all(repr(ours) == repr(theirs) for ours, theirs in zip(first.data, second.data, strict=True))
+    return bool(first.data.reset_index(drop=True).equals(second.data.reset_index(drop=True)))
+
+
+def _repeated(slot: Slot, earlier: Supply, supply: Supply) -> PebbleflowError:
+    twin = (
+        "It is" if earlier.location == supply.location else f"It has the same bytes as {earlier.location}. That data is"
+    )
+    cause = f'{twin} given twice for "{slot.name}", so its rows would count twice.'
+    if supply.dataset:
+        fix = f"Remove one, as with `pebbleflow data remove {supply.dataset.id}`."
+        return PebbleflowError(cause, place=supply.location, fix=fix)
+    return UsageError(cause, place=supply.location, fix="Give it once.")

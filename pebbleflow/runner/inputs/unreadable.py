@@ -7,11 +7,11 @@ import numpy as np
 
 from pebbleflow.engine import Failure
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.wording import MOST_SHOWN
 from pebbleflow.io import TypedRows
 from pebbleflow.io.source import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.names import name_key
-from pebbleflow.runner.pipeline.statistics import MOST_SHOWN
 from pebbleflow.runner.rows.batches import RowSource
 from pebbleflow.values import Ints
 

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord
+from pebbleflow.names import name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.values import Column, ColumnType, Field, Report, ReportCell, Table
 
@@ -25,6 +26,14 @@ ERROR_COLUMNS = {
 _RUN_WIDTHS = {1: 32.0, 2: 30.0, 3: 14.0, 4: 12.0, 5: 12.0, 6: 12.0, 7: 12.0, 8: 12.0, 9: 12.0}
 
 _Line = Sequence[str | int | None]
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """This name, with an ending if the user's own sheets or columns have it already."""
+    keys = {name_key(other) for other in taken}
+    while name_key(name) in keys:
+        name += " (pebbleflow)"
+    return name
 
 
 def short_names(locations: Iterable[str]) -> dict[str, str]:

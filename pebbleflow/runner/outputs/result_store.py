@@ -17,7 +17,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io import ResultWriter, report_table
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner.outputs.own_sheets import run_sheet
+from pebbleflow.runner.outputs.own_sheets import free_name, run_sheet
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.storage.files import check_format, file_errors
@@ -116,8 +116,6 @@ class SavedResult:
 
     def write(self, path: Path, format: str, record: RunRecord, sheets: Sequence[str] = ()) -> None:
         """Write these sheets, or all, as the run of this record would have with `output=path`."""
-        from pebbleflow.runner.outputs.results import free_name
-
         with ResultWriter(path, format) as writer:
             for name in sheets or self._sheets:
                 if "parts" not in self._sheets[name]:

@@ -12,7 +12,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner.outputs.own_sheets import short_names
+from pebbleflow.runner.outputs.own_sheets import free_name, short_names
 from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.rows.batches import Rows, RowSource, split_origins
 from pebbleflow.runner.rows.spill import Scratch, Spool
@@ -45,14 +45,6 @@ def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed,
             name = (name[: max(31 - len(ending), 6)].rstrip() if for_excel else name) + ending
         names[feed] = free_name(name, names.values())
     return names
-
-
-def free_name(name: str, taken: Iterable[str]) -> str:
-    """This name, with an ending if the user's own sheets or columns have it already."""
-    keys = {name_key(other) for other in taken}
-    while name_key(name) in keys:
-        name += " (pebbleflow)"
-    return name
 
 
 class WaitingRows:

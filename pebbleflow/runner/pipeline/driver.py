@@ -18,6 +18,7 @@ import pyarrow as pa
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
+from pebbleflow.history.wording import MOST_SHOWN
 from pebbleflow.ir.program import Input, Mode, Parameter
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunControl, RunOptions
@@ -25,7 +26,7 @@ from pebbleflow.runner.pipeline.groups import KeysSpanBatches
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import SeenKeys
 from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, has_own_stage, whole_inputs
-from pebbleflow.runner.pipeline.statistics import MOST_SHOWN, RunStatistics
+from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.spill import Scratch, Spool

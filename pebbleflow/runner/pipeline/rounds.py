@@ -1,5 +1,6 @@
 """Runs a workflow in rounds, as workflow-iterate, workflow-terminate and workflow-filter ask."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -8,19 +9,82 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
 from pebbleflow.history.wording import counted
+from pebbleflow.ir.program import Input
 from pebbleflow.limits import ROUNDS
 from pebbleflow.names import name_key
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.results import Results
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, Supplier
-from pebbleflow.runner.pipeline.round_inputs import HeldRows, RoundInputs, has_columns
+from pebbleflow.runner.pipeline.groups import keys_of
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.batches import Rows
-from pebbleflow.runner.rows.spill import Scratch
-from pebbleflow.values import BOOLEAN, Report, ReportCell, Table
+from pebbleflow.runner.rows.spill import HeldRows, Scratch
+from pebbleflow.values import BOOLEAN, Column, Mask, Report, ReportCell, Table
 from pebbleflow.values.addresses import place
-from pebbleflow.workflow.planner.plan import Feed, Plan
+from pebbleflow.values.compare import factorize
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+
+
+class _RoundInputs:
+    """Supplies each round: the inputs are read once, replaced by what a round gives, and filtered by key."""
+
+    def __init__(self, binding: Supplier, steps: Sequence[Step], scratch: Scratch) -> None:
+        self._scratch = scratch
+        self.parameters, self.source_of = binding.parameters, binding.source_of
+        self.save_output = binding.save_output
+        self._held = {
+            (s.name, input.name): HeldRows(scratch, binding.rows(s, input)) for s in steps for input in s.open_inputs
+        }
+        # What the last round's workflow-filter sheets held.
+        self.filters: list[Table] = []
+
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]:
+        filters = self._filters_of(input)
+        for rows in self._held[step.name, input.name]:
+            yield _where(rows, _passing(rows.table, filters)) if filters else rows
+
+    def fraction_read(self, input: Input) -> float:
+        """All was read before the first round, so there is nothing to estimate from."""
+        return 0.0
+
+    def carry(self, step: Step, input: Input, new: Iterable[Rows]) -> None:
+        """Replace the input's rows. Those that the filters kept out of the round stay, unless `new` has their key."""
+        old = self._held[step.name, input.name]
+        held = self._held[step.name, input.name] = HeldRows(self._scratch)
+        filters = self._filters_of(input)
+        names = list(dict.fromkeys(name for keys in filters for name in keys.names))
+        new_keys = [keys_of(Table.empty(input.sample.fields), names)]
+        for rows in new:
+            rows = rows.with_fields(input.sample.fields)
+            held.append(rows)
+            new_keys.append(keys_of(rows.table, names))
+        if filters:
+            replaced = Table.concat(new_keys)
+            for rows in old:
+                held.append(_where(rows, ~(_passing(rows.table, filters) | _passing(rows.table, [replaced]))))
+        old.discard()
+
+    def _filters_of(self, input: Input) -> list[Table]:
+        return [keys for keys in self.filters if _has_columns(input, keys.names)]
+
+
+def _has_columns(input: Input, names: Iterable[str]) -> bool:
+    return all(input.sample.position(name) is not None for name in names)
+
+
+def _passing(table: Table, filters: Sequence[Table]) -> Mask:
+    """The rows that equal some row of each filter, in that filter's columns."""
+    passing = np.ones(len(table), bool)
+    for keys in filters:
+        codes, _ = factorize([Column.concat([keys[name], table[name]]) for name in keys.names])
+        # Rows are numbered by first appearance, so the keys have the lowest numbers.
+        passing &= codes[len(keys) :] <= codes[: len(keys)].max(initial=-1)
+    return passing
+
+
+def _where(rows: Rows, wanted: Mask) -> Rows:
+    return rows.take(np.flatnonzero(wanted))
 
 
 class Rounds:
@@ -43,7 +107,7 @@ class Rounds:
         """Run to the end; or stop, and give the hints with which to start again."""
         until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
         with Scratch(self._control.spill_bytes) as scratch:
-            inputs = RoundInputs(self._binding, self._plan.steps, scratch)
+            inputs = _RoundInputs(self._binding, self._plan.steps, scratch)
             catcher = _Catcher(self._results, [*until, *self._filters, *self._carried], scratch)
             for number in count(1):
                 ROUNDS.check(number, self._leader.name)
@@ -88,7 +152,7 @@ class Rounds:
         inputs = [input for step in self._plan.steps for input in step.open_inputs]
         for feed in self._filters:
             names = [field.name for field in self._leader.output(feed.output).fields]
-            if not any(has_columns(input, names) for input in inputs):
+            if not any(_has_columns(input, names) for input in inputs):
                 self._record.note(
                     f'"{feed.output}" filters nothing: no workflow input has all its columns, {", ".join(names)}.'
                 )
@@ -112,7 +176,7 @@ class Rounds:
             note(f"{until[0]}[{until[1]}] was never TRUE: the run ended at its most, {counted(number, 'round')}.")
         return True
 
-    def _prepare_next(self, inputs: RoundInputs, statistics: RunStatistics, catcher: "_Catcher") -> None:
+    def _prepare_next(self, inputs: _RoundInputs, statistics: RunStatistics, catcher: "_Catcher") -> None:
         for step in self._plan.steps:
             for input in step.open_inputs:
                 feeds = self._plan.carried.get(name_key(input.name), ())

@@ -8,13 +8,12 @@ from pebbleflow.engine import Timed
 from pebbleflow.engine.executor import MOST_TRACED
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, StepRecord
-from pebbleflow.history.wording import counted
+from pebbleflow.history.wording import MOST_SHOWN, counted
 from pebbleflow.ir.program import Mode
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import RowSource
 from pebbleflow.workflow.planner.plan import Plan, Step
 
-MOST_SHOWN = 5
 _WORTHLESS = ("failed", "skipped")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
@@ -106,6 +106,28 @@ class Spool:
         if self._file and not self._parts:
             self._file.clear()
         return part
+
+
+class HeldRows:
+    """Parts of a table that can be read many times. Those that do not fit in memory go to disk."""
+
+    def __init__(self, scratch: Scratch, parts: Iterable[Rows] = ()) -> None:
+        self._file, self._limit, self._size = SpillFile(scratch), scratch.limit, 0
+        self._parts: list[Rows | SpilledRows] = []
+        for rows in parts:
+            self.append(rows)
+
+    def append(self, rows: Rows) -> None:
+        if len(rows):
+            self._size += size_of(rows)
+            self._parts.append(rows if self._size <= self._limit else self._file.write(rows))
+
+    def __iter__(self) -> Iterator[Rows]:
+        return (self._file.read(part) if isinstance(part, SpilledRows) else part for part in self._parts)
+
+    def discard(self) -> None:
+        self._parts, self._size = [], 0
+        self._file.clear()
 
 
 @contextmanager
