@@ -4,7 +4,7 @@ import inspect
 from collections import defaultdict
 from pathlib import Path
 
-from pebbleflow.functions.registry import Function, all_functions
+from pebbleflow.functions.registry import Function, all_functions, function_names
 
 PAGE = Path(__file__).with_name("functions.md")
 
@@ -48,7 +48,7 @@ def signature(function: Function) -> str:
 
 
 def page() -> str:
-    listed = [f for name, f in sorted(all_functions().items()) if name[0].isupper() and name not in OPERATORS]
+    listed = [all_functions()[name] for name in sorted(function_names()) if name not in OPERATORS]
     headings = {module: heading for heading, modules in FAMILIES.items() for module in modules}
     rows = defaultdict(list)
     for function in listed:

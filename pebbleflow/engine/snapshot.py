@@ -8,7 +8,8 @@ from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.results import cells_of
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import Call
+from pebbleflow.formula.tree import Compound
+from pebbleflow.functions.registry import Function
 from pebbleflow.ir.program import Block
 from pebbleflow.values import BatchTooLarge, Column, Scalar
 
@@ -44,8 +45,8 @@ class Snapshot:
 class _RandFinder(Translator):
     found: list[Expression]
 
-    def _call(self, node: Call, in_array: bool) -> tuple[Expression, int]:
-        expression, seldom = super()._call(node, in_array)
-        if node.name == "RAND":
+    def _call(self, node: Compound, function: Function, in_array: bool) -> tuple[Expression, int]:
+        expression, seldom = super()._call(node, function, in_array)
+        if node.head == "RAND":
             self.found.append(expression)
         return expression, seldom

@@ -13,15 +13,23 @@ from pebbleflow.formula.grammar import syntax_of
 from pebbleflow.formula.references import column_selector, parse_area, spanning, split_sheet, table_area
 from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING, Pattern
 from pebbleflow.formula.tree import (
+    Apply,
     ArrayLiteral,
+    AsArray,
     Bound,
+    Brackets,
     Call,
+    Compound,
+    FunctionName,
     Literal,
     Node,
     Omitted,
+    Op,
+    Operation,
     Ref,
     Unsupported,
     Variable,
+    compound,
 )
 from pebbleflow.limits import FORMULA_NESTING, FORMULA_PARTS, FORMULA_STEPS
 from pebbleflow.values import NAME, NUM, REF
@@ -31,8 +39,7 @@ from pebbleflow.workbook.model import Formula, FormulaKind, Position, Workbook
 
 NameKey = tuple[int | None, str]
 
-_OPERATORS = {",": "union", " ": "intersect"}
-_UNARY = {"-": "negate", "%": "%", "@": "SINGLE", "#": "ANCHORARRAY"}
+_UNARY = {"-": Op.NEGATE, "%": Op.PERCENT, "@": "SINGLE", "#": "ANCHORARRAY"}
 _PREFIXES = re.compile(r"(?i)^(?:_xl(?:fn|ws|pm|op|udf)\.)+")
 _QUOTED = re.compile(rf"({STRING})|{QUOTED_OR_BRACKETED}")
 _BARE_COLUMN = re.compile(rf"{STRING}|(\[#[A-Za-z ]+\]), ?((?:'.|[^\[\]':,])+)\]")
@@ -101,7 +108,7 @@ class Parser:
         marked = _QUOTED.sub(lambda found: "\"'" + found[0][1:] if found[1] else found[0], text)
         try:
             node = self._node(syntax_of(marked), scope)
-            if isinstance(node, Call):
+            if isinstance(node, Compound):
                 FORMULA_PARTS.check(node.size, "")
                 FORMULA_STEPS.check(node.height, "")
         except UsageError:
@@ -109,8 +116,8 @@ class Parser:
         except PebbleflowError as error:
             return Unsupported(error.cause, error.fix)
         # Excel rounds a last sum or difference that is nearly zero, unless it stands in brackets.
-        if isinstance(node, Call) and node.name in "+-" and _is_bracketed(_QUOTED.sub("", text)):
-            return Call("brackets", (node,))
+        if isinstance(node, Operation) and node.operator in (Op.ADD, Op.SUBTRACT) and _is_bracketed(text):
+            return Brackets(node)
         return node
 
     def _node(self, parsed: dict[str, Any], scope: _Scope) -> Node:
@@ -129,7 +136,9 @@ class Parser:
                 left, right = self._node(parsed["left"], scope), self._node(parsed["right"], scope)
                 return _binary(parsed["operator"], left, right, scope.origin)
             case "Call":
-                return Call("apply", tuple(self._node(item, scope) for item in [parsed["callee"], *parsed["args"]]))
+                return Apply(
+                    self._node(parsed["callee"], scope), tuple(self._node(item, scope) for item in parsed["args"])
+                )
         return self._function(parsed["name"], parsed["args"], scope)
 
     def _function(self, spelled: str, arguments: list[dict[str, Any]], scope: _Scope) -> Node:
@@ -143,7 +152,7 @@ class Parser:
         key = self._name_key(name, scope.sheet)
         is_variable = name in scope.variables and (spelled.lower().startswith("_xlpm.") or name in scope.lambdas)
         if is_variable or "!" in name or (key and "LAMBDA(" in self._definitions[key].upper()):
-            return Call("apply", (self._reference(spelled, scope), *nodes))
+            return Apply(self._reference(spelled, scope), nodes)
         return Call(name, nodes)
 
     def _binding(self, name: str, arguments: list[dict[str, Any]], scope: _Scope) -> Node:
@@ -167,7 +176,7 @@ class Parser:
         if (variable := _PREFIXES.sub("", text).upper()) in scope.variables:
             return Variable(variable)
         if text.lower().startswith("_xleta."):
-            return Call("function", (Literal(text[len("_xleta.") :].upper()),))
+            return FunctionName(text[len("_xleta.") :].upper())
         if _OTHER_WORKBOOK.match(text := text.removeprefix("[0]!")):
             return _LINK
         prefix, rest = split_sheet(text)
@@ -178,7 +187,7 @@ class Parser:
             return self._structured(rest, scope)
         if area := parse_area(rest, ends[0], scope.origin):
             areas = tuple(replace(area, sheet=sheet) for sheet in range(min(ends), max(ends) + 1))
-            return area if len(areas) == 1 else Call("union", areas)
+            return area if len(areas) == 1 else Operation(Op.UNION, areas)
         if key := self._name_key(rest.upper(), ends[0]):
             return self._defined(key, scope)
         return self._structured(rest + "[]", scope) if rest.upper() in self._tables else Literal(NAME)
@@ -211,15 +220,15 @@ class Parser:
 
     def _as_name(self, node: Node) -> Node:
         node = self._wrapped_once(node)
-        if isinstance(node, Call) and node.name not in ("LAMBDA", "union", "as array"):
-            node = Call("as array", (node,))
+        if isinstance(node, Compound) and node.head not in ("LAMBDA", Op.UNION, AsArray):
+            node = AsArray(node)
         self._name_trees.add(id(node))
         return node
 
     def _wrapped_once(self, node: Node) -> Node:
         """The names in a name stay shared: copies would double with each name that uses another twice."""
-        if isinstance(node, Call) and id(node) not in self._name_trees:
-            return Call(node.name, tuple([self._wrapped_once(argument) for argument in node.arguments]))
+        if isinstance(node, Compound) and id(node) not in self._name_trees:
+            return compound(node.head, tuple([self._wrapped_once(argument) for argument in node.arguments]))
         return _wrapped(node)
 
 
@@ -255,18 +264,18 @@ def _unary(operator: str, operand: Node) -> Node:
         return operand
     if operator == "-" and isinstance(operand, Literal) and isinstance(operand.value, float):
         return Literal(0.0 - operand.value)
-    return Call(_UNARY[operator], (operand,))
+    return compound(_UNARY[operator], (operand,))
 
 
 def _binary(operator: str, left: Node, right: Node, origin: Position) -> Node:
     if operator == ":" and isinstance(left, Ref) and isinstance(right, Ref):  # noqa: SIM102
         if left.sheet == right.sheet and not left.ranged and not right.ranged:
             return spanning(left, right, origin)
-    return Call(_OPERATORS.get(operator, operator), (left, right))
+    return Operation(Op(operator), (left, right))
 
 
 def _is_bracketed(text: str) -> bool:
-    body, depth = text.lstrip("=+ ").rstrip(), 0
+    body, depth = _QUOTED.sub("", text).lstrip("=+ ").rstrip(), 0
     for character in body[:-1]:
         depth += (character == "(") - (character == ")")
         if not depth:

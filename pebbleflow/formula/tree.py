@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from pebbleflow.values import Scalar
@@ -74,38 +75,18 @@ class Variable:
     name: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Call:
-    """A function, in upper case and without `_xlfn.`, or an operator.
-
-    Operators go by their signs, apart from `negate`, `intersect` and `union`. `@A1:A9` is SINGLE, `A1#` is
-    ANCHORARRAY, and a call of a LAMBDA is `apply`, with the LAMBDA first. A defined name is replaced by its
-    formula, inside `as array` unless it is a plain reference or value; a 3-D reference becomes a `union`.
-
-    A chain of operators is thousands of calls deep, too deep to hash, compare or pickle by recursion.
-    """
+@dataclass(frozen=True, slots=True)
+class FunctionName:
+    """A function given where a LAMBDA is wanted, as in `BYROW(A1:C9,SUM)`."""
 
     name: str
-    arguments: tuple[Node, ...]
-    # How many nodes the tree has, and how many calls its longest branch has.
-    size: int = field(init=False, repr=False)
-    height: int = field(init=False, repr=False)
-    _hash: int = field(init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        calls = [argument for argument in self.arguments if isinstance(argument, Call)]
-        object.__setattr__(self, "size", 1 + len(self.arguments) + sum(call.size - 1 for call in calls))
-        object.__setattr__(self, "height", 1 + max((call.height for call in calls), default=0))
-        object.__setattr__(self, "_hash", hash((self.name, self.arguments)))
 
-    def __hash__(self) -> int:
-        return self._hash
+@dataclass(frozen=True, slots=True)
+class TransformedColumn:
+    """The field of exactly this name in the table that the sheet's transforms give."""
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Call) and self._hash == other._hash and _flat(self) == _flat(other))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_flat, (_flat(self),)
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +97,116 @@ class Unsupported:
     fix: str
 
 
-Node: TypeAlias = Ref | Literal | ArrayLiteral | Omitted | Variable | Call | Unsupported
+class Op(StrEnum):
+    """The operators. Each is registered in `functions/` as a function is. A 3-D reference is a UNION."""
+
+    ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER, PERCENT, NEGATE, JOIN = "+", "-", "*", "/", "^", "%", "negate", "&"
+    EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST = "=", "<>", "<", "<=", ">", ">="
+    RANGE, UNION, INTERSECT = ":", ",", " "
+    # A formula's last sum or difference, which Excel rounds to zero if it is nearly so.
+    LAST_ADD, LAST_SUBTRACT = "last +", "last -"
+    # Under the div/0 directive. Their last operand stands in for #DIV/0!.
+    DIVIDE_OR, UNLESS_DIV0 = "divide or", "unless #DIV/0!"
+    # `LOOKUP(2,1/(keys=key),values)` in a scalar kernel, with the arguments of XLOOKUP.
+    LAST_EQUAL = "last equal"
+
+
+class Compound:
+    """A node with others under it. Tables of rules go by its `head`: a function's name, an `Op`, or else its class.
+
+    A chain of operators is thousands of nodes deep, too deep to hash, compare or pickle by recursion.
+    """
+
+    __slots__ = ("_hash", "arguments", "head", "height", "size")
+    __match_args__ = ("head", "arguments")
+    head: Head
+    arguments: tuple[Node, ...]
+    # How many nodes the tree has, and how many compounds its longest branch has.
+    size: int
+    height: int
+    _hash: int
+
+    def _measure(self, head: Head, arguments: tuple[Node, ...]) -> None:
+        inner, put = [argument for argument in arguments if isinstance(argument, Compound)], object.__setattr__
+        put(self, "head", head)
+        put(self, "arguments", arguments)
+        put(self, "size", 1 + len(arguments) + sum([node.size - 1 for node in inner]))
+        put(self, "height", 1 + max([node.height for node in inner], default=0))
+        put(self, "_hash", hash((head, arguments)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Compound) or self._hash != other._hash:
+            return False
+        return self is other or _flat(self) == _flat(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_flat, (_flat(self),)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Call(Compound):
+    """One of Excel's functions, in upper case and without `_xlfn.`. `@A1:A9` is SINGLE, and `A1#` is ANCHORARRAY."""
+
+    name: str
+    arguments: tuple[Node, ...]
+
+    def __post_init__(self) -> None:
+        self._measure(self.name, self.arguments)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Operation(Compound):
+    operator: Op
+    arguments: tuple[Node, ...]
+
+    def __post_init__(self) -> None:
+        self._measure(self.operator, self.arguments)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Apply(Compound):
+    """A call of a LAMBDA."""
+
+    callee: Node
+    operands: tuple[Node, ...]
+
+    def __post_init__(self) -> None:
+        self._measure(Apply, (self.callee, *self.operands))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class AsArray(Compound):
+    """A part that is calculated as an array formula is, such as the formula of a defined name."""
+
+    inner: Node
+
+    def __post_init__(self) -> None:
+        self._measure(AsArray, (self.inner,))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Brackets(Compound):
+    """A whole formula in brackets, which keep Excel from rounding its last sum or difference."""
+
+    inner: Node
+
+    def __post_init__(self) -> None:
+        self._measure(Brackets, (self.inner,))
+
+
+Head: TypeAlias = str | type[Compound]
+Node: TypeAlias = (
+    Ref | Literal | ArrayLiteral | Omitted | Variable | FunctionName | TransformedColumn | Unsupported | Compound
+)
+
+
+def compound(head: Head, arguments: tuple[Node, ...]) -> Compound:
+    if isinstance(head, str):
+        return Operation(head, arguments) if isinstance(head, Op) else Call(head, arguments)
+    return Apply(arguments[0], arguments[1:]) if head is Apply else head(*arguments)
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -124,18 +214,24 @@ def walk(node: Node) -> Iterator[Node]:
     stack = [node]
     while stack:
         yield (node := stack.pop())
-        if isinstance(node, Call):
+        if isinstance(node, Compound):
             stack.extend(reversed(node.arguments))
 
 
-def _flat(node: Node) -> list[Node | tuple[str, int]]:
-    return [(each.name, len(each.arguments)) if isinstance(each, Call) else each for each in walk(node)]
+def uses(formula: Node, heads: Container[Head]) -> bool:
+    return any(isinstance(node, Compound) and node.head in heads for node in walk(formula))
 
 
-def _from_flat(items: list[Node | tuple[str, int]]) -> Node:
+def _flat(node: Node) -> list[Node | tuple[Head, int]]:
+    return [(each.head, len(each.arguments)) if isinstance(each, Compound) else each for each in walk(node)]
+
+
+def _from_flat(items: list[Node | tuple[Head, int]]) -> Node:
     stack: list[Node] = []
     for item in reversed(items):
-        stack.append(Call(item[0], tuple([stack.pop() for _ in range(item[1])])) if isinstance(item, tuple) else item)
+        if isinstance(item, tuple):
+            item = compound(item[0], tuple([stack.pop() for _ in range(item[1])]))
+        stack.append(item)
     return stack[0]
 
 
@@ -149,7 +245,7 @@ def distinct_references(node: Node) -> set[Ref]:
     while stack:
         if isinstance(node := stack.pop(), Ref):
             found.add(node)
-        elif isinstance(node, Call) and id(node) not in seen:
+        elif isinstance(node, Compound) and id(node) not in seen:
             seen.add(id(node))
             stack.extend(node.arguments)
     return found
@@ -161,8 +257,8 @@ def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
 
 
 def _rewritten(node: Node, change: Callable[[Node], Node], done: dict[int, Node]) -> Node:
-    if not isinstance(node, Call):
+    if not isinstance(node, Compound):
         return change(node)
     if id(node) not in done:
-        done[id(node)] = change(Call(node.name, tuple([_rewritten(part, change, done) for part in node.arguments])))
+        done[id(node)] = change(compound(node.head, tuple([_rewritten(part, change, done) for part in node.arguments])))
     return done[id(node)]

@@ -1,10 +1,11 @@
-"""Excel's operators on values. They are registered as functions, under their signs."""
+"""Excel's operators on values. They are registered as functions, each under its `Op`."""
 
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow.compute as pc
 
+from pebbleflow.formula.tree import Op
 from pebbleflow.functions.parameters import Numbers, Texts, Values
 from pebbleflow.functions.registry import function
 from pebbleflow.values import DIV0, ERROR, NUM, VALUE, Column, Floats, Mask, arrow
@@ -18,31 +19,31 @@ NEARLY_ZERO = 1e-15
 raised = np.float_power
 
 COMPARISONS: dict[str, np.ufunc] = {
-    "=": np.equal,
-    "<>": np.not_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
+    Op.EQUAL: np.equal,
+    Op.UNEQUAL: np.not_equal,
+    Op.LESS: np.less,
+    Op.AT_MOST: np.less_equal,
+    Op.GREATER: np.greater,
+    Op.AT_LEAST: np.greater_equal,
 }
 
 
-@function("+")
+@function(Op.ADD)
 def add(left: Numbers, right: Numbers) -> Floats:
     return left + right
 
 
-@function("-")
+@function(Op.SUBTRACT)
 def subtract(left: Numbers, right: Numbers) -> Floats:
     return left - right
 
 
-@function("last +")
+@function(Op.LAST_ADD)
 def add_last(left: Numbers, right: Numbers) -> Floats:
     return _snapped(left + right, left)
 
 
-@function("last -")
+@function(Op.LAST_SUBTRACT)
 def subtract_last(left: Numbers, right: Numbers) -> Floats:
     return _snapped(left - right, left)
 
@@ -54,28 +55,28 @@ def _snapped(result: Floats, left: Floats) -> Floats:
     return result
 
 
-@function("*")
+@function(Op.MULTIPLY)
 def multiply(left: Numbers, right: Numbers) -> Floats:
     return left * right
 
 
-@function("/")
+@function(Op.DIVIDE)
 def divide(left: Numbers, right: Numbers) -> Column:
     return Column(left / right).with_error(DIV0, where=right == 0)
 
 
-@function("divide or")
+@function(Op.DIVIDE_OR)
 def divide_or(left: Numbers, right: Numbers, instead: Numbers) -> Floats:
     """Division under the div/0 directive."""
     return np.where(right == 0, instead, left / right)
 
 
-@function("unless #DIV/0!", sees_errors=True)
+@function(Op.UNLESS_DIV0, sees_errors=True)
 def unless_div0(value: Values, instead: Values) -> Column:
     return Column.where(value.mask(ERROR) & (value.data == DIV0.value), instead, value)
 
 
-@function("^")
+@function(Op.POWER)
 def power(base: Numbers, exponent: Numbers) -> Column:
     result = raised(base, exponent)
     if (base > 0).all():
@@ -87,17 +88,17 @@ def power(base: Numbers, exponent: Numbers) -> Column:
     return Column(result).with_error(NUM, zero & (exponent == 0)).with_error(DIV0, zero & (exponent < 0))
 
 
-@function("negate")
+@function(Op.NEGATE)
 def negate(number: Numbers) -> Floats:
     return 0.0 - number
 
 
-@function("%")
+@function(Op.PERCENT)
 def percent(number: Numbers) -> Floats:
     return number / 100
 
 
-@function("&")
+@function(Op.JOIN)
 def join(left: Texts, right: Texts) -> Column:
     joined = pc.binary_join_element_wise(left, right, arrow.scalar(""))
     result = Column.from_strings(joined)
@@ -108,7 +109,7 @@ def join(left: Texts, right: Texts) -> Column:
 
 def _comparison(sign: str) -> Callable[[Column, Column], Mask]:
     def body(left: Values, right: Values) -> Mask:
-        return COMPARISONS[sign](compare(left, right, ordered=sign not in ("=", "<>")), 0)
+        return COMPARISONS[sign](compare(left, right, ordered=sign not in (Op.EQUAL, Op.UNEQUAL)), 0)
 
     return body
 

@@ -9,10 +9,10 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from pebbleflow.formula.tree import Call, Node
+from pebbleflow.formula.tree import AsArray, Call, Node
 from pebbleflow.functions.calling import SCALARS, call
 from pebbleflow.functions.parameters import Context, Takes, Value
-from pebbleflow.functions.registry import Function, FunctionParameter, all_functions
+from pebbleflow.functions.registry import Function, FunctionParameter, function_of
 
 _MAKERS = ("OFFSET", "INDIRECT")
 _TAKERS = (
@@ -59,8 +59,8 @@ def fused(outer: Function, arguments: tuple[Node, ...]) -> tuple[Function, tuple
 
 
 def _maker(node: Node) -> tuple[Function, tuple[Node, ...]] | None:
-    if isinstance(node, Call) and node.name == "as array":
-        return _maker(node.arguments[0])
-    if isinstance(node, Call) and node.name in _MAKERS and all_functions()[node.name].accepts(len(node.arguments)):
-        return all_functions()[node.name], node.arguments
+    if isinstance(node, AsArray):
+        return _maker(node.inner)
+    if isinstance(node, Call) and node.name in _MAKERS and (function := function_of(node)):
+        return function, node.arguments
     return None

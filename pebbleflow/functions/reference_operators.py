@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from pebbleflow.formula.tree import Op
 from pebbleflow.functions.lifting import corner, merge
 from pebbleflow.functions.parameters import Anything, Booleans, Context, ReferenceOnly, Texts, Union, Value, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import ERROR, NULL, REF, VALUE, Column, Reference, arrow, segments
 
 
-@function(":")
+@function(Op.RANGE)
 def span(first: ReferenceOnly, second: ReferenceOnly) -> Reference:
     top, left = np.minimum(first.top, second.top), np.minimum(first.left, second.left)
     bottom, right = np.maximum(first.bottom, second.bottom), np.maximum(first.right, second.right)
@@ -19,7 +20,7 @@ def span(first: ReferenceOnly, second: ReferenceOnly) -> Reference:
     return spanned.with_error(VALUE, first.sheet != second.sheet)
 
 
-@function("intersect")
+@function(Op.INTERSECT)
 def intersect(first: ReferenceOnly, second: ReferenceOnly) -> Reference:
     top, left = np.maximum(first.top, second.top), np.maximum(first.left, second.left)
     bottom, right = np.minimum(first.bottom, second.bottom), np.minimum(first.right, second.right)
@@ -27,7 +28,7 @@ def intersect(first: ReferenceOnly, second: ReferenceOnly) -> Reference:
     return shared.with_error(NULL, (top > bottom) | (left > right)).with_error(VALUE, first.sheet != second.sheet)
 
 
-@function("union")
+@function(Op.UNION)
 def union(*parts: Anything) -> Value:
     areas: list[Reference] = []
     for part in parts:

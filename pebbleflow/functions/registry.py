@@ -26,6 +26,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pebbleflow.formula.tree import Compound, Node, Op
 from pebbleflow.functions.parameters import Default, Takes
 
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -161,3 +162,16 @@ class _Functions(Mapping[str, Function]):
 @cache
 def all_functions() -> Mapping[str, Function]:
     return _Functions()
+
+
+def function_of(node: Node) -> Function | None:
+    """What calculates a call or an operation, if there is such a function and it takes that many arguments."""
+    if not isinstance(node, Compound) or not isinstance(node.head, str):
+        return None
+    found = all_functions().get(node.head)
+    return found if found and found.accepts(len(node.arguments)) else None
+
+
+def function_names() -> list[str]:
+    """Those that can be typed in a formula, and so not the operators."""
+    return [name for name in all_functions() if not isinstance(name, Op)]

@@ -10,7 +10,21 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, counts_from_last, references, rewrite, walk
+from pebbleflow.formula.tree import (
+    LAST,
+    Bound,
+    Call,
+    Compound,
+    Literal,
+    Node,
+    Op,
+    Operation,
+    Ref,
+    counts_from_last,
+    references,
+    rewrite,
+    walk,
+)
 from pebbleflow.ir.program import (
     Block,
     Fixed,
@@ -32,7 +46,7 @@ BELOW_ALL = 2 * LAST
 # These look at where their first argument is, not at what it holds.
 PLACE_ONLY = {"ROW", "ROWS", "COLUMN", "COLUMNS", "AREAS", "ISREF", "ISFORMULA", "FORMULATEXT", "SHEET", "SHEETS"}
 # The starts of the names of functions in which a division by zero can begin.
-_DIVIDING = ("^", "POWER", "MOD", "QUOTIENT", "AVERAGE", "STDEV", "VAR", "CORREL", "SLOPE", "SUBTOTAL", "AGGREGATE")
+_DIVIDING = ("POWER", "MOD", "QUOTIENT", "AVERAGE", "STDEV", "VAR", "CORREL", "SLOPE", "SUBTOTAL", "AGGREGATE")
 _BRANCHING = {"IF", "IFS", "IFERROR", "IFNA", "CHOOSE", "SWITCH", "LAMBDA"}
 
 
@@ -69,16 +83,16 @@ Work: TypeAlias = Block | Length
 def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Precedent]:
     if isinstance(node, Ref):
         yield Precedent(node, certainty)
-    elif isinstance(node, Call):
+    elif isinstance(node, Compound):
         for index, argument in enumerate(node.arguments):
-            if index == 0 and isinstance(argument, Ref) and node.name in PLACE_ONLY:
+            if index == 0 and isinstance(argument, Ref) and node.head in PLACE_ONLY:
                 continue
-            if index == 0 and isinstance(argument, Ref) and node.name == "OFFSET":
+            if index == 0 and isinstance(argument, Ref) and node.head == "OFFSET":
                 yield Precedent(_reach_of_offset(argument, node.arguments[1:]), Certainty.PICKED)
-            elif index == 0 and node.name == "INDEX":
+            elif index == 0 and node.head == "INDEX":
                 yield from precedents_of(argument, Certainty.PICKED)
             else:
-                in_branch = index > 0 and node.name in _BRANCHING
+                in_branch = index > 0 and node.head in _BRANCHING
                 yield from precedents_of(argument, min(certainty, Certainty.IN_BRANCH) if in_branch else certainty)
 
 
@@ -103,7 +117,13 @@ def _reach_of_offset(base: Ref, moves: tuple[Node, ...]) -> Ref:
 
 def divides(formula: Node) -> bool:
     """Whether a division by zero can begin in it."""
-    return any(isinstance(node, Call) and node.name.startswith(("/", *_DIVIDING)) for node in walk(formula))
+    return any(map(_divides, walk(formula)))
+
+
+def _divides(node: Node) -> bool:
+    if isinstance(node, Operation):
+        return node.operator in (Op.DIVIDE, Op.POWER)
+    return isinstance(node, Call) and node.name.startswith(_DIVIDING)
 
 
 def settled(block: Block) -> Block:
@@ -122,11 +142,11 @@ def settled(block: Block) -> Block:
                 _, top, left, bottom, right = region_of(moved, block)
                 if min(top, left, *sizes[2:]) >= 1 and right <= SHEET_COLUMNS and not SHEET_ROWS < bottom < LAST // 2:
                     return moved
-        if isinstance(node, Call) and block.on_div0 is not None and node.name == "/":
-            return Call("divide or", (*node.arguments, Literal(block.on_div0)))
-        if isinstance(node, Call) and block.on_div0 is not None and node.name.startswith(_DIVIDING):
-            return Call("unless #DIV/0!", (node, Literal(block.on_div0)))
-        return node
+        if block.on_div0 is None or not _divides(node):
+            return node
+        if isinstance(node, Operation) and node.operator is Op.DIVIDE:
+            return Operation(Op.DIVIDE_OR, (*node.arguments, Literal(block.on_div0)))
+        return Operation(Op.UNLESS_DIV0, (node, Literal(block.on_div0)))
 
     return replace(block, formula=rewrite(block.formula, settle))
 

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from pebbleflow.formula.references import parse_area, split_sheet
-from pebbleflow.formula.tree import Bound, Call, Literal, Node, Ref, walk
+from pebbleflow.formula.tree import Bound, Compound, Literal, Node, Op, Ref, walk
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Region, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.schedule import schedule_of
@@ -36,10 +36,6 @@ def whole_sheet(sheet: int) -> Region:
 def blocks_in_order(program: Program) -> list[Block]:
     """The blocks as they are calculated."""
     return [work for work in schedule_of(program).stage_of if isinstance(work, Block)]
-
-
-def calls(block: Block, functions: Container[str]) -> bool:
-    return any(isinstance(node, Call) and node.name in functions for node in walk(block.formula))
 
 
 class CellSet:
@@ -142,19 +138,19 @@ class Reach:
                 if self._guesses or certainty is not Certainty.PICKED or ref in written
             ]
             for node in walk(block.formula):
-                if isinstance(node, Call) and node.arguments:
+                if isinstance(node, Compound) and node.arguments:
                     refs += self._unwritten(block, node)
             self._known_refs[block] = list(dict.fromkeys(refs))
         return self._known_refs[block]
 
-    def _unwritten(self, block: Block, call: Call) -> Iterator[Ref]:
+    def _unwritten(self, block: Block, call: Compound) -> Iterator[Ref]:
         """What a call reads besides the references among its arguments."""
         first = call.arguments[0]
-        if call.name == "INDIRECT" and len(call.arguments) == 1 and (ref := self._spelled(block, first)):
+        if call.head == "INDIRECT" and len(call.arguments) == 1 and (ref := self._spelled(block, first)):
             yield ref
-        elif self._guesses and call.name == "INDIRECT":
+        elif self._guesses and call.head == "INDIRECT":
             yield from map(_all_of, range(len(self._program.sheets)))
-        elif self._guesses and (call.name == ":" or (call.name == "OFFSET" and not isinstance(first, Ref))):
+        elif self._guesses and (call.head is Op.RANGE or (call.head == "OFFSET" and not isinstance(first, Ref))):
             yield from (_all_of(node.sheet) for node in walk(call) if isinstance(node, Ref))
 
     def _spelled(self, block: Block, text: Node) -> Ref | None:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from pebbleflow.directives import CellReference
 from pebbleflow.directives.batch import Check, Pipeline
-from pebbleflow.formula.tree import Call, Literal, Node, Ref, walk
+from pebbleflow.formula.tree import Node, Ref, TransformedColumn, walk
 from pebbleflow.values import Field, Scalar, Table
 from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position, Rectangle
 
@@ -93,7 +93,7 @@ class Generated:
 class Transformed:
     """The rows that come out of transforms. Sources are read by their `SheetPlan.table`.
 
-    Each column that they fill is an `is_value` block down to LAST, whose formula is `transformed_column(name)`.
+    Each column that they fill is an `is_value` block down to LAST, whose formula is a `TransformedColumn`.
     """
 
     pipeline: Pipeline
@@ -102,13 +102,8 @@ class Transformed:
     arguments: dict[CellReference, Ref] = field(default_factory=dict)
 
 
-def transformed_column(name: str) -> Node:
-    """The formula of a column that holds the pipeline's field of exactly this name."""
-    return Call("transformed", (Literal(name),))
-
-
 def is_transformed(formula: Node) -> bool:
-    return any(isinstance(node, Call) and node.name == "transformed" for node in walk(formula))
+    return any(isinstance(node, TransformedColumn) for node in walk(formula))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,16 +5,13 @@ from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_last, walk
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.ir.components import components
 from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program, reading_order
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.names import nearest
 from pebbleflow.values.addresses import address, place
-
-# Calculated by the engine itself.
-LANGUAGE = {"LET", "LAMBDA", "apply", "function", "as array", "brackets", "transformed"}
 
 _MOST_CELLS_SEARCHED = 20_000
 
@@ -40,10 +37,10 @@ def problems_of(program: Program) -> list[PebbleflowError]:
 
 
 def fault_of(node: Node) -> Unsupported | None:
-    if not isinstance(node, Call) or node.name in LANGUAGE:
+    if not isinstance(node, Call) or node.name in ("LET", "LAMBDA"):
         return node if isinstance(node, Unsupported) else None
     if not (function := all_functions().get(node.name)):
-        near = nearest(node.name, [name for name in all_functions() if name.isupper()])
+        near = nearest(node.name, function_names())
         fix = "Macros and add-ins are not run: write it with Excel's own functions (docs/reference/functions.md)."
         return Unsupported(f"The function {node.name} is not supported.", f"{fix} Nearest: {near}." if near else fix)
     if not function.accepts(len(node.arguments)):

@@ -14,10 +14,10 @@ import numpy as np
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import references
+from pebbleflow.formula.tree import references, uses
 from pebbleflow.ir.dependencies import BELOW_ALL, Region, divides
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, calls, region_at
+from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, region_at
 from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Program, Stops, Supplied
 from pebbleflow.ir.validate import Cell, stored_row
 from pebbleflow.values import NUMBER, BatchTooLarge, Column, ColumnType, Floats, Scalar, Stack, Table
@@ -137,7 +137,7 @@ class _SampleRun:
 
     def _overridden(self) -> Iterator[Region]:
         program = self._program
-        yield from (area_of(block) for block in blocks_in_order(self._stored) if calls(block, _RANDOM))
+        yield from (area_of(block) for block in blocks_in_order(self._stored) if uses(block.formula, _RANDOM))
         for block in program.blocks:
             if block.on_div0 is not None and divides(block.formula):
                 top, bottom = (stored_row(program, block.sheet, row) for row in (block.top, block.bottom))

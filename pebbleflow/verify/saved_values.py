@@ -9,11 +9,11 @@ from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.text import as_typed, shifted
-from pebbleflow.formula.tree import Node, references, walk
+from pebbleflow.formula.tree import Apply, Node, Op, references, uses, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, precedents_of, region_of
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import CellSet, Reach, area_of, blocks_in_order, calls, region_at, whole_sheet
+from pebbleflow.ir.precedents import CellSet, Reach, area_of, blocks_in_order, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.ir.validate import Cell, fault_of, stored_row
@@ -98,7 +98,7 @@ def _may_be_refused(stored: Program) -> bool:
     """Whether only calculating shows that every cell has a value, as when a circle depends on what INDEX picks."""
     return any(isinstance(stage, CyclicComponent) for stage in schedule_of(stored).stages) or any(
         block.kind is not FormulaKind.PLAIN
-        or calls(block, {"OFFSET", "INDIRECT", ":", "apply", "LAMBDA"})
+        or uses(block.formula, {"OFFSET", "INDIRECT", Op.RANGE, Apply, "LAMBDA"})
         or any(map(fault_of, walk(block.formula)))
         or any(certainty is Certainty.PICKED for _, certainty in precedents_of(block.formula))
         for block in stored.blocks
@@ -211,11 +211,11 @@ def _cells_read_by(program: Program, formulas: Iterable[Node]) -> Iterator[Regio
 
 def _volatile(workbook: Workbook, stored: Program, found: _Comparison) -> set[Cell]:
     names = {name for name, function in all_functions().items() if function.volatile}
-    sources = [area_of(block) for block in blocks_in_order(stored) if calls(block, names)]
+    sources = [area_of(block) for block in blocks_in_order(stored) if uses(block.formula, names)]
     if not sources:
         return set()
     reach = Reach(stored, guesses=False)
-    if found.unequal and any(calls(block, {"OFFSET", "INDIRECT", ":"}) for block in stored.blocks):
+    if found.unequal and any(uses(block.formula, {"OFFSET", "INDIRECT", Op.RANGE}) for block in stored.blocks):
         # Only calculating at another moment shows whether these read a volatile cell.
         for settings in _OTHER_MOMENTS:
             other = _compare(workbook, stored, settings).unequal

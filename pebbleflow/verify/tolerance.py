@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pebbleflow.formula.tree import Call, Literal, Node, Ref
+from pebbleflow.formula.tree import AsArray, Brackets, Compound, Head, Literal, Node, Op, Operation, Ref, uses
 from pebbleflow.ir.dependencies import Region, region_of
-from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, calls, region_at
+from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, region_at
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of, work_of
@@ -19,9 +19,9 @@ from pebbleflow.workbook.model import Workbook
 _UNDER_HALF_A_CENT = 0.004
 _SOLVERS = frozenset({"IRR", "XIRR", "RATE", "YIELD", "ODDFYIELD"})
 # The arguments that are in the same units as the result.
-_SAME_UNITS = {
-    **dict.fromkeys(("+", "-", "negate", "brackets", "as array", "union", "SINGLE", "SUM", "AVERAGE"), slice(None)),
-    **dict.fromkeys(("MIN", "MAX", "IFERROR", "IFNA", "SUMPRODUCT", "LET"), slice(None)),
+_SAME_UNITS: dict[Head, slice] = {
+    **dict.fromkeys((Op.ADD, Op.SUBTRACT, Op.NEGATE, Brackets, AsArray, Op.UNION, "SINGLE"), slice(None)),
+    **dict.fromkeys(("SUM", "AVERAGE", "MIN", "MAX", "IFERROR", "IFNA", "SUMPRODUCT", "LET"), slice(None)),
     **dict.fromkeys(("ABS", "ROUND", "MOD", "INDEX", "SUMIFS", "AVERAGEIFS"), slice(1)),
     **dict.fromkeys(("IF", "CHOOSE", "NPV", "SUBTOTAL"), slice(1, None)),
     **dict.fromkeys(("VLOOKUP", "HLOOKUP", "XNPV"), slice(1, 2)),
@@ -64,7 +64,7 @@ class Tolerance:
     def _stopped_early(self, unequal: Numbers) -> Iterator[Cell]:
         """The cells that are as near as a solver or an iteration of Excel's gets before it stops."""
         iteration = self._stored.iteration
-        solving = {block for block in blocks_in_order(self._stored) if calls(block, _SOLVERS)}
+        solving = {block for block in blocks_in_order(self._stored) if uses(block.formula, _SOLVERS)}
         for cell, pair in unequal.items() if solving or iteration else ():
             if block := self._schedule.index.at(*cell):
                 stage = self._schedule.stage_of[block]
@@ -95,13 +95,13 @@ class Tolerance:
                     earlier = (scales.get(source, 0.0) for source in self._schedule.index.within(region))
                     self._sizes[region] = max([self._largest(region), *earlier])
                 return self._sizes[region]
-            case Call("*", (left, right)):
+            case Operation(Op.MULTIPLY, (left, right)):
                 return self._size(left, block, scales) * self._size(right, block, scales)
-            case Call("/", (left, right)):
+            case Operation(Op.DIVIDE, (left, right)):
                 divisor = self._size(right, block, scales)
                 return self._size(left, block, scales) / divisor if divisor else 0.0
-            case Call(name, arguments) if name in _SAME_UNITS:
-                return max((self._size(one, block, scales) for one in arguments[_SAME_UNITS[name]]), default=0.0)
+            case Compound(head, arguments) if head in _SAME_UNITS:
+                return max((self._size(one, block, scales) for one in arguments[_SAME_UNITS[head]]), default=0.0)
         return 1.0
 
     def _largest(self, region: Region) -> float:

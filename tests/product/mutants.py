@@ -15,7 +15,7 @@ from openpyxl.worksheet.table import Table, TableColumn
 import pebbleflow
 from pebbleflow.directives.registry import DIRECTIVES
 from pebbleflow.functions.calling import SCALARS
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.values import DIV0, NA
 from tests.helpers.packages import zipped
 
@@ -187,12 +187,12 @@ _WHOLE_COLUMNS = ["A:A", "Other!A:A", "Other!F:F"]
 
 
 @cache
-def function_names():
-    return sorted(name for name in all_functions() if name.isupper())
+def sorted_functions():
+    return sorted(function_names())
 
 
 def random_call(random, name=None):
-    function = all_functions()[name or random.choice(function_names())]
+    function = all_functions()[name or random.choice(sorted_functions())]
     count = random.choice([count for count in range(len(function.fixed) + 5) if function.accepts(count)])
     usual = [_SCALARS[:5] if function.parameter(index).takes in SCALARS else _AREAS for index in range(count)]
     arguments = [random.choice(random.choice([kinds, kinds, kinds, _SCALARS, _AREAS + _SCALARS])) for kinds in usual]

@@ -67,7 +67,7 @@ def test_mutated_workflow_files(cli, tmp_path):
 @seeded(2)
 def test_every_function_takes_any_arguments_and_gives_in_a_batch_what_it_gives_alone(seed):
     random = Random(seed)
-    for name in mutants.function_names():
+    for name in mutants.sorted_functions():
         formula, rows = mutants.random_call(random, name), mutants.random_rows(random)
         with suppress(PebbleflowError):
             evaluate_rows(formula, rows, mutants.OTHER_CELLS, array=random.random() < 0.5)

@@ -2,11 +2,11 @@
 
 from pebbleflow.compiler.parse.references import takes_one_value
 from pebbleflow.compiler.state import CompileState, FoundTable
-from pebbleflow.formula.tree import ArrayLiteral, Call, Node, Ref
+from pebbleflow.formula.tree import ArrayLiteral, AsArray, Brackets, Compound, Node, Ref
 from pebbleflow.ir.program import Block
 from pebbleflow.workbook.model import FormulaKind
 
-_PASS_ROWS_ON = ("ROW", "brackets", "as array")
+_PASS_ROWS_ON = ("ROW", Brackets, AsArray)
 
 
 def grows_with_data(draft: CompileState, table: FoundTable, block: Block) -> bool:
@@ -26,11 +26,11 @@ def _tall_operands(block: Block) -> list[Node]:
                 found.append(node)
             case ArrayLiteral(rows) if len(rows) > 1:
                 found.append(node)
-            case Call(name, arguments):
+            case Compound(head, arguments):
                 waiting += [
                     each
                     for index, each in enumerate(arguments)
-                    if name in _PASS_ROWS_ON or takes_one_value(node, index)
+                    if head in _PASS_ROWS_ON or takes_one_value(node, index)
                 ]
     return found
 

@@ -6,7 +6,21 @@ from itertools import count, product, takewhile
 
 from pebbleflow.compiler.infer.number_uses import wants_numbers
 from pebbleflow.compiler.parse.references import Read, Use
-from pebbleflow.formula.tree import LAST, ArrayLiteral, Call, Literal, Node, Omitted, Ref, walk
+from pebbleflow.formula.tree import (
+    LAST,
+    ArrayLiteral,
+    Brackets,
+    Call,
+    Compound,
+    Head,
+    Literal,
+    Node,
+    Omitted,
+    Op,
+    Operation,
+    Ref,
+    walk,
+)
 from pebbleflow.ir.program import Block, Input, Parameter, Program
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_COLUMNS, place
@@ -21,7 +35,12 @@ _PASS_OVER_TEXT = frozenset(
      "MIN", "MAX", "LARGE", "SMALL", "STDEV", "STDEV.S", "STDEV.P", "VAR", "VAR.S", "VAR.P", "NPV", "IRR", "ISNUMBER"}
 )  # fmt: skip
 # The argument that asks for an exact match, and whether leaving it out does too.
-_EXACT = {"MATCH": (2, False), "HLOOKUP": (3, False), "XMATCH": (2, True), "XLOOKUP": (4, True)}
+_EXACT: dict[Head, tuple[int, bool]] = {
+    "MATCH": (2, False),
+    "HLOOKUP": (3, False),
+    "XMATCH": (2, True),
+    "XLOOKUP": (4, True),
+}
 _MOST_CONSTANTS = 10_000
 
 
@@ -78,13 +97,13 @@ class ColumnSpans:
         return list(takewhile(lambda column: column <= end and column not in used, columns))
 
     def _spans_of(self, block: Block) -> Iterator[ColumnSpan]:
-        for call in (node for node in walk(Call("", (block.formula,))) if isinstance(node, Call)):
+        for call in (node for node in walk(Brackets(block.formula)) if isinstance(node, Compound)):
             for index, ref in enumerate(call.arguments):
                 if isinstance(ref, Ref) and ref.sheet == self._sheet:
                     yield from self._spans_of_argument(block, call, index, ref)
 
-    def _spans_of_argument(self, block: Block, call: Call, index: int, ref: Ref) -> Iterator[ColumnSpan]:
-        area, name = Read(block, ref, Use.VALUE).area, call.name
+    def _spans_of_argument(self, block: Block, call: Compound, index: int, ref: Ref) -> Iterator[ColumnSpan]:
+        area, name = Read(block, ref, Use.VALUE).area, call.head
         if area.bottom < self._header_row or area.top > LAST or name in _BLIND:
             return
         row = block.top if block.top < LAST else block.top - LAST + self._table.first_row + self._table.stored_rows - 1
@@ -107,15 +126,15 @@ class ColumnSpans:
                     return SHEET_COLUMNS
         return area.right
 
-    def _picked(self, block: Block, call: Call, ref: Ref, area: Rectangle, right: int) -> list[tuple[int, int]]:
+    def _picked(self, block: Block, call: Compound, ref: Ref, area: Rectangle, right: int) -> list[tuple[int, int]]:
         """The first and last of each set of columns that a VLOOKUP, INDEX or OFFSET may take."""
         arguments = [*call.arguments, *[Omitted()] * 4]
-        if call.name == "OFFSET":
+        if call.head == "OFFSET":
             steps, widths = (self._numbers(block, arguments[at]) for at in (2, 4))
             if not (steps and widths):
                 return [(area.left, SHEET_COLUMNS)]
             return [(area.left + min(steps), max(right, area.left + max(widths) - 1) + max(steps))]
-        is_one_row = call.name == "INDEX" and len(call.arguments) == 2 and ref.top == ref.bottom
+        is_one_row = call.head == "INDEX" and len(call.arguments) == 2 and ref.top == ref.bottom
         match number := arguments[1 if is_one_row else 2]:
             case Call("MATCH" | "XMATCH", (_, Ref(self._sheet), *_)):
                 return []  # It finds its column on this sheet, and has a span of its own.
@@ -123,9 +142,9 @@ class ColumnSpans:
             return [(area.left, right)]
         return [(column, column) for column in {area.left + number - 1 for number in numbers} if column <= right]
 
-    def _sought(self, block: Block, call: Call) -> frozenset[str] | None:
+    def _sought(self, block: Block, call: Compound) -> frozenset[str] | None:
         """The headers that an exact lookup asks for and that the sample lacks, if they are known before the run."""
-        keys, (at, is_default) = call.arguments[1], _EXACT[call.name]
+        keys, (at, is_default) = call.arguments[1], _EXACT[call.head]
         if not isinstance(keys, Ref) or keys.top.at(block.top) != self._header_row or keys.left == keys.right:
             return None
         mode = call.arguments[at] if at < len(call.arguments) else Literal(0.0 if is_default else 1.0)
@@ -156,8 +175,10 @@ class ColumnSpans:
                 return {float(ref.left.at(column)) for column in columns}
             case Call("COLUMNS", (Ref() as ref,)):
                 return {ref.right.at(column) - ref.left.at(column) + 1.0 for column in columns}
-            case Call("+" | "-" as sign, (first, Literal(float(step)))) if numbers := self._numbers(block, first):
-                return {number + (step if sign == "+" else -step) for number in numbers}
+            case Operation(Op.ADD | Op.SUBTRACT as sign, (first, Literal(float(step)))) if numbers := self._numbers(
+                block, first
+            ):
+                return {number + (step if sign is Op.ADD else -step) for number in numbers}
             case Ref(sheet):
                 top, left, bottom, right = Read(block, node, Use.VALUE).area
                 if (bottom - top + 1) * (right - left + 1) <= _MOST_CONSTANTS:

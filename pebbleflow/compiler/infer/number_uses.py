@@ -8,33 +8,48 @@ from functools import cached_property
 from itertools import islice, product
 
 from pebbleflow.compiler.parse.references import Read, Use
-from pebbleflow.formula.tree import ArrayLiteral, Call, Literal, Node, Ref, Variable, walk
+from pebbleflow.formula.tree import (
+    Apply,
+    ArrayLiteral,
+    AsArray,
+    Call,
+    Compound,
+    Head,
+    Literal,
+    Node,
+    Op,
+    Operation,
+    Ref,
+    Variable,
+    walk,
+)
+from pebbleflow.functions.operators import COMPARISONS
 from pebbleflow.functions.parameters import Takes
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.workbook.model import Rectangle, Workbook
 
 # The arguments whose values come out as the result.
-_PASS_ON = {
+_PASS_ON: dict[Head, slice] = {
     **dict.fromkeys(("IF", "CHOOSE"), slice(1, None)),
-    **dict.fromkeys(("IFERROR", "IFNA", "HSTACK", "VSTACK", "union", "intersect", ":"), slice(None)),
+    **dict.fromkeys(("IFERROR", "IFNA", "HSTACK", "VSTACK", Op.UNION, Op.INTERSECT, Op.RANGE), slice(None)),
     **dict.fromkeys(("LET", "LAMBDA", "LOOKUP", "MAP", "BYROW", "BYCOL", "REDUCE", "SCAN"), slice(-1, None)),
     **dict.fromkeys(("VLOOKUP", "HLOOKUP"), slice(1, 2)),
     **dict.fromkeys(
         ("INDEX", "OFFSET", "FILTER", "SORT", "SORTBY", "UNIQUE", "TRANSPOSE", "TAKE", "DROP", "TOCOL", "TOROW",
          "CHOOSEROWS", "CHOOSECOLS", "WRAPROWS", "WRAPCOLS", "EXPAND", "TRIMRANGE", "SINGLE", "ANCHORARRAY",
-         "as array", "apply"),
+         AsArray, Apply),
         slice(1),
     ),
     "IFS": slice(1, None, 2), "SWITCH": slice(2, None), "XLOOKUP": slice(2, 4),
 }  # fmt: skip
 # Their first two arguments are compared with each other.
-_COMPARE = frozenset({"=", "<>", "<", "<=", ">", ">=", "MATCH", "XMATCH", "VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP"})
+_COMPARE = frozenset({*COMPARISONS, "MATCH", "XMATCH", "VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP"})
 # Where the pairs of a range and a criterion begin.
-_CRITERIA = {
+_CRITERIA: dict[Head, int] = {
     "COUNTIF": 0, "COUNTIFS": 0, "SUMIF": 0, "AVERAGEIF": 0, "SUMIFS": 1, "AVERAGEIFS": 1, "MAXIFS": 1, "MINIFS": 1,
 }  # fmt: skip
-_TELL_NUMBERS_FROM_TEXT = frozenset({"ISNUMBER", "ISTEXT", "ISNONTEXT", "TYPE", "T", "TEXT", "VALUE", "negate"})
+_TELL_NUMBERS_FROM_TEXT = frozenset({"ISNUMBER", "ISTEXT", "ISNONTEXT", "TYPE", "T", "TEXT", "VALUE", Op.NEGATE})
 # They take ranges, and unlike most that do, treat a number and its text alike.
 _TAKE_TEXT = frozenset(
     {"COUNTA", "COUNTBLANK", "CONCAT", "TEXTJOIN", "TEXTSPLIT", "TEXTBEFORE", "TEXTAFTER", "ARRAYTOTEXT", "ROW", "ROWS",
@@ -50,15 +65,17 @@ _GLANCE = 200
 Area = tuple[int, Rectangle]
 
 
-def wants_numbers(call: Call, index: int) -> bool:
+def wants_numbers(call: Compound, index: int) -> bool:
     """Whether the function itself calculates with this argument, or tests it for being a number."""
-    name, function = call.name, all_functions().get(call.name)
+    name, function = call.head, function_of(call)
     if name in _TELL_NUMBERS_FROM_TEXT:
         return index == 0
-    if function is None or not function.accepts(len(call.arguments)):
+    if function is None:
         return False
     if name in _CRITERIA:
-        return not name.startswith("COUNT") and index == (2 if len(call.arguments) == 3 and not _CRITERIA[name] else 0)
+        return not function.name.startswith("COUNT") and index == (
+            2 if len(call.arguments) == 3 and not _CRITERIA[name] else 0
+        )
     counts = name in ("SUBTOTAL", "AGGREGATE") and call.arguments[0] in _COUNTA_CODES
     takes = function.parameter(index).takes
     is_neutral = counts or name in _TAKE_TEXT or name in _PASS_ON or name in _COMPARE
@@ -129,9 +146,9 @@ class NumberUses:
                     return True
                 case Literal(str(criterion)) if _NUMBER_CRITERION.match(criterion):
                     return True
-                case Call("&", (Literal("<" | "<=" | ">" | ">="), _)):
+                case Operation(Op.JOIN, (Literal("<" | "<=" | ">" | ">="), _)):
                     return True
-                case Call(name, arguments) if name not in _TELL_NUMBERS_FROM_TEXT - {"VALUE", "negate"}:
+                case Compound(name, arguments) if name not in _TELL_NUMBERS_FROM_TEXT - {"VALUE", Op.NEGATE}:
                     if name in ("TODAY", "NOW") or (arguments and wants_numbers(node, 0)):
                         return True
                 case Ref() if self._holds_number(node.sheet, Read(block, node, Use.VALUE).area, depth):
@@ -158,26 +175,26 @@ class NumberUses:
         }
 
 
-def _alike(call: Call) -> Iterator[Sequence[Node]]:
+def _alike(call: Compound) -> Iterator[Sequence[Node]]:
     """Sets of arguments that are compared with each other, or are each other's alternatives."""
     match call:
         case Call("VLOOKUP", (sought, Ref() as table, *_)):
             yield sought, _column_of(table, 1)
         case Call("HLOOKUP", (sought, Ref() as table, *_)):
             yield sought, Ref(table.sheet, table.top, table.left, table.top, table.right)
-        case Call(name, arguments) if name in _COMPARE:
+        case Compound(head, arguments) if head in _COMPARE:
             yield arguments[:2]
         case Call(name, arguments) if name in _CRITERIA:
             yield from (arguments[at : at + 2] for at in range(_CRITERIA[name], len(arguments), 2))
     yield _passed_on(call)
 
 
-def _passed_on(call: Call) -> Sequence[Node]:
+def _passed_on(call: Compound) -> Sequence[Node]:
     match call:
         case Call("VLOOKUP" | "INDEX" as name, (first, second, Literal(float(number)), *_)) if number >= 1:
             if isinstance(table := second if name == "VLOOKUP" else first, Ref):
                 return [_column_of(table, int(number))]
-    return call.arguments[_PASS_ON.get(call.name, slice(0))]
+    return call.arguments[_PASS_ON.get(call.head, slice(0))]
 
 
 def _origins(block: Block, nodes: Iterable[Node]) -> Iterator[Node]:
@@ -188,7 +205,7 @@ def _origins(block: Block, nodes: Iterable[Node]) -> Iterator[Node]:
             bound = _bindings(block.formula) if bound is None else bound
             stack += [] if node.name in followed else bound[node.name]
             followed.add(node.name)
-        elif isinstance(node, Call) and node.name in _PASS_ON:
+        elif isinstance(node, Compound) and node.head in _PASS_ON:
             stack += _passed_on(node)
         else:
             yield node
@@ -198,7 +215,7 @@ def _bindings(formula: Node) -> dict[str, list[Node]]:
     """What each name of a LET or LAMBDA may stand for."""
     bound = defaultdict(list)
     for call in _calls(formula):
-        pairs = [*zip(call.arguments[:-1:2], call.arguments[1::2], strict=False)] if call.name == "LET" else []
+        pairs = [*zip(call.arguments[:-1:2], call.arguments[1::2], strict=False)] if call.head == "LET" else []
         for function in call.arguments:
             if isinstance(function, Call) and function.name == "LAMBDA":
                 pairs += product(function.arguments[:-1], (given for given in call.arguments if given is not function))
@@ -219,8 +236,8 @@ def _by_column(block: Block) -> list[Block]:
     )
 
 
-def _calls(formula: Node) -> Iterator[Call]:
-    return (node for node in walk(formula) if isinstance(node, Call))
+def _calls(formula: Node) -> Iterator[Compound]:
+    return (node for node in walk(formula) if isinstance(node, Compound))
 
 
 def _overlap(one: Rectangle, other: Rectangle) -> bool:

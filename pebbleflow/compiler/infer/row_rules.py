@@ -13,7 +13,7 @@ from pebbleflow.compiler.state import ROW_DIRECTIVES, CompileState, FoundTable, 
 from pebbleflow.directives import AsType, CellReference, GenerateRows, HeaderCount, MatchRows, Stop, StopImmediate
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
-from pebbleflow.formula.tree import Call, Literal, Node
+from pebbleflow.formula.tree import Call, Compound, Literal, Node
 from pebbleflow.ir.program import Follows, Generated, LengthGuard, Mode, RowRule, Spills, Stops, Supplied
 from pebbleflow.workbook.model import FormulaKind, Position
 
@@ -188,10 +188,9 @@ def _has_array_rows(draft: CompileState, table: FoundTable) -> bool:
 
 
 def _gives_rows(node: Node) -> bool:
-    if not isinstance(node, Call):
-        return False
-    passes_on = node.name in ("IF", "IFERROR", "IFNA", "LET", "ROUND", "EDATE", "EOMONTH") or not node.name.isupper()
-    return node.name in ROW_MAKERS or (passes_on and any(map(_gives_rows, node.arguments)))
+    if isinstance(node, Call) and node.name not in ("IF", "IFERROR", "IFNA", "LET", "ROUND", "EDATE", "EOMONTH"):
+        return node.name in ROW_MAKERS
+    return isinstance(node, Compound) and any(map(_gives_rows, node.arguments))
 
 
 def _follow(draft: CompileState) -> None:

@@ -10,10 +10,10 @@ from pebbleflow.compiler.parse.references import Read
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import Call, Literal, Node, walk
+from pebbleflow.formula.tree import Compound, Literal, Node, Op, walk
 from pebbleflow.functions.calling import call
 from pebbleflow.functions.parameters import Context
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import function_of
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.parse.cast import parse_value
 from pebbleflow.ir.program import Mode
@@ -22,7 +22,9 @@ from pebbleflow.values.calendar import DAYS_1900_TO_1904
 from pebbleflow.values.coerce import number_to_text
 from pebbleflow.workbook.model import Workbook
 
-_ARITHMETIC = frozenset({"+", "-", "*", "/", "^", "%", "negate", "SUM", "ROUND", "DATE", "TIME", "NA"})
+_ARITHMETIC = frozenset(
+    {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.POWER, Op.PERCENT, Op.NEGATE, "SUM", "ROUND", "DATE", "TIME", "NA"}
+)
 
 
 def sample_of(draft: CompileState, sheet: SheetState, table: FoundTable, columns: tuple[int, ...]) -> Table:
@@ -88,10 +90,8 @@ def _plain_value(formula: Node, date1904: bool) -> Scalar:
     for node in reversed(list(walk(formula))):
         if isinstance(node, Literal):
             done.append(Column.of(node.value))
-        elif isinstance(node, Call) and node.name in _ARITHMETIC:
+        elif isinstance(node, Compound) and node.head in _ARITHMETIC and (function := function_of(node)):
             arguments = [done.pop() for _ in node.arguments]
-            if not (function := all_functions()[node.name]).accepts(len(arguments)):
-                return None
             with np.errstate(all="ignore"):
                 done.append(cast(Column, call(function, arguments, context)))
         else:

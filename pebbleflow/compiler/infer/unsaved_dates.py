@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from pebbleflow.compiler.state import CompileState, SheetState, TableColumn
-from pebbleflow.formula.tree import Bound, Call, Literal, Node, Ref
+from pebbleflow.formula.tree import Bound, Call, Literal, Node, Op, Operation, Ref
 from pebbleflow.workbook.formats import is_date_format
 
 _GIVE_DATES = frozenset({"DATE", "EDATE", "EOMONTH", "TODAY", "NOW", "WORKDAY", "WORKDAY.INTL", "DATEVALUE"})
@@ -54,14 +54,14 @@ class DateFinder:
             if table and left in table.by_number and node.bottom.at(row) >= table.header_row:
                 return (node.sheet, left) != own and self._column_holds_dates(node.sheet, left)
             return (top, left) in sheet.cells and is_date_format(sheet.cells[top, left].number_format)
-        if not isinstance(node, Call):
-            return False
         match node:
             case Call("VLOOKUP", (_, Ref() as area, Literal(float(place)), *_)):
                 picked_column = Bound(area.left.at(column) + int(place) - 1)
                 return self._is_date(replace(area, left=picked_column), row, column, own)
-        if node.name in ("+", "-"):
-            dated = [self._is_date(argument, row, column, own) for argument in node.arguments]
-            return sum(dated) == 1 and (node.name == "+" or dated[0])
-        picked = node.arguments[_PICK.get(node.name, slice(0))]
-        return node.name in _GIVE_DATES or any(self._is_date(argument, row, column, own) for argument in picked)
+            case Operation(Op.ADD | Op.SUBTRACT as sign, operands):
+                dated = [self._is_date(operand, row, column, own) for operand in operands]
+                return sum(dated) == 1 and (sign is Op.ADD or dated[0])
+            case Call(name, arguments):
+                picked = arguments[_PICK.get(name, slice(0))]
+                return name in _GIVE_DATES or any(self._is_date(argument, row, column, own) for argument in picked)
+        return False

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pebbleflow.compiler.state import CompileState, SheetState
 from pebbleflow.directives import AsType
-from pebbleflow.formula.tree import Call, Literal, Node
+from pebbleflow.formula.tree import Literal, Node, Op, compound
 from pebbleflow.ir.program import Block
 from pebbleflow.values import ColumnType
 
@@ -38,13 +38,13 @@ def _pieces(sheet: SheetState, block: Block, column: int, wanted: ColumnType) ->
 def _converted(value: Node, wanted: ColumnType, *, keeps_blanks: bool) -> Node:
     """Text that spells no such value gives #VALUE!, and empty text stays as it is."""
     if wanted is ColumnType.TEXT:
-        text = _call("&", value, _EMPTY)
+        text = _call(Op.JOIN, value, _EMPTY)
         return _call("IF", _call("ISBLANK", value), value, text) if keeps_blanks else text
-    is_empty = _call("=", value, _EMPTY)
+    is_empty = _call(Op.EQUAL, value, _EMPTY)
     if wanted is ColumnType.BOOLEAN:
         return _call("IF", is_empty, value, _call("IF", value, Literal(True), Literal(False)))
-    return _call("IF", is_empty, value, _call("+", value, Literal(0.0)))
+    return _call("IF", is_empty, value, _call(Op.ADD, value, Literal(0.0)))
 
 
 def _call(name: str, *arguments: Node) -> Node:
-    return Call(name, arguments)
+    return compound(name, arguments)

@@ -4,14 +4,14 @@ import operator
 from functools import cached_property
 
 from pebbleflow.compiler.state import CompileState
-from pebbleflow.formula.tree import Call, Literal, Node, Ref
+from pebbleflow.formula.tree import AsArray, Brackets, Call, Literal, Node, Op, Operation, Ref
 from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import Block
 from pebbleflow.values.addresses import SHEET_ROWS
 
 # How many cells are followed from a formula to where its count begins.
 _MOST_STEPS = 12
-_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_OPERATORS = {Op.ADD: operator.add, Op.SUBTRACT: operator.sub, Op.MULTIPLY: operator.mul}
 
 
 class Counters:
@@ -48,13 +48,13 @@ class Counters:
                 return abs(ref.bottom.at(row) - ref.top.at(row)) + 1
             case Call("COLUMNS", (Ref() as ref,)):
                 return abs(ref.right.at(column) - ref.left.at(column)) + 1
-            case Call("brackets" | "as array" | "N", (inner,)):
+            case Brackets(inner) | AsArray(inner) | Call("N", (inner,)):
                 return self._value(inner, row, column, steps)
-            case Call("+" | "-" | "*", (left, right)) if node.height <= _MOST_STEPS:
+            case Operation(sign, (left, right)) if sign in _OPERATORS and node.height <= _MOST_STEPS:
                 if (first := self._value(left, row, column, steps)) is None:
                     return None
                 second = self._value(right, row, column, steps)
-                return None if second is None else _OPERATORS[node.name](first, second)
+                return None if second is None else _OPERATORS[sign](first, second)
         return None
 
     def _cell(self, index: int, row: int, column: int, steps: int) -> float | None:

@@ -8,8 +8,8 @@ from math import fsum, isclose
 from pebbleflow.compiler.infer.array_columns import grows_with_data
 from pebbleflow.compiler.infer.row_rules import sources_of
 from pebbleflow.compiler.state import CellRun, CompileState, FoundTable, SheetState, TableColumn
-from pebbleflow.formula.tree import LAST, Bound, Call, Ref, references
-from pebbleflow.ir.program import Block, LengthGuard, Spills, transformed_column
+from pebbleflow.formula.tree import LAST, Bound, Call, Ref, TransformedColumn, references
+from pebbleflow.ir.program import Block, LengthGuard, Spills
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import FormulaKind
 
@@ -37,7 +37,7 @@ def fill_down(draft: CompileState) -> None:
 
 def _transformed_blocks(sheet: SheetState, table: FoundTable) -> Iterator[Block]:
     for number, name in sheet.transformed_columns.items():
-        formula = transformed_column(name)
+        formula = TransformedColumn(name)
         yield Block(sheet.index, table.first_row, number, LAST, number, formula, in_table=True, is_value=True)
 
 

@@ -9,7 +9,7 @@ from pebbleflow.compiler.lower.range_ends import is_round, settle_range_ends
 from pebbleflow.compiler.parse.references import reads_of
 from pebbleflow.compiler.state import CompileState, FoundTable
 from pebbleflow.directives import CellReference
-from pebbleflow.formula.tree import LAST, Bound, Call, Node, Ref, distinct_references, rewrite
+from pebbleflow.formula.tree import LAST, Bound, Node, Op, Operation, Ref, distinct_references, rewrite
 from pebbleflow.ir.program import Block, Generated, RowRule, Stops, Transformed
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
 
@@ -24,8 +24,8 @@ def grow_ranges(draft: CompileState) -> None:
         sheet.rows = _grown_rule(draft, sheet.rows)
         sheet.checks = [replace(check, arguments=_grown_cells(draft, check.arguments)) for check in sheet.checks]
     # As one tree, so that a name that many others use is visited once.
-    names = _grown(draft, Call("names", tuple(draft.names.values())), None)
-    draft.names = dict(zip(draft.names, cast(Call, names).arguments, strict=True))
+    names = _grown(draft, Operation(Op.UNION, tuple(draft.names.values())), None)
+    draft.names = dict(zip(draft.names, cast(Operation, names).arguments, strict=True))
 
 
 def _grown_rule(draft: CompileState, rule: _Rule) -> _Rule:

@@ -10,7 +10,7 @@ from pebbleflow.compiler.lower.growth import is_filled_down
 from pebbleflow.compiler.parse.formulas import indirect_texts, named_in
 from pebbleflow.compiler.parse.references import Read, Use, reads_of
 from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
-from pebbleflow.formula.tree import LAST, Call, Literal, Node, Ref, references, walk
+from pebbleflow.formula.tree import LAST, Call, Literal, Node, Op, Operation, Ref, references, uses, walk
 from pebbleflow.ir.program import Block, Generated, LengthGuard, Stops
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
@@ -113,7 +113,7 @@ def _lists_rows(counters: Counters, read: Read, rows: int) -> bool:
 
 def _is_as_long_as_its_data(read: Read) -> bool:
     block, area = read.block, read.area
-    makes_rows = any(isinstance(node, Call) and node.name in ROW_MAKERS for node in walk(block.formula))
+    makes_rows = uses(block.formula, ROW_MAKERS)
     return makes_rows or block.bottom - block.top == area.bottom - area.top > 0
 
 
@@ -176,7 +176,7 @@ def _picks(draft: CompileState, block: Block) -> Iterator[tuple[SheetState, int,
                 sheet, (left, right) = draft.sheets[ref.sheet], (b.at(block.left) for b in (ref.left, ref.right))
                 if sheet.table and sheet.table.spans(left, right):
                     yield sheet, ref.top.at(block.top) - (node.name != "OFFSET"), number
-            case Call("INDIRECT", (Call("&", (Literal(str(text)), number)),)):
+            case Call("INDIRECT", (Operation(Op.JOIN, (Literal(str(text)), number)),)):
                 yield from ((sheet, 0, number) for sheet in named_in(draft, [text]) or [draft.sheets[block.sheet]])
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from pebbleflow.formula.tree import Bound, Call, Ref, references
+from pebbleflow.formula.tree import Bound, Call, Compound, Head, Op, Ref, references
 from pebbleflow.functions.parameters import Takes
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.program import Block
 from pebbleflow.workbook.model import FormulaKind, Rectangle
 
@@ -21,7 +21,7 @@ class Use(Enum):
 
 
 # The arguments that are looked up in.
-_LOOKUPS = {
+_LOOKUPS: dict[Head, tuple[int, ...]] = {
     "VLOOKUP": (1,), "HLOOKUP": (1,), "XLOOKUP": (1, 2), "LOOKUP": (1, 2), "MATCH": (1,), "XMATCH": (1,),
     "INDEX": (0,), "WORKDAY": (2,), "NETWORKDAYS": (2,), "WORKDAY.INTL": (3,), "NETWORKDAYS.INTL": (3,),
 }  # fmt: skip
@@ -81,20 +81,19 @@ def reads_of(block: Block) -> Iterator[Read]:
             is_whole = node.ranged or node.top != node.bottom
             plain = use is (Use.POSITION if is_whole else Use.LOOKUP)
             yield Read(block, node, Use.VALUE if plain else use, in_branch, function)
-        elif isinstance(node, Call):
-            opens = node.name == "IF" and _tests_own_sheet(node, block.sheet)
-            function = node.name if node.name.isupper() else function
+        elif isinstance(node, Compound):
+            opens = node.head == "IF" and _tests_own_sheet(node, block.sheet)
+            function = node.name if isinstance(node, Call) else function
             for index, argument in reversed(list(enumerate(node.arguments))):
-                one = node.name == "SINGLE" or (wants_one and takes_one_value(node, index))
+                one = node.head == "SINGLE" or (wants_one and takes_one_value(node, index))
                 is_in_branch = in_branch or (opens and index > 0)
-                stack.append((argument, _use_of(node.name, index, use), is_in_branch, one, function))
+                stack.append((argument, _use_of(node, index, use), is_in_branch, one, function))
 
 
-def takes_one_value(call: Call, index: int) -> bool:
-    function = all_functions().get(call.name)
-    if function is None or not function.accepts(len(call.arguments)):
+def takes_one_value(call: Compound, index: int) -> bool:
+    if not (function := function_of(call)):
         return False
-    return call.name in _BRANCHING or function.parameter(index).takes not in _TAKE_MANY
+    return call.head in _BRANCHING or function.parameter(index).takes not in _TAKE_MANY
 
 
 def _own_row_of(ref: Ref, block: Block) -> Ref:
@@ -105,16 +104,16 @@ def _own_row_of(ref: Ref, block: Block) -> Ref:
     return ref
 
 
-def _tests_own_sheet(call: Call, sheet: int) -> bool:
+def _tests_own_sheet(call: Compound, sheet: int) -> bool:
     return all(ref.sheet == sheet for test in call.arguments[:1] for ref in references(test))
 
 
-def _use_of(function: str, index: int, outer: Use) -> Use:
-    if index in _LOOKUPS.get(function, ()):
+def _use_of(node: Compound, index: int, outer: Use) -> Use:
+    if index in _LOOKUPS.get(node.head, ()):
         return Use.LOOKUP
-    if function in ("OFFSET", "ANCHORARRAY", ":") and index == 0:
+    if node.head in ("OFFSET", "ANCHORARRAY", Op.RANGE) and index == 0:
         return Use.ANCHOR
-    if function in ("ROW", "COLUMN"):
+    if node.head in ("ROW", "COLUMN"):
         return Use.POSITION
-    passes_on = function in _PASS_RANGES_ON or not function.isupper()
+    passes_on = node.head in _PASS_RANGES_ON or not isinstance(node, Call)
     return Use.LOOKUP if outer is Use.LOOKUP and passes_on else Use.VALUE

@@ -11,11 +11,26 @@ from pebbleflow.engine.expr.translation import rooted
 from pebbleflow.engine.scalar import TWINS
 from pebbleflow.engine.scalar.lowering import lowered
 from pebbleflow.engine.scalar.operands import NeedsArrays, Operand, Site, Span, is_single
-from pebbleflow.formula.tree import Call, Literal, Node, Omitted, Ref, counts_from_last, walk
+from pebbleflow.formula.tree import (
+    Apply,
+    AsArray,
+    Brackets,
+    Call,
+    Compound,
+    FunctionName,
+    Literal,
+    Node,
+    Omitted,
+    Op,
+    Ref,
+    TransformedColumn,
+    counts_from_last,
+    walk,
+)
 from pebbleflow.functions.calling import SCALARS
 from pebbleflow.functions.lifting import corner
 from pebbleflow.functions.parameters import Takes
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import all_functions, function_of
 from pebbleflow.ir.dependencies import BlockIndex, precedents_of, region_of
 from pebbleflow.ir.program import Block
 from pebbleflow.values import Column, Grids, Ints, Reference
@@ -83,7 +98,7 @@ class RowFunction:
         self.run = self._operand(rooted(block.formula), Takes.VALUE, False).run
 
     def _recurs(self, node: Node) -> bool:
-        if isinstance(node, Call) and not node.name.isupper():
+        if isinstance(node, Compound) and not isinstance(node, Call):
             # Kept for operators, or each link of a long chain would search all the others again.
             if node not in self._recurring:
                 found = False
@@ -102,8 +117,8 @@ class RowFunction:
             return Operand.of(node.value)
         if isinstance(node, Omitted):
             return replace(Operand.of(None), is_omitted=True)
-        if isinstance(node, Call) and node.name in ("as array", "brackets"):
-            return self._operand(node.arguments[0], takes, in_array or node.name == "as array")
+        if isinstance(node, AsArray | Brackets):
+            return self._operand(node.inner, takes, in_array or isinstance(node, AsArray))
         if isinstance(node, Ref) and node.ranged and node.bottom.moves and takes not in (*SCALARS, Takes.LAZY):
             if self._sweep.sweep.sign < 0 or counts_from_last(node.top.number):
                 raise NeedsArrays
@@ -114,23 +129,21 @@ class RowFunction:
             span = self._lists.span(node, self._column)
             cells, offset = span.columns[0], node.top.number
             return Operand((lambda row: cells[row + offset]) if offset else cells.__getitem__, True, span=span)
-        if not isinstance(node, Call):
+        if not isinstance(node, Compound):
             raise NeedsArrays
         if (simpler := lowered(node)) is not node:
             return self._operand(simpler, takes, in_array)
-        function = all_functions().get("XLOOKUP" if node.name == "last equal" else node.name)
-        if not function or not function.accepts(len(node.arguments)) or function.positional:
+        function = all_functions()["XLOOKUP"] if node.head is Op.LAST_EQUAL else function_of(node)
+        if not function or function.positional:
             raise NeedsArrays
         operands = []
         for index, argument in enumerate(node.arguments):
             operands.append(self._operand(argument, function.parameter(index).takes, in_array))
-        run = TWINS.get(node.name, Site.without_twin)(Site(function, operands, self._frame))
-        return Operand(run, None if node.name in _GIVE_REFERENCES else False)
+        run = TWINS.get(node.head, Site.without_twin)(Site(function, operands, self._frame))
+        return Operand(run, None if node.head in _GIVE_REFERENCES else False)
 
     def _independent(self, node: Node, is_scalar: bool, in_array: bool) -> Operand:
-        expression = self._sweep.calculation.translator(self._block).part(
-            Call("as array", (node,)) if in_array else node
-        )
+        expression = self._sweep.calculation.translator(self._block).part(AsArray(node) if in_array else node)
         if all(self._is_fixed(part) for part in walk(node)):
             try:
                 value = expression.raw(self._frame)
@@ -144,13 +157,12 @@ class RowFunction:
                 if isinstance(value, Reference | Grids) and not is_scalar:
                     return Operand(area=value)
         self.prefetches.append(prefetch := Prefetch(expression, is_scalar))
-        is_computed = isinstance(node, Call) and node.name in TWINS and node.name not in _GIVE_REFERENCES
+        is_computed = isinstance(node, Compound) and node.head in TWINS and node.head not in _GIVE_REFERENCES
         return Operand(prefetch.values.__getitem__, True if isinstance(node, Ref) else False if is_computed else None)
 
     def _is_fixed(self, node: Node) -> bool:
         if isinstance(node, Ref):
             return not (node.top.moves or node.bottom.moves or self._reads_members(node))
         if isinstance(node, Call):
-            function = all_functions().get(node.name)
-            return node.name in ("as array", "brackets") or (function is not None and not function.positional)
-        return True
+            return (function := all_functions().get(node.name)) is not None and not function.positional
+        return not isinstance(node, Apply | FunctionName | TransformedColumn)

@@ -11,10 +11,10 @@ import numpy as np
 
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import CellRead, Expression
-from pebbleflow.formula.tree import Call, Node, Ref, Variable, references, walk
+from pebbleflow.formula.tree import Compound, Node, Op, Ref, Variable, references, walk
 from pebbleflow.functions.calling import SCALARS
 from pebbleflow.functions.parameters import Takes, Value
-from pebbleflow.functions.registry import Function, all_functions
+from pebbleflow.functions.registry import Function, function_of
 from pebbleflow.ir.dependencies import PLACE_ONLY
 from pebbleflow.values import Column, Grids
 from pebbleflow.values.compare import factorize
@@ -22,27 +22,18 @@ from pebbleflow.values.compare import factorize
 _FEWEST_LANES = 16
 # With these, two cells of equal value can give different results.
 _ABOUT_PLACES = {
-    ":",
-    "intersect",
-    "union",
-    "OFFSET",
-    "CELL",
-    "SUBTOTAL",
-    "AGGREGATE",
-    "SUMIF",
-    "AVERAGEIF",
-    "ANCHORARRAY",
-}
+    Op.RANGE, Op.INTERSECT, Op.UNION, "OFFSET", "CELL", "SUBTOTAL", "AGGREGATE", "SUMIF", "AVERAGEIF", "ANCHORARRAY",
+}  # fmt: skip
 
 
-def scans_a_table(node: Call, function: Function, in_array: bool) -> bool:
+def scans_a_table(node: Compound, function: Function, in_array: bool) -> bool:
     """Whether the call calculates arrays from fixed ranges, and depends otherwise only on single cells' values."""
     if all(function.parameter(index).takes in (*SCALARS, Takes.LAZY) for index in range(len(node.arguments))):
         return False
     calculates = False
     for index, argument in enumerate(node.arguments):
         takes, has_range = function.parameter(index).takes, any(ref.ranged for ref in references(argument))
-        if has_range and (isinstance(argument, Call) or takes in SCALARS or takes is Takes.LAZY):
+        if has_range and (isinstance(argument, Compound) or takes in SCALARS or takes is Takes.LAZY):
             if not in_array and takes not in (Takes.ARRAY, Takes.ANYTHING):
                 return False
             calculates = calculates or (takes not in SCALARS and takes is not Takes.LAZY)
@@ -52,13 +43,13 @@ def scans_a_table(node: Call, function: Function, in_array: bool) -> bool:
 def _goes_by_values(node: Node) -> bool:
     if isinstance(node, Ref):
         return not node.ranged or not (node.top.moves or node.bottom.moves)
-    if not isinstance(node, Call):
+    if not isinstance(node, Compound):
         return not isinstance(node, Variable)
-    if node.name in _ABOUT_PLACES:
+    if node.head in _ABOUT_PLACES:
         return False
-    if node.name in PLACE_ONLY:
+    if node.head in PLACE_ONLY:
         return bool(node.arguments) and isinstance(first := node.arguments[0], Ref) and first.ranged
-    function = all_functions().get(node.name)
+    function = function_of(node)
     return not function or not function.positional
 
 

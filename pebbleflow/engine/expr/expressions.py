@@ -11,7 +11,7 @@ import numpy as np
 from pebbleflow.engine.expr.context import EvaluationContext, NeedsRow
 from pebbleflow.engine.storage.ranges import StoreCells
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import Ref, Unsupported
+from pebbleflow.formula.tree import Op, Ref, Unsupported
 from pebbleflow.functions.calling import SCALARS, call
 from pebbleflow.functions.operators import COMPARISONS
 from pebbleflow.functions.parameters import Lambda, Takes, Union, Value
@@ -138,10 +138,10 @@ def _comparing(sign: str) -> Any:
 
 # What these do when all their arguments are plain numbers and nothing overflows.
 KERNELS: dict[str, Any] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
+    Op.ADD: np.add,
+    Op.SUBTRACT: np.subtract,
+    Op.MULTIPLY: np.multiply,
+    Op.DIVIDE: np.divide,
     "MAX": np.maximum,
     "MIN": np.minimum,
     **{sign: _comparing(sign) for sign in COMPARISONS},

@@ -104,7 +104,7 @@ class MakeBuiltIn(Expression):
         return BuiltIn(self._function, frame)
 
 
-class Apply(Expression):
+class LambdaCall(Expression):
     in_array = True
 
     def __init__(self, callee: Expression, arguments: Sequence[Expression | None]) -> None:

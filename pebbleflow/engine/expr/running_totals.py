@@ -9,7 +9,7 @@ import numpy as np
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.storage.column_reads import read_row
-from pebbleflow.formula.tree import Call, Ref, counts_from_last
+from pebbleflow.formula.tree import Compound, Ref, counts_from_last
 from pebbleflow.functions.aggregation.basic import without_noise
 from pebbleflow.functions.parameters import Value
 from pebbleflow.values import NUMBER, Column, Floats, Ints
@@ -18,10 +18,10 @@ from pebbleflow.values.coerce import first_error
 _FOLDS = {"SUM": (np.add, 0.0), "MAX": (np.maximum, -np.inf), "MIN": (np.minimum, np.inf)}
 
 
-def growing_range(node: Call) -> Ref | None:
+def growing_range(node: Compound) -> Ref | None:
     """The range of `SUM(B$2:B9)` filled down, or of `SUM($B2:K2)` filled across one row."""
     match node.arguments:
-        case [Ref(_, top, left, bottom, right) as ref] if node.name in _FOLDS and not top.moves:
+        case [Ref(_, top, left, bottom, right) as ref] if node.head in _FOLDS and not top.moves:
             down = bottom.moves and left == right
             across = top == bottom and right.moves and not left.moves
             return ref if (down or across) and not counts_from_last(top.number) else None

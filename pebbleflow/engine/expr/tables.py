@@ -78,7 +78,7 @@ def transform_warnings(store: Store) -> dict[str, str]:
     }
 
 
-class TransformedColumn(Expression):
+class TransformedRead(Expression):
     def __init__(self, name: str) -> None:
         self._name = name
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 from itertools import count
+from typing import cast
 
 from pebbleflow.engine.expr.distinct import Distinct, scans_a_table
 from pebbleflow.engine.expr.expressions import (
@@ -17,25 +18,44 @@ from pebbleflow.engine.expr.expressions import (
     Refused,
     RowFree,
 )
-from pebbleflow.engine.expr.lambdas import Apply, Let, MakeBuiltIn, MakeClosure, Name
+from pebbleflow.engine.expr.lambdas import LambdaCall, Let, MakeBuiltIn, MakeClosure, Name
 from pebbleflow.engine.expr.running_totals import Running, growing_range
-from pebbleflow.engine.expr.tables import TransformedColumn
-from pebbleflow.formula.tree import ArrayLiteral, Call, Literal, Node, Omitted, Ref, Unsupported, Variable, references
+from pebbleflow.engine.expr.tables import TransformedRead
+from pebbleflow.formula.tree import (
+    Apply,
+    ArrayLiteral,
+    AsArray,
+    Brackets,
+    Call,
+    Compound,
+    FunctionName,
+    Literal,
+    Node,
+    Omitted,
+    Op,
+    Operation,
+    Ref,
+    TransformedColumn,
+    Unsupported,
+    Variable,
+    references,
+)
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.reference_arrays import fused
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.functions.registry import Function, all_functions, function_of
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.validate import fault_of
 from pebbleflow.values import Column, Grids
 from pebbleflow.workbook.model import FormulaKind
 
 _BY_CELL, _BY_EXECUTION, _BY_RUN = range(3)
+_LAST = {Op.ADD: Op.LAST_ADD, Op.SUBTRACT: Op.LAST_SUBTRACT}
 
 
 def rooted(node: Node) -> Node:
     """A whole formula's tree, in which a last sum or difference is marked as such."""
-    if isinstance(node, Call) and node.name in ("+", "-"):
-        return Call(f"last {node.name}", node.arguments)
+    if isinstance(node, Operation) and node.operator in _LAST:
+        return Operation(_LAST[node.operator], node.arguments)
     return node
 
 
@@ -67,23 +87,32 @@ class Translator:
                 return CellRead(node, in_array), _BY_CELL if node.top.moves or node.bottom.moves else fixed
             case Variable(name):
                 return Name(name, lambda: self._defined(name)), _BY_CELL
-            case Unsupported():
-                return Refused(node), _BY_CELL
-        if fault := fault_of(node):
-            return Refused(fault), _BY_CELL
-        if node.name == "transformed" and isinstance(header := node.arguments[0], Literal):
-            return TransformedColumn(str(header.value)), _BY_CELL
-        if node.name in ("as array", "brackets"):
-            return self._translate(node.arguments[0], in_array or node.name == "as array")
-        if node.name in ("LET", "LAMBDA", "apply", "function"):
-            return self._binding(node), _BY_CELL
-        return self._call(node, in_array)
+            case TransformedColumn(name):
+                return TransformedRead(name), _BY_CELL
+            case AsArray(inner) | Brackets(inner):
+                return self._translate(inner, in_array or isinstance(node, AsArray))
+            case Operation(Op.NEGATE, (operand,)):
+                return self._translate(Operation(Op.SUBTRACT, (Literal(0.0), operand)), in_array)
+            case FunctionName(name):
+                named = all_functions().get(name)
+                return MakeBuiltIn(named) if named else self._array(Call(name, ())), _BY_CELL
+            case Apply(callee, operands):
+                called = self._array(callee)
+                return LambdaCall(called, [None if o == Omitted() else self._array(o) for o in operands]), _BY_CELL
+            case Call("LET", (*bindings, result)):
+                pairs = zip(_names(bindings[::2]), map(self._array, bindings[1::2]), strict=True)
+                return Let(list(pairs), self._array(result)), _BY_CELL
+            case Call("LAMBDA", (*parameters, body)):
+                return MakeClosure(_names(parameters), self._array(body)), _BY_CELL
+            case Compound() if function := function_of(node):
+                return self._call(node, function, in_array)
+        return Refused(cast(Unsupported, fault_of(node))), _BY_CELL
 
-    def _call(self, node: Call, in_array: bool) -> tuple[Expression, int]:
-        function, arguments, seldom = all_functions()[node.name], list[Expression | None](), _BY_RUN
-        given = node.arguments
-        if node.name == "negate":
-            return self._call(Call("-", (Literal(0.0), *given)), in_array)
+    def _array(self, node: Node) -> Expression:
+        return self._translate(node, True)[0]
+
+    def _call(self, node: Compound, function: Function, in_array: bool) -> tuple[Expression, int]:
+        given, arguments, seldom = node.arguments, list[Expression | None](), _BY_RUN
         if in_array:
             function, given = fused(function, given)
         for index, argument in enumerate(given):
@@ -98,7 +127,7 @@ class Translator:
             case _:
                 expression = FunctionCall(function, arguments, in_array, next(self._numbers))
         if (growing := growing_range(node)) and seldom != _BY_RUN:
-            expression = Running(node.name, growing, expression)
+            expression = Running(function.name, growing, expression)
         if seldom != _BY_RUN and given is node.arguments and scans_a_table(node, function, in_array):
             refs = references(node)
             by_execution = any(ref.ranged and not self._is_settled(ref.sheet) for ref in refs)
@@ -108,31 +137,18 @@ class Translator:
         one_row = self._block.top == self._block.bottom
         return expression if one_row and seldom != _BY_RUN else RowFree(expression, seldom == _BY_RUN), seldom
 
-    def _binding(self, node: Call) -> Expression:
-        first, *rest = node.arguments
-        if node.name == "function":
-            named = Call(str(first.value) if isinstance(first, Literal) else "", ())
-            function = all_functions().get(named.name)
-            return MakeBuiltIn(function) if function else self._translate(named, True)[0]
-        parts = [self._translate(argument, True)[0] for argument in node.arguments]
-        if node.name == "apply":
-            return Apply(
-                parts[0], [None if isinstance(a, Omitted) else p for a, p in zip(rest, parts[1:], strict=True)]
-            )
-        stride = 2 if node.name == "LET" else 1
-        names = [name.name for name in node.arguments[:-1:stride] if isinstance(name, Variable)]
-        if node.name == "LET":
-            return Let(list(zip(names, parts[1::2], strict=True)), parts[-1])
-        return MakeClosure(names, parts[-1])
-
     def _translate_defined(self, name: str) -> Expression | None:
         names = self._program.names
         node = names.get((self._block.sheet, name)) or names.get((None, name))
         # Only a LAMBDA may mention itself: any other name that does is circular.
-        return self._translate(node, True)[0] if isinstance(node, Call) and node.name == "LAMBDA" else None
+        return self._array(node) if isinstance(node, Call) and node.name == "LAMBDA" else None
 
 
-def _is_arithmetic(node: Call, left: Expression, right: Expression) -> bool:
-    if node.name in ("MAX", "MIN"):
+def _names(nodes: list[Node]) -> list[str]:
+    return [node.name for node in nodes if isinstance(node, Variable)]
+
+
+def _is_arithmetic(node: Compound, left: Expression, right: Expression) -> bool:
+    if node.head in ("MAX", "MIN"):
         return all(operand.is_cheap or isinstance(operand, Arithmetic) for operand in (left, right))
-    return node.name in KERNELS or node.name.startswith("last ")
+    return node.head in KERNELS or node.head in _LAST.values()

@@ -9,7 +9,7 @@ import numpy as np
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.references import parse_area, split_sheet
 from pebbleflow.formula.text import as_typed, shifted
-from pebbleflow.formula.tree import LAST, Bound, Call, Ref, walk
+from pebbleflow.formula.tree import LAST, Bound, Ref, uses
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.validate import stored_row
 from pebbleflow.values import REF, Column, Grids, Ints, Reference, segments
@@ -119,7 +119,7 @@ def _tallest_from_each_corner(
 
 
 def _is_subtotal(block: Block) -> bool:
-    return any(isinstance(node, Call) and node.name in ("SUBTOTAL", "AGGREGATE") for node in walk(block.formula))
+    return uses(block.formula, ("SUBTOTAL", "AGGREGATE"))
 
 
 def _actual(store: Store, block: Block, row: int, executions: Ints) -> Ints | int:

@@ -5,8 +5,9 @@ Each handles plain values itself, and hands anything else to the array version, 
 
 from pebbleflow.engine.scalar import aggregates, branching, keyed, lookups, numbers, operators
 from pebbleflow.engine.scalar.operands import Twin
+from pebbleflow.formula.tree import Head
 
-TWINS: dict[str, Twin] = {
+TWINS: dict[Head, Twin] = {
     name: twin
     for family in (aggregates, branching, keyed, lookups, numbers, operators)
     for name, twin in family.TWINS.items()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pebbleflow.engine.scalar.operands import NeedsArrays, Operand, Runner, Site, Twin
+from pebbleflow.formula.tree import Op
 from pebbleflow.values import DIV0, NA, VALUE, CellError, Scalar
 
 
@@ -106,7 +107,7 @@ TWINS: dict[str, Twin] = {
     "CHOOSE": _choose,
     "IFERROR": _unless(lambda error: True),
     "IFNA": _unless(lambda error: error is NA),
-    "unless #DIV/0!": _unless(lambda error: error is DIV0),
+    Op.UNLESS_DIV0: _unless(lambda error: error is DIV0),
     "N": _n,
     "AND": _all_or_any(all),
     "OR": _all_or_any(any),

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from pebbleflow.engine.scalar.operands import LARGEST, NeedsArrays, Operand, Runner, Site, Twin
+from pebbleflow.formula.tree import Op
 from pebbleflow.functions.matching.criteria import Criteria, Test
 from pebbleflow.functions.matching.keys import Keys
 from pebbleflow.values import NA, CellError, Column, Scalar, arrow
@@ -142,6 +143,6 @@ def latest(site: Site, digits: int = 17) -> Runner:
 
 
 TWINS: dict[str, Twin] = {
-    "last equal": partial(latest, digits=15),
+    Op.LAST_EQUAL: partial(latest, digits=15),
     **{name: partial(_conditional, name) for name in ("SUMIF", "SUMIFS", "COUNTIF", "COUNTIFS")},
 }

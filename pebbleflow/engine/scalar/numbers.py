@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.engine.scalar.operands import LARGEST, Runner, Site, Twin
+from pebbleflow.formula.tree import Op
 from pebbleflow.functions.maths.rounding import LARGEST_MOD_QUOTIENT, MROUND_HALF
 from pebbleflow.functions.operators import raised
 from pebbleflow.values import CellError, Scalar
@@ -141,10 +142,10 @@ def _ppmt(
 
 
 _KERNELS: dict[str, Callable[..., Any]] = {
-    "negate": lambda number: 0.0 - number,
-    "%": lambda number: number / 100,
-    "divide or": lambda left, right, instead: left / right if right else instead,
-    "^": _power,
+    Op.NEGATE: lambda number: 0.0 - number,
+    Op.PERCENT: lambda number: number / 100,
+    Op.DIVIDE_OR: lambda left, right, instead: left / right if right else instead,
+    Op.POWER: _power,
     "POWER": _power,
     "ABS": abs,
     "SIGN": lambda number: (number > 0) - (number < 0),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pebbleflow.engine.scalar.operands import LARGEST, Runner, Site, Twin
+from pebbleflow.formula.tree import Op
 from pebbleflow.functions.operators import NEARLY_ZERO
 from pebbleflow.values import DIV0, CellError, Scalar
 from pebbleflow.values.coerce import number_to_text
@@ -100,17 +101,17 @@ def _join(site: Site) -> Runner:
 
 
 TWINS: dict[str, Twin] = {
-    "+": _arithmetic(operator.add),
-    "-": _arithmetic(operator.sub),
-    "last +": _arithmetic(operator.add, snaps=True),
-    "last -": _arithmetic(operator.sub, snaps=True),
-    "*": _arithmetic(operator.mul),
-    "/": _arithmetic(operator.truediv),
-    "=": _comparison(operator.eq),
-    "<>": _comparison(operator.ne),
-    "<": _comparison(operator.lt),
-    "<=": _comparison(operator.le),
-    ">": _comparison(operator.gt),
-    ">=": _comparison(operator.ge),
-    "&": _join,
+    Op.ADD: _arithmetic(operator.add),
+    Op.SUBTRACT: _arithmetic(operator.sub),
+    Op.LAST_ADD: _arithmetic(operator.add, snaps=True),
+    Op.LAST_SUBTRACT: _arithmetic(operator.sub, snaps=True),
+    Op.MULTIPLY: _arithmetic(operator.mul),
+    Op.DIVIDE: _arithmetic(operator.truediv),
+    Op.EQUAL: _comparison(operator.eq),
+    Op.UNEQUAL: _comparison(operator.ne),
+    Op.LESS: _comparison(operator.lt),
+    Op.AT_MOST: _comparison(operator.le),
+    Op.GREATER: _comparison(operator.gt),
+    Op.AT_LEAST: _comparison(operator.ge),
+    Op.JOIN: _join,
 }

@@ -6,7 +6,7 @@ from functools import cache
 from html import unescape
 
 from pebbleflow.formula.parser import Parser
-from pebbleflow.formula.tree import Call, Literal, Node, Ref, references, walk
+from pebbleflow.formula.tree import Brackets, Call, Compound, Literal, Node, Op, Ref, references, walk
 from pebbleflow.io.source import Aggregates, Header
 from pebbleflow.values.addresses import column_number
 from pebbleflow.workbook.model import ExcelTable, Formula, Position, Sheet, Workbook
@@ -17,7 +17,7 @@ _SUMS = ("SUM", "SUBTOTAL", "AGGREGATE")
 # Their names begin so.
 _AGGREGATES = (*_SUMS, "AVERAGE", "COUNT", "MAX", "MIN", "MEDIAN", "STDEV", "VAR")
 # They leave a total a total.
-_WRAPPERS = ("brackets", "ROUND", "IFERROR")
+_WRAPPERS = (Brackets, "ROUND", "IFERROR")
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,17 @@ def _aggregate_in(tree: Node, column: int) -> _Aggregate | None:
         return isinstance(node, Ref) and node.left.at(column) == node.right.at(column) == column
 
     core = tree
-    while isinstance(core, Call) and core.name in _WRAPPERS and core.arguments:
+    while isinstance(core, Compound) and core.head in _WRAPPERS and core.arguments:
         core = core.arguments[0]
     own = [ref for ref in references(core) if is_own(ref)]
     parts = list(walk(core))
-    calls = [part for part in parts if isinstance(part, Call)]
+    calls = [part for part in parts if isinstance(part, Compound)]
     if len(own) < 2 and not any(ref.ranged for ref in own):
         return None
-    is_only_own = all(isinstance(part, Call | Literal) or is_own(part) for part in parts)
-    if is_only_own and isinstance(core, Call) and all(call.name in (*_SUMS, "+", "union") for call in calls):
+    is_only_own = all(isinstance(part, Compound | Literal) or is_own(part) for part in parts)
+    if is_only_own and isinstance(core, Compound) and all(call.head in (*_SUMS, Op.ADD, Op.UNION) for call in calls):
         # =B2+B3 and =SUM(B2:B4)+10 may be the figures of real rows.
-        return _Aggregate(tree, own, is_sum=core.name in _SUMS)
-    if any(call.name.startswith(_AGGREGATES) and any(map(is_own, call.arguments)) for call in calls):
+        return _Aggregate(tree, own, is_sum=core.head in _SUMS)
+    if any(isinstance(c, Call) and c.name.startswith(_AGGREGATES) and any(map(is_own, c.arguments)) for c in calls):
         return _Aggregate(tree, own, is_sum=False)
     return None

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from math import isclose
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import Call, Ref, walk
+from pebbleflow.formula.tree import Apply, AsArray, Brackets, Call, Op, Ref, TransformedColumn, uses, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.io import DataSheet, ReadOptions, sheets_in
 from pebbleflow.io.source import Header, without_date_marks
 from pebbleflow.ir.dependencies import precedents_of, region_of
-from pebbleflow.ir.precedents import calls
-from pebbleflow.ir.program import Block, Fixed, Role
+from pebbleflow.ir.program import Block, Fixed, Role, is_transformed
 from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
@@ -131,14 +130,14 @@ def _columns(sheet: DataSheet) -> Iterator[tuple[int, list[int], list[Scalar]]]:
 
 def _is_typed(block: Block) -> bool:
     """Whether it is a value, or arithmetic on values such as =1/1.25."""
-    return not any(
-        isinstance(node, Ref) or (isinstance(node, Call) and node.name[0].isalpha()) for node in walk(block.formula)
-    )
+    others = Ref | Call | Apply | AsArray | Brackets | TransformedColumn
+    has_other = any(isinstance(node, others) for node in walk(block.formula))
+    return not (has_other or uses(block.formula, (Op.NEGATE, Op.DIVIDE_OR, Op.UNLESS_DIV0)))
 
 
 def _reads_only_own_sheet(block: Block) -> bool:
-    unsettled = {"INDIRECT", "transformed", *(name for name, one in all_functions().items() if one.volatile)}
-    return not (block.in_table or calls(block, unsettled)) and all(
+    unsettled = {"INDIRECT", *(name for name, one in all_functions().items() if one.volatile)}
+    return not (block.in_table or is_transformed(block.formula) or uses(block.formula, unsettled)) and all(
         ref.sheet == block.sheet for ref, _ in precedents_of(block.formula)
     )
 
