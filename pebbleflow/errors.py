@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pebbleflow.messages import Face, indented, joined, worded
+from pebbleflow.messages import Face, indented, joined, say, worded
+
+ELSEWHERE = say("Choose another place{ with output}.")
 
 
 class PebbleflowError(Exception):

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import wraps
 from inspect import isfunction
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.messages import Mention, T, command_line
+from pebbleflow.messages import Face, Mention, T, command_line, worded
 
 # The options that the page has a control for.
 _CONTROLS = {
@@ -15,7 +16,7 @@ _CONTROLS = {
     "deliver": "“Deliver the results” turned off",
     "inputs": "a file for {}",
     "sample": "“Use the sample rows of {}”",
-    "set": "“Parameters” {}",
+    "set": "“Parameters” › {}",
     "as_of": "“As of”",
     "dates": "the date order {} under “Dates and numbers”",
     "decimal": "the decimal mark “{}” under “Dates and numbers”",
@@ -23,13 +24,15 @@ _CONTROLS = {
     "encoding": "the encoding {} under “Dates and numbers”",
     "accept_differences": "“Accept pebbleflow's values and add”",
 }
+_CHOICES = {"dmy": "“Day first”", "mdy": "“Month first”"}
 # The options that no request can give.
 _LOCAL = {"cells_in", "cells_out", "force", "name", "output", "scheduler", "sheet"}
 
 
 def python(mention: Mention) -> str:
-    value = "" if mention.value is None else repr(mention.value)
-    return _say(mention, f"{mention.keyword}={value}" if mention.keyword else mention.typed)
+    if not (keyword := mention.keyword):
+        return mention.typed
+    return _with_verb(mention, f"`{keyword}`" if mention.value is None else f"{keyword}={mention.value!r}")
 
 
 def http(mention: Mention) -> str:
@@ -37,27 +40,40 @@ def http(mention: Mention) -> str:
     if not keyword:
         return mention.instead
     if keyword in _LOCAL:
-        return _say(mention, f"the command line's “{mention.typed.split()[0].lstrip('-')}” option")
-    if keyword == "inputs" and value:
-        return _say(mention, '"{0}" under "inputs" (or as the part input:{0} of a form)'.format(*value))
-    return _say(mention, f'"{keyword}"' if value is None else json.dumps({keyword: value}, ensure_ascii=False)[1:-1])
+        words = f"the command line's {keyword.replace('_', ' ')} option"
+    elif keyword == "inputs":
+        words = '"{0}" under "inputs" (or as the part input:{0} of a form)'.format(*value)
+    else:
+        words = f'"{keyword}"' if value is None else json.dumps({keyword: value}, ensure_ascii=False)[1:-1]
+    return _with_verb(mention, words)
 
 
 def page(mention: Mention) -> str:
-    if mention.keyword not in _CONTROLS:
+    if not (control := _CONTROLS.get(mention.keyword)):
         return http(mention)
+    if mention.keyword == "inputs" and "FILE" not in mention.value.values():
+        control = "“Use for {}” beside the file"
     value = ", ".join(mention.value) if isinstance(mention.value, dict | list) else mention.value or ""
-    return _say(mention, _CONTROLS[mention.keyword].format(value).strip(), "choose")
+    return _with_verb(mention, control.format(_CHOICES.get(value, value)).strip(" ›"), "choose")
 
 
 def workflow_file(mention: Mention) -> str:
     """For a run that a starter began, with only the options in its workflow's file."""
     if mention.keyword in ("dates", "decimal", "totals", "encoding"):
-        return _say(mention, f'{mention.keyword} = "{mention.value}" under [reading]', "set")
+        return _with_verb(mention, f'{mention.keyword} = "{mention.value}" under [reading]', "set")
     return page(mention)
 
 
-def _say(mention: Mention, words: str, own_verb: str = "") -> str:
+# The face of whoever the server is working for, in this request or run.
+CALLER: ContextVar[Face] = ContextVar("caller", default=http)
+BY_API, BY_PAGE = "the HTTP API", "the Run button"
+
+
+def for_caller(value: T) -> T:
+    return worded(value, CALLER.get())
+
+
+def _with_verb(mention: Mention, words: str, own_verb: str = "") -> str:
     if mention.verb and own_verb:
         mention = mention._replace(verb=own_verb.title() if mention.verb.istitle() else own_verb)
     return command_line(mention._replace(typed=words))

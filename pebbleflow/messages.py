@@ -1,6 +1,6 @@
 """Messages that name an option or a command as data, so that each of `faces` can word it for its own users.
 
-    fix = "Fix the rows, or " + option("keep_going", True, verb="pass") + " to set them aside."
+    fix = say("Fix the rows, or {pass keep_going} to set them aside.", keep_going=True)
 
 That is a string, in the command line's words. `+` and `joined` keep its data; an f-string keeps only the words.
 """
@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import is_dataclass
-from typing import Any, NamedTuple, TypeVar
+from string import Formatter
+from typing import Any, LiteralString, NamedTuple, TypeVar
 
 T = TypeVar("T")
 # Any other flag is its Python keyword, with dashes.
 _FLAGS = {
-    "inputs": "-i", "output": "-o", "cells_in": "--in", "cells_out": "--out", "source": "--from", "step": "--as",
-    "path": "-C",
+    "inputs": "-i", "output": "-o", "cells_in": "--in", "cells_out": "--out", "source": "--from",
+    "path": "-C", "tags": "--tag",
 }  # fmt: skip
 
 
@@ -53,11 +54,22 @@ def from_parts(parts: Iterable[str | Mention], face: Face = command_line) -> str
     parts = tuple(parts)
     message = Message("".join(part if isinstance(part, str) else face(part) for part in parts))
     message.parts = parts
-    return message if mentions(message) else str(message)
+    return message if Mention in map(type, parts) else str(message)
 
 
-def option(keyword: str, value: Any = None, *, verb: str = "") -> str:
-    """An option, with the value that Python would give it. A `verb` goes before it, and a face may have its own."""
+def say(template: LiteralString, /, *texts: str, **values: Any) -> str:
+    """Each {} is the next of `texts`. Any other field is an `option`: {seed}, {dates:dmy}, or {pass dates:dmy}."""
+    pieces, rest = [], iter(texts)
+    for words, field, value, _ in Formatter().parse(template):
+        pieces.append(words)
+        if field is not None:
+            verb, _, keyword = field.rpartition(" ")
+            pieces.append(option(keyword, value or values.get(keyword), verb) if field else next(rest))
+    return joined("", pieces)
+
+
+def option(keyword: str, value: Any = None, verb: str = "") -> str:
+    """An option by its Python keyword and value. A `verb` goes before it, and a face may put its own there."""
     flag = _FLAGS.get(keyword) or f"--{'no-' * (value is False)}{keyword.replace('_', '-')}"
     if isinstance(value, dict | list):
         items = map("=".join, value.items()) if isinstance(value, dict) else value
@@ -86,8 +98,10 @@ def indented(text: str) -> str:
     )
 
 
-def mentions(text: str) -> list[Mention]:
-    return [part for part in getattr(text, "parts", ()) if isinstance(part, Mention)]
+def edit_in(text: str) -> dict[str, Any] | None:
+    """The edit of a workflow that a message offers."""
+    commands = (part for part in getattr(text, "parts", ()) if isinstance(part, Mention) and not part.keyword)
+    return next((part.value for part in commands if part.value), None)
 
 
 def worded(value: T, face: Face) -> T:

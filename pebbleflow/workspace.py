@@ -13,8 +13,10 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
+from pebbleflow.faces import python_api
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
+from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
 from pebbleflow.storage.files import file_errors
 from pebbleflow.storage.folder import Folder
@@ -38,6 +40,7 @@ Notify = Callable[[str], None]
 _log: Notify = logging.getLogger("pebbleflow").warning
 
 
+@python_api
 class Workspace:
     """A folder with library/ and workflows/: `path`, or the nearest one above it.
 
@@ -268,7 +271,7 @@ class Workspace:
         raise PebbleflowError(
             "There is no workspace (a folder with library/ and workflows/) here or above.",
             place=str(self._start),
-            fix="Make one with `pebbleflow init`, or name one with -C DIR.",
+            fix=say("Make one with `pebbleflow init`, or name one with {path:DIR}."),
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-from pebbleflow import limits
+from pebbleflow import faces, limits
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import LANES, Job, Lane, RunOrder
 from pebbleflow.automation.retention import Retention, RunFiles
@@ -18,7 +18,6 @@ from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.server.errors import Error, Refusal, error_of
 from pebbleflow.server.runs.models import Status
-from pebbleflow.server.runs.request_terms import API_CALLER, in_request_terms
 from pebbleflow.workspace import Workspace
 
 _STOP_SECONDS = 5
@@ -185,8 +184,9 @@ class RunQueue:
         except KeyboardInterrupt:
             return job.stopped_as, None
         except PebbleflowError as error:
-            shown = error_of(error, self.workspace.root)
-            return "failed", in_request_terms(shown) if job.started_by == API_CALLER else shown
+            callers = {faces.BY_API: faces.http, faces.BY_PAGE: faces.page}
+            faces.CALLER.set(callers.get(job.started_by, faces.workflow_file))
+            return "failed", error_of(error, self.workspace.root)
         except BaseException as error:  # A worker may even call exit().
             _log.exception("Run %s met a fault in pebbleflow.", job.id)
             cause = f"The run met a fault in pebbleflow ({type(error).__name__})."

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.errors import UsageError
 from pebbleflow.io.plain_values import texts_of, without_empty_text
+from pebbleflow.messages import option
 from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Ints, Mask, arrow
 
 
@@ -19,9 +20,11 @@ class ComparisonTolerance:
     relative: float = 1e-12
 
     def __post_init__(self) -> None:
-        for option, value in (("--tolerance", self.absolute), ("--relative-tolerance", self.relative)):
+        for name, value in (("tolerance", self.absolute), ("relative_tolerance", self.relative)):
             if not 0 <= value < math.inf:
-                raise UsageError(f"{value:g} is no tolerance.", place=option, fix="Give 0 or more, such as 0.005.")
+                raise UsageError(
+                    f"{value:g} is no tolerance.", place=option(name), fix="Give 0 or more, such as 0.005."
+                )
 
     @property
     def for_dates(self) -> "ComparisonTolerance":

@@ -11,7 +11,7 @@ from pebbleflow.comparison.samples import left_to_samples, shared_bindings, shar
 from pebbleflow.comparison.sheets import SheetPair, pair_names
 from pebbleflow.comparison.sides import SideResult, label_of, run_side
 from pebbleflow.comparison.workbook import write_differences
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.errors import ELSEWHERE, PebbleflowError
 from pebbleflow.formula.tree import Call, walk
 from pebbleflow.history.wording import counted
 from pebbleflow.runner import RunControl, RunOptions, RunRecord
@@ -56,7 +56,7 @@ def _destination(output: str | os.PathLike[str], old: Plan, new: Plan, root: Pat
             raise PebbleflowError(
                 f"This is where the result of {plan.name} goes.",
                 place=str(destination.path),
-                fix="Choose another place with -o.",
+                fix=ELSEWHERE,
             )
     return destination
 

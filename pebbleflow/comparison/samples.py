@@ -6,6 +6,7 @@ from pebbleflow.comparison.cells import ComparisonTolerance, differing
 from pebbleflow.comparison.sides import label_of
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_frame
+from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.options import Data
@@ -42,7 +43,7 @@ def shared_samples(old: Plan, new: Plan) -> tuple[dict[str, Data], list[str]]:
         if not (_covers(before, after) or _covers(after, before)):
             raise PebbleflowError(
                 f'Neither sample of "{slot.name}" has all the columns that both sides need.',
-                fix=f'Give data that has them, with -i "{slot.name}=FILE".',
+                fix=say("Give data that has them, with {inputs}.", inputs={slot.name: "FILE"}),
             )
         plan, table = (old, before) if _covers(before, after) else (new, after)
         frames[slot.name] = to_frame(table)

@@ -16,6 +16,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
 from pebbleflow.io.frames import table_of_frame
 from pebbleflow.io.read.opening import outline_of
+from pebbleflow.messages import say
 from pebbleflow.names import find_name, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import sha256_of
@@ -32,7 +33,7 @@ def draft_file(path: Path, draft: Path, name: str | None, sheet: str | None, opt
     sheets = sheets_in(copy, options, str(path))
     if sheet is not None:
         if sheets[0].place == str(path):
-            raise UsageError("It is no workbook, so it has no sheets.", place=str(path), fix="Leave out --sheet.")
+            raise UsageError("It is no workbook, so it has no sheets.", place=str(path), fix=say("Leave out {sheet}."))
         sheets = [sheet_named(sheet, sheets, str(path))]
     elif len(sheets) == 1 and sheets[0].place != str(path):
         sheet = sheets[0].name

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pebbleflow.datasets.manifest import MANIFEST, Dataset, DatasetBinding, parse_manifest
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.faces import python_api
+from pebbleflow.messages import command, option, say
 from pebbleflow.names import name_key, quoted, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors, sha256_of
@@ -35,6 +37,7 @@ _GIT_FILES = {
 }
 
 
+@python_api
 class Datasets:
     """Every change is one rename, under the workspace's lock, so readers need no lock."""
 
@@ -85,7 +88,7 @@ class Datasets:
                 raise PebbleflowError(
                     f"It is an input of the workflow {', '.join(map(quoted, names))}.",
                     place=f"dataset {known}",
-                    fix="Bind that input to something else first, or pass --force.",
+                    fix=say("Bind that input to something else first, or pass {force}.", force=True),
                 )
             with self._draft() as draft:
                 atomic.rename(self._home / known, draft / "removed")
@@ -102,7 +105,7 @@ class Datasets:
         if tagged := [dataset for dataset in datasets if dataset.has_tag(tag)]:
             return tagged if binding.all else tagged[-1:]
         others = suggest(tag, sorted({other for dataset in datasets for other in dataset.tags}))
-        fix = f"{others} Add one with `pebbleflow data add FILE --tag {quoted(tag)}`."
+        fix = f"{others} Add one with " + command(f"`pebbleflow data add FILE --tag {quoted(tag)}`.", "that tag.")
         raise PebbleflowError(f'No dataset has the tag "{tag}".', fix=fix.strip())
 
     def sheets(self, dataset: Dataset, options: ReadOptions) -> builtins.list[DataSheet]:
@@ -204,7 +207,9 @@ def _distinct(tags: Iterable[str]) -> list[str]:
     by_key: dict[str, str] = {}
     for tag in tags:
         if not isinstance(tag, str) or not name_key(tag) or not tag.isprintable():
-            raise UsageError(f"{tag!r} cannot be a tag.", place="--tag", fix="Give a word or a few, on one line.")
+            raise UsageError(
+                f"{tag!r} cannot be a tag.", place=option("tags"), fix="Give a word or a few, on one line."
+            )
         by_key.setdefault(name_key(tag), tag.strip())
     return list(by_key.values())
 

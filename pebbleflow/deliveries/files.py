@@ -10,6 +10,7 @@ from pebbleflow.deliveries.stages import filled
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ResultWriter
 from pebbleflow.io.write import publish as placing
+from pebbleflow.messages import worded
 from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
@@ -42,7 +43,8 @@ def write_file(
                     announce(json.dumps([name, _stamp(finished)]))
                     placing.replace_file(finished, path, "")
     except PebbleflowError as error:
-        raise PebbleflowError(error.cause, fix=error.fix.replace(" with -o", "")) from None
+        # No option moves a delivery.
+        raise PebbleflowError(error.cause, fix=str(worded(error.fix, lambda mention: ""))) from None
     written.append(path)
     return path
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from pebbleflow.errors import PebbleflowError, raise_all
+from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.storage.folder import WORKFLOWS
@@ -48,7 +49,7 @@ def check_secrets(plans: list[Plan]) -> None:
                     try:
                         secret(name)
                     except PebbleflowError as error:
-                        fix = "Set it, or run with --no-deliver."
+                        fix = say("Set it, or run with {deliver}.", deliver=False)
                         problems.append(PebbleflowError(error.cause, place=_place(plan.name, where, key), fix=fix))
     raise_all(problems)
 

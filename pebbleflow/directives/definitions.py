@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from pebbleflow.directives.registry import Directive, directive
 from pebbleflow.directives.syntax import CellReference
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import command
 from pebbleflow.names import name_key, suggest
 from pebbleflow.values import ColumnType
 
@@ -22,7 +23,7 @@ REFUSED = {
     "yield": "Use Excel's RATE or IRR function in a formula.",
     "template": "Write the formulas on the sheet itself.",
     "board": "Connect pebbles in a workflow.",
-    "connector": "Connect pebbles in a workflow, and supply data with -i.",
+    "connector": "Connect pebbles in a workflow" + command(", and supply data with -i.", "."),
 }
 TEMPLATE_PARTS = (
     "block-id", "block-row-count", "leftmost-column", "rightmost-column", "top-row", "bottom-row",

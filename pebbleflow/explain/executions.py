@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.explain.past_run import PastRun, Sieve
 from pebbleflow.io import ReadOptions, parse_value
 from pebbleflow.ir.program import Input, Mode
+from pebbleflow.messages import joined, option, say
 from pebbleflow.names import name_key
 from pebbleflow.runner.pipeline.failures import keys_in_words
 from pebbleflow.runner.pipeline.groups import group_rows
@@ -47,7 +48,7 @@ def choose_execution(run: PastRun, choice: Choice) -> Execution:
     wholes: dict[str, Sieve] = {given.name: lambda rows: rows for given in whole_inputs(step)}
     if driver is None:
         if choice.row is not None or choice.key or choice.source or choice.nth != 1:
-            raise UsageError("It runs once, on all its rows.", place=step.name, fix="Leave out --row and --key.")
+            raise UsageError("It runs once, on all its rows.", place=step.name, fix=say("Leave out {row} and {key}."))
         return Execution(run.machine(run.gather(wholes)), None, 0, "its one execution")
     keys = _key_fields(driver)
     _check(choice, step.name, keys)
@@ -73,19 +74,23 @@ def _key_fields(driver: Input) -> list[Field]:
 
 
 def _check(choice: Choice, step: str, keys: list[Field]) -> None:
-    by_key = " ".join(f'--key "{field.name}"' for field in keys)
+    by_key = option("key", [field.name for field in keys])
     if (choice.row is None) == (not choice.key):
-        raise UsageError("Say in one way which execution is meant.", place=step, fix=f"Give --row N, or {by_key}.")
+        raise UsageError(
+            "Say in one way which execution is meant.", place=step, fix=say("Give {row} N, or {}.", by_key)
+        )
     if choice.key and len(choice.key) != len(keys):
         raise UsageError("Each key column needs one value.", place=step, fix=f"Give {by_key}, with their values.")
     if choice.source and choice.row is None:
-        raise UsageError("--from says where --row counts.", place=step, fix="Give --row too, or leave it out.")
+        raise UsageError(
+            say("{source} says where {row} counts."), place=step, fix=say("Give {row} too, or leave it out.")
+        )
 
 
 def _none_fits(step: str, choice: Choice, keys: list[Field]) -> PebbleflowError:
     if choice.row is None:
         key = ", ".join(f'{field.name} "{value}"' for field, value in zip(keys, choice.key, strict=True))
-        return PebbleflowError(f"No execution has {key}.", place=step, fix="Check its spelling, or give --row.")
+        return PebbleflowError(f"No execution has {key}.", place=step, fix=say("Check its spelling, or give {row}."))
     return PebbleflowError(
         f"No execution comes from row {choice.row}{f' of {choice.source}' if choice.source else ''}.",
         place=step,
@@ -98,7 +103,7 @@ def _readings(value: object, field: Field) -> Column:
     text = "" if value is None else str(value)
     readings: list[Scalar] = [None, text] if text in ("", "(blank)") else [text]
     with suppress(PebbleflowError):
-        readings.append(parse_value(text, field, ReadOptions(decimal="."), "--key"))
+        readings.append(parse_value(text, field, ReadOptions(decimal="."), option("key")))
     with suppress(ValueError):
         readings.append(float(text))
     return Column.from_list(readings)
@@ -142,19 +147,19 @@ def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys:
     if choice.row is not None and not choice.source:
         _check_one_source(run, sources[failed == failed.any()].tolist(), choice.row)
     if not 1 <= choice.nth <= len(order):
-        raise UsageError(f"There is no number {choice.nth}.", place="--nth", fix=f"Give 1 to {len(order):,}.")
+        raise UsageError(f"There is no number {choice.nth}.", place=option("nth"), fix=f"Give 1 to {len(order):,}.")
     pick = order[choice.nth - 1]
     index, source = int(fitting[pick]), run.sources[sources[pick]]
     rows = batch.slice(index, index + 1)
     key = keys_in_words(rows.rows.table.take(slice(1)), [field.name for field in keys])[0]
-    notice = f"{len(order):,} executions fit, and this is number {choice.nth:,}. Failed ones come first; --nth picks."
+    notice = f"{len(order):,} executions fit, and this is number {choice.nth:,}. Failed ones come first; "
     description = f"{key}, from {source.sheet} row {numbers[pick]}"
-    notices = [notice] * (len(order) > 1) + [_SET_ASIDE] * bool(rows.unreadable[0])
-    return Execution(machine, rows.stack, int(ids[index]), description, " ".join(notices))
+    notices = [notice + say("{nth} picks.")] * (len(order) > 1) + [_SET_ASIDE] * bool(rows.unreadable[0])
+    return Execution(machine, rows.stack, int(ids[index]), description, joined(" ", notices))
 
 
 def _check_one_source(run: PastRun, sources: list[int], row: int) -> None:
     places = list(dict.fromkeys(run.sources[number].location for number in sources))
     if len(places) > 1:
-        choices = " or ".join(f'--from "{place}"' for place in places)
-        raise UsageError(f"More than one source has a row {row}.", place=run.step.name, fix=f"Add {choices}.")
+        choices = joined(" or ", (option("source", [place]) for place in places))
+        raise UsageError(f"More than one source has a row {row}.", place=run.step.name, fix=say("Add {}.", choices))

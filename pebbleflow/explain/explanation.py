@@ -13,7 +13,7 @@ from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.engine import Executor
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.stored import recalculate
-from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
 from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.executions import Choice, choose_execution
 from pebbleflow.explain.layout import Layout, as_cell_holds
@@ -96,7 +96,7 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     used = filter(os.path.exists, [record.output or "", *(given.path for given in record.inputs)])
     if path.exists() and any(map(path.samefile, used)):
         cause = "It would replace an input or the result of that run."
-        raise PebbleflowError(cause, place=str(path), fix="Choose another place with -o.")
+        raise PebbleflowError(cause, place=str(path), fix=ELSEWHERE)
     return path
 
 

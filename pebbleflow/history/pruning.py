@@ -10,6 +10,7 @@ from pathlib import Path
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import record_path
 from pebbleflow.history.saved_inputs import Shelf
+from pebbleflow.messages import option, say
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors
 
@@ -29,10 +30,10 @@ class Pruning:
 def prune_runs(root: Path, *, older_than: float | None = None, keep: int | None = None, all: bool = False) -> Pruning:
     """Spare the newest `keep` runs, and those of the last `older_than` days. With no option, the newest ten."""
     if all and (older_than is not None or keep is not None):
-        raise UsageError("--all spares no run, and --keep and --older-than spare some.", fix="Choose one.")
-    for name, number in (("--older-than", older_than), ("--keep", keep)):
+        raise UsageError(say("{all} spares no run, and {keep} and {older_than} spare some."), fix="Choose one.")
+    for name, number in (("older_than", older_than), ("keep", keep)):
         if number is not None and not number >= 0:
-            raise UsageError(f"{number} is not allowed.", place=name, fix="Give 0 or more.")
+            raise UsageError(f"{number} is not allowed.", place=option(name), fix="Give 0 or more.")
     if keep is None:
         keep = 0 if all or older_than is not None else _KEPT_BY_DEFAULT
     shelf, hashes = Shelf(root), {}

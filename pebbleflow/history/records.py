@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import parts_by_text, with_parts
 from pebbleflow.storage import atomic
 from pebbleflow.storage.folder import Folder
 from pebbleflow.version import __version__
@@ -212,7 +213,8 @@ class RunRecord:
 def save_run(root: Path, record: RunRecord) -> None:
     folder = _folder(root)
     folder.mkdir(parents=True, exist_ok=True)
-    atomic.write_file(record_path(root, record.id), json.dumps(record, default=vars).encode(), folder.parent)
+    stored = vars(record) | ({"message_parts": parts} if (parts := parts_by_text(record)) else {})
+    atomic.write_file(record_path(root, record.id), json.dumps(stored, default=vars).encode(), folder.parent)
 
 
 def list_runs(root: Path) -> list[RunRecord]:
@@ -288,7 +290,8 @@ def _read(path: Path) -> RunRecord:
             formulas = [FormulaTime(**item) for item in times["formulas"]]
             stored["profile"] = Profile([PartTime(**item) for item in times["parts"]], formulas)
         lists = {name: [kind(**item) for item in stored.get(name, ())] for name, kind in parts.items()}
-        return RunRecord(**stored | lists)
+        message_parts = stored.pop("message_parts", {})
+        return with_parts(RunRecord(**stored | lists), message_parts)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise PebbleflowError(
             f"This run record cannot be read ({error}).", place=str(path), fix="Delete the file."

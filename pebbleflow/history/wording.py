@@ -1,6 +1,7 @@
 """Counts and failures, in words."""
 
 from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord, StepRecord
+from pebbleflow.messages import command, joined
 from pebbleflow.names import quoted
 
 # How many of a step's failures or warnings are put into words.
@@ -22,12 +23,13 @@ def failure_report(record: RunRecord) -> str:
             when = f"Round {failure.round:,}" if failure.round else ""
             where = ", ".join(filter(None, [when, _where(failure, step, record)]))
             lines.append(f"  {where}: {failure.error}" if where else f"  {failure.error}")
-            lines += [f"    {text}" for text in (failure.origin, failure.fix) if text]
+            lines += ["    " + text for text in (failure.origin, failure.fix) if text]
         if step.failed > len(failures):
             lines.append(f"  ... and {step.failed - len(failures):,} more")
         if failures and record.kept and step.kind == "pebble" and step.failed:
-            lines.append(f"  To see it in Excel: {_explain_command(failures[0], step, record)}")
-    return "\n".join(lines)
+            served = f"GET /api/runs/{record.id}/failures gives its workbook's address."
+            lines.append("  To see it in Excel: " + command(_explain_command(failures[0], step, record), served))
+    return joined("\n", lines)
 
 
 def _explain_command(failure: FailureRecord, step: StepRecord, record: RunRecord) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 from pebbleflow.formula.parser import allow_deep_formulas
 from pebbleflow.ir.program import Program
+from pebbleflow.messages import Message, from_parts
 from pebbleflow.values import Column
 
 _MODULES = {
@@ -26,6 +27,7 @@ _MODULES = {
         *(f"directives.transforms.{name}" for name in ("allocating", "grouping", "joining")),
         *(f"directives.transforms.{name}" for name in ("paths", "pipeline", "selecting")),
         "formula.tree",
+        "messages",
         "values.scalars",
         "values.table",
         "workbook.model",
@@ -39,6 +41,7 @@ _MAKERS: dict[str, Callable[[list[Any]], object]] = {
     "dict": lambda parts: dict(zip(parts[::2], parts[1::2], strict=True)),
     "by position": lambda parts: dict(zip(zip(*parts[:2], strict=True), parts[2], strict=True)),
     "column": Column.from_list,
+    "message": from_parts,
 }
 
 
@@ -75,6 +78,8 @@ def _taken_apart(value: Any) -> tuple[str, Iterable[object]]:
     kind: Any = type(value)
     if kind in (tuple, list, frozenset):
         return kind.__name__, value
+    if kind is Message:
+        return "message", value.parts
     if kind is Column:
         return "column", value.to_list()
     if kind is not dict:

@@ -13,6 +13,7 @@ from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, is_side_file
 from pebbleflow.library.versions import Versions
 from pebbleflow.limits import limit_settings
+from pebbleflow.messages import parts_by_text, with_parts
 from pebbleflow.names import checked_name, name_key, quoted
 from pebbleflow.storage.files import file_errors
 from pebbleflow.storage.folder import LIBRARY
@@ -57,7 +58,7 @@ class DropIn:
         """Store the workbook of one pebble if it is new. Gives the version that it holds, or None if it is broken."""
         if isinstance(outcome := self._outcome(paths), int):
             return outcome
-        self._notify(f"{outcome.place} was not added. {outcome.cause}")
+        self._notify(f"{outcome.place} was not added. " + outcome.cause)
         return None
 
     def problems(self) -> list[PebbleflowError]:
@@ -114,10 +115,9 @@ class DropIn:
             case {"sha256": source.sha256, "version": int(version), "stored": stored}:
                 exists = version in self._versions.numbers(source.name)
                 return version if exists and self._versions.manifest(source.name, version).sha256 == stored else None
-            case {"sha256": source.sha256, "problem": str(problem), "judge": judge} if judge == self._judge_in_use(
-                source
-            ):
-                raise PebbleflowError(problem)
+            case {"sha256": source.sha256, "problem": str(problem), "judge": judge, **more}:
+                if judge == self._judge_in_use(source):
+                    raise PebbleflowError(with_parts(problem, more.get("parts", {})))
         return None
 
     def _judge(self, source: PebbleSource) -> int:
@@ -129,7 +129,8 @@ class DropIn:
             if not source.proof.passes and not (held and held.accepted_differences):
                 raise source.proof.refusal(source.place)
         except PebbleflowError as error:
-            self._remember(source, problem=_in_brief(error, source.place), judge=self._judge_in_use(source))
+            problem = _in_brief(error, source.place)
+            self._remember(source, problem=problem, parts=parts_by_text(problem), judge=self._judge_in_use(source))
             raise
         if not held:
             held = self._versions.store(source)
@@ -184,6 +185,6 @@ def _were_settled(stamps: list[tuple[int, ...]], moment: int) -> bool:
 def _in_brief(error: PebbleflowError, place: str) -> str:
     """The first problem only, since it is told again by every command until it is put right."""
     if not isinstance(error, Problems):
-        return str(error).removeprefix(f"{place}: ")
+        return str(PebbleflowError(error.cause, fix=error.fix) if error.place == place else error)
     more = f"\n  To see all {len(error.problems):,} problems:\n  pebbleflow check {quoted(place)}"
-    return f"{error.problems[0]}{more if len(error.problems) > 1 else ''}"
+    return str(error.problems[0]) + more * (len(error.problems) > 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pebbleflow.compiler.parse.named_cells import locate
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.messages import say
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Position, Sheet
 
@@ -23,7 +24,8 @@ def moved_cells(old: PebbleSource, new: PebbleSource, kept: list[tuple[str, str]
             yield PebbleflowError(
                 f'This was the cell of "{name}", but its label "{was}" has moved.',
                 place=place(after.name, *position),
-                fix="Add the workbook with --in and --out again. A defined name, unlike an address, follows its cell.",
+                fix=say("Add the workbook with {cells_in} and {cells_out} again. ")
+                + "A defined name, unlike an address, follows its cell.",
             )
 
 

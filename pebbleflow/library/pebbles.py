@@ -12,6 +12,7 @@ from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.library.versions import Versions
+from pebbleflow.messages import say
 from pebbleflow.names import checked_name, name_key
 from pebbleflow.storage.folder import Folder
 from pebbleflow.verify.proof import Proof
@@ -53,7 +54,7 @@ def read_pebble(
     path: Path, name: str | None, cells_in: Mapping[str, str] | None, cells_out: Mapping[str, str] | None
 ) -> PebbleSource:
     """A workbook that is to be added."""
-    fix = "Give it another with --name."
+    fix = say("Give it another with {name}.")
     name = checked_name(path.stem if name is None else name, "pebble", place=str(path), fix=fix)
     return replace(
         PebbleSource.read(path, name, str(path)), cells_in=dict(cells_in or {}), cells_out=dict(cells_out or {})

@@ -9,6 +9,7 @@ from pebbleflow.errors import NotFound, PebbleflowError, raise_all
 from pebbleflow.library.manifest import Manifest, read_manifest
 from pebbleflow.library.program_cache import CompiledPebbles
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors
@@ -85,7 +86,9 @@ class Versions:
             try:
                 earlier = self.open(newest)
             except PebbleflowError as error:
-                fix = "Give --in and --out again, since its cells cannot be checked against that version's."
+                fix = say(
+                    "Give {cells_in} and {cells_out} again, since its cells cannot be checked against that version's."
+                )
                 raise PebbleflowError(error.cause, place=source.place, fix=fix) from None
             raise_all(list(moved_cells(earlier, following, kept)), place=source.place)
         return following

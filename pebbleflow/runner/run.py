@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, save_run
 from pebbleflow.history.wording import MOST_SHOWN, failure_report
 from pebbleflow.io import ResultWriter
+from pebbleflow.messages import joined, option, say
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
@@ -39,7 +40,7 @@ class RunFailed(PebbleflowError):
     def __init__(self, record: RunRecord) -> None:
         can_set_aside = any(step.failed and step.mode != "all" and not step.error for step in record.steps)
         fix = (
-            "Fix the rows, or pass --keep-going to set them aside."
+            say("Fix the rows, or {pass keep_going} to set them aside.", keep_going=True)
             if can_set_aside
             else "Fix the data, or the formula." * any(step.failed and step.kind != "worker" for step in record.steps)
         )
@@ -95,18 +96,20 @@ def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[
 
 
 def _new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecord:
-    choices = {"--workers": options.workers, "--scheduler": options.scheduler, "client": options.client}
+    choices = {option("workers"): options.workers, option("scheduler"): options.scheduler, "client": options.client}
     if len(chosen := [name for name, value in choices.items() if value is not None]) > 1:
         fix = "Give only one. A run on a cluster uses all its workers."
-        raise UsageError("Each says where to calculate.", place=" and ".join(chosen), fix=fix)
+        raise UsageError("Each says where to calculate.", place=joined(" and ", chosen), fix=fix)
     remote = next((step.name for step in plan.steps if step.remote), None)
     if remote and options.scheduler is None and options.client is None:
-        fix = "Give --scheduler ADDRESS, the one that its `pebbleflow worker` connects to."
+        fix = say("Give {scheduler:ADDRESS}, the one that its `pebbleflow worker` connects to.")
         raise UsageError("It runs on a remote worker, and no scheduler is given.", place=remote, fix=fix)
     if options.workers is not None and options.workers < 1:
-        raise UsageError(f"{options.workers} workers can do no work.", place="--workers", fix="Give 1 or more.")
+        raise UsageError(f"{options.workers} workers can do no work.", place=option("workers"), fix="Give 1 or more.")
     if options.seed is not None and not 0 <= options.seed < _SEEDS:
-        raise UsageError(f"{options.seed} is no seed.", place="--seed", fix=f"Give a number from 0 to {_SEEDS - 1}.")
+        raise UsageError(
+            f"{options.seed} is no seed.", place=option("seed"), fix=f"Give a number from 0 to {_SEEDS - 1}."
+        )
     now = datetime.now().replace(microsecond=0)
     return RunRecord(
         id=control.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
@@ -127,7 +130,9 @@ def _parse_as_of(as_of: date | str) -> datetime:
         parsed = None
     if parsed is None or parsed < datetime(1904, 1, 1):
         raise UsageError(
-            f'"{as_of}" is no date from 1904 on.', place="--as-of", fix="Write it as 2026-03-31 or 2026-03-31T17:00."
+            f'"{as_of}" is no date from 1904 on.',
+            place=option("as_of"),
+            fix="Write it as 2026-03-31 or 2026-03-31T17:00.",
         )
     return parsed
 

@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
+from pebbleflow.faces import for_caller
 from pebbleflow.limits import LimitError
+from pebbleflow.messages import edit_in
 from pebbleflow.secrecy import public_text
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.verify.proof import DiffersFromExcel
@@ -37,6 +39,7 @@ class Problem(BaseModel):
     step: str | None = Field(default=None, description="The workflow's step that it belongs to, if any.")
     input: str | None = Field(default=None, description="The input of that step, if any.")
     choices: list[str] = Field(default=[], description="Where several steps give that input: each, as STEP/SHEET.")
+    edit: dict[str, Any] | None = Field(default=None, description="An edit of the workflow that would settle it.")
 
 
 class Error(BaseModel):
@@ -55,8 +58,8 @@ ERROR_ANSWERS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorAnswer, 
 
 
 def problem_of(error: PebbleflowError, root: Path) -> Problem:
-    cause, place, fix = (public_text(text, root) for text in (error.cause, error.place, error.fix))
-    problem = Problem(cause=cause, place=place, fix=fix)
+    cause, place, fix = (public_text(text, root) for text in for_caller((error.cause, error.place, error.fix)))
+    problem = Problem(cause=cause, place=place, fix=fix, edit=edit_in(error.fix))
     if isinstance(error, SeveralProducers):
         problem.step, problem.input = error.target
         problem.choices = list(map(str, error.sources))

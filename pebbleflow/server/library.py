@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from pebbleflow.compiler import PebbleDescription, describe
 from pebbleflow.datasets import Dataset
 from pebbleflow.errors import NotFound, PebbleflowError
+from pebbleflow.faces import for_caller
 from pebbleflow.library.differences import Changes
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.pebbles import PebbleReport
@@ -122,7 +123,7 @@ def describe_pebble(workspace: ServedWorkspace, name: str, version: Version = No
     return PebbleDetail(
         name=report.name,
         version=report.version,
-        description=report.description,
+        description=for_caller(report.description),
         proof=report.proof,
         accepted_differences=report.accepted_differences,
         matches_excel=report.matches_excel,

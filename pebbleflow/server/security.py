@@ -8,6 +8,7 @@ from pathlib import Path
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pebbleflow import faces
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit
 from pebbleflow.server.errors import Refusal, error_response
@@ -37,6 +38,7 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
+        faces.CALLER.set(faces.page if "pebbleflow-page" in headers else faces.http)
         exchange = _Exchange(scope, receive, send, self._root, _limit_for(headers))
         try:
             self._check_sender(scope, headers)

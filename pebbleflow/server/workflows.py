@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter
 from fastapi import Body as InBody
 from pydantic import BaseModel, Field
 
+from pebbleflow.faces import for_caller
+from pebbleflow.messages import edit_in
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.errors import Problem, problem_of
@@ -36,6 +38,7 @@ class Workflow(BaseModel):
     steps: list[StepReport] = Field(description="In an order that can run. One that cannot be loaded has no sheets.")
     problems: list[Problem] = Field(description="It can run only when there are none.")
     notices: list[str]
+    notice_edits: dict[str, dict[str, Any]] = Field(description="By notice, an edit that would settle it.")
     inputs: list[OpenInput] = Field(description="The sheets that a run supplies.")
     parameters: list[ParameterReport]
     deliveries: list[DeliveryReport]
@@ -47,7 +50,7 @@ class Workflow(BaseModel):
 def list_workflows(workspace: ServedWorkspace) -> WorkflowList:
     return WorkflowList(
         workflows=[
-            WorkflowSummary(one.name, one.description, one.steps, public_text(one.problem, workspace.root))
+            WorkflowSummary(one.name, one.description, one.steps, public_text(for_caller(one.problem), workspace.root))
             for one in workspace.workflows.list()
         ]
     )
@@ -90,11 +93,13 @@ def _answer(outline: WorkflowOutline, workspace: Workspace) -> Workflow:
     ]
     public = partial(public_text, root=workspace.root)
     starters = [
-        StarterReport(one.kind, public(one.description), list(map(public, one.problems))) for one in outline.starters
+        StarterReport(one.kind, public(one.description), list(map(public, for_caller(one.problems))))
+        for one in outline.starters
     ]
     deliveries = [
         replace(one, stages=[(stage, public(text)) for stage, text in one.stages]) for one in outline.deliveries
     ]
-    return Workflow.model_validate(
-        vars(outline) | {"problems": problems, "starters": starters, "deliveries": deliveries}
-    )
+    notices = for_caller(outline.notices)
+    edits = {notice: edit for notice in notices if (edit := edit_in(notice))}
+    shown = {"problems": problems, "starters": starters, "deliveries": deliveries}
+    return Workflow.model_validate(vars(outline) | shown | {"notices": notices, "notice_edits": edits})

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import option
 
 
 class DiffersFromExcel(PebbleflowError):
@@ -68,8 +69,8 @@ class Proof:
             fix = "Press F9 in Excel, or set calculation to automatic, and save."
         else:
             fix = "Recalculate in Excel (Ctrl+Alt+F9) and save. If the difference stays, rewrite those formulas."
-        fix += "\n  To take pebbleflow's values instead, add the workbook with --accept-differences."
-        return DiffersFromExcel("\n  ".join(self.lines()), place=place, fix=fix)
+        accept = "To take pebbleflow's values instead, add the workbook with " + option("accept_differences", True)
+        return DiffersFromExcel("\n  ".join(self.lines()), place=place, fix=fix + "\n  " + accept + ".")
 
     def _headline(self) -> str:
         count = f"{self.matching:,} of {self.compared:,} cells"

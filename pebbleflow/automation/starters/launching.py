@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import AbstractContextManager
 
+from pebbleflow import faces
 from pebbleflow.automation.jobs import DataFile, RunOrder
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.wording import failure_report
+from pebbleflow.messages import worded
 from pebbleflow.secrecy import public_text
 from pebbleflow.server.errors import Error, Problem
 
@@ -54,6 +56,8 @@ class Launching:
     def _what_failed(self, run_id: str) -> str:
         workspace = self._runs.workspace
         try:
-            return public_text(failure_report(workspace.run_record(run_id)), workspace.root)
+            return public_text(
+                worded(failure_report(workspace.run_record(run_id)), faces.workflow_file), workspace.root
+            )
         except PebbleflowError:
             return "Some of its executions or steps failed."

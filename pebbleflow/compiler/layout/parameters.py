@@ -11,6 +11,7 @@ from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
 from pebbleflow.directives import AsType, WorkflowEach, WorkflowGroup
 from pebbleflow.formula.tree import Ref
 from pebbleflow.ir.program import Parameter
+from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, address
 from pebbleflow.workbook.model import Position, Rectangle
@@ -51,7 +52,7 @@ def find_side_parameters(draft: CompileState) -> None:
         _add_parameters(draft, numbers, sheet, labels)
         if sheet.parameters:
             names = ", ".join(f'"{parameter.field.name}"' for parameter in sheet.parameters)
-            sheet.notices.append(f"--set can change {names}.")
+            sheet.notices.append(say("{set} can change {}.", names))
 
 
 def _heads_figures(sheet: SheetState, row: int, column: int) -> bool:

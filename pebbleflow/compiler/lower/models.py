@@ -28,6 +28,7 @@ from pebbleflow.ir.program import (
     TableLayout,
 )
 from pebbleflow.ir.validate import problems_of
+from pebbleflow.messages import say
 from pebbleflow.values import Column, Field, Table
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Cell, Rectangle, Workbook
@@ -112,7 +113,8 @@ def _directives(workbook: Workbook) -> Iterator[PebbleflowError]:
                 yield PebbleflowError(
                     "A model with named input and output cells keeps its stored layout, and takes no directives.",
                     place=place(sheet.name, *mark.position),
-                    fix="Remove the directive, or do without --in, --out and names that start with in_ or out_.",
+                    fix=say("Remove the directive, or do without {cells_in}, {cells_out} and names that start with ")
+                    + "in_ or out_.",
                 )
 
 

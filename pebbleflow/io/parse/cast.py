@@ -15,6 +15,7 @@ from pebbleflow.io.parse.scalars import BOOLEANS, ERRORS, Readings
 from pebbleflow.io.parse.vectorised import Shapes
 from pebbleflow.io.plain_values import date_texts, number_texts
 from pebbleflow.io.source import DATED, ReadOptions
+from pebbleflow.messages import say
 from pebbleflow.values import (
     BOOLEAN,
     NUMBER,
@@ -99,10 +100,10 @@ class ColumnTyper:
         self._expects_commas = options.decimal == "," or not point_is_usual
         self._whole_column, self._neighbours = whole_column, neighbours
         self._marks = _Convention(
-            spellings.read_number, _telling_numbers, 'Pass --decimal "." or --decimal ",".', options.decimal
+            spellings.read_number, _telling_numbers, say("{Pass decimal:.} or {decimal:,}."), options.decimal
         )
         self._order = _Convention(
-            spellings.read_date, _telling_dates, "Pass --dates dmy or --dates mdy.", options.dates
+            spellings.read_date, _telling_dates, say("{Pass dates:dmy} or {dates:mdy}."), options.dates
         )
         self._unreadable: list[Unreadable] = []
 

@@ -88,7 +88,7 @@ class DataSheet:
         return labelled_values(self.sources, fields, self._options, self.place, self.notice)
 
     def notice(self, text: str) -> None:
-        if (line := f"{self.place}: {text}") not in self.notices:
+        if (line := f"{self.place}: " + text) not in self.notices:
             self.notices.append(line)
 
 

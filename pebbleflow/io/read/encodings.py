@@ -5,6 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import say
 
 WESTERN = "windows-1252"
 SAVE_AS_UTF8 = 'Save it from Excel as "CSV UTF-8".'
@@ -45,13 +46,14 @@ def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:
     western, other = max(readings, key=lambda pair: pair[0] != pair[1])
     margin = -_NEAR_TIE if any(_GARBLED.search(word) for word, _ in readings) else _NEAR_TIE
     if western == other or scores.get(WESTERN, -1) + margin >= scores[rival]:
-        fix = "If that is misspelled, say how the file is encoded: pass --encoding NAME."
-        return WESTERN, f'It was read as Windows-1252, which gives "{western[:40]}". {fix}'
+        fix = say("If that is misspelled, say how the file is encoded: {pass encoding:NAME}.")
+        return WESTERN, f'It was read as Windows-1252, which gives "{western[:40]}". ' + fix
     raise PebbleflowError(
         f'Its encoding is in doubt: a word reads "{other[:40]}" in {rival}, and "{western[:40]}" in {WESTERN}.',
         place=place,
-        fix=f"For the first, pass --encoding {rival}. For the second, pass --encoding {WESTERN}. "
-        'If neither is right, save it from Excel as "CSV UTF-8".',
+        fix=say("For the first, {pass encoding}. ", encoding=rival)
+        + say("For the second, {pass encoding}. ", encoding=WESTERN)
+        + 'If neither is right, save it from Excel as "CSV UTF-8".',
     )
 
 

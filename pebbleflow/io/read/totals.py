@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.scalars import MARKS, Readings, read_number
 from pebbleflow.io.read.running_sums import RunningSums
 from pebbleflow.io.source import DATED, Aggregates, Header, RowBlock, empty_cells
+from pebbleflow.messages import say
 from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
 from pebbleflow.values.arrow import bytes_of
 
@@ -174,7 +175,7 @@ class Totals:
         return PebbleflowError(
             f"This row may be a summary rather than data. {doubt}",
             place=f"{self._place}, row {row.number:,}",
-            fix="If such rows are data, pass --totals keep. To leave them out, pass --totals skip.",
+            fix=say("If such rows are data, {pass totals:keep}. To leave them out, {pass totals:skip}."),
         )
 
     def _tell(self, rows: list[int], of_one: str, of_several: str) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.errors import ELSEWHERE, PebbleflowError
 from pebbleflow.io.write import swapping
+from pebbleflow.messages import say
 from pebbleflow.storage import atomic
 
 # Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
 MANIFEST = ".pebbleflow-result.json"
 _MANIFEST_FORMAT = 1
-_ELSEWHERE = "Choose another place with -o."
 
 
 def staging(home: Path) -> AbstractContextManager[Path]:
@@ -23,14 +23,14 @@ def staging(home: Path) -> AbstractContextManager[Path]:
 
 def check_file(path: Path, place: str) -> None:
     if path.is_dir():
-        raise PebbleflowError("It is a folder, and an .xlsx result is a file.", place=place, fix=_ELSEWHERE)
+        raise PebbleflowError("It is a folder, and an .xlsx result is a file.", place=place, fix=ELSEWHERE)
     _check_parents(path, place)
     _check_not_open(path, place)
 
 
 def check_folder(folder: Path, place: str) -> None:
     if folder.is_file():
-        raise PebbleflowError("It is a file, and a CSV or Parquet result is a folder.", place=place, fix=_ELSEWHERE)
+        raise PebbleflowError("It is a file, and a CSV or Parquet result is a folder.", place=place, fix=ELSEWHERE)
     _check_parents(folder, place)
     for name in result_files(folder):
         _check_not_open(folder / name, str(Path(place, name)))
@@ -42,7 +42,9 @@ def check_free(folder: Path, names: Sequence[str], place: str) -> None:
     for name in present:
         if name.casefold() not in ours and (folder / name).exists():
             cause = "This file is not from an earlier result, and would be overwritten."
-            raise PebbleflowError(cause, place=str(Path(place, name)), fix="Move it, or choose another folder with -o.")
+            raise PebbleflowError(
+                cause, place=str(Path(place, name)), fix=say("Move it, or choose another folder{ with output}.")
+            )
 
 
 def result_files(folder: Path) -> list[str]:
@@ -58,7 +60,9 @@ def result_files(folder: Path) -> list[str]:
         raise PebbleflowError(cause, place=str(manifest), fix="Delete it, and the earlier result with it.") from None
     if is_newer:
         cause = "The result here was written by a newer pebbleflow."
-        raise PebbleflowError(cause, place=str(folder), fix="Upgrade pebbleflow, or choose another folder with -o.")
+        raise PebbleflowError(
+            cause, place=str(folder), fix=say("Upgrade pebbleflow, or choose another folder{ with output}.")
+        )
     return sorted(path.name for path in folder.iterdir() if path.name in listed and path.is_file())
 
 
@@ -93,7 +97,7 @@ def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place:
 
 def _check_parents(path: Path, place: str) -> None:
     if file := next((parent for parent in path.parents if parent.is_file()), None):
-        raise PebbleflowError(f'"{file.name}" is a file, not a folder.', place=place, fix=_ELSEWHERE)
+        raise PebbleflowError(f'"{file.name}" is a file, not a folder.', place=place, fix=ELSEWHERE)
 
 
 def _check_not_open(path: Path, place: str) -> None:
@@ -105,7 +109,10 @@ def _check_not_open(path: Path, place: str) -> None:
             raise PebbleflowError(
                 "It is open in Excel or another program.",
                 place=place,
-                fix=f'Close it and run again, or choose another place with -o. If it is not open, delete "{lock}".',
+                fix=say(
+                    'Close it and run again, or choose another place{ with output}. If it is not open, delete "{}".',
+                    lock,
+                ),
             )
     with suppress(FileNotFoundError):  # Another run may have just replaced the result.
         path.open("r+b").close()  # Windows refuses this while Excel has the file.

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
 from pebbleflow.io.write import publish as placing
 from pebbleflow.io.write import swapping
 from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.io.xlsx.book import XlsxBook
+from pebbleflow.messages import say
 from pebbleflow.names import suggest
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.values import Report, Table
@@ -76,10 +77,10 @@ class ResultWriter:
             raise PebbleflowError(
                 "The result cannot be written: it is open in Excel or another program, or you may not write there.",
                 place=self._place,
-                fix="Close it and run again, or choose another place with -o.",
+                fix=say("Close it and run again, or choose another place{ with output}."),
             ) from None
         except OSError as problem:
             if is_disk_full(problem):
                 raise disk_full(self._place) from None
             cause = f"The result cannot be written ({problem.strerror or problem})."
-            raise PebbleflowError(cause, place=self._place, fix="Choose another place with -o.") from None
+            raise PebbleflowError(cause, place=self._place, fix=ELSEWHERE) from None

@@ -11,6 +11,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.io.xlsx.cells import cell_endings, number_width, text_lengths
 from pebbleflow.io.xlsx.styles import Look, ResultStyle, Styles
+from pebbleflow.messages import say
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.values.addresses import address, column_letters, place
 from pebbleflow.values.arrow import bytes_of, joined
@@ -159,7 +160,7 @@ def _text_width(characters: float) -> float:
 def _check_length(characters: float, sheet: str, row: int, column: int) -> None:
     if characters > LONGEST_TEXT:
         cause = f"This text has {characters:,.0f} characters, and a cell in Excel holds {LONGEST_TEXT:,}."
-        raise PebbleflowError(cause, place=place(sheet, row, column), fix="Use --format csv or --format parquet.")
+        raise PebbleflowError(cause, place=place(sheet, row, column), fix=say("Use {format:csv} or {format:parquet}."))
 
 
 def _opening(corner: str, widths: Mapping[int, float], pane: str = "") -> bytes:

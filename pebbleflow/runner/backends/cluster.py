@@ -17,6 +17,7 @@ from distributed import Client, Future
 from distributed.versions import VersionMismatchWarning
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.messages import option
 from pebbleflow.version import __version__
 
 _SECONDS_TO_CONNECT = 5
@@ -152,7 +153,7 @@ def connect(address: str) -> Iterator[Cluster]:
 
 def _client_of(address: str) -> Client:
     if not isinstance(address, str) or not address.strip():
-        raise UsageError("It gives no address.", place="--scheduler", fix="Write it as tls://HOST:8786.")
+        raise UsageError("It gives no address.", place=option("scheduler"), fix="Write it as tls://HOST:8786.")
     try:
         return Client(address.strip(), timeout=_SECONDS_TO_CONNECT, set_as_default=False, name="pebbleflow")
     except Exception as error:

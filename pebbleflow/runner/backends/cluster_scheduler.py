@@ -16,6 +16,7 @@ import distributed
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import limit_settings
+from pebbleflow.messages import command
 from pebbleflow.runner.backends.cluster import Cluster, on_worker
 from pebbleflow.runner.backends.parcels import Parcel, pack, perform
 from pebbleflow.version import __version__
@@ -133,7 +134,7 @@ class ClusterScheduler:
         raise self._dying()
 
     def _dying(self) -> PebbleflowError:
-        fix = "They may have run out of memory: see their logs, and their --memory-limit."
+        fix = "They may have run out of memory: see their logs" + command(", and their --memory-limit.", ".")
         return self._cluster.error("Each worker that took up one of the batches died.", fix)
 
     def _follow(self, threads: dict[str, int]) -> None:

@@ -13,6 +13,7 @@ from uuid import uuid4
 import distributed
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import command
 from pebbleflow.runner.backends.cluster import RESOURCE_PREFIX, Cluster, on_worker
 from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.runner.backends.remote_workers import Request, answer
@@ -69,7 +70,7 @@ class RemoteCaller:
         return None if self._cluster.remote_workers(self._name) else self._no_worker()
 
     def _no_worker(self) -> NoWorker:
-        fix = f"Start one with `pebbleflow worker MODULE --scheduler {self._cluster.address}`."
+        fix = "Start one" + command(f" with `pebbleflow worker MODULE --scheduler {self._cluster.address}`.", ".")
         return NoWorker(f'No worker offers "{self._name}".', fix=fix)
 
     def _take_worker(self) -> str:

@@ -19,6 +19,7 @@ from distributed.comm.addressing import get_address_host, parse_address
 from distributed.utils import sync
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.messages import option
 from pebbleflow.runner.backends.cluster import RESOURCE_PREFIX, quiet, reason_of
 from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.values import Table
@@ -65,7 +66,7 @@ def _checked(address: str) -> str:
             return address
     except (ValueError, RuntimeError):
         pass
-    raise UsageError(f'"{address}" is no address.', place="--scheduler", fix="Write it as tls://HOST:8786.")
+    raise UsageError(f'"{address}" is no address.', place=option("scheduler"), fix="Write it as tls://HOST:8786.")
 
 
 async def _serve(

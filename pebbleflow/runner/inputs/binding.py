@@ -11,6 +11,7 @@ from pebbleflow.history.records import InputRecord, RunRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Input
+from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.parameters import bind_parameters, full_label, on_own_sheets
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
@@ -137,18 +138,18 @@ class Binding:
             for input in step.open_inputs if step.worker else ():
                 if self._slots[input.name] not in samples:
                     cause = f'Nothing was supplied for "{input.name}", and the worker {step.name} has no sample rows.'
-                    raise PebbleflowError(cause, place=self._plan.name, fix=f'Add -i "{input.name}=FILE".')
+                    raise PebbleflowError(
+                        cause, place=self._plan.name, fix=say("{Add inputs}.", inputs={input.name: "FILE"})
+                    )
 
     def _check_nothing_is_left_out(self, samples: list[Slot]) -> None:
         for slot in self._slots:
             if slot.supplies and slot in samples:
-                raise UsageError(f'"{slot.name}" is supplied, and also named by --sample.', fix="Choose one.")
+                raise UsageError(say('"{}" is supplied, and also named by {sample}.', slot.name), fix="Choose one.")
         if missing := [s.name for s in self._slots if s.is_required and not s.supplies and s not in samples]:
             names = ", ".join(f'"{name}"' for name in missing)
+            values = {"inputs": {missing[0]: "FILE"}, "sample": missing[:1]}
+            fix = say("{Add inputs}, or {sample} to use the sample rows.", **values)
             raise PebbleflowError(
-                f"Nothing was supplied for {names}.",
-                place=self._plan.name,
-                fix="\n  ".join(
-                    [f'Add -i "{missing[0]}=FILE", or --sample "{missing[0]}" to use the sample rows.', *self._notices]
-                ),
+                f"Nothing was supplied for {names}.", place=self._plan.name, fix=joined("\n  ", [fix, *self._notices])
             )

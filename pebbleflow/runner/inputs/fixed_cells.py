@@ -10,6 +10,7 @@ from pebbleflow.io import DataSheet, ReadOptions, sheets_in
 from pebbleflow.io.source import Header, without_date_marks
 from pebbleflow.ir.dependencies import precedents_of, region_of
 from pebbleflow.ir.program import Block, Fixed, Role, is_transformed
+from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
@@ -71,10 +72,12 @@ class _FixedCells:
         if not edited:
             return None
         at = edited[0]
-        taken = f'only with --set "{self._parameters[at]}=VALUE"' if at in self._parameters else "from no file"
+        taken = (
+            say("only with {set}", set={self._parameters[at]: "VALUE"}) if at in self._parameters else "from no file"
+        )
         return at, (
             f"It holds {_shown(input.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
-            f"The pebble takes this cell {taken}, so the edit would be ignored."
+            + say("The pebble takes this cell {}, so the edit would be ignored.", taken)
         )
 
     def _counts(self, at: Position, stored: _Cells, input: _Cells) -> bool:

@@ -8,6 +8,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
 from pebbleflow.ir.program import Role
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
+from pebbleflow.messages import joined, say
 from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
 from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, sheet_for
@@ -71,9 +72,8 @@ class Slots:
     def _check_no_edit_is_ignored(
         self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, location: str
     ) -> None:
-        fix = (
-            "To use the edit, run the edited workbook itself, or add it as a new version.\n  "
-            f'To use the stored values, name each input to take, as in -i "{slot.name}={location}".'
+        fix = "To use the edit, run the edited workbook itself, or add it as a new version.\n  " + say(
+            "To use the stored values, name each input to take, as in {inputs}.", inputs={slot.name: location}
         )
         for sheet in sheets:
             check_fixed_cells(self._plan, sheet, sheet in used, fix)
@@ -97,7 +97,7 @@ class Slots:
             raise PebbleflowError(
                 f"It has the columns of more than one input: {listed([slot.name for slot, _ in fits])}.",
                 place=location,
-                fix=f'Say which it is, as in -i "{fits[0][0].name}={location}".',
+                fix=say("Say which it is, as in {inputs}.", inputs={fits[0][0].name: location}),
             )
         return fits
 
@@ -107,7 +107,7 @@ class Slots:
         return PebbleflowError(
             f"It matches no input of {self._plan.name}, by name or by headers.{calculated}",
             place=location,
-            fix="\n  ".join([*wanted, f'Say which input it is with -i "SHEET={location}".'])
+            fix=joined("\n  ", [*wanted, say("Say which input it is with {inputs}.", inputs={"SHEET": location})])
             if wanted
             else "Leave it out.",
         )
@@ -156,5 +156,5 @@ def _wants(slot: Slot, sheets: list[DataSheet]) -> str:
         try:
             sheets[0].chunks(slot.fields)
         except PebbleflowError as error:
-            return f'As "{slot.name}": {error.cause} {error.fix}'
+            return say('As "{}": {} {}', slot.name, error.cause, error.fix)
     return f'"{slot.name}" has the columns {", ".join(column.name for column in slot.fields)}.'

@@ -8,6 +8,7 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, parse_value
 from pebbleflow.ir.program import Parameter, Program, Role
+from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.slots import Slot
@@ -49,7 +50,7 @@ def _from_beside_table(parameters: list[Parameter], program: Program, slot: Slot
             name = parameter.field.name
             if name in found and values.setdefault(parameter, found[name]) != found[name]:
                 cause = f'The files for "{slot.name}" have different values for "{name}".'
-                raise PebbleflowError(cause, place=sheet.place, fix=f'Choose one with --set "{name}=VALUE".')
+                raise PebbleflowError(cause, place=sheet.place, fix=say("Choose one with {set}.", set={name: "VALUE"}))
     return values
 
 
@@ -70,9 +71,9 @@ def _settings_among_rows(sheet: DataSheet, fields: list[Field]) -> dict[str, Sca
     try:
         found = sheet.labelled_values(fields)
     except PebbleflowError as error:
-        options = " ".join(f'--set "{field.name}=VALUE"' for field in fields)
+        fix = say("Give them with {set}.", set={field.name: "VALUE" for field in fields})
         cause = f"The settings next to its table cannot be read. {error.cause}"
-        raise PebbleflowError(cause, place=error.place, fix=f"Give them with {options}.") from None
+        raise PebbleflowError(cause, place=error.place, fix=fix) from None
     # The table's rows are no stray parameters.
     del sheet.notices[known:]
     return found
@@ -88,7 +89,7 @@ def _from_sheets(parameters: list[Parameter], slots: Slots) -> dict[Parameter, S
             raise UsageError(
                 f'The parameters "{slot.name}" are supplied more than once.',
                 place=slot.supplies[1].sheet.place,
-                fix="Supply them once, and change single values with --set.",
+                fix=say("Supply them once, and change single values with {set}."),
             )
         # Steps that share the sheet share its labels, so it is read once for them all.
         fields = {name_key(parameter.field.name): parameter.field for parameter in own}
@@ -119,4 +120,4 @@ def _typed(value: Any, parameter: Parameter, options: ReadOptions) -> Scalar:
         # Python spells these one way, whatever the user's files do.
         options = ReadOptions(dates=None, decimal=".")
     text = "" if value is None else str(value)
-    return parse_value(text, parameter.field, options, f"--set {parameter.field.name}")
+    return parse_value(text, parameter.field, options, say("{set} {}", parameter.field.name))

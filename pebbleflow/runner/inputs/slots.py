@@ -15,6 +15,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, TypedRows
 from pebbleflow.io.source import OnUnreadable
 from pebbleflow.ir.program import Input
+from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.runner.options import Data
 from pebbleflow.storage.files import file_errors, sha256_of
@@ -66,7 +67,7 @@ class Slot:
         assert self.binding
         for dataset in datasets.bound_by(self.binding):
             sheets = datasets.sheets(dataset, options)
-            sheet = sheet_for(self, sheets, dataset.place, "Remove the dataset, and add it with --sheet.")
+            sheet = sheet_for(self, sheets, dataset.place, say("Remove the dataset, and add it with {sheet}."))
             self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
         check_given_once(self)
 

@@ -11,6 +11,7 @@ from pebbleflow.history.wording import MOST_SHOWN
 from pebbleflow.io import TypedRows
 from pebbleflow.io.source import UnreadableValue
 from pebbleflow.ir.program import Input, Mode
+from pebbleflow.messages import joined, say
 from pebbleflow.names import name_key
 from pebbleflow.runner.rows.batches import RowSource
 from pebbleflow.values import Ints
@@ -82,7 +83,7 @@ class UnreadableRows:
             lines.append(f'{at_least}{self._count:,} rows of "{self._input.name}" cannot be read.{shown}')
         fixes = list(dict.fromkeys(value.fix for value in self._shown))
         if not self._obstacle:
-            fixes.append("Or pass --keep-going to set such rows aside.")
+            fixes.append(say("Or {pass keep_going} to set such rows aside.", keep_going=True))
         elif self._keep_going:
             fixes.append(f"Such a row cannot be set aside: {self._obstacle}.")
-        return PebbleflowError("\n  ".join(lines), place=first.place, fix="\n  ".join(fixes))
+        return PebbleflowError("\n  ".join(lines), place=first.place, fix=joined("\n  ", fixes))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
 from pebbleflow.io.write.publish import result_files
 from pebbleflow.io.write.swapping import recover
+from pebbleflow.messages import say
 from pebbleflow.names import suggest
 from pebbleflow.runner.options import FORMATS, RunControl, RunOptions
 from pebbleflow.storage.files import sha256_of
@@ -54,7 +55,9 @@ def _chosen_path(text: str, format: str, default_name: str) -> Path:
     ending = path.suffix.lower()
     if format != "xlsx":
         if ending == ".xlsx":
-            raise UsageError(f"--format {format} writes a folder.", place=text, fix="Name a folder, or drop --format.")
+            raise UsageError(
+                say("{format} writes a folder.", format=format), place=text, fix=say("Name a folder, or drop {format}.")
+            )
         return path
     if ending == ".xlsx":
         return path
@@ -64,7 +67,11 @@ def _chosen_path(text: str, format: str, default_name: str) -> Path:
         raise UsageError(
             "A result is an .xlsx workbook, or a folder with a csv or parquet file for each sheet.",
             place=text,
-            fix=f'Use -o "{path.with_suffix("")}" --format {ending[1:] if ending[1:] in FORMATS else "xlsx"}.',
+            fix=say(
+                'Use {output} "{}" {format}.',
+                str(path.with_suffix("")),
+                format=ending[1:] if ending[1:] in FORMATS else "xlsx",
+            ),
         )
     return path.with_name(f"{path.name}.xlsx")
 
@@ -75,9 +82,7 @@ def check_spares_workbooks(path: Path, plan: Plan, root: Path | None) -> None:
         # The library of any workspace: it would take a workbook written there for a pebble.
         is_library = folder.name.lower() == LIBRARY and Folder(folder.parent).workflows.is_dir()
         if is_library or (root and Folder(root).library.is_dir() and folder.samefile(Folder(root).library)):
-            raise PebbleflowError(
-                "A result cannot go into the library.", place=str(path), fix="Choose another place with -o."
-            )
+            raise PebbleflowError("A result cannot go into the library.", place=str(path), fix=ELSEWHERE)
         if folder.name.lower() == DATASETS and Folder(folder.parent).workflows.is_dir():
             fix = "Choose another place. To keep a result as a dataset, use `pebbleflow data add`."
             raise PebbleflowError("A result cannot be written among the datasets.", place=str(path), fix=fix)
@@ -87,4 +92,4 @@ def check_spares_workbooks(path: Path, plan: Plan, root: Path | None) -> None:
 
 
 def _would_replace(path: Path, what: str) -> PebbleflowError:
-    return PebbleflowError(f"The result would replace {what}.", place=str(path), fix="Choose another place with -o.")
+    return PebbleflowError(f"The result would replace {what}.", place=str(path), fix=ELSEWHERE)

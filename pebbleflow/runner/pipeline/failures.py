@@ -12,6 +12,7 @@ from pebbleflow.engine.tracing import Cell
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.ir.program import Mode, Program
+from pebbleflow.messages import joined
 from pebbleflow.runner.pipeline.lineage import followed_input
 from pebbleflow.runner.rows.batches import Batch, RowSource, split_origins
 from pebbleflow.values import Ints, Table
@@ -44,7 +45,7 @@ class FailedExecution:
 
 def _all_in_one(failures: Collection[Failure]) -> Failure:
     fixes = dict.fromkeys(failure.fix for failure in failures)
-    return Failure(" Also ".join(failure.summary for failure in failures), fix=" ".join(fixes))
+    return Failure(" Also ".join(failure.summary for failure in failures), fix=joined(" ", fixes))
 
 
 def with_unreadable(

@@ -95,8 +95,7 @@ function differencesNote(file, error, accept, dismiss) {
     { class: "note warning", role: "alert" },
     h("p", {}, h("b", {}, `${file.name} was not added, since it does not match Excel.`)),
     proofLines(error.cause.split("\n")),
-    // The fix's later lines give the command-line option that the button stands for.
-    h("p", {}, h("b", {}, "Fix: "), prose(error.fix.split("\n")[0])),
+    h("p", {}, h("b", {}, "Fix: "), prose(error.fix)),
     h(
       "div",
       { class: "row" },

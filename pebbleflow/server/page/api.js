@@ -34,8 +34,9 @@ async function checkFiles(form) {
   }
 }
 
+/** The header Pebbleflow-Page has messages name the page's controls. */
 async function request(method, address, body, signal) {
-  const headers = { Authorization: `Bearer ${token.get()}` };
+  const headers = { Authorization: `Bearer ${token.get()}`, "Pebbleflow-Page": "1" };
   if (body instanceof FormData) await checkFiles(body);
   else if (body !== undefined) {
     headers["Content-Type"] = "application/json";

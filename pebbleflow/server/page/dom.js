@@ -1,6 +1,5 @@
 // Building elements, and the parts that all views share. A string child is always text, never markup.
 
-import { inPageTerms } from "./advice.js";
 import { ApiError } from "./api.js";
 
 const present = (children) =>
@@ -87,10 +86,7 @@ export function table(label, columns, rows) {
 }
 
 /** A message of the server's, with what it puts in backticks set as code. */
-export const prose = (text) =>
-  inPageTerms(text)
-    .split(/`([^`]+)`/)
-    .map((part, index) => (index % 2 ? h("code", {}, part) : part));
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 function problemLines({ place, cause, fix }) {
   return [

@@ -148,7 +148,8 @@ function outcomeCards(run, signal) {
   const isElsewhere = !run.has_result && run.results.length > 0 && ["done", "partial"].includes(run.status);
   const notes = [
     samples.length > 0 &&
-      !notices.some((notice) => /sample/i.test(notice)) &&
+      // A run that was given nothing has a notice of its own.
+      inputs.some((input) => !["sample", "stored"].includes(input.kind)) &&
       `The sample rows were used for ${samples.join(", ")}.`,
     ...notices,
   ].filter(Boolean);

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+from pebbleflow import faces
 from pebbleflow.automation.jobs import Job, new_id
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.server.runs import bodies, result_routes, views
 from pebbleflow.server.runs.models import LONGEST_WAIT, RunEntry, RunView
-from pebbleflow.server.runs.request_terms import API_CALLER
 
 router = APIRouter(prefix="/api", tags=["runs"])
 router.include_router(result_routes.router)
@@ -69,7 +69,7 @@ async def cancel_run(request: Request, id: str) -> RunView:
 async def _start(request: Request, workflow: str | None, key: str | None) -> Response:
     runs: RunQueue = request.app.state.runs
     # Browsers name the origin of a POST, and the guard lets in only the page's own.
-    started_by = "the Run button" if "origin" in request.headers else API_CALLER
+    started_by = faces.BY_PAGE if "origin" in request.headers else faces.BY_API
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form() as form:
             run_id, wait = await run_in_threadpool(_accept, runs, form, workflow, key, started_by)

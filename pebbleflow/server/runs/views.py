@@ -14,8 +14,10 @@ from urllib.parse import quote, urlencode
 from pebbleflow.automation.jobs import Job
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.faces import for_caller
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.io import to_dicts
+from pebbleflow.messages import command_line, parts_by_text, with_parts, worded
 from pebbleflow.names import name_key
 from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
@@ -33,13 +35,13 @@ def describe(runs: RunQueue, run_id: str, job: Job | None = None) -> RunView:
     if stored and stored.status in ("queued", "running"):
         return _with_progress(stored, job) if job else stored
     if record := (job.record if job else None) or _record(runs, run_id):
-        record = _public(record, runs.workspace.root)
+        record = _public(for_caller(record), runs.workspace.root)
     if stored:
         return _with_record(stored, record) if record else stored
     if record:
         error = Error(cause=record.error) if record.error else None
         return _with_record(RunView(**vars(_entry(record)), error=error), record)
-    raise Refusal(404, f'There is no run "{run_id}".', fix="GET /api/runs lists those that are kept.")
+    raise Refusal(404, f'There is no run "{run_id}".', fix="The history, GET /api/runs, lists those that are kept.")
 
 
 def history(runs: RunQueue, workflow: str | None, limit: int) -> list[RunEntry]:
@@ -83,11 +85,11 @@ def failure_page(runs: RunQueue, run: RunView, offset: int, limit: int) -> Failu
         return FailurePage(failures=listed, offset=offset, total=len(run.failures), failed=run.failed)
     saved = saved_result(runs, run)
     sheet = saved.sheets[-1]  # Errors comes last, whatever it had to be called.
-    failures = []
+    failures, known = [], parts_by_text(worded(run.summary, command_line))
     for row in to_dicts(saved.page(sheet, offset, limit)):
         parts: dict[str, Any] = {part: row[name] or "" for name, part in ERROR_COLUMNS.items()}
         parts["row"], parts["round"] = row["Source row"], row.get("Round")
-        failure = FailureRecord(**parts)
+        failure = for_caller(with_parts(FailureRecord(**parts), known))
         failures.append(_failure(_public_failure(failure, runs.workspace.root), run.summary))
     return FailurePage(failures=failures, offset=offset, total=saved.length(sheet), failed=run.failed)
 
