@@ -37,8 +37,8 @@ def header_key(name: str) -> str:
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` stands for. An exact match wins."""
-    matches = [candidate for candidate in known if name_key(candidate) == name_key(name)]
-    return name if name in matches else next(iter(matches), None)
+    known, key = list(known), name_key(name)
+    return name if name in known else next((other for other in known if name_key(other) == key), None)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

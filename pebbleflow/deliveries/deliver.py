@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pebbleflow.datasets import Datasets
 from pebbleflow.deliveries import stages
 from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.deliveries.last_delivery import LastDelivery, Unconfirmed, fingerprint
@@ -162,8 +163,6 @@ class Deliverer:
             shown = self._folder.place(path) if path.is_relative_to(root) else str(path)
             entry.place = scrub(shown) if "${" in place.path else shown
         elif isinstance(place, DatasetPlace):
-            from pebbleflow.datasets import Datasets
-
             entry.place += f" ({Datasets(root).add(table, place.tags, announce=announce).id})"
         elif isinstance(place, SqlPlace):
             from pebbleflow.deliveries.sql import write_table
@@ -177,8 +176,6 @@ class Deliverer:
         if isinstance(place, FilePlace):
             return has_been_placed(receipt, self._folder)
         if isinstance(place, DatasetPlace):
-            from pebbleflow.datasets import Datasets
-
             return any(dataset.id == receipt for dataset in Datasets(self._folder.root).list())
         if isinstance(place, SqlPlace):
             from pebbleflow.deliveries.sql import has_committed

@@ -31,8 +31,8 @@ _LOOK_SECONDS = 0.2
 def fingerprint(delivery: Delivery, table: Table) -> str:
     """Of the rows before they are enriched, since a run's id and time are always new."""
     digest = hashlib.sha256(json.dumps([table.names, len(table), delivery.enrich], default=str).encode())
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        for column in table.take(slice(start, start + _ROWS_AT_ONCE)).columns:
+    for chunk in table.chunks(_ROWS_AT_ONCE):
+        for column in chunk.columns:
             is_text = column.mask(TEXT)
             digest.update(column.kind_array().tobytes())
             digest.update((np.where(is_text | column.mask(BLANK), 0, column.data) + 0.0).tobytes())

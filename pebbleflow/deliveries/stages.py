@@ -56,11 +56,10 @@ def filtered(delivery: Delivery, sheet: str, table: Table, record: RunRecord) ->
 
 
 def enriched(delivery: Delivery, table: Table, record: RunRecord) -> Table:
-    added = [_constant(name, value, record) for name, value in delivery.enrich]
-    return Table(
-        (*table.fields, *(field for field, _ in added)),
-        (*table.columns, *(column.repeat(len(table)) for _, column in added)),
-    )
+    for name, value in delivery.enrich:
+        field, column = _constant(name, value, record)
+        table = table.with_column(field, column.repeat(len(table)))
+    return table
 
 
 def filled(text: str, record: RunRecord) -> str:

@@ -6,7 +6,6 @@ import threading
 from base64 import b64encode
 from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import date
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import IO, Any
 from urllib.error import HTTPError, URLError
@@ -112,13 +111,9 @@ def _write_json(body: IO[bytes], facts: dict[str, Any], table: Table | None) -> 
         names = table.names
         for number, batch in enumerate(row_batches(*tidied(table))):
             rows = [dict(zip(names, row, strict=True)) for row in zip(*batch, strict=True)]
-            body.write(b", " * bool(number) + json.dumps(rows, default=_iso).encode()[1:-1])
+            body.write(b", " * bool(number) + json.dumps(rows, default=lambda day: day.isoformat()).encode()[1:-1])
         body.write(b"]")
     body.write(b"}")
-
-
-def _iso(moment: date) -> str:
-    return moment.isoformat()
 
 
 def _request(hook: Webhook, body: IO[bytes]) -> Request:

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 
-from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Position
+from pebbleflow.workbook.model import Position, Rectangle
 
 # More changes of one kind than this, in one column or row, become one line.
 MOST_LISTED = 12
@@ -58,7 +57,7 @@ class Changes:
 def span(positions: Collection[Position]) -> str:
     """The smallest range that holds the cells."""
     rows, columns = zip(*positions, strict=True)
-    return ":".join(dict.fromkeys([address(min(rows), min(columns)), address(max(rows), max(columns))]))
+    return Rectangle(min(rows), min(columns), max(rows), max(columns)).address
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,7 @@ from pebbleflow.formula.text import shifted
 from pebbleflow.workbook.model import Cell, FormulaKind, Position, Sheet, Workbook
 
 # Wider than a directive, so that a mistyped one shows in a diff too.
-MAY_BE_DIRECTIVE = re.compile(r"stream|^\W*peb|peb\w*\s*:", re.IGNORECASE)
+_MAY_BE_DIRECTIVE = re.compile(r"stream|^\W*peb|peb\w*\s*:", re.IGNORECASE)
 # LibreOffice saves a typed TRUE as a formula.
 _BOOLEANS = {"=TRUE()": True, "=FALSE()": False}
 
@@ -31,17 +31,18 @@ def fingerprint(workbook: Workbook) -> str:
 def _facts(sheet: Sheet) -> Iterator[object]:
     tables = sorted((t.name, t.area, t.columns, t.has_header, t.has_totals) for t in sheet.tables)
     yield sheet.name, tables, sorted(sheet.merged), sorted(sheet.hidden_rows), sorted(sheet.filtered)
-    yield [
-        (position, line.strip())
-        for position, note in sorted(sheet.notes.items())
-        for line in note.splitlines()
-        if MAY_BE_DIRECTIVE.search(line)
-    ]
+    yield directives_of(sheet)
     looks: dict[tuple[str, bool], int] = {}
     for position in sorted(sheet.cells):
         if not (cell := sheet.cells[position]).spilled:
             yield position, content_of(cell, position), looks.setdefault((cell.number_format, cell.bold), len(looks))
     yield list(looks)
+
+
+def directives_of(sheet: Sheet) -> dict[Position, str]:
+    """The lines of each note that may be directives."""
+    lines = {at: filter(_MAY_BE_DIRECTIVE.search, note.splitlines()) for at, note in sorted(sheet.notes.items())}
+    return {at: text for at, found in lines.items() if (text := "; ".join(map(str.strip, found)))}
 
 
 def content_of(cell: Cell, position: Position) -> object:

@@ -1,11 +1,10 @@
 """What changed around the cells: directives in notes, tables, names, settings and roles."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, span
-from pebbleflow.diff.fingerprints import MAY_BE_DIRECTIVE
+from pebbleflow.diff.fingerprints import directives_of
 from pebbleflow.formula.text import as_typed
 from pebbleflow.ir.description import SheetDescription
 from pebbleflow.ir.program import Program
@@ -21,21 +20,13 @@ def differences(kind: str, sheet: str, old: Mapping[str, str], new: Mapping[str,
 
 
 def directive_changes(match: SheetMatch) -> Iterator[Change]:
-    old, new = _directives(match.old), _directives(match.new)
+    old, new = directives_of(match.old), directives_of(match.new)
     for at, text in new.items():
         source = match.to_old(at)
         if (before := old.pop(source, None) if source else None) != text:
             yield Change("directive", match.new.name, address(*at), "", before, text)
     for at, text in old.items():
         yield Change("directive", match.new.name, address(*(match.to_new(at) or at)), "", text, None)
-
-
-def _directives(sheet: Sheet) -> dict[Position, str]:
-    lines = defaultdict(list)
-    for at, note in sorted(sheet.notes.items()):
-        for line in filter(MAY_BE_DIRECTIVE.search, note.splitlines()):
-            lines[at].append(line.strip())
-    return {at: "; ".join(found) for at, found in lines.items()}
 
 
 def layout_changes(match: SheetMatch) -> Iterator[Change]:

@@ -14,7 +14,7 @@ from pebbleflow.explain.stretch import Stretch
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position
-from pebbleflow.workbook.parts import Package, part_key, parts_of_kind, position_of, rectangle_of, unescaped
+from pebbleflow.workbook.parts import Package, link_id_of, part_key, parts_of_kind, position_of, rectangle_of, unescaped
 
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _PLAIN_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
@@ -33,7 +33,7 @@ class BookXml:
             self._package = Package(archive)
             self._names = {part_key(name): name for name in archive.namelist()}
             self._parts = {key: archive.read(name) for key, name in self._names.items()}
-            main = parts_of_kind(self._package.links(), "officeDocument")[0]
+            main = self._package.main_part()
             self._edit_workbook(main)
             self._drop_parts(main)
             for part in filter(re.compile(r"(^|/)charts/chart\d*\.xml$").search, list(self._parts)):
@@ -63,7 +63,7 @@ class BookXml:
     def _edit_workbook(self, main: str) -> None:
         root, links = self._edit(main), self._package.links(main)
         for index, entry in enumerate(self._package.tree(main).iterfind("{*}sheets/*")):
-            link = links.get(next((value for key, value in entry.attrib.items() if key.endswith("}id")), ""))
+            link = links.get(link_id_of(entry))
             if link and link.kind == "worksheet":
                 self._edit_sheet(index, link.part)
         for element in markup.descendants(root, "definedName"):
@@ -74,8 +74,7 @@ class BookXml:
             assert root.ownerDocument
             before = [child for child in markup.children(root) if child.localName in _BEFORE_CALCULATION][-1]
             added = root.ownerDocument.createElementNS(root.namespaceURI, f"{markup.prefix_of(root)}calcPr")
-            following = markup.children(root)[markup.children(root).index(before) + 1 :]
-            root.insertBefore(added, following[0] if following else None)
+            root.insertBefore(added, before.nextSibling)
         for element in markup.children(root, "calcPr"):
             element.setAttribute("calcMode", "auto")
             element.setAttribute("fullCalcOnLoad", "1")
@@ -106,10 +105,10 @@ class BookXml:
             markup.stretch_filters(table, stretch)
             return
         bottom = stretch.last + (max(area.bottom - stretch.stored_last, 1) if totals else 0)
-        table.setAttribute("ref", markup.spelled(area._replace(bottom=bottom)))
+        table.setAttribute("ref", area._replace(bottom=bottom).address)
         markup.stretch_filters(table, Stretch())
         for element in markup.children(table, "autoFilter"):
-            element.setAttribute("ref", markup.spelled(area._replace(bottom=bottom - totals)))
+            element.setAttribute("ref", area._replace(bottom=bottom - totals).address)
         for name in ("calculatedColumnFormula", "totalsRowFormula"):
             for element in markup.descendants(table, name):
                 markup.set_text(element, self._layout.formulas.stretched(markup.text_of(element), index))

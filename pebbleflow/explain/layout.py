@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
-from itertools import product
 
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.errors import PebbleflowError
@@ -236,4 +235,4 @@ def _fits(formula: str) -> bool:
 
 def _covered(at: Position, content: Content) -> list[Position]:
     area = content.extent if isinstance(content, Calculated) else None
-    return list(product(range(area.top, area.bottom + 1), range(area.left, area.right + 1))) if area else [at]
+    return list(area.positions()) if area else [at]

@@ -4,8 +4,6 @@ from xml.dom.minidom import Element, Node, Text
 from xml.sax.saxutils import escape, quoteattr
 
 from pebbleflow.explain.stretch import Stretch
-from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Rectangle
 from pebbleflow.workbook.parts import rectangle_of
 
 _NEVER_EMPTY = ("mergeCells", "dataValidations", "hyperlinks", "conditionalFormattings", "ext", "extLst")
@@ -56,15 +54,11 @@ def xml_of(node: Node) -> str:
     return f"<{opening}>{inside}</{node.tagName}>" if inside else f"<{opening}/>"
 
 
-def spelled(area: Rectangle) -> str:
-    return ":".join(dict.fromkeys([address(area.top, area.left), address(area.bottom, area.right)]))
-
-
 def stretch_areas(element: Element, attribute: str, stretch: Stretch) -> None:
     """Move the areas that an attribute lists. The element goes if all of them are cut."""
     if stored := element.getAttribute(attribute).split():
         if areas := [area for text in stored if (area := stretch.area(rectangle_of(text)))]:
-            element.setAttribute(attribute, " ".join(map(spelled, areas)))
+            element.setAttribute(attribute, " ".join(area.address for area in areas))
         else:
             remove(element)
 

@@ -10,7 +10,7 @@ from pebbleflow.explain.formulas import Formulas
 from pebbleflow.explain.layout import Calculated, Content, StoredCell, Typed, as_cell_holds
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.formula.text import shifted
-from pebbleflow.io.xlsx.cells import escaped_text
+from pebbleflow.io.xlsx.cells import SAVED_ERRORS, escaped_text
 from pebbleflow.values import CellError, Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Formula, Position, Rectangle
@@ -86,7 +86,7 @@ class SheetXml:
             text = f'<{p}is><{p}t xml:space="preserve">{escaped_text(value)}</{p}t></{p}is>'
             return f'<{p}c {attributes} t="inlineStr">{text}</{p}c>'
         if isinstance(content, Calculated):
-            array = f' t="array" ref="{markup.spelled(content.extent)}"' if content.extent else ""
+            array = f' t="array" ref="{content.extent.address}"' if content.extent else ""
             # `cm` is what makes an array formula a dynamic one.
             attributes += self._attribute(content.origin, "cm") if content.extent and content.origin else ""
             formula = f"<{p}f{array}>{escaped_text(content.text)}</{p}f>"
@@ -104,8 +104,7 @@ def _saved(value: Scalar) -> tuple[str, str]:
     if isinstance(value, bool):
         return "b", str(int(value))
     if isinstance(value, CellError):
-        # Excel itself saves the newer errors as #VALUE!.
-        return "e", str(value if value.value <= CellError.NA.value else CellError.VALUE)
+        return "e", SAVED_ERRORS[value.value]
     return ("str", escaped_text(value)) if isinstance(value, str) else ("n", repr(value))
 
 
@@ -119,7 +118,7 @@ def stretch_rules(root: Element, sheet: int, stretch: Stretch, formulas: Formula
         for element in markup.children(sparkline, "sqref"):
             area = rectangle_of(markup.text_of(element))
             if area.top > stretch.stored_last:
-                markup.set_text(element, markup.spelled(stretch.area(area) or area))
+                markup.set_text(element, (stretch.area(area) or area).address)
 
 
 def _stretch_rule(rule: Element, sheet: int, stretch: Stretch, formulas: Formulas) -> None:
@@ -129,7 +128,7 @@ def _stretch_rule(rule: Element, sheet: int, stretch: Stretch, formulas: Formula
     if not kept:
         markup.remove(rule)
         return
-    areas = " ".join(map(markup.spelled, kept.values()))
+    areas = " ".join(area.address for area in kept.values())
     if listing:
         markup.set_text(listing, areas)
     else:

@@ -9,14 +9,13 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import EXACT_BELOW
 from pebbleflow.io.plain_values import Form, date_texts, form_of, holds_dates, shows_time, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
-from pebbleflow.io.to_cells import NoCellValue, from_objects
+from pebbleflow.io.source import ReadOptions
+from pebbleflow.io.to_cells import NoCellValue, TableSource, from_objects
 from pebbleflow.names import header_key, nearest
 from pebbleflow.values import NUMBER, CellError, Column, Field, Scalar, Table, calendar
 
 Plain = str | int | float | bool | None
 _ROWS_AT_ONCE = 5_000
-_LARGEST_EXACT = 2**53
 
 
 def sheet_of_dicts(rows: Sequence[Any], name: str, options: ReadOptions, fields: Sequence[Field] = ()) -> DataSheet:
@@ -41,30 +40,18 @@ def _names(rows: Sequence[Mapping[Any, Any]]) -> list[Any]:
     return [name for name in names if header_key(str(name))]
 
 
-class _DictSource(DataSource):
-    """Rows count from 1, and every row is data."""
-
-    is_laid_out = False
-
+class _DictSource(TableSource):
     def __init__(self, rows: Sequence[Mapping[Any, Any]], names: list[Any], place: str) -> None:
-        self._rows, self._names, self._place = rows, names, place
+        super().__init__(names, len(rows), place)
+        self._rows = rows
 
-    def top_rows(self) -> Iterator[tuple[int, list[str]]]:
-        yield 0, [str(name) for name in self._names]
-
-    def blocks(self, header: Header) -> Iterator[RowBlock]:
-        for start in range(0, len(self._rows), BLOCK_ROWS):
-            indices = range(start, min(start + BLOCK_ROWS, len(self._rows)))
-            columns = {position: self._cells(self._names[position], indices) for position in header.wanted}
-            yield RowBlock(columns, np.arange(start + 1, indices.stop + 1), indices.stop / len(self._rows))
-
-    def _cells(self, name: Any, indices: range) -> Column:
-        rows = self._rows
-        values = [rows[at][name] if name in rows[at] else self._respelled(at, str(name)) for at in indices]
+    def _cells(self, batch: range, position: int) -> Column:
+        rows, name = self._rows, self._names[position]
+        values = [rows[at][name] if name in rows[at] else self._respelled(at, str(name)) for at in batch]
         try:
             return from_objects(values)
         except NoCellValue:
-            for at, value in zip(indices, values, strict=True):
+            for at, value in zip(batch, values, strict=True):
                 try:
                     from_objects([value])
                 except NoCellValue as problem:
@@ -115,15 +102,10 @@ def tidied(table: Table) -> tuple[Table, list[Form]]:
 
 def row_batches(table: Table, forms: Sequence[Form]) -> Iterator[list[list[Any]]]:
     """Each batch is a list of columns. Whole numbers are ints, so that an ID does not arrive as 7.0."""
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        part = table.take(slice(start, start + _ROWS_AT_ONCE))
-        yield [
-            [None] * len(part) if form is Form.EMPTY else _whole_as_int(to_arrow(column, field, form).to_pylist(), form)
-            for column, field, form in zip(part.columns, part.fields, forms, strict=True)
-        ]
+    for part in table.chunks(_ROWS_AT_ONCE):
+        yield list(map(_typed_values, part.columns, part.fields, forms))
 
 
-def _whole_as_int(values: list[Any], form: Form) -> list[Any]:
-    if form is not Form.NUMBER:
-        return values
-    return [int(v) if v is not None and v.is_integer() and abs(v) < _LARGEST_EXACT else v for v in values]
+def _typed_values(column: Column, field: Field, form: Form) -> list[Any]:
+    values = [None] * len(column) if form is Form.EMPTY else to_arrow(column, field, form).to_pylist()
+    return list(map(_plain, values)) if form is Form.NUMBER else values

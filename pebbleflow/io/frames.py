@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +10,8 @@ import pyarrow as pa
 from pebbleflow.errors import UsageError
 from pebbleflow.io.plain_values import Form, form_of, holds_dates, to_arrow, without_empty_text
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, ReadOptions, RowBlock, without_date_marks
-from pebbleflow.io.to_cells import NoCellValue, from_arrow, from_objects
+from pebbleflow.io.source import DATED, Header, ReadOptions, without_date_marks
+from pebbleflow.io.to_cells import TableSource, from_arrow, from_objects
 from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Table, calendar
 
 if TYPE_CHECKING:
@@ -42,27 +41,16 @@ def table_of_frame(frame: pd.DataFrame, name: str) -> Table:
     return Table(tuple(fields), tuple(map(without_date_marks, columns)))
 
 
-class _FrameSource(DataSource):
-    """Rows count from 1, and every row is data. A named index is a column like the others."""
-
-    is_laid_out = False
+class _FrameSource(TableSource):
+    """A named index is a column like the others."""
 
     def __init__(self, frame: pd.DataFrame, place: str) -> None:
         levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        self._frame, self._place = frame.reset_index(levels) if levels else frame, place
+        self._frame = frame.reset_index(levels) if levels else frame
+        super().__init__(self._frame.columns, len(frame), place)
 
-    def top_rows(self) -> Iterator[tuple[int, list[str]]]:
-        yield 0, [str(name) for name in self._frame.columns]
-
-    def blocks(self, header: Header) -> Iterator[RowBlock]:
-        for start in range(0, len(self._frame), BLOCK_ROWS):
-            part, columns = self._frame.iloc[start : start + BLOCK_ROWS], {}
-            for position in header.wanted:
-                try:
-                    columns[position] = _cells(part.iloc[:, position])
-                except NoCellValue as problem:
-                    raise problem.at(self._place, str(part.columns[position])) from None
-            yield RowBlock(columns, np.arange(start + 1, start + 1 + len(part)), (start + len(part)) / len(self._frame))
+    def _cells(self, batch: range, position: int) -> Column:
+        return _cells(self._frame.iloc[batch.start : batch.stop, position])
 
 
 def _cells(series: pd.Series[Any]) -> Column:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Literal, NoReturn
 
@@ -47,8 +47,8 @@ class ReadOptions:
     @classmethod
     def of(cls, *holders: object) -> ReadOptions:
         """Each option from the first of these that sets it, such as a dataset and then a run."""
-        given = {key.name: [getattr(holder, key.name) for holder in holders] for key in fields(cls)}
-        return cls(**{name: next(filter(None, values), None) for name, values in given.items()})
+        options = {key.name: [getattr(holder, key.name) for holder in holders] for key in fields(cls)}
+        return cls(**{name: next(filter(None, values), None) for name, values in options.items()})
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,13 @@ class RowBlock:
     def take(self, rows: Ints | Mask | slice) -> RowBlock:
         columns = {position: column.take(rows) for position, column in self.columns.items()}
         return RowBlock(columns, self.rows[rows], self.fraction_read)
+
+    def empty_rows(self, positions: Iterable[int]) -> Ints:
+        """The indexes of the rows that have nothing in these columns."""
+        empty = np.arange(len(self))
+        for column in (self.columns[position] for position in positions if len(empty)):
+            empty = empty[empty_cells(column if len(empty) == len(self) else column.take(empty))]
+        return empty
 
     def followed_by(self, other: RowBlock) -> RowBlock:
         columns = {at: Column.concat([column, other.columns[at]]) for at, column in self.columns.items()}

@@ -1,7 +1,8 @@
 """Python objects and Arrow arrays as a source's cells."""
 
 import json
-from collections.abc import Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -13,14 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.source import DATED
+from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, RowBlock
 from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Ints, Scalar, arrow, calendar
+from pebbleflow.values.calendar import SECONDS_A_DAY
 
 # Whole numbers from here on are kept as their digits, until the field says what they are.
 _LONG = 10**15
-_TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_TICKS_A_DAY = {unit: SECONDS_A_DAY * 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))}
 _UNIX_EPOCH = calendar.UNIX_EPOCH.replace(tzinfo=UTC)
-# The moments that Python can put in any time zone.
+# The times that Python can put in any time zone.
 _FIRST_SECOND, _LAST_SECOND = [
     int((datetime(*day, tzinfo=UTC) - _UNIX_EPOCH).total_seconds()) for day in ((1, 1, 2), (9999, 12, 30))
 ]
@@ -32,6 +34,37 @@ class NoCellValue(Exception):
     def at(self, place: str, column: str) -> PebbleflowError:
         cause = f"It holds values of type {self}, which no cell can hold."
         return PebbleflowError(cause, place=f'{place}, column "{column}"', fix="Convert them to numbers or text.")
+
+
+class TableSource(DataSource):
+    """A program's table, whose column names stand apart. Rows count from 1, and every row is data."""
+
+    is_laid_out = False
+
+    def __init__(self, names: Iterable[Any], length: int, place: str) -> None:
+        self._names, self._length, self._place = list(names), length, place
+
+    def top_rows(self) -> Iterator[tuple[int, list[str]]]:
+        yield 0, [str(name) for name in self._names]
+
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
+        rows = range(self._length)
+        return self._blocks_of((rows[start : start + BLOCK_ROWS] for start in rows[::BLOCK_ROWS]), header)
+
+    def _blocks_of(self, batches: Iterable[Sized], header: Header) -> Iterator[RowBlock]:
+        done = 0
+        for batch in batches:
+            columns = {}
+            for position in header.wanted:
+                try:
+                    columns[position] = self._cells(batch, position)
+                except NoCellValue as problem:
+                    raise problem.at(self._place, str(self._names[position])) from None
+            done += len(batch)
+            yield RowBlock(columns, np.arange(done - len(batch), done) + 1, done / self._length)
+
+    @abstractmethod
+    def _cells(self, batch: Any, position: int) -> Column: ...
 
 
 def from_objects(values: Sequence[Any]) -> Column:
@@ -110,7 +143,7 @@ def _period_starts(ordinals: pa.Array, frequency: str) -> Column:
 
 
 def _clock_readings(times: pa.Array) -> Ints:
-    name, ticks_a_second = times.type.tz, _TICKS_A_DAY[times.type.unit] // 86_400
+    name, ticks_a_second = times.type.tz, _TICKS_A_DAY[times.type.unit] // SECONDS_A_DAY
     if not name or name == "UTC" or name[0] in "+-":
         return arrow.to_numpy(pc.local_timestamp(times))
     # Arrow knows only the clock changes that a zone's file lists, which end in 2037 or sooner, and not its rule.
@@ -121,13 +154,13 @@ def _clock_readings(times: pa.Array) -> Ints:
 
     def offsets(seconds: Ints) -> Ints:
         distinct, codes = np.unique(seconds.clip(_FIRST_SECOND, _LAST_SECOND), return_inverse=True)
-        moments = ((_UNIX_EPOCH + timedelta(seconds=second)).astimezone(zone) for second in distinct.tolist())
-        return np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments], np.int64)[codes]
+        clocks = ((_UNIX_EPOCH + timedelta(seconds=second)).astimezone(zone) for second in distinct.tolist())
+        return np.array([(when.utcoffset() or timedelta()).total_seconds() for when in clocks], np.int64)[codes]
 
     seconds = (ticks := arrow.to_numpy(times)) // ticks_a_second
-    midnights = seconds - seconds % 86_400
+    midnights = seconds - seconds % SECONDS_A_DAY
     found = offsets(midnights)
-    changing = found != offsets(midnights + 86_400)
+    changing = found != offsets(midnights + SECONDS_A_DAY)
     found[changing] = offsets(seconds[changing])
     return ticks + found * ticks_a_second
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 
-from pebbleflow.names import name_key
+from pebbleflow.names import find_name
 from pebbleflow.values import segments
 from pebbleflow.values.column import Column
 from pebbleflow.values.scalars import Ints, Scalar
@@ -57,9 +57,7 @@ class Table:
 
     def position(self, name: str) -> int | None:
         """Where the column of this header is. An exact match wins over one by `name_key`."""
-        if name in (names := self.names):
-            return names.index(name)
-        return next((i for i, known in enumerate(names) if name_key(known) == name_key(name)), None)
+        return None if (found := find_name(name, self.names)) is None else self.names.index(found)
 
     def __getitem__(self, name: str) -> Column:
         if (position := self.position(name)) is None:
@@ -68,6 +66,12 @@ class Table:
 
     def take(self, rows: Ints | slice) -> Table:
         return Table(self.fields, tuple(column.take(rows) for column in self.columns))
+
+    def chunks(self, rows: int) -> Iterator[Table]:
+        return (self.take(slice(start, start + rows)) for start in range(0, len(self), rows))
+
+    def with_column(self, field: Field, column: Column) -> Table:
+        return Table((*self.fields, field), (*self.columns, column))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import chain
 from math import isfinite
 from xml.etree.ElementTree import Element
 
@@ -71,11 +72,9 @@ class CellReader:
             if group not in self._shared:
                 raise ValueError(f"{place(self._sheet.name, *position)} is a copy of a formula that is not there")
             cells[position].formula = self._shared[group]
-        for top, left, bottom, right in self._extents:
-            for row in range(top, bottom + 1):
-                for column in range(left, right + 1):
-                    if (cell := cells.get((row, column))) and cell.formula is None:
-                        cell.spilled = True
+        for position in chain.from_iterable(map(Rectangle.positions, self._extents)):
+            if (cell := cells.get(position)) and cell.formula is None:
+                cell.spilled = True
 
     def _value(self, cell: Element, text: str | None) -> Scalar:
         kind = cell.get("t", "n")

@@ -75,11 +75,11 @@ def _metadata(package: Package, part: str, section: str, kind: str) -> dict[str,
 
 def _newer_errors(package: Package, metadata: str, values: str, structures: str) -> dict[str, CellError]:
     """Excel saves #SPILL!, #CALC! and their like as #VALUE!, with the real error in a "rich value"."""
-    shapes = [[key.get("n") for key in shape] for shape in package.tree(structures)]
+    structure_keys = [[key.get("n") for key in structure] for structure in package.tree(structures)]
     by_type = {str(error.value - 1): error for error in CellError}
     errors = []
     for value in package.tree(values).iterfind("{*}rv"):
-        fields = dict(zip(shapes[int(value.attrib["s"])], value.iterfind("{*}v"), strict=False))
+        fields = dict(zip(structure_keys[int(value.attrib["s"])], value.iterfind("{*}v"), strict=False))
         errors.append(by_type.get(fields["errorType"].text or "") if "errorType" in fields else None)
     details = package.tree(metadata).findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
     return {

@@ -1,10 +1,13 @@
 """A workbook as plain data. Rows and columns count from 1, and dates are serial numbers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import product
 from typing import NamedTuple
 
 from pebbleflow.values import Scalar
+from pebbleflow.values.addresses import address
 
 Position = tuple[int, int]
 
@@ -14,6 +17,14 @@ class Rectangle(NamedTuple):
     left: int
     bottom: int
     right: int
+
+    @property
+    def address(self) -> str:
+        """Such as `B2:D9`, or `B2` for one cell."""
+        return ":".join(dict.fromkeys([address(self.top, self.left), address(self.bottom, self.right)]))
+
+    def positions(self) -> Iterator[Position]:
+        return product(range(self.top, self.bottom + 1), range(self.left, self.right + 1))
 
 
 class FormulaKind(Enum):

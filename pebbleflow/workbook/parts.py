@@ -80,6 +80,11 @@ class Package:
         XML_BYTES.check(self._entries[part_key(part)].file_size, part)
         return next(root for root, done in self.growing_tree(part) if done)
 
+    def main_part(self) -> str:
+        if not (found := parts_of_kind(self.links(), "officeDocument")):
+            raise ValueError("its list of sheets is missing")
+        return found[0]
+
     def links(self, part: str = "") -> dict[str, Link]:
         """What a part (or the package) points to inside the file, by relationship id."""
         folder, name = posixpath.split(part)
@@ -102,6 +107,11 @@ def part_key(name: str) -> str:
 
 def parts_of_kind(links: dict[str, Link], kind: str) -> list[str]:
     return list(dict.fromkeys(link.part for link in links.values() if link.kind == kind))
+
+
+def link_id_of(sheet: Element) -> str:
+    """Empty for an old macro module, which is listed as a sheet."""
+    return next((value for key, value in sheet.items() if key.endswith("}id")), "")
 
 
 def namespace_of(element: Element) -> str:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from pebbleflow.workbook.container import open_xlsx, place_of, reporting_damage
 from pebbleflow.workbook.lookups import read_lookups
 from pebbleflow.workbook.model import DefinedName, Iteration, Sheet, Workbook
-from pebbleflow.workbook.parts import Package, is_on, parts_of_kind, unescaped
+from pebbleflow.workbook.parts import Package, is_on, link_id_of, unescaped
 from pebbleflow.workbook.sheets import SheetReader
 
 # Names that Excel keeps for itself, and adds or drops as it saves.
@@ -36,9 +36,8 @@ def collector_paused() -> Iterator[None]:
 
 
 def _read(package: Package, place: str) -> Workbook:
-    if not (main_parts := parts_of_kind(package.links(), "officeDocument")):
-        raise ValueError("its list of sheets is missing")
-    root, links = package.tree(main_parts[0]), package.links(main_parts[0])
+    main = package.main_part()
+    root, links = package.tree(main), package.links(main)
     date1904 = any(is_on(properties, "date1904") for properties in root.iterfind("{*}workbookPr"))
     reader = SheetReader(package, read_lookups(package, links), date1904, place)
     workbook = Workbook([], date1904=date1904)
@@ -46,9 +45,7 @@ def _read(package: Package, place: str) -> Workbook:
     for entry in root.iterfind("{*}sheets/*"):
         sheet = Sheet(unescaped(entry.attrib["name"]), hidden=entry.get("state", "visible") != "visible")
         sheet.displayed_formats = {} if workbook.precision_as_displayed else None
-        link_id = next((value for key, value in entry.attrib.items() if key.endswith("}id")), "")
-        # Old macro modules are listed as sheets with an empty id.
-        if link_id or not sheet.hidden:
+        if (link_id := link_id_of(entry)) or not sheet.hidden:
             if (link := links.pop(link_id, None)) is None:
                 raise ValueError(f"sheet {sheet.name} is missing")
             if link.kind == "worksheet":

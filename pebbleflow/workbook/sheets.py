@@ -8,15 +8,7 @@ from pebbleflow.values.addresses import SHEET_COLUMNS
 from pebbleflow.workbook.cells import CellReader
 from pebbleflow.workbook.lookups import Lookups, Style
 from pebbleflow.workbook.model import ExcelTable, Position, Rectangle, Sheet
-from pebbleflow.workbook.parts import (
-    Link,
-    Package,
-    parts_of_kind,
-    position_of,
-    rectangle_of,
-    rich_text,
-    unescaped,
-)
+from pebbleflow.workbook.parts import Link, Package, parts_of_kind, position_of, rectangle_of, rich_text, unescaped
 
 # For older readers Excel copies a threaded comment into a note, under this notice in the user's language.
 _THREAD_NOTICE = re.compile(r"\A\[.*?linkid=870924\s+[^\n]*\n {4}", re.DOTALL)

@@ -14,7 +14,6 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_frame
 from pebbleflow.ir.program import Mode
-from pebbleflow.names import name_key
 from pebbleflow.secrecy import scrub
 from pebbleflow.values import NUMBER, Column, Table, calendar
 from pebbleflow.workers.answers import Answer, answer_of
@@ -31,8 +30,6 @@ class Caller:
 
     def __init__(self, spec: WorkerSpec, inputs: Mapping[str, Table]) -> None:
         self._spec, self._inputs, self._declared = spec, inputs, spec.declaration
-        is_each = self._declared.mode is Mode.EACH
-        self._rows = RowMaker(self._declared.takes[0], self._declared.row_class) if is_each else None
 
     def __call__(self, rows: Table | None) -> Answer:
         """Call it with one execution's driving rows. It raises NotReady or WorkerFailed, and nothing else."""
@@ -51,7 +48,18 @@ class Caller:
     def _driving(self, rows: Table | None) -> list[Any]:
         if rows is None:
             return []
-        return [self._rows.row(rows) if self._rows else frame_of(rows, self._declared.takes[0])]
+        sheet, row_class = self._declared.takes[0], self._declared.row_class
+        if self._declared.mode is not Mode.EACH:
+            return [_frame_of(rows, sheet)]
+        row = {name: _row_value(rows.columns[at], sheet, at) for name, at in self._positions.items()}
+        return [row_class(**row) if row_class else row]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """The column of each key of a row, or of each field of its dataclass."""
+        sheet, row_class = Table.empty(self._declared.takes[0].fields), self._declared.row_class
+        names = [field.name for field in dataclasses.fields(row_class) if field.init] if row_class else sheet.names
+        return {name: at for name in names if (at := sheet.position(name)) is not None}
 
     def _wholes(self) -> list[Any]:
         """Copies, so that no call sees what another changed. From pandas 3 on, a shallow one is enough."""
@@ -64,38 +72,22 @@ class Caller:
     @cached_property
     def _frames(self) -> list[Any]:
         sheets = self._declared.takes[self._declared.mode is not Mode.ALL :]
-        return [frame_of(self._inputs.get(sheet.name, Table.empty(sheet.fields)), sheet) for sheet in sheets]
+        return [_frame_of(self._inputs.get(sheet.name, Table.empty(sheet.fields)), sheet) for sheet in sheets]
 
 
-class RowMaker:
-    """Makes a table of one row a dict by header, or a dataclass."""
-
-    def __init__(self, sheet: SheetDeclaration, row_class: type | None) -> None:
-        self._sheet, self._class = sheet, row_class
-        positions = {name_key(field.name): at for at, field in enumerate(sheet.fields)}
-        names = (
-            [f.name for f in dataclasses.fields(row_class) if f.init] if row_class else Table.empty(sheet.fields).names
-        )
-        self._positions = {name: positions[name_key(name)] for name in names if name_key(name) in positions}
-
-    def row(self, table: Table) -> Any:
-        row = {name: self._value(table.columns[at], at) for name, at in self._positions.items()}
-        return self._class(**row) if self._class else row
-
-    def _value(self, column: Column, at: int) -> Any:
-        value, kind = column.item(), self._sheet.types[at]
-        if not isinstance(value, float):
-            return None if value == "" and kind not in (str, object) else value
-        if kind is int:
-            _check_whole(column, self._sheet, at)
-            return int(value)
-        if kind in (date, datetime) and calendar.on_calendar(column.data)[0]:
-            when = calendar.to_datetime(value)
-            return when.date() if kind is date else when
-        return Decimal(f"{value:.15g}") if kind is Decimal else value
+def _row_value(column: Column, sheet: SheetDeclaration, at: int) -> Any:
+    value, kind = column.item(), sheet.types[at]
+    if not isinstance(value, float):
+        return None if value == "" and kind not in (str, object) else value
+    if kind is int:
+        _check_whole(column, sheet, at)
+        return int(value)
+    if kind in (date, datetime) and calendar.on_calendar(column.data)[0]:
+        return calendar.to_datetime(value).date() if kind is date else calendar.to_datetime(value)
+    return Decimal(f"{value:.15g}") if kind is Decimal else value
 
 
-def frame_of(table: Table, sheet: SheetDeclaration) -> pd.DataFrame:
+def _frame_of(table: Table, sheet: SheetDeclaration) -> pd.DataFrame:
     frame = to_frame(Table(sheet.fields, table.columns))
     for at, field in enumerate(sheet.fields):
         if sheet.types[at] is int and (series := frame[field.name]).dtype == np.float64:

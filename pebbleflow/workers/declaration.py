@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Mode
-from pebbleflow.names import name_key, suggest
+from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.values import ColumnType, Field
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -83,7 +83,7 @@ def declaration_of(function: Callable[..., Any]) -> Declaration:
     first = next(iter(signature.parameters.values()), None)
     row_class = _class_in(first.annotation, function) if first else None
     taken = _sheets("takes", takes, row_class)
-    given = _sheets("gives", gives, _class_in(signature.return_annotation, function))
+    returned = _sheets("gives", gives, _class_in(signature.return_annotation, function))
     _check_function(function, signature, taken)
     if not isinstance(each, bool) or (each and group):
         fix = 'Write each=True for every row of the first sheet, or group="Column" for every group.'
@@ -98,7 +98,7 @@ def declaration_of(function: Callable[..., Any]) -> Declaration:
         raise PebbleflowError(f"It wants one {row_class.__name__}, but would get a DataFrame.", fix="Add each=True.")
     keys = [group] if not isinstance(group, list | tuple) else group
     mode = Mode.EACH if each else Mode.GROUP if group else Mode.ALL
-    return Declaration(function, taken, given, mode, tuple(_header(str(key), taken[0]) for key in keys), row_class)
+    return Declaration(function, taken, returned, mode, tuple(_header(str(key), taken[0]) for key in keys), row_class)
 
 
 def _check_function(
@@ -123,10 +123,10 @@ def _check_row_class(row_class: type, sheet: SheetDeclaration) -> None:
 
 
 def _header(name: str, sheet: SheetDeclaration) -> str:
-    headers = {name_key(field.name): field.name for field in sheet.fields}
-    if name_key(name) not in headers:
-        raise PebbleflowError(f'"{name}" is no declared column of "{sheet.name}".', fix=suggest(name, headers.values()))
-    return headers[name_key(name)]
+    headers = [field.name for field in sheet.fields]
+    if (header := find_name(name, headers)) is None:
+        raise PebbleflowError(f'"{name}" is no declared column of "{sheet.name}".', fix=suggest(name, headers))
+    return header
 
 
 def _class_in(annotation: Any, function: Callable[..., Any]) -> type | None:

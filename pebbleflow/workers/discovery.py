@@ -60,8 +60,8 @@ def list_workers(root: Path | None, notify: Callable[[str], None] = lambda text:
 
 def workers_of(module: str, root: Path | None) -> list[WorkerSpec]:
     """Those of a .py file, of a file in the workspace's workers/ folder by its name, or of an installed module."""
-    places = [Path(module)] if module.endswith(".py") else [Path(root or "", WORKERS, f"{module}.py")]
-    if file := next((place.absolute() for place in places if place.is_file()), None):
+    file = (Path(module) if module.endswith(".py") else Path(root or "", WORKERS, f"{module}.py")).absolute()
+    if file.is_file():
         folder = WorkerPackage(file.parent)
         if file.stem not in folder.files:
             raise PebbleflowError("Python cannot import a file of this name.", place=module, fix="Rename it.")

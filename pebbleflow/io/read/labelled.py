@@ -14,7 +14,7 @@ from pebbleflow.names import header_key, nearest
 from pebbleflow.values import Column, ColumnType, Field, Scalar, arrow
 
 _Position = tuple[int, int]
-_Cells = dict[_Position, Column]
+_Cells = dict[_Position, Scalar]
 
 _LOOKED_AT_ROWS = 1000
 _UNIT_HEADINGS = ("unit", "units", "uom")
@@ -32,8 +32,9 @@ def labelled_values(
 ) -> dict[str, Scalar]:
     by_key = {_label_key(field.name): field for field in fields}
     source = max(sources, key=lambda source: _count_labels(source, by_key))
-    cells = _cells_of(source, place)
-    texts = {at: value for at, cell in cells.items() if isinstance(value := cell_value(cell, 0), str)}
+    untyped = _cells_of(source, place)
+    cells = {at: cell_value(cell, 0) for at, cell in untyped.items()}
+    texts = {at: value for at, value in cells.items() if isinstance(value, str)}
     labels = {at: by_key[key] for at, text in texts.items() if (key := _label_key(text)) in by_key}
     homes = _value_positions(labels, cells, place)
     labels = {at: field for at, field in labels.items() if at in homes}
@@ -52,7 +53,7 @@ def labelled_values(
     for at, field in labels.items():
         where = f'{place}, row {homes[at][0]:,}, "{field.name}"'
         typer = ColumnTyper(field, options, source.point_is_usual(field), neighbours=lambda: [arrow.strings(numbers)])
-        value = typed_value(cells.get(homes[at], Column.blanks(1)), typer, where)
+        value = typed_value(untyped.get(homes[at], Column.blanks(1)), typer, where)
         if values.setdefault(field.name, value) != value:
             raise PebbleflowError("This label is given twice, with different values.", place=where, fix="Remove one.")
     return values
@@ -67,7 +68,7 @@ def _count_labels(source: DataSource, by_key: dict[str, Field]) -> tuple[int, in
     return sum(_label_key(name) in by_key for names in rows for name in names), sum(map(len, rows))
 
 
-def _cells_of(source: DataSource, place: str) -> _Cells:
+def _cells_of(source: DataSource, place: str) -> dict[_Position, Column]:
     """Every filled cell, by row number and column position."""
     rows = list(islice(source.top_rows(), _LOOKED_AT_ROWS))
     if not rows:
@@ -90,7 +91,7 @@ def _value_positions(labels: dict[_Position, Field], cells: _Cells, place: str) 
     if in_one_row:
         row, column = min(labels)
         below = [other for other in rows if other > row]
-        beside = cell_value(cells[row, column + 1], 0) if (row, column + 1) in cells else None
+        beside = cells.get((row, column + 1))
         is_header = len(below) == 1 and (row == 0 or (len(rows) == 2 and _is_heading(beside, labels[row, column])))
         if side_by_side and len(below) != 1:
             cause = f"The labels stand in a row, with {len(below):,} rows of values under them."
@@ -100,7 +101,7 @@ def _value_positions(labels: dict[_Position, Field], cells: _Cells, place: str) 
     # The value is in the next column that any labelled row uses.
     label_rows = {row for row, _ in labels}
     used = sorted({column for row, column in cells if row in label_rows})
-    headings = {at: str(cell_value(cell, 0)).strip().lower() for at, cell in cells.items() if at[0] not in label_rows}
+    headings = {at: str(cell).strip().lower() for at, cell in cells.items() if at[0] not in label_rows}
     headings = {at: text for at, text in sorted(headings.items()) if text in ("value", *_UNIT_HEADINGS)}
     homes: dict[_Position, _Position] = {}
     taken: set[_Position] = set()
@@ -119,11 +120,7 @@ def _unheaded_value_column(
     beside, beyond, *_ = [*(other for other in used if other > column), column + 1, column + 1]
     if beyond <= beside or any(at[1] in (beside, beyond) for at in labels):
         return beside
-    pairs = {
-        row: [cell_value(cells[row, at], 0) if (row, at) in cells else None for at in (beside, beyond)]
-        for row, at in cells
-        if at == column
-    }
+    pairs = {row: (cells.get((row, beside)), cells.get((row, beyond))) for row, at in cells if at == column}
     if any(_is_figure(near) for near, _ in pairs.values()):
         return beside
     united = [row for row, (near, far) in pairs.items() if isinstance(near, str) and _is_figure(far)]
@@ -174,8 +171,7 @@ def _check_strays(
 ) -> None:
     """A mistyped label must not leave its parameter at the stored value."""
     for (row, column), text in strays.items():
-        near_cells = [at for at in ((row, value_columns.get(column, -1)), (row, column + 1)) if at in cells]
-        beside = cell_value(cells[near_cells[0]], 0) if near_cells else None
+        beside = cells.get((row, value_columns.get(column, -1)), cells.get((row, column + 1)))
         has_number = beside is not None and (not isinstance(beside, str) or bool(read_number(beside)))
         is_heading = text.strip().lower() in _HEADINGS
         if (beside is not None or row <= 1) and not is_heading and (near := nearest(text, absent)):

@@ -3,14 +3,12 @@
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.read.csv import csv_sources
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.read.encodings import encoding_of
 from pebbleflow.io.read.parquet import ParquetSource
-from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock, empty_cells
+from pebbleflow.io.source import DataSource, Header, ReadOptions
 from pebbleflow.workbook.container import is_plain_text
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
@@ -56,7 +54,8 @@ def outline_of(sheet: DataSheet) -> tuple[list[str], int]:
     if not guesses:
         raise PebbleflowError("It is empty.", place=sheet.place, fix="It needs a header row, with rows under it.")
     (_, header), source = max(guesses, key=lambda pair: pair[0][0])
-    rows = sum(_filled_rows(block) if source.is_laid_out else len(block) for block in source.blocks(header))
+    blocks = source.blocks(header)
+    rows = sum(len(block) - (len(block.empty_rows(block.columns)) if source.is_laid_out else 0) for block in blocks)
     return [name.strip() for name in header.names if name.strip()], rows
 
 
@@ -65,18 +64,6 @@ def _likely_header(source: DataSource) -> tuple[tuple[bool, float, int], Header]
     top = list(islice(((row, names) for row, names in source.top_rows() if "".join(names).strip()), _TOP_ROWS))
     if not top:
         return None
-    row, names = max(top, key=lambda pair: sum(map(_is_word, pair[1])))
+    row, names = max(top, key=lambda pair: sum(any(map(str.isalpha, text)) for text in pair[1]))
     agreeing = sum(len(cells) == len(names) for number, cells in top if number >= row) / len(top)
     return (len(names) > 1, agreeing, len(names)), Header(row, names, {})
-
-
-def _is_word(text: str) -> bool:
-    return any(map(str.isalpha, text))
-
-
-def _filled_rows(block: RowBlock) -> int:
-    empty = np.arange(len(block))
-    for column in block.columns.values():
-        if len(empty):
-            empty = empty[empty_cells(column.take(empty))]
-    return len(block) - len(empty)

@@ -5,41 +5,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, RowBlock
-from pebbleflow.io.to_cells import NoCellValue, from_arrow
+from pebbleflow.io.source import BLOCK_ROWS, Header, RowBlock
+from pebbleflow.io.to_cells import TableSource, from_arrow
+from pebbleflow.values import Column
 
 
-class ParquetSource(DataSource):
-    """Rows count from 1."""
-
-    is_laid_out = False
-
+class ParquetSource(TableSource):
     def __init__(self, path: Path, place: str) -> None:
         self._path, self._place = path, place
         with self._opened() as file:
-            self._names: list[str] = file.schema_arrow.names
-
-    def top_rows(self) -> Iterator[tuple[int, list[str]]]:
-        yield 0, self._names
+            super().__init__(file.schema_arrow.names, file.metadata.num_rows, place)
 
     def blocks(self, header: Header) -> Iterator[RowBlock]:
-        names, done = {position: self._names[position] for position in header.wanted}, 0
         with self._opened() as file:
-            for batch in file.iter_batches(BLOCK_ROWS, columns=list(names.values()), use_threads=False):
-                columns = {}
-                for position, name in names.items():
-                    try:
-                        columns[position] = from_arrow(batch[name], batch.schema.field(name).metadata)
-                    except NoCellValue as problem:
-                        raise problem.at(self._place, name) from None
-                yield RowBlock(
-                    columns, np.arange(done + 1, done + 1 + len(batch)), (done + len(batch)) / file.metadata.num_rows
-                )
-                done += len(batch)
+            names = [self._names[position] for position in header.wanted]
+            yield from self._blocks_of(file.iter_batches(BLOCK_ROWS, columns=names, use_threads=False), header)
+
+    def _cells(self, batch: pa.RecordBatch, position: int) -> Column:
+        name = self._names[position]
+        return from_arrow(batch[name], batch.schema.field(name).metadata)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -25,13 +25,13 @@ class _CsvFile:
     """UTF-8. It begins with a byte-order mark only if it needs one for Excel to show it rightly."""
 
     def __init__(self, path: Path, fields: Sequence[Field], has_header: bool) -> None:
-        self._path, self._file, self._is_ascii = path, path.open("wb"), True
+        self.path, self._file, self._is_ascii = path, path.open("wb"), True
         if has_header:
             self._write([_csv_escaped(arrow.strings([field.name])) for field in fields])
 
     def append(self, table: Table) -> None:
-        for start in range(0, len(table), BLOCK_ROWS):
-            columns = zip(table.take(slice(start, start + BLOCK_ROWS)).columns, table.fields, strict=True)
+        for chunk in table.chunks(BLOCK_ROWS):
+            columns = zip(chunk.columns, table.fields, strict=True)
             self._write([texts_of(as_text(column, field, _csv_escaped)) for column, field in columns])
 
     def _write(self, columns: list[pa.Array]) -> None:
@@ -47,8 +47,8 @@ class _CsvFile:
     def finish(self) -> None:
         self.close()
         if not self._is_ascii:
-            atomic.rename(self._path, unmarked := self._path.with_suffix(".unmarked"))
-            with unmarked.open("rb") as text, self._path.open("wb") as file:
+            atomic.rename(self.path, unmarked := self.path.with_suffix(".unmarked"))
+            with unmarked.open("rb") as text, self.path.open("wb") as file:
                 file.write(codecs.BOM_UTF8)
                 shutil.copyfileobj(text, file)
             unmarked.unlink()
@@ -68,7 +68,7 @@ class _ParquetFile:
     """Each column has the narrowest type that holds it. If a batch needs a wider one, the file is written again."""
 
     def __init__(self, path: Path, fields: Sequence[Field], has_header: bool) -> None:
-        self._path, self._fields = path, tuple(fields)
+        self.path, self._fields = path, tuple(fields)
         self._seen = [Form.EMPTY] * len(fields)
         self._forms: list[Form] = []
         self._writer: Any = None
@@ -88,19 +88,19 @@ class _ParquetFile:
         self._seen = list(map(Form.widened, self._seen, map(form_of, table.columns, self._fields)))
         if (forms := list(map(Form.or_usual_for, self._seen, self._fields))) != self._forms:
             self._begin(forms, table)
-        for start in range(0, len(table), _ROW_GROUP_ROWS):
-            self._write(table.take(slice(start, start + _ROW_GROUP_ROWS)))
+        for chunk in table.chunks(_ROW_GROUP_ROWS):
+            self._write(chunk)
 
     def _begin(self, forms: list[Form], sample: Table) -> None:
         from pyarrow.parquet import ParquetFile, ParquetWriter
 
         self.close()
-        if earlier := self._path.with_suffix(".narrow") if self._forms else None:
-            atomic.rename(self._path, earlier)
+        if earlier := self.path.with_suffix(".narrow") if self._forms else None:
+            atomic.rename(self.path, earlier)
         self._forms, taken = forms, set[str]()
         headers = [names.column_name(field.name, taken) for field in self._fields]
         self._schema = pa.schema([(header, form.value) for header, form in zip(headers, forms, strict=True)])
-        self._sink = pa.OSFile(str(self._path), "wb")
+        self._sink = pa.OSFile(str(self.path), "wb")
         self._writer = ParquetWriter(
             self._sink,
             self._schema,
@@ -149,7 +149,6 @@ class SheetFiles:
     def __init__(self, folder: Path, format: str, cleanup: ExitStack, check_name: Callable[[str], None]) -> None:
         self._folder, self._format, self._cleanup, self._check_name = folder, format, cleanup, check_name
         self._files: dict[str, _CsvFile | _ParquetFile] = {}
-        self._paths: list[Path] = []
         self._taken: set[str] = set()
 
     def append(self, sheet: str, table: Table, has_header: bool = True) -> None:
@@ -158,7 +157,6 @@ class SheetFiles:
             self._check_name(path.name)
             self._files[sheet] = FILE_KINDS[self._format](path, table.fields, has_header)
             self._cleanup.callback(self._files[sheet].close)
-            self._paths.append(path)
         self._files[sheet].append(table)
 
     def report(self, sheet: str, report: Report) -> None:
@@ -167,4 +165,4 @@ class SheetFiles:
     def finish(self) -> list[Path]:
         for file in self._files.values():
             file.finish()
-        return self._paths
+        return [file.path for file in self._files.values()]

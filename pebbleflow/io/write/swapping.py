@@ -96,7 +96,8 @@ def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Pat
             else:
                 os.link(path, link, follow_symlinks=False)
         shutil.copystat(folder, twin)
-        _note(beside / _LINKS, {"folder": folder.name, "known": [_stamp(path) for path in [*entries, *new]]})
+        known = [_stamp(path) for path in [*entries, *new]]
+        atomic.write_file(beside / _LINKS, json.dumps({"folder": folder.name, "known": known}).encode())
         atomic.exchange(twin, folder)
         is_in_place = True
         for name in old:
@@ -111,7 +112,7 @@ def _move(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) ->
     (draft / _PREVIOUS).mkdir()
     for name in reversed(old):
         atomic.rename(folder / name, draft / _PREVIOUS / name)
-    _note(draft / _ARRIVING, {path.name: _stamp(path) for path in new})
+    atomic.write_file(draft / _ARRIVING, json.dumps({path.name: _stamp(path) for path in new}).encode())
     for path in new:
         atomic.rename(path, folder / path.name)
     atomic.rename(draft / _PREVIOUS, draft / "replaced")
@@ -171,8 +172,3 @@ def _stamp(path: Path) -> str:
     """Tells a file from another of its name, and outlasts a rename."""
     facts = path.lstat()
     return f"{path.name} {facts.st_size} {facts.st_mtime_ns}"
-
-
-def _note(path: Path, content: object) -> None:
-    path.with_suffix(".tmp").write_text(json.dumps(content), encoding="ascii")
-    atomic.publish(path.with_suffix(".tmp"), path)

@@ -17,7 +17,7 @@ _ESCAPES = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("\r"
 _ESCAPES += [(chr(code), f"_x{code:04X}_") for code in (*_CONTROLS, 0xFFFE, 0xFFFF)]
 _FIRST_BYTES = bytes(character.encode()[0] for character, _ in _ESCAPES)
 # A file holds the seven classic errors as they are. Excel itself saves the newer ones as #VALUE!.
-_ERRORS = ["", *(str(error if error.value <= CellError.NA.value else CellError.VALUE) for error in CellError)]
+SAVED_ERRORS = ["", *(str(error if error.value <= CellError.NA.value else CellError.VALUE) for error in CellError)]
 _BRACKETS = re.compile(r"\[\$([^\]-]*)[^\]]*\]|\[(?![hms]+\])[^\]]*\]")
 _GENERAL_WIDTH = 15
 
@@ -52,7 +52,7 @@ def cell_endings(column: Column, style: int, boolean_style: int, is_date: bool =
             return Column(part.data, TEXT, joined(opening, escaped(part.texts), "</t></is></c>"))
         endings = {
             BOOLEAN: [f'" s="{boolean_style}" t="b"><v>{truth}</v></c>' for truth in (0, 1)],
-            ERROR: [f'{styled} t="e"><v>{code}</v></c>' for code in _ERRORS],
+            ERROR: [f'{styled} t="e"><v>{code}</v></c>' for code in SAVED_ERRORS],
             BLANK: [f"{styled}/>"],
         }
         return Column(part.data, TEXT, arrow.strings(endings[kind]))

@@ -8,13 +8,13 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from pebbleflow.io.xlsx import normalise as xlsx_parts
+from pebbleflow.io.xlsx import normalise
 from pebbleflow.io.xlsx.aggregates import AggregateFinder
 from pebbleflow.values.addresses import column_letters, column_number
 from pebbleflow.workbook.container import open_xlsx, reporting_damage
 from pebbleflow.workbook.lookups import read_styles
 from pebbleflow.workbook.model import ExcelTable
-from pebbleflow.workbook.parts import Package, is_on, part_key, parts_of_kind, rectangle_of, unescaped
+from pebbleflow.workbook.parts import Package, is_on, link_id_of, part_key, parts_of_kind, rectangle_of, unescaped
 from pebbleflow.workbook.sheets import read_table
 
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,3})([0-9]+)""")
@@ -42,22 +42,16 @@ class XlsxFile:
         self._path, self._place = path, place
         with open_xlsx(path, place) as archive, reporting_damage(place):
             package = Package(archive)
-            if not (main := parts_of_kind(package.links(), "officeDocument")):
-                raise ValueError("its list of sheets is missing")
-            self._main, book, links = main[0], package.tree(main[0]), package.links(main[0])
+            self._main = package.main_part()
+            book, links = package.tree(self._main), package.links(self._main)
             self._styles = list(filter(package.has, parts_of_kind(links, "styles")))
-            ids = {
-                unescaped(sheet.attrib["name"]): value
-                for sheet in book.iterfind("{*}sheets/{*}sheet")
-                for key, value in sheet.items()
-                if key.endswith("}id")
-            }
+            ids = {unescaped(sheet.attrib["name"]): link_id_of(sheet) for sheet in book.iterfind("{*}sheets/{*}sheet")}
             self._parts = {name: links[id].part for name, id in ids.items() if id and links[id].kind == "worksheet"}
             # Not customXml, which holds no cells, and which Excel itself saves in UTF-16.
             folders = ("_rels/", posixpath.dirname(part_key(self._main)))
             names = (name for name in archive.namelist() if part_key(name).startswith(folders))
             self._xml_parts = [name for name in names if name.lower().endswith((".xml", ".rels"))]
-            encodings = {xlsx_parts.encoding_of(archive.open(name).read(512)) for name in self._xml_parts}
+            encodings = {normalise.encoding_of(archive.open(name).read(512)) for name in self._xml_parts}
         self._is_usual = all(ids.values()) and encodings == {"utf-8"}
         self.sheet_names = list(self._parts)
         self.date1904 = any(is_on(element, "date1904") for element in book.iterfind("{*}workbookPr"))
@@ -66,7 +60,7 @@ class XlsxFile:
 
     def survey(self, sheet: str) -> Survey:
         aggregates = AggregateFinder(sheet, self._tables(sheet))
-        survey, addresses = Survey(aggregates=aggregates), xlsx_parts.Addresses()
+        survey, addresses = Survey(aggregates=aggregates), normalise.Addresses()
         with reporting_damage(self._place):
             for xml in self._xml(sheet):
                 if _FORMULA.search(xml):
@@ -79,7 +73,7 @@ class XlsxFile:
                     survey.rows = max(survey.rows, _cell_at(xml, end)[0] or addresses.row)
                 far = (column_number(letters.decode()) for letters in set(_FAR_CELL.findall(xml)))
                 survey.columns = max(survey.columns, *far, 0)
-                survey.has_rare_values = survey.has_rare_values or xlsx_parts.has_rare_values(xml)
+                survey.has_rare_values = survey.has_rare_values or normalise.has_rare_values(xml)
         return survey
 
     def _tables(self, sheet: str) -> list[ExcelTable]:
@@ -116,13 +110,13 @@ class XlsxFile:
             ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as respelled,
         ):
             for name in self._xml_parts:
-                chunks = xlsx_parts.utf8_chunks(archive.open(name))
+                chunks = normalise.utf8_chunks(archive.open(name))
                 if part_key(name) == part_key(self._main):
-                    respelled.writestr(name, xlsx_parts.without_macro_modules(b"".join(chunks)))
+                    respelled.writestr(name, normalise.without_macro_modules(b"".join(chunks)))
                 elif (owner := sheets.get(part_key(name))) in (None, sheet):
                     with respelled.open(name, "w", force_zip64=True) as part:
-                        for xml in xlsx_parts.whole_rows(chunks) if owner else chunks:
-                            part.write(xlsx_parts.with_usual_values(xml, self.date1904) if owner else xml)
+                        for xml in normalise.whole_rows(chunks) if owner else chunks:
+                            part.write(normalise.with_usual_values(xml, self.date1904) if owner else xml)
         copy.seek(0)
         return copy
 
@@ -142,12 +136,12 @@ class XlsxFile:
     def _in_column(self, sheet: str, column: int, after_address: bytes) -> Iterator[tuple[int, bytes]]:
         """The row of each cell that matches, with what the pattern's group holds."""
         cells = re.compile(b'<c r="%b([0-9]+)"%b' % (column_letters(column).encode(), after_address))
-        for xml in map(xlsx_parts.Addresses().added_to, self._xml(sheet)):
+        for xml in map(normalise.Addresses().added_to, self._xml(sheet)):
             yield from ((int(row), found) for row, found in cells.findall(xml))
 
     def _xml(self, sheet: str) -> Iterator[bytes]:
         with open_xlsx(self._path, self._place) as archive, reporting_damage(self._place):
-            yield from xlsx_parts.whole_rows(xlsx_parts.utf8_chunks(Package(archive).open(self._parts[sheet])))
+            yield from normalise.whole_rows(normalise.utf8_chunks(Package(archive).open(self._parts[sheet])))
 
 
 def _opening_tag(xml: bytes, offset: int) -> bytes:
