@@ -64,9 +64,14 @@ def workflow_file(mention: Mention) -> str:
     return page(mention)
 
 
-# The face of whoever the server is working for, in this request or run.
-CALLER: ContextVar[Face] = ContextVar("caller", default=http)
-BY_API, BY_PAGE = "the HTTP API", "the Run button"
+# The face of whoever this thread or request is working for.
+CALLER: ContextVar[Face] = ContextVar("caller", default=python)
+BY_API, BY_PAGE, BY_PYTHON = "the HTTP API", "the Run button", "Python"
+
+
+def work_for(caller: str) -> None:
+    """Have `for_caller` use the words of this caller, as a run's `started_by` names it. Any other is a starter."""
+    CALLER.set({BY_API: http, BY_PAGE: page, BY_PYTHON: python}.get(caller, workflow_file))
 
 
 def for_caller(value: T) -> T:

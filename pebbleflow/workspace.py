@@ -10,18 +10,19 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.faces import python_api
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
 from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
 from pebbleflow.storage.files import file_errors
 from pebbleflow.storage.folder import Folder
 
 if TYPE_CHECKING:
+    from pebbleflow.automation.service import Automation
     from pebbleflow.comparison import Comparison
     from pebbleflow.datasets import Datasets
     from pebbleflow.explain import Explanation
@@ -86,6 +87,13 @@ class Workspace:
         `cells_in` and `cells_out` make a pebble of a model with no tables: {column: cell or defined name}.
         """
         return self._library.add(read_pebble(Path(file), name, cells_in, cells_out), message, accept_differences)
+
+    def add_upload(
+        self, name: str, content: BinaryIO, *, message: str = "", accept_differences: bool = False
+    ) -> Addition:
+        """`add` for an open file, which goes by this file name."""
+        with uploaded(name, content) as path:
+            return self.add(path, message=message, accept_differences=accept_differences)
 
     def check(
         self,
@@ -254,6 +262,13 @@ class Workspace:
 
         options, root = RunOptions.among(locals()), self.root if self._exists else None
         return compare_plans(self.plan(old), self.plan(new), options, root, tolerance, relative_tolerance)
+
+    def automation(self) -> Automation:
+        """The queue, schedules and watched folders, for a `with` block. They need the extra pebbleflow[server]."""
+        from pebbleflow.automation.jobs import Host
+        from pebbleflow.automation.service import Automation
+
+        return Automation(Host(self.root, self.workflows, self.plan, self._run))
 
     def _workflow_plan(self, name: str) -> Plan:
         from pebbleflow.workflow.schema.files import WorkflowFiles

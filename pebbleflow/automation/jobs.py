@@ -6,19 +6,31 @@ import hashlib
 import json
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pebbleflow.runner import Progress, RunRecord
+from pebbleflow.automation.status import StepProgress
+from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
 from pebbleflow.runner.options import Upload
-from pebbleflow.server.runs.models import Row, StepProgress
+from pebbleflow.workflow.edit.workflows import Workflows
+from pebbleflow.workflow.planner.plan import Plan
 
 Lane = Literal["quick", "batch"]
 LANES: tuple[Lane, ...] = ("quick", "batch")
+
+
+@dataclass(frozen=True)
+class Host:
+    """What automation needs of the `Workspace` above it."""
+
+    root: Path
+    workflows: Workflows
+    plan: Callable[[str], Plan]
+    run: Callable[[str, RunOptions, RunControl], RunResult]
 
 
 def new_id() -> str:
@@ -41,7 +53,7 @@ class RunOrder:
     target: str
     # Those of `Workspace.run`.
     options: dict[str, Any] = field(default_factory=dict)
-    rows: dict[str, list[Row]] | None = None
+    rows: dict[str, list[dict[str, Any]]] | None = None
     files: Sequence[DataFile] = ()
 
     def dumped(self) -> str:

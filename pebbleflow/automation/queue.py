@@ -10,25 +10,35 @@ from pathlib import Path, PureWindowsPath
 
 from pebbleflow import faces, limits
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.jobs import LANES, Job, Lane, RunOrder
+from pebbleflow.automation.jobs import LANES, Host, Job, Lane, RunOrder
 from pebbleflow.automation.retention import Retention, RunFiles
 from pebbleflow.automation.run_store import IdempotencyKey, RunStore
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.automation.status import Status
+from pebbleflow.error_reports import ErrorReport, error_of
+from pebbleflow.errors import Conflict, PebbleflowError
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.runner import RunControl, RunOptions
-from pebbleflow.server.errors import Error, Refusal, error_of
-from pebbleflow.server.runs.models import Status
-from pebbleflow.workspace import Workspace
 
 _STOP_SECONDS = 5
-_RETRY_SECONDS = 5
 _log = logging.getLogger("pebbleflow")
 
 
+class QueueFull(PebbleflowError):
+    """Too many runs are waiting. Try again later."""
+
+
+class QueueStopping(PebbleflowError):
+    """The queue is stopping, and takes no more runs."""
+
+
+class Expired(PebbleflowError):
+    """The run or its result was removed to make room for newer ones."""
+
+
 class RunQueue:
-    def __init__(self, workspace: Workspace, database: Database) -> None:
-        self.workspace, self.store, self.files = workspace, RunStore(database), RunFiles(workspace.root)
-        self._retention = Retention(workspace, self.store, self.files)
+    def __init__(self, host: Host, database: Database) -> None:
+        self.host, self.store, self.files = host, RunStore(database), RunFiles(host.root)
+        self._retention = Retention(host.root, self.store, self.files)
         self._lock = threading.RLock()
         self._work = {lane: threading.Condition(self._lock) for lane in LANES}
         self._waiting: dict[Lane, list[Job]] = {lane: [] for lane in LANES}
@@ -81,7 +91,7 @@ class RunQueue:
         if earlier := self._earlier(key):
             return earlier
         _check_is_a_name(order.target)
-        plan, body = self.workspace.plan(order.target), order.dumped()
+        plan, body = self.host.plan(order.target), order.dumped()
         job = Job(run_id, lane, started_by, [step.name for step in plan.steps])
         has_effects = bool(plan.deliveries) or any(step.worker or step.policy.fallback for step in plan.steps)
         job.must_flush = lane == "batch" or has_effects
@@ -89,11 +99,9 @@ class RunQueue:
             if earlier := self._earlier(key):
                 return earlier
             if len(self._waiting[lane]) >= self._most_waiting:
-                raise Refusal(
-                    429,
+                raise QueueFull(
                     f"The queue is full: its limit is {self._most_waiting:,} waiting runs.",
                     fix=f"Try again later, or raise the limit with {limits.QUEUED_RUNS.setting}.",
-                    headers={"Retry-After": str(_RETRY_SECONDS)},
                 )
             self._add(job, plan.name, body, key)
         return run_id
@@ -134,15 +142,15 @@ class RunQueue:
         run_id, fingerprint = found
         if fingerprint != key.fingerprint:
             cause = f"It was used for another request, which started the run {run_id}."
-            raise Refusal(409, cause, place="Idempotency-Key", fix="Give each new request a new key.")
+            raise Conflict(cause, place="Idempotency-Key", fix="Give each new request a new key.")
         if not self.status(run_id):
             cause = f"It started the run {run_id}, which is no longer kept."
-            raise Refusal(410, cause, place="Idempotency-Key", fix="To run it again, give a new key.")
+            raise Expired(cause, place="Idempotency-Key", fix="To run it again, give a new key.")
         return run_id
 
     def _add(self, job: Job, workflow: str, order: str, key: IdempotencyKey | None) -> None:
         if self._is_stopping:
-            raise Refusal(503, "The server is stopping.", fix="Try again when it has started.")
+            raise QueueStopping("The server is stopping.", fix="Try again when it has started.")
         self.store.add(job, workflow, order, key)
         self._enqueue(job)
 
@@ -171,7 +179,7 @@ class RunQueue:
                 self._work[lane].wait()
         return None
 
-    def _run(self, job: Job) -> tuple[Status, Error | None]:
+    def _run(self, job: Job) -> tuple[Status, ErrorReport | None]:
         job.began = time.monotonic()
         try:
             order, uploads = RunOrder.loaded(body := self.store.begin(job)), self.files.uploads / job.id
@@ -180,20 +188,19 @@ class RunQueue:
                 job, job.cancel, frames=False, save_to=self.files.result(job.id), run_id=job.id,
                 started_by=job.started_by,
             )  # fmt: skip
-            result = self.workspace._run(order.target, RunOptions(order.inputs(uploads), **order.options), control)
+            result = self.host.run(order.target, RunOptions(order.inputs(uploads), **order.options), control)
         except KeyboardInterrupt:
             return job.stopped_as, None
         except PebbleflowError as error:
-            callers = {faces.BY_API: faces.http, faces.BY_PAGE: faces.page}
-            faces.CALLER.set(callers.get(job.started_by, faces.workflow_file))
-            return "failed", error_of(error, self.workspace.root)
+            faces.work_for(job.started_by)
+            return "failed", error_of(error, self.host.root)
         except BaseException as error:  # A worker may even call exit().
             _log.exception("Run %s met a fault in pebbleflow.", job.id)
             cause = f"The run met a fault in pebbleflow ({type(error).__name__})."
-            return "failed", Error(cause=cause, fix="The server's log has the details.")
+            return "failed", ErrorReport(cause=cause, fix="The server's log has the details.")
         return result.record.status, None
 
-    def _end(self, job: Job, status: Status, error: Error | None) -> None:
+    def _end(self, job: Job, status: Status, error: ErrorReport | None) -> None:
         try:
             result, uploads = self.files.result(job.id), self.files.uploads / job.id
             has_result = result.exists()
@@ -217,4 +224,4 @@ def _check_is_a_name(target: str) -> None:
     path = PureWindowsPath(target)
     if path.name != target or path.suffix.lower() in WORKBOOK_SUFFIXES or not target.isprintable():
         fix = "Name a workflow, or a pebble of the library without its file's ending."
-        raise Refusal(422, f'"{target}" is not a name, and a request cannot run a file.', place="target", fix=fix)
+        raise PebbleflowError(f'"{target}" is not a name, and a request cannot run a file.', place="target", fix=fix)

@@ -1,14 +1,16 @@
 """Keeps the server's past runs within their limits, by removing the oldest."""
 
 import logging
+import re
 import shutil
 import threading
 from pathlib import Path
+from typing import BinaryIO
 
 from pebbleflow import limits
 from pebbleflow.automation.run_store import RunStore
+from pebbleflow.history.pruning import forget_runs
 from pebbleflow.storage.folder import Folder
-from pebbleflow.workspace import Workspace
 
 # Removing takes the workspace's lock, so it waits until it is worth that.
 _SLACK = 0.1
@@ -25,6 +27,15 @@ class RunFiles:
     def result(self, run_id: str) -> Path:
         return self.results / run_id
 
+    def store_upload(self, run_id: str, number: int, name: str, content: BinaryIO) -> Path:
+        """It is stored under its number. Of its own name, only an ending of plain letters reaches the disk."""
+        ending = re.search(r"\.[A-Za-z]{1,8}\Z", name)
+        path = self.uploads / run_id / f"{number}{ending[0] if ending else ''}"
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        return path
+
     def tidy(self, queued: set[str], with_results: set[str]) -> None:
         """Make the folders, and remove what a killed server left in them."""
         for folder, wanted in ((self.results, with_results), (self.uploads, queued), (self.downloads, set[str]())):
@@ -35,8 +46,8 @@ class RunFiles:
 
 
 class Retention:
-    def __init__(self, workspace: Workspace, store: RunStore, files: RunFiles) -> None:
-        self._workspace, self._store, self._files = workspace, store, files
+    def __init__(self, root: Path, store: RunStore, files: RunFiles) -> None:
+        self._root, self._store, self._files = root, store, files
         self._most_runs, self._most_bytes = limits.KEPT_RUNS.value, limits.KEPT_BYTES.value
         self._runs_since = self._bytes_since = 0
         self._due, self._is_stopping = threading.Event(), False
@@ -79,4 +90,4 @@ class Retention:
     def _free(self, run_ids: list[str], records: bool) -> None:
         for run_id in run_ids:
             self._files.result(run_id).unlink(missing_ok=True)
-        self._workspace.forget_runs(run_ids, records=records)
+        forget_runs(self._root, run_ids, records=records)

@@ -7,9 +7,9 @@ from typing import Any
 
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import Job
+from pebbleflow.automation.status import RunEntry, RunStatus, Status
+from pebbleflow.error_reports import ErrorReport
 from pebbleflow.names import name_key
-from pebbleflow.server.errors import Error
-from pebbleflow.server.runs.models import RunEntry, RunView, Status
 
 KEY_DAYS = 7
 
@@ -26,11 +26,11 @@ CREATE TABLE IF NOT EXISTS run_keys (
 );
 """
 _ENTRY = ", ".join(RunEntry.model_fields)
-_KILLED = Error(
+_KILLED = ErrorReport(
     cause="The server stopped during this run. It was not started again.",
     fix="See whether any of its deliveries or workers took effect, and then run it again.",
 )
-_NOT_BEGUN = Error(cause="The server stopped before this run began.", fix="Run it again.")
+_NOT_BEGUN = ErrorReport(cause="The server stopped before this run began.", fix="Run it again.")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class RunStore:
             sql.execute("UPDATE runs SET status = 'running' WHERE id = ?", (job.id,))
         return str(row["body"])
 
-    def end(self, job: Job, status: Status, error: Error | None, has_result: bool, size: int) -> None:
+    def end(self, job: Job, status: Status, error: ErrorReport | None, has_result: bool, size: int) -> None:
         if status == "interrupted":
             error = _KILLED if job.began else _NOT_BEGUN
         record = job.record
@@ -89,12 +89,12 @@ class RunStore:
         queued = self._rows("SELECT id, lane, started_by FROM runs WHERE status = 'queued' ORDER BY rowid")
         return [Job(*row) for row in queued]
 
-    def get(self, run_id: str) -> RunView | None:
+    def get(self, run_id: str) -> RunStatus | None:
         for *entry, has_result, error in self._rows(
             f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", run_id
         ):
             fields = dict(zip(RunEntry.model_fields, entry, strict=True))
-            return RunView(**fields, has_result=has_result, error=error and Error.model_validate_json(error))
+            return RunStatus(**fields, has_result=has_result, error=error and ErrorReport.model_validate_json(error))
         return None
 
     def newest(self, workflow: str | None, limit: int) -> list[RunEntry]:

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.limits import UNPACKED_BYTES
+from pebbleflow.names import checked_name
 from pebbleflow.storage.files import file_errors
 
 if TYPE_CHECKING:
@@ -123,3 +129,19 @@ class PebbleSource:
 
 def problems_in(error: PebbleflowError) -> list[PebbleflowError]:
     return error.problems if isinstance(error, Problems) else [error]
+
+
+@contextmanager
+def uploaded(name: str, content: BinaryIO) -> Iterator[Path]:
+    """A temporary file of this name, which must suit every system. Errors show only the name."""
+    stem, dot, suffix = name.rpartition(".") if re.search(r"\.[A-Za-z0-9]{1,10}\Z", name) else (name, "", "")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{checked_name(stem, 'file', fix='Rename the file.')}{dot}{suffix}")
+        with file_errors(path.name, "stored"), path.open("xb") as file:
+            shutil.copyfileobj(content, file)
+        try:
+            yield path
+        except PebbleflowError as error:
+            for one in (error, *problems_in(error)):
+                one.place = one.place.replace(str(path), path.name)
+            raise

@@ -1,24 +1,19 @@
 """The server's parts, put together."""
 
 import mimetypes
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from pebbleflow.automation.database import Database
-from pebbleflow.automation.queue import RunQueue
-from pebbleflow.automation.starters.manager import StarterManager
-from pebbleflow.server import library, starters, workflows
+from pebbleflow import Automation, __version__
+from pebbleflow.server import library, workflows
 from pebbleflow.server.errors import ERROR_ANSWERS, answer_errors
 from pebbleflow.server.runs import routes as runs
 from pebbleflow.server.security import Guard
-from pebbleflow.server.settings import ServerSettings
-from pebbleflow.storage.folder import Folder
-from pebbleflow.version import __version__
 from pebbleflow.workspace import Workspace
 
 _PAGE = Path(__file__).with_name("page")
@@ -26,19 +21,12 @@ _PAGE = Path(__file__).with_name("page")
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def create_app(workspace: Workspace, settings: ServerSettings) -> FastAPI:
-    database = Database(Folder(workspace.root).server_database)
+def create_app(workspace: Workspace, automation: Automation, token: str, hosts: Sequence[str]) -> FastAPI:
+    """`hosts` are names by which it may be reached, besides loopback and the address that it listens on."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with ExitStack() as stack:
-            stack.callback(database.close)
-            app.state.runs = RunQueue(workspace, database)
-            app.state.runs.start()
-            stack.callback(app.state.runs.stop)
-            app.state.starters = StarterManager(workspace, database, app.state.runs)
-            app.state.starters.start()
-            stack.callback(app.state.starters.stop)
+        with automation:
             yield
 
     # FastAPI's own pages of documentation load their scripts from the internet.
@@ -51,13 +39,13 @@ def create_app(workspace: Workspace, settings: ServerSettings) -> FastAPI:
         redoc_url=None,
         responses=ERROR_ANSWERS,
     )
-    app.state.workspace = workspace
-    for part in (runs, library, workflows, starters):
+    app.state.workspace, app.state.automation = workspace, automation
+    for part in (runs, library, workflows):
         app.include_router(part.router)
     _serve_page(app)
     _describe_token(app)
     answer_errors(app, workspace.root)
-    app.add_middleware(Guard, settings=settings, root=workspace.root)
+    app.add_middleware(Guard, token=token, hosts=hosts, root=workspace.root)
     return app
 
 

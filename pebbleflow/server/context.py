@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from pebbleflow import Automation
 from pebbleflow.workspace import Workspace
 
 
@@ -11,4 +12,9 @@ async def _workspace(request: Request) -> Workspace:
     return request.app.state.workspace
 
 
+async def _automation(request: Request) -> Automation:
+    return request.app.state.automation
+
+
 ServedWorkspace = Annotated[Workspace, Depends(_workspace)]
+ServedAutomation = Annotated[Automation, Depends(_automation)]

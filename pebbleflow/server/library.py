@@ -1,29 +1,29 @@
 """The routes for pebbles, workers and datasets."""
 
-import tempfile
-import tokenize
+import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from pebbleflow.compiler import PebbleDescription, describe
-from pebbleflow.datasets import Dataset
+from pebbleflow import (
+    Changes,
+    Dataset,
+    Manifest,
+    PebbleDescription,
+    PebbleReport,
+    ProblemReport,
+    WorkerSpec,
+    checked_name,
+    for_caller,
+    problem_of,
+    public_text,
+)
 from pebbleflow.errors import NotFound, PebbleflowError
-from pebbleflow.faces import for_caller
-from pebbleflow.library.differences import Changes
-from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.pebbles import PebbleReport
-from pebbleflow.library.source import problems_in
-from pebbleflow.names import checked_name
-from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.server.context import ServedWorkspace
-from pebbleflow.server.errors import Problem, problem_of
-from pebbleflow.server.transfers import attachment, save_upload
-from pebbleflow.storage.files import file_errors
-from pebbleflow.workers import WorkerSpec
 from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api", tags=["library"])
@@ -33,7 +33,7 @@ MatchesExcel = Annotated[bool, Field(description="Whether there are outputs, and
 
 class PebbleList(BaseModel):
     pebbles: list[Manifest] = Field(description="The newest version of each.")
-    problems: list[Problem] = Field(description="Files in library/ that could not be added. `place` is the file.")
+    problems: list[ProblemReport] = Field(description="Files in library/ that could not be added. `place` is the file.")
 
 
 class Added(BaseModel):
@@ -54,7 +54,7 @@ class PebbleDetail(BaseModel):
     matches_excel: MatchesExcel
     versions: list[Manifest] = Field(description="Oldest first.")
     changes: Changes | None = Field(description="From the version before, if there is one.")
-    problems: list[Problem] = Field(description="Why the changes cannot be told, if they cannot.")
+    problems: list[ProblemReport] = Field(description="Why the changes cannot be told, if they cannot.")
 
 
 class Worker(BaseModel):
@@ -67,7 +67,7 @@ class Worker(BaseModel):
 
 class WorkerList(BaseModel):
     workers: list[Worker]
-    problems: list[Problem] = Field(description="Those that cannot be loaded.")
+    problems: list[ProblemReport] = Field(description="Those that cannot be loaded.")
 
 
 class DatasetList(BaseModel):
@@ -92,23 +92,9 @@ def add_pebble(
     accept_differences: Annotated[bool, Form()] = False,
 ) -> Added:
     """Store a workbook as the next version of the pebble that its file is named after."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = save_upload(file, Path(folder))
-        try:
-            added = workspace.add(path, message=message, accept_differences=accept_differences)
-        except PebbleflowError as error:
-            for one in (error, *problems_in(error)):
-                one.place = one.place.replace(str(path), path.name)
-            raise
+    added = workspace.add_upload(file.filename or "", file.file, message=message, accept_differences=accept_differences)
     response.status_code = 201 if added.is_new else 200
-    return Added(
-        name=added.name,
-        version=added.version,
-        is_new=added.is_new,
-        proof=added.proof.lines(),
-        accepted_differences=added.accepted_differences,
-        matches_excel=added.matches_excel,
-    )
+    return Added.model_validate(vars(added) | {"proof": added.proof.lines(), "matches_excel": added.matches_excel})
 
 
 @router.get("/pebbles/{name}")
@@ -120,17 +106,8 @@ def describe_pebble(workspace: ServedWorkspace, name: str, version: Version = No
         changes = workspace.diff(*labels[-2:]) if len(labels) > 1 else None
     except PebbleflowError as error:
         problems.append(problem_of(error, workspace.root))
-    return PebbleDetail(
-        name=report.name,
-        version=report.version,
-        description=for_caller(report.description),
-        proof=report.proof,
-        accepted_differences=report.accepted_differences,
-        matches_excel=report.matches_excel,
-        versions=report.versions,
-        changes=changes,
-        problems=problems,
-    )
+    shown = {"description": for_caller(report.description), "changes": changes, "problems": problems}
+    return PebbleDetail.model_validate(vars(report) | shown)
 
 
 @router.get("/pebbles/{name}/download", response_class=FileResponse)
@@ -145,7 +122,9 @@ def download_pebble(workspace: ServedWorkspace, name: str, version: Version = No
 def list_workers(workspace: ServedWorkspace) -> WorkerList:
     faults: list[str] = []
     workers = [_worker(spec, workspace.root) for spec in Workspace(workspace.root, notify=faults.append).workers()]
-    return WorkerList(workers=workers, problems=[Problem(cause=public_text(text, workspace.root)) for text in faults])
+    return WorkerList(
+        workers=workers, problems=[ProblemReport(cause=public_text(text, workspace.root)) for text in faults]
+    )
 
 
 @router.get("/datasets")
@@ -163,6 +142,13 @@ def _report(workspace: Workspace, name: str, version: int | None) -> PebbleRepor
 
 def _worker(spec: WorkerSpec, root: Path) -> Worker:
     file = spec.source.relative_to(root).as_posix() if spec.source.is_relative_to(root) else spec.source.name
-    with file_errors(file, "read"), tokenize.open(spec.source) as source:
-        text = scrub(source.read())
-    return Worker(name=spec.name, interface=spec.interface, description=describe(spec.program), file=file, source=text)
+    return Worker(
+        name=spec.name, interface=spec.interface, description=spec.description, file=file, source=spec.read_source(file)
+    )
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The header that has a browser save an answer under this name, whatever the name holds."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f\x7f]', "_", name)
+    plain, exact = re.sub(r"[^A-Za-z0-9 ._()@-]", "_", name), quote(name, safe="", errors="replace")
+    return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}"}

@@ -3,17 +3,15 @@
 import asyncio
 import logging
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pebbleflow import faces
+from pebbleflow import BY_API, BY_PAGE, REQUEST_BYTES, UPLOAD_BYTES, Limit, disk_full, is_disk_full, work_for
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit
 from pebbleflow.server.errors import Refusal, error_response
-from pebbleflow.server.settings import ServerSettings
-from pebbleflow.storage.files import disk_full, is_disk_full
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -30,15 +28,15 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: ServerSettings, root: Path) -> None:
-        self._app, self._root, self._token = app, root, settings.token.encode()
-        self._hosts = {*_LOOPBACK, *map(host_name, settings.hosts)}
+    def __init__(self, app: ASGIApp, token: str, hosts: Sequence[str], root: Path) -> None:
+        self._app, self._root, self._token = app, root, token.encode()
+        self._hosts = {*_LOOPBACK, *map(host_name, hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
-        faces.CALLER.set(faces.page if "pebbleflow-page" in headers else faces.http)
+        work_for(BY_PAGE if "pebbleflow-page" in headers else BY_API)
         exchange = _Exchange(scope, receive, send, self._root, _limit_for(headers))
         try:
             self._check_sender(scope, headers)

@@ -3,19 +3,15 @@
 import errno
 import ipaddress
 import socket
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from urllib.parse import quote
 
 import uvicorn
-from filelock import FileLock, Timeout
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.server.app import create_app
 from pebbleflow.server.security import host_name
-from pebbleflow.server.settings import ServerSettings, token_of
-from pebbleflow.storage.files import file_errors
-from pebbleflow.storage.folder import Folder
 from pebbleflow.workspace import Workspace
 
 # How long requests that are under way may go on after Ctrl-C.
@@ -26,15 +22,14 @@ def serve(
     workspace: Workspace, host: str, port: int, allowed_hosts: Sequence[str], announce: Callable[[str, bool], None]
 ) -> None:
     """Once requests are answered, `announce` gets the link that signs a browser in, and whether it is for loopback."""
-    folder = Folder(workspace.root)
-    with _only_server(folder), _listen(host, port) as listener:
-        token = token_of(folder)
+    with closing(workspace.automation()) as automation, _listen(host, port) as listener:
+        token = automation.token()
         bound, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         name = host_name(next(iter(allowed_hosts), "localhost") if address.is_unspecified else host)
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/#token={quote(token, safe='')}"
         config = uvicorn.Config(
-            create_app(workspace, ServerSettings(token, (name, *allowed_hosts))),
+            create_app(workspace, automation, token, (name, *allowed_hosts)),
             lifespan="on",
             ws="none",
             log_level="warning",
@@ -58,21 +53,6 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             self._on_start()
-
-
-@contextmanager
-def _only_server(folder: Folder) -> Iterator[None]:
-    """Two would each run every schedule. The system frees the lock of one that is killed."""
-    lock = FileLock(folder.server_lock)
-    with file_errors(str(folder.state), "written"):
-        folder.state.mkdir(exist_ok=True)
-        try:
-            held = lock.acquire(blocking=False)
-        except Timeout:
-            cause, fix = "Another server is running on this workspace.", "Use that one, or stop it first."
-            raise PebbleflowError(cause, place=str(folder.root), fix=fix) from None
-    with held:
-        yield
 
 
 def _listen(host: str, port: int) -> socket.socket:

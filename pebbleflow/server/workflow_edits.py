@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pebbleflow import WorkflowEditor, checked_name, suggest
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.names import checked_name, suggest
-from pebbleflow.workflow.edit.editor import WorkflowEditor
 from pebbleflow.workspace import Workspace
 
 Name = Annotated[str, Field(max_length=500)]

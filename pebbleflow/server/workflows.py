@@ -8,14 +8,22 @@ from fastapi import APIRouter
 from fastapi import Body as InBody
 from pydantic import BaseModel, Field
 
-from pebbleflow.faces import for_caller
-from pebbleflow.messages import edit_in
-from pebbleflow.secrecy import public_text
+from pebbleflow import (
+    DeliveryReport,
+    OpenInput,
+    ParameterReport,
+    ProblemReport,
+    StarterReport,
+    StepReport,
+    WorkflowOutline,
+    WorkflowSummary,
+    edit_in,
+    for_caller,
+    problem_of,
+    public_text,
+)
 from pebbleflow.server.context import ServedWorkspace
-from pebbleflow.server.errors import Problem, problem_of
 from pebbleflow.server.workflow_edits import Body, Edit, Name, Text
-from pebbleflow.workflow.edit.outline import OpenInput, ParameterReport, WorkflowOutline
-from pebbleflow.workflow.planner.reports import DeliveryReport, StarterReport, StepReport, WorkflowSummary
 from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"])
@@ -36,7 +44,7 @@ class Workflow(BaseModel):
     revision: str = Field(description="Changes whenever the file does.")
     editable: bool = Field(description="False if the file must first be mended by hand.")
     steps: list[StepReport] = Field(description="In an order that can run. One that cannot be loaded has no sheets.")
-    problems: list[Problem] = Field(description="It can run only when there are none.")
+    problems: list[ProblemReport] = Field(description="It can run only when there are none.")
     notices: list[str]
     notice_edits: dict[str, dict[str, Any]] = Field(description="By notice, an edit that would settle it.")
     inputs: list[OpenInput] = Field(description="The sheets that a run supplies.")

@@ -1,13 +1,17 @@
 """A worker as a workflow sees it."""
 
 import inspect
+import tokenize
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.description import PebbleDescription, describe
 from pebbleflow.ir.program import Input, Mode, Output, Program, Role, SheetPlan, Supplied, TableLayout
+from pebbleflow.secrecy import scrub
+from pebbleflow.storage.files import file_errors
 from pebbleflow.values import Table
 from pebbleflow.workers.declaration import Declaration, SheetDeclaration, declaration_of
 from pebbleflow.workers.failures import failure_of, place_of
@@ -32,6 +36,15 @@ class WorkerSpec:
         takes, gives = ("; ".join(map(_in_words, sheets)) or "nothing" for sheets in (declared.takes, declared.gives))
         how = {Mode.ALL: "once", Mode.EACH: "for each row", Mode.GROUP: f"for each {', '.join(declared.keys)}"}
         return f"takes {takes}, gives {gives}, and runs {how[declared.mode]}"
+
+    @property
+    def description(self) -> PebbleDescription:
+        return describe(self.program)
+
+    def read_source(self, name: str) -> str:
+        """The text of its file, without secrets. An error calls the file `name`."""
+        with file_errors(name, "read"), tokenize.open(self.source) as file:
+            return scrub(file.read())
 
 
 def spec_of(name: str, function: Callable[..., Any], source: Path, sha256: str) -> WorkerSpec:

@@ -9,7 +9,7 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.jobs import RunOrder
+from pebbleflow.automation.jobs import Host, RunOrder
 from pebbleflow.automation.queue import RunQueue
 from tests.helpers.workbooks import save_workbook
 
@@ -245,7 +245,8 @@ def test_a_kill_interrupts_the_run_and_keeps_the_queue(narrow):
 
 def test_only_the_holders_runs_begin(tmp_path):
     workspace = Workspace(make_workspace(tmp_path))
-    runs = RunQueue(workspace, database := Database(tmp_path / "state.sqlite"))
+    host = Host(workspace.root, workspace.workflows, workspace.plan, workspace._run)
+    runs = RunQueue(host, database := Database(tmp_path / "state.sqlite"))
     runs.start()
     try:
         with runs.exclusive(), ThreadPoolExecutor(1) as pool:

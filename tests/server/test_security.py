@@ -10,7 +10,7 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.secrecy import public_text
-from pebbleflow.server.transfers import attachment
+from pebbleflow.server.library import attachment
 from tests.helpers.clusters import listening_on
 from tests.helpers.pebbles import scaler
 

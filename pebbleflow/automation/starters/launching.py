@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager
 from pebbleflow import faces
 from pebbleflow.automation.jobs import DataFile, RunOrder
 from pebbleflow.automation.queue import RunQueue
+from pebbleflow.error_reports import ErrorReport, ProblemReport
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import load_run
 from pebbleflow.history.wording import failure_report
 from pebbleflow.messages import worded
 from pebbleflow.secrecy import public_text
-from pebbleflow.server.errors import Error, Problem
 
 _LOOK_SECONDS = 0.2
 
@@ -47,17 +48,15 @@ class Launching:
         run = self._runs.store.get(run_id)
         if not run or run.status in ("queued", "running"):
             return "interrupted", "The server stopped before this run ended."
-        parts: list[Error | Problem] = [run.error, *run.error.problems] if run.error else []
+        parts: list[ErrorReport | ProblemReport] = [run.error, *run.error.problems] if run.error else []
         reason = "\n".join(str(PebbleflowError(one.cause, place=one.place, fix=one.fix)) for one in parts)
         if run.status == "partial":
             reason = self._what_failed(run_id)
         return run.status, reason or "The run was cancelled." * (run.status == "cancelled")
 
     def _what_failed(self, run_id: str) -> str:
-        workspace = self._runs.workspace
+        root = self._runs.host.root
         try:
-            return public_text(
-                worded(failure_report(workspace.run_record(run_id)), faces.workflow_file), workspace.root
-            )
+            return public_text(worded(failure_report(load_run(root, run_id)), faces.workflow_file), root)
         except PebbleflowError:
             return "Some of its executions or steps failed."

@@ -4,7 +4,7 @@ import time
 from dataclasses import astuple, dataclass
 
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.starters.status import Missed, StarterOutcome
+from pebbleflow.automation.status import Missed, StarterOutcome
 
 _SHOWN, _KEPT = 20, 200
 _TABLES = """

@@ -5,19 +5,19 @@ import time
 from contextlib import suppress
 
 from pebbleflow.automation.database import Database
+from pebbleflow.automation.jobs import Host
 from pebbleflow.automation.queue import RunQueue
 from pebbleflow.automation.starters.claims import conclude
 from pebbleflow.automation.starters.launching import Launching
 from pebbleflow.automation.starters.ledger import Ledger
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread, as_problem, starter_key
-from pebbleflow.automation.starters.status import StarterStatus, shown
 from pebbleflow.automation.starters.timed import TimedStarter
 from pebbleflow.automation.starters.watching import FileStarter
+from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key
 from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.schema.starters import Starter, Watch
-from pebbleflow.workspace import Workspace
 
 _LOOK_SECONDS = 0.5
 # An editor or git may take a file away for a moment. That must not begin a finished loop again.
@@ -26,10 +26,10 @@ _STOP_SECONDS = 5
 
 
 class StarterManager:
-    def __init__(self, workspace: Workspace, database: Database, runs: RunQueue) -> None:
+    def __init__(self, host: Host, database: Database, runs: RunQueue) -> None:
         self._stopping = threading.Event()
-        self._workspace, self._ledger = workspace, Ledger(database)
-        self._services = Services(workspace, self._ledger, Launching(runs, self._stopping))
+        self._host, self._ledger = host, Ledger(database)
+        self._services = Services(host, self._ledger, Launching(runs, self._stopping))
         self._thread = threading.Thread(target=self._keep_up, name="starters", daemon=True)
         self._stamps: object = None
         self._declared: dict[str, tuple[str, Starter]] = {}
@@ -60,11 +60,15 @@ class StarterManager:
             duty.thread.join(max(deadline - time.monotonic(), 0))
 
     def statuses(self) -> list[StarterStatus]:
-        root = self._workspace.root
+        root = self._host.root
         words = "Any starters of this workflow are stopped until its file is mended."
         broken = [
             StarterStatus(
-                workflow=name, kind="unknown", description=words, state="blocked", problems=shown([error], root)
+                workflow=name,
+                kind="unknown",
+                description=words,
+                state="blocked",
+                problems=problem_reports([error], root),
             )
             for name, error in (self._broken | self._fault).items()
         ]
@@ -86,7 +90,7 @@ class StarterManager:
 
     def _read_files(self) -> None:
         stamps = []
-        for path in sorted(Folder(self._workspace.root).workflows.iterdir()):
+        for path in sorted(Folder(self._host.root).workflows.iterdir()):
             with suppress(FileNotFoundError):
                 stamps.append((path, (found := path.stat()).st_size, found.st_mtime_ns, found.st_ctime_ns))
         # A file that could not be read may only have been held open.
@@ -94,9 +98,9 @@ class StarterManager:
             return
         declared: dict[str, tuple[str, Starter]] = {}
         broken = {}
-        for name in (summary.name for summary in self._workspace.workflows.list()):
+        for name in (summary.name for summary in self._host.workflows.list()):
             try:
-                declared |= {starter_key(name, one): (name, one) for one in self._workspace.workflows.starters(name)}
+                declared |= {starter_key(name, one): (name, one) for one in self._host.workflows.starters(name)}
             except PebbleflowError as error:
                 broken[name] = error
         if stamps != self._stamps:

@@ -5,14 +5,14 @@ import threading
 import time
 from dataclasses import dataclass
 
+from pebbleflow.automation.jobs import Host
 from pebbleflow.automation.starters.launching import Launching, Stopping
 from pebbleflow.automation.starters.ledger import Ledger
-from pebbleflow.automation.starters.status import StarterStatus, shown
+from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.workflow.schema.starters import Starter, unsupplied_inputs
-from pebbleflow.workspace import Workspace
 
 log = logging.getLogger("pebbleflow")
 _RETRY_SECONDS = 2
@@ -22,7 +22,7 @@ _RECHECK_SECONDS = 5
 
 @dataclass(frozen=True)
 class Services:
-    workspace: Workspace
+    host: Host
     ledger: Ledger
     launching: Launching
 
@@ -34,7 +34,7 @@ def starter_key(workflow: str, starter: Starter) -> str:
 class StarterThread:
     def __init__(self, workflow: str, starter: Starter, services: Services) -> None:
         self.workflow, self.starter, self.key = workflow, starter, starter_key(workflow, starter)
-        self._workspace, self._ledger, self._launching = services.workspace, services.ledger, services.launching
+        self._host, self._ledger, self._launching = services.host, services.ledger, services.launching
         self.retired = threading.Event()
         self.thread = threading.Thread(target=self._work, name=f"starter of {workflow}", daemon=True)
         self._is_running = False
@@ -49,7 +49,7 @@ class StarterThread:
     def status(self) -> StarterStatus:
         outcomes, problems = self._ledger.outcomes(self.key), self._problems + self._faults
         for outcome in outcomes:
-            outcome.reason = public_text(outcome.reason, self._workspace.root)
+            outcome.reason = public_text(outcome.reason, self._host.root)
         return StarterStatus(
             workflow=self.workflow,
             kind=self.starter.kind,
@@ -58,7 +58,7 @@ class StarterThread:
             last_outcome=next((one for one in outcomes if one.status not in ("queued", "running", "skipped")), None),
             outcomes=outcomes,
             missed=self._ledger.missed(self.key),
-            problems=shown(problems, self._workspace.root),
+            problems=problem_reports(problems, self._host.root),
         )
 
     def _step(self) -> float:
@@ -67,8 +67,8 @@ class StarterThread:
 
     def _problems_of(self, workflow: str) -> list[PebbleflowError]:
         try:
-            self._workspace.workflows.starters(workflow)  # or a pebble of that name would stand in for it
-            return unsupplied_inputs(self.starter, self._workspace.plan(workflow))
+            self._host.workflows.starters(workflow)  # or a pebble of that name would stand in for it
+            return unsupplied_inputs(self.starter, self._host.plan(workflow))
         except PebbleflowError as error:
             return [error]
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pebbleflow.automation.jobs import new_id
 from pebbleflow.automation.starters.ledger import Clock
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread
-from pebbleflow.automation.starters.status import StarterStatus
 from pebbleflow.automation.starters.times import times_after, times_passed
+from pebbleflow.automation.status import StarterStatus
 from pebbleflow.workflow.schema.schedules import Timetable
 from pebbleflow.workflow.schema.starters import Loop, Starter
 

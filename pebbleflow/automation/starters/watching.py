@@ -21,7 +21,7 @@ from pebbleflow.automation.starters.inbox import (
 )
 from pebbleflow.automation.starters.ledger import Claim
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread
-from pebbleflow.automation.starters.status import StarterStatus, shown
+from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.workflow.schema.starters import UNWATCHED_FOLDERS, Starter, Watch
@@ -37,7 +37,7 @@ class FileStarter(StarterThread):
         super().__init__(workflow, starter, services)
         assert isinstance(starter.when, Watch)
         self._watch, self._services, self._others = starter.when, services, others
-        self._folder = (self._workspace.root / self._watch.folder).resolve()
+        self._folder = (self._host.root / self._watch.folder).resolve()
         self._inbox = Inbox(self._folder, self._watch.patterns, self._watch.settle, self._watch.waits_for_marker)
         self._followed: list[tuple[Claim, Path, int]] = []
         # With single files, which hold up no other.
@@ -46,7 +46,7 @@ class FileStarter(StarterThread):
     def status(self) -> StarterStatus:
         status = super().status()
         status.waiting_files = self._inbox.waiting
-        status.problems += shown(self._troubles, self._workspace.root)
+        status.problems += problem_reports(self._troubles, self._host.root)
         return status
 
     def wants(self, path: Path) -> bool:
@@ -72,7 +72,7 @@ class FileStarter(StarterThread):
 
     def _prepare_folder(self) -> None:
         """A folder elsewhere is never made: it may be a share that is not connected."""
-        root = self._workspace.root.resolve()
+        root = self._host.root.resolve()
         if PureWindowsPath(self._watch.folder).anchor and not Path(self._watch.folder).is_absolute():
             raise PebbleflowError("It is no full path on this system.", place=self._watch.folder, fix="Correct it.")
         if self._folder == root or any(self._folder.is_relative_to(root / name) for name in UNWATCHED_FOLDERS):

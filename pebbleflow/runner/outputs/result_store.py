@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
-from pebbleflow.io import ResultWriter, report_table
+from pebbleflow.io import ResultWriter, report_table, to_dicts
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.outputs.own_sheets import free_name, run_sheet
 from pebbleflow.runner.rows.batches import Rows
@@ -113,6 +113,10 @@ class SavedResult:
             return report_table(_report(sheet)).take(slice(offset, offset + limit))
         parts = list(self._parts(name, offset, offset + limit)) or [Table.empty(self.fields(name))]
         return parts[0] if len(parts) == 1 else Table.concat(parts)
+
+    def rows(self, name: str, offset: int, limit: int) -> list[dict[str, Any]]:
+        """The same page, as dicts that are ready for JSON."""
+        return to_dicts(self.page(name, offset, limit))
 
     def write(self, path: Path, format: str, record: RunRecord, sheets: Sequence[str] = ()) -> None:
         """Write these sheets, or all, as the run of this record would have with `output=path`."""

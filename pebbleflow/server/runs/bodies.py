@@ -1,22 +1,17 @@
 """Reads a request to run, as JSON or as a form with files."""
 
-import hashlib
 import re
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 
-from pebbleflow.automation.jobs import DataFile, Lane, RunOrder
-from pebbleflow.names import name_key
+from pebbleflow import name_key
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs.models import RunRequest
-from pebbleflow.storage.files import file_errors
 
-QUICK_ROWS = 100
 _FOR_INPUT = "input:"
 _LONGEST_NAME = 255
 
@@ -67,36 +62,24 @@ def request_of_form(form: FormData) -> RunRequest:
     return _validated(fields)
 
 
-def stored_files(form: FormData, folder: Path) -> list[DataFile]:
-    """Each is stored under a number. Of its own name, only an ending of plain letters reaches the disk."""
-    files: list[DataFile] = []
+def files_of(form: FormData) -> list[tuple[str | None, str, BinaryIO]]:
+    files = []
     for part, upload in form.multi_items():
         if not isinstance(upload, UploadFile):
             continue
         if part != "files" and not part.startswith(_FOR_INPUT):
             raise Refusal(422, "No file goes by this name.", place=part, fix='Call the part "files" or "input:SHEET".')
         name = re.split(r"[/\\]", upload.filename or "")[-1][-_LONGEST_NAME:] or "The upload"
-        ending = re.search(r"\.[A-Za-z]{1,8}\Z", name)
-        path = folder / f"{len(files)}{ending[0] if ending else ''}"
-        file = DataFile(path.name, part[len(_FOR_INPUT) :] or None, name, _copy(upload, path))
-        if any((other.sheet, other.name, other.sha256) == (file.sheet, name, file.sha256) for other in files):
-            raise Refusal(422, "It is given twice, so its rows would count twice.", place=name, fix="Give it once.")
-        files.append(file)
+        files.append((part[len(_FOR_INPUT) :] or None, name, upload.file))
     return files
 
 
-def order_of(asked: RunRequest, workflow: str | None, files: list[DataFile]) -> RunOrder:
+def target_of(asked: RunRequest, workflow: str | None) -> str:
     if workflow and asked.target and name_key(asked.target) != name_key(workflow):
         raise Refusal(422, f'The address names "{workflow}".', place="target", fix="Leave it out.")
     if not (target := workflow or asked.target):
         raise Refusal(422, "It is missing.", place="target", fix="Name a workflow, or a pebble NAME[@V].")
-    options = asked.model_dump(exclude={"target", "inputs", "wait"}, exclude_defaults=True)
-    return RunOrder(target, options, asked.inputs, files)
-
-
-def lane_of(asked: RunRequest, files: list[DataFile]) -> Lane:
-    rows = sum(map(len, (asked.inputs or {}).values()))
-    return "quick" if asked.wait and asked.inputs and not files and rows <= QUICK_ROWS else "batch"
+    return target
 
 
 def _settings(text: str) -> Any:
@@ -104,18 +87,6 @@ def _settings(text: str) -> Any:
         return from_json(text, allow_inf_nan=False)
     except ValueError:
         raise Refusal(422, "It is not JSON.", place="set", fix='Write it as {"LABEL": VALUE}.') from None
-
-
-def _copy(upload: UploadFile, path: Path) -> str:
-    """Gives the content's hash."""
-    digest = hashlib.sha256()
-    with file_errors("The upload", "stored"):
-        path.parent.mkdir(exist_ok=True)
-        with path.open("wb") as file:
-            while block := upload.file.read(1 << 20):
-                digest.update(block)
-                file.write(block)
-    return digest.hexdigest()
 
 
 def _refusal(error: ValidationError) -> RequestValidationError:

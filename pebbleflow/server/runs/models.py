@@ -4,10 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
 
-from pebbleflow.history.records import FailureRecord, ResultRecord, RunRecord
-from pebbleflow.server.errors import Error
+from pebbleflow import RunStatus
 
-Status = Literal["queued", "running", "done", "partial", "failed", "cancelled", "interrupted"]
 Row = dict[str, Any]
 LONGEST_WAIT = 300
 
@@ -43,15 +41,6 @@ class RunRequest(BaseModel):
         return LONGEST_WAIT if wait is True else wait
 
 
-class StepProgress(BaseModel):
-    name: str
-    status: Literal["waiting", "running", "done", "partial", "failed", "skipped", "unfinished"] = "waiting"
-    executions: int = 0
-    fraction: float | None = Field(default=None, description="From 0 to 1, where it is known.")
-    failed: int = 0
-    remark: str = Field(default="", description="Such as a condition's answer, or what the step waits for.")
-
-
 class FailureView(BaseModel):
     """A failed execution."""
 
@@ -66,32 +55,8 @@ class FailureView(BaseModel):
     round: int | None = None
     explain: str | None = Field(default=None, description="The address of its workbook, if it can have one.")
 
-    @classmethod
-    def of(cls, failure: FailureRecord, explain: str | None) -> "FailureView":
-        return cls(**vars(failure), explain=explain)
 
-
-class RunEntry(BaseModel):
-    """A line of the history."""
-
-    id: str
-    workflow: str
-    status: Status
-    started: str = Field(description="When it was asked for, as ISO 8601.")
-    started_by: str | None = Field(description="null for the command line and Python.")
-    seconds: float = 0
-    executions: int = 0
-    failed: int = 0
-
-
-class RunView(RunEntry):
-    steps: list[StepProgress] = []
-    round: int | None = None
-    saving: bool = False
-    error: Error | None = None
-    summary: RunRecord | None = Field(default=None, description="The run's record, once it has ended.")
-    results: list[ResultRecord] = []
-    has_result: bool = Field(default=False, description="Whether the result can be fetched from this server.")
+class RunView(RunStatus):
     failures: list[FailureView] = Field(default=[], description="The first few of each step.")
     rows: dict[str, list[Row]] | None = Field(
         default=None, description="By sheet, for a run that was started and waited for."

@@ -1,20 +1,17 @@
 """The routes that give what a run has left: its result, its failures, and their workbooks."""
 
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
-from pebbleflow.automation.queue import RunQueue
+from pebbleflow import Automation, SavedResult, file_name
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import to_dicts
-from pebbleflow.names import file_name
-from pebbleflow.runner.outputs.result_store import SavedResult
+from pebbleflow.server.context import ServedAutomation, ServedWorkspace
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs import views
 from pebbleflow.server.runs.models import FailurePage, ResultColumn, ResultPage
@@ -30,7 +27,7 @@ _PAGE_ROWS = 1_000
     "/runs/{id}/result", response_model=ResultPage, responses={200: {"content": {m: {} for m in _MEDIA.values()}}}
 )
 def get_result(
-    request: Request,
+    automation: ServedAutomation,
     id: str,
     format: Literal["json", "csv", "xlsx"] = "json",
     sheet: str | None = None,
@@ -38,9 +35,12 @@ def get_result(
     offset: _Offset = 0,
 ) -> Response:
     """A page of one sheet as JSON, one sheet as csv, or all as xlsx. The one sheet is by default the first."""
-    runs: RunQueue = request.app.state.runs
-    run = views.describe(runs, id)
-    saved = views.saved_result(runs, run)
+    run = views.describe(automation, id)
+    if run.status in ("queued", "running"):
+        raise Refusal(
+            409, f"It is still {run.status}.", place=f"run {id}", fix=f"Wait with GET /api/runs/{id}?wait=60."
+        )
+    saved = automation.result(run)
     sheets = [] if format == "xlsx" and sheet is None else [_sheet(saved, sheet)]
     if format == "json":
         page = _page(saved, sheets[0], offset, limit or _PAGE_ROWS)
@@ -53,21 +53,26 @@ def get_result(
         saved.write(path := folder / f"result.{format}", format, run.summary, sheets)
         return path if format == "xlsx" else next(path.glob("*.csv"))
 
-    return _download(runs, sheets[0] if sheets else run.workflow, write)
+    return _download(automation, sheets[0] if sheets else run.workflow, write)
 
 
 @router.get("/runs/{id}/failures")
 def get_failures(
-    request: Request, id: str, limit: Annotated[int, Query(ge=1, le=10_000)] = _PAGE_ROWS, offset: _Offset = 0
+    automation: ServedAutomation,
+    id: str,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = _PAGE_ROWS,
+    offset: _Offset = 0,
 ) -> FailurePage:
     """The failed executions, each with the address of its workbook."""
-    runs: RunQueue = request.app.state.runs
-    return views.failure_page(runs, views.describe(runs, id), offset, limit)
+    run = views.describe(automation, id)
+    failures, total = automation.failures(run, offset, limit)
+    return FailurePage(failures=views.failure_views(run, failures), offset=offset, total=total, failed=run.failed)
 
 
 @router.get("/runs/{id}/explain", response_class=Response, responses={200: {"content": {_MEDIA[".xlsx"]: {}}}})
 def explain(
-    request: Request,
+    workspace: ServedWorkspace,
+    automation: ServedAutomation,
     id: str,
     step: str,
     row: Annotated[int | None, Query(ge=0, le=2**40)] = None,
@@ -76,16 +81,13 @@ def explain(
     nth: int = 1,
 ) -> Response:
     """One execution, picked by `row` or `key`, as the pebble's own workbook."""
-    runs: RunQueue = request.app.state.runs
-    if not (run := views.describe(runs, id)).summary:
+    if not (run := views.describe(automation, id)).summary:
         raise Refusal(409, f"It has no record: its status is {run.status}.", place=f"run {id}")
 
     def write(folder: Path) -> Path:
-        return runs.workspace.explain(
-            id, step, folder / "explained.xlsx", row=row, key=key, source=source, nth=nth
-        ).path
+        return workspace.explain(id, step, folder / "explained.xlsx", row=row, key=key, source=source, nth=nth).path
 
-    return _download(runs, " ".join([step, *([f"row {row}"] if row else key or [])]), write)
+    return _download(automation, " ".join([step, *([f"row {row}"] if row else key or [])]), write)
 
 
 def _sheet(saved: SavedResult, name: str | None) -> str:
@@ -99,7 +101,7 @@ def _sheet(saved: SavedResult, name: str | None) -> str:
 
 def _page(saved: SavedResult, sheet: str, offset: int, limit: int) -> ResultPage:
     fields, total = saved.fields(sheet), saved.length(sheet)
-    rows = to_dicts(saved.page(sheet, offset, min(limit, max(views.MOST_CELLS // len(fields), 1))))
+    rows = saved.rows(sheet, offset, min(limit, max(views.MOST_CELLS // len(fields), 1)))
     return ResultPage(
         sheet=sheet,
         sheets=saved.sheets,
@@ -111,8 +113,8 @@ def _page(saved: SavedResult, sheet: str, offset: int, limit: int) -> ResultPage
     )
 
 
-def _download(runs: RunQueue, name: str, write: Callable[[Path], Path]) -> Response:
-    folder = Path(tempfile.mkdtemp(dir=runs.files.downloads))
+def _download(automation: Automation, name: str, write: Callable[[Path], Path]) -> Response:
+    folder = automation.temporary_folder()
     try:
         return _Download(write(folder), name, folder)
     except BaseException:

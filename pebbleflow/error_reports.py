@@ -1,0 +1,57 @@
+"""Errors as data that may be stored or shown to others, with no traceback, secret or absolute path."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from pebbleflow.errors import PebbleflowError, Problems
+from pebbleflow.faces import for_caller
+from pebbleflow.messages import edit_in
+from pebbleflow.secrecy import public_text
+from pebbleflow.verify.proof import DiffersFromExcel
+from pebbleflow.workflow.planner.connector import SeveralProducers
+
+
+class ProblemReport(BaseModel):
+    cause: str
+    place: str = ""
+    fix: str = ""
+    step: str | None = Field(default=None, description="The workflow's step that it belongs to, if any.")
+    input: str | None = Field(default=None, description="The input of that step, if any.")
+    choices: list[str] = Field(default=[], description="Where several steps give that input: each, as STEP/SHEET.")
+    edit: dict[str, Any] | None = Field(default=None, description="An edit of the workflow that would settle it.")
+
+
+class ErrorReport(BaseModel):
+    cause: str
+    place: str = ""
+    fix: str = ""
+    problems: list[ProblemReport] = Field(
+        default=[], description="Where one pass found several, `cause` only counts them."
+    )
+    can_accept_differences: bool = Field(default=False, description="The workbook is taken with `accept_differences`.")
+
+
+def problem_of(error: PebbleflowError, root: Path) -> ProblemReport:
+    cause, place, fix = (public_text(text, root) for text in for_caller((error.cause, error.place, error.fix)))
+    problem = ProblemReport(cause=cause, place=place, fix=fix, edit=edit_in(error.fix))
+    if isinstance(error, SeveralProducers):
+        problem.step, problem.input = error.target
+        problem.choices = list(map(str, error.sources))
+        problem.fix = "Pick one, or several to stack them."
+    return problem
+
+
+def error_of(error: PebbleflowError, root: Path) -> ErrorReport:
+    whole = problem_of(error, root)
+    problems = [problem_of(one, root) for one in error.problems[:200]] if isinstance(error, Problems) else []
+    if len(problems) == 1:
+        whole.cause, whole.fix = problems[0].cause, problems[0].fix
+        whole.place = ", ".join(filter(None, [whole.place, problems[0].place]))
+    elif problems:
+        whole.cause = whole.cause.partition("\n")[0]
+    differs = isinstance(error, DiffersFromExcel)
+    return ErrorReport(
+        cause=whole.cause, place=whole.place, fix=whole.fix, problems=problems, can_accept_differences=differs
+    )
