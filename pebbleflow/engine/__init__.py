@@ -2,7 +2,8 @@
 
 from pebbleflow.engine.checks import Warned
 from pebbleflow.engine.execute.timing import Timed
-from pebbleflow.engine.executor import BatchResult, Executor
+from pebbleflow.engine.executor import Executor
+from pebbleflow.engine.results import BatchResult
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings
 from pebbleflow.engine.stored import calculate_workbook

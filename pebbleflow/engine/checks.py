@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pebbleflow.engine.expr.tables import arguments_of, record_faults, stack_of
-from pebbleflow.engine.results import fail_on_errors
-from pebbleflow.engine.storage.failures import Failure
+from pebbleflow.engine.storage.failures import Failure, cell_name
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.ir.program import SheetCheck
-from pebbleflow.values import ERROR, segments
+from pebbleflow.values import ERROR, CellError, Stack, segments
 from pebbleflow.values.addresses import place
 
 
@@ -78,3 +77,18 @@ def _warned(store: Store, check: str, counts: np.ndarray, describe: Callable[[in
     if store.base is store:
         return Warned(check, int(counts[0]), describe(0), None)
     return Warned(check, int(np.broadcast_to(counts, store.count).sum()), describe(first), first)
+
+
+def fail_on_errors(store: Store, sheet: int, columns: Sequence[int], stack: Stack) -> None:
+    """Fail the executions that have an error value in these columns of the sheet's table."""
+    plan, table, offsets = store.program.sheets[sheet], stack.table, stack.offsets
+    first = segments.first_true(np.logical_or.reduce([values.mask(ERROR) for values in table.columns]), offsets)
+
+    def describe(execution: int) -> Failure:
+        assert plan.table
+        row = plan.table.first_row + int(first[execution] - offsets[execution])
+        values = zip(columns, (column.item(first[execution]) for column in table.columns), strict=True)
+        column, error = next(pair for pair in values if isinstance(pair[1], CellError))
+        return Failure(f"{cell_name(plan, row, column)} is {error}", cell=(sheet, row, column))
+
+    store.fail(first >= 0, describe)

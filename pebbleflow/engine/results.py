@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pebbleflow.engine.checks import Warned, fail_on_errors
+from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.lengths import blank_after_stop
+from pebbleflow.engine.execute.timing import Timed
+from pebbleflow.engine.expr.tables import transform_warnings
 from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_runs
-from pebbleflow.engine.storage.failures import Failure, cell_name
+from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Output, ReportLayout
@@ -20,6 +26,8 @@ from pebbleflow.values import (
     Column,
     ColumnType,
     Field,
+    Ints,
+    Mask,
     Report,
     ReportCell,
     Scalar,
@@ -33,23 +41,79 @@ from pebbleflow.workbook.formats import is_date_format
 from pebbleflow.workbook.model import Position
 
 
-def shift_dates(column: Column, field: Field, days: int) -> Column:
+@dataclass(frozen=True)
+class BatchResult:
+    # A segment for every execution. Failed ones have no rows.
+    tables: dict[str, Stack]
+    reports: dict[str, Report]
+    # Positions in the batch.
+    failed: Ints
+    warnings: list[Warned] = field(default_factory=list)
+    unread_rows: int = 0
+    # Only from a timed executor. What is calculated once for the run is in one batch's.
+    seconds: dict[Timed, float] = field(default_factory=dict)
+
+    @staticmethod
+    def concat(sizes: Sequence[int], results: Sequence[BatchResult]) -> BatchResult:
+        """Of a batch that was run in parts, with so many executions in each."""
+        if len(results) == 1:
+            return results[0]
+        started = list(zip(np.cumsum([0, *sizes]).tolist(), results, strict=False))
+        warnings = [
+            warning if warning.execution is None else replace(warning, execution=warning.execution + start)
+            for start, result in started
+            for warning in result.warnings
+        ]
+        return BatchResult(
+            {name: Stack.concat([result.tables[name] for result in results]) for name in results[0].tables},
+            {},
+            np.concatenate([result.failed + start for start, result in started]),
+            warnings,
+            sum(result.unread_rows for result in results),
+            dict(sum((Counter(result.seconds) for result in results), Counter())),
+        )
+
+
+def collect(evaluator: Evaluator, outputs: Sequence[Output], warnings: list[Warned]) -> BatchResult:
+    store, tables, reports = evaluator.store, {}, {}
+    for output in outputs:
+        if output.report:
+            reports[output.name] = _report_of(store, output.sheet, output.report)
+        else:
+            tables[output.name] = evaluator.resolve_and_retry(_table_of, store, output)
+    warnings = [*warnings, *(Warned.in_words(name, text) for name, text in transform_warnings(store).items())]
+    failed = np.zeros(store.count, bool)
+    for failing in store.failing:
+        failed |= failing.where
+    if failed.any():
+        tables, reports = {name: _without(stack, failed) for name, stack in tables.items()}, {}
+    unread = sum(int(np.broadcast_to(rows, store.count).sum()) for rows in store.unread_rows.values())
+    seconds = evaluator.stopwatch.times(store.program) if evaluator.stopwatch else {}
+    return BatchResult(tables, reports, np.flatnonzero(failed), warnings, unread, seconds)
+
+
+def _without(stack: Stack, failed: Mask) -> Stack:
+    kept = stack.table.take(np.repeat(~failed, stack.sizes))
+    return Stack(kept, segments.offsets_of(stack.sizes * ~failed))
+
+
+def shift_dates(column: Column, kind: Field, days: int) -> Column:
     """Between the 1900 system of tables and a workbook's 1904 system. A time of day has no date to shift."""
-    if not days or field.type is not ColumnType.DATE:
+    if not days or kind.type is not ColumnType.DATE:
         return column
     return Column(column.data + days * (column.mask(NUMBER) & (column.data >= 1)), column.kinds, column.texts)
 
 
-def table_of(store: Store, output: Output) -> Stack:
+def _table_of(store: Store, output: Output) -> Stack:
     """The output's rows. An execution with an error among a final output's fails."""
     plan = store.program.sheets[output.sheet]
     assert plan.table
     heights, top = np.broadcast_to(store.length(output.sheet), store.count), plan.table.first_row
     offsets, columns = segments.offsets_of(heights), []
-    for field, column in zip(output.fields, plan.table.columns, strict=True):
+    for kind, column in zip(output.fields, plan.table.columns, strict=True):
         values = read_runs(store, output.sheet, column, None, np.array([top]), heights)
         values = blank_after_stop(store, output.sheet, column, top, heights, values)
-        columns.append(shift_dates(values, field, DAYS_1900_TO_1904 * store.program.date1904))
+        columns.append(shift_dates(values, kind, DAYS_1900_TO_1904 * store.program.date1904))
     stack = Stack(Table(output.fields, tuple(columns)), offsets)
     # A working table may well hold errors that IFERROR catches further on.
     if output.is_final and any(values.has(ERROR) for values in columns):
@@ -57,33 +121,18 @@ def table_of(store: Store, output: Output) -> Stack:
     return stack
 
 
-def fail_on_errors(store: Store, sheet: int, columns: Sequence[int], stack: Stack) -> None:
-    """Fail the executions that have an error value in these columns of the sheet's table."""
-    plan, table, offsets = store.program.sheets[sheet], stack.table, stack.offsets
-    first = segments.first_true(np.logical_or.reduce([values.mask(ERROR) for values in table.columns]), offsets)
-
-    def describe(execution: int) -> Failure:
-        assert plan.table
-        row = plan.table.first_row + int(first[execution] - offsets[execution])
-        values = zip(columns, (column.item(first[execution]) for column in table.columns), strict=True)
-        column, error = next(pair for pair in values if isinstance(pair[1], CellError))
-        return Failure(f"{cell_name(plan, row, column)} is {error}", cell=(sheet, row, column))
-
-    store.fail(first >= 0, describe)
-
-
 def cells_of(store: Store, sheet: int) -> Iterator[tuple[Position, Position, Scalar]]:
     """The first execution's cells that hold something: where each is, where the program has it, and its value."""
     for column in store.used_columns(sheet):
-        for piece in store.column(sheet, column).pieces:
-            if isinstance(piece, Chunk):
-                top = int(store.actual_rows(sheet, piece.top)[0]) if piece.top > LAST else piece.top
-                for rank, value in enumerate(piece.values.slice(0, piece.height).to_list()):
+        for chunk in store.column(sheet, column).chunks:
+            if isinstance(chunk, Chunk):
+                top = int(store.actual_rows(sheet, chunk.top)[0]) if chunk.top > LAST else chunk.top
+                for rank, value in enumerate(chunk.values.slice(0, chunk.height).to_list()):
                     if value is not None:
-                        yield (top + rank, column), (piece.top + rank, column), value
+                        yield (top + rank, column), (chunk.top + rank, column), value
 
 
-def report_of(store: Store, sheet: int, layout: ReportLayout) -> Report:
+def _report_of(store: Store, sheet: int, layout: ReportLayout) -> Report:
     plan, cells = store.program.sheets[sheet], dict[Position, ReportCell]()
     last_stored = plan.table.first_row + plan.table.stored_rows - 1 if plan.table and store.has_length(sheet) else LAST
     for position, (row, column), value in sorted(cells_of(store, sheet), key=lambda cell: cell[0]):

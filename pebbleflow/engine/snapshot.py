@@ -15,11 +15,11 @@ from pebbleflow.values import BatchTooLarge, Column, Scalar
 
 
 class Snapshot:
-    def __init__(self, calculation: Evaluator) -> None:
-        for stage in calculation.schedule.stages:
+    def __init__(self, evaluator: Evaluator) -> None:
+        for stage in evaluator.schedule.stages:
             with suppress(PebbleflowError, BatchTooLarge):
-                calculation.run([stage])
-        self._calculation, store = calculation, calculation.store
+                evaluator.run([stage])
+        self._evaluator, store = evaluator, evaluator.store
         sheets = range(len(store.program.sheets))
         # The data rows of each sheet whose length varies, if they could be found.
         self.lengths = {sheet: int(store.length(sheet)[0]) for sheet in sheets if store.has_length(sheet)}
@@ -31,13 +31,13 @@ class Snapshot:
 
     def draws(self, block: Block, row: int, column: int) -> list[Scalar]:
         """What each RAND() of a formula gives in this cell, from left to right."""
-        calculation = self._calculation
+        evaluator = self._evaluator
         if block not in self._draws:
-            finder = _RandFinder(calculation.store.program, block, calculation.settled_sheets.__contains__)
+            finder = _RandFinder(evaluator.store.program, block, evaluator.store.settled_sheets)
             finder.found = self._draws[block] = []
             finder.whole()
         values = [
-            rand.value(EvaluationContext(calculation.store, block, column, row, None)) for rand in self._draws[block]
+            rand.value(EvaluationContext(evaluator.store, block, column, row, None)) for rand in self._draws[block]
         ]
         return [value.item() for value in values if isinstance(value, Column)]
 

@@ -5,20 +5,24 @@ from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.results import cells_of
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.ir.program import Program
-from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position, Workbook
 
 
+def evaluate_all(program: Program, settings: Settings) -> Store:
+    """A cell that cannot be calculated holds its refusal."""
+    store = Store(program, settings, {})
+    Evaluator(store, skips_refusals=True).run(store.schedule.stages)
+    return store
+
+
 def recalculate(program: Program, settings: Settings | None = None) -> list[dict[Position, Scalar]]:
     """Each sheet's formula and spilled cells, without those that cannot be calculated."""
-    schedule = schedule_of(program)
-    store = Store(program, schedule.index, settings or Settings.of_this_moment(), {})
-    Evaluator(schedule, store, skips_refusals=True).run(schedule.stages)
+    store = evaluate_all(program, settings or Settings.of_this_moment())
     return [
         {position: value for position, _, value in cells_of(store, index) if position not in plan.constants}
-        if schedule.index.columns_of(index)
+        if store.index.columns_of(index)
         else {}
         for index, plan in enumerate(program.sheets)
     ]

@@ -1,4 +1,4 @@
-"""Finds where an error value began, in an execution that has been calculated alone."""
+"""Why executions failed, and where an error value began in one that has been calculated alone."""
 
 from dataclasses import replace
 
@@ -20,18 +20,18 @@ Cell = tuple[int, int, int]
 _MOST_VALUES_SHOWN = 4
 
 
-def with_origin(calculation: Evaluator, failure: Failure) -> Failure:
-    if failure.cell is None or not isinstance(_value(calculation.store, failure.cell), CellError):
+def with_origin(evaluator: Evaluator, failure: Failure) -> Failure:
+    if failure.cell is None or not isinstance(_value(evaluator.store, failure.cell), CellError):
         return failure
-    store, cell, seen = calculation.store, failure.cell, {failure.cell}
+    store, cell, seen = evaluator.store, failure.cell, {failure.cell}
     error = _value(store, cell)
     with np.errstate(all="ignore"):
-        while (source := _source(calculation, cell, error)) and source not in seen:
+        while (source := _source(evaluator, cell, error)) and source not in seen:
             seen.add(cell := source)
-    where, text = _place(store, cell), formula_text(store, *cell)
+    where, text = _location(store, cell), formula_text(store, *cell)
     if text is None:
         return replace(failure, origin=f"It began in {where}, which holds {error} as a value", began=cell)
-    read = [f"{_place(store, other)} = {shown(_value(store, other))}" for other in _single_cells(store, cell)]
+    read = [f"{_location(store, other)} = {shown(_value(store, other))}" for other in _single_cells(store, cell)]
     operands = f"  with {', '.join(read[:_MOST_VALUES_SHOWN])}" if read else ""
     return replace(failure, origin=f"It began in {where}  {text}{operands}", began=cell)
 
@@ -40,11 +40,11 @@ def _value(store: Store, cell: Cell) -> Scalar:
     return read_row(store, cell[0], cell[2], None, cell[1]).item()
 
 
-def _place(store: Store, cell: Cell) -> str:
+def _location(store: Store, cell: Cell) -> str:
     return cell_name(store.program.sheets[cell[0]], cell[1], cell[2])
 
 
-def _frame(store: Store, cell: Cell) -> EvaluationContext | None:
+def _context(store: Store, cell: Cell) -> EvaluationContext | None:
     sheet, row, column = cell
     if (block := block_at(store, sheet, row, column)) is None:
         return None
@@ -53,22 +53,22 @@ def _frame(store: Store, cell: Cell) -> EvaluationContext | None:
     return EvaluationContext(store, block, column, block.top if block.top > LAST else row, None)
 
 
-def _source(calculation: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
+def _source(evaluator: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
     """The first cell with the same error among those that this one's formula reads."""
-    store = calculation.store
-    if (frame := _frame(store, cell)) is None:
+    store = evaluator.store
+    if (context := _context(store, cell)) is None:
         return None
-    expression = Translator(store.program, frame.block, lambda _: False).whole()
+    expression = Translator(store.program, context.block).whole()
     store.reads = reads = list[tuple[int, int, int, int, int]]()
     try:
-        calculation.resolve_and_retry(lambda: expression.value(frame))
+        evaluator.resolve_and_retry(expression.value, context)
     finally:
         store.reads = None
     for sheet, top, left, bottom, right in reads:
         for column in (column for column in store.used_columns(sheet) if left <= column <= right):
             # An error that was handed down a column began at the top of its run.
             handed_down = (sheet, column) == (cell[0], cell[2]) and top == bottom < cell[1]
-            first = min(top, frame.block.top) if handed_down else top
+            first = min(top, context.block.top) if handed_down else top
             height = (
                 (bottom if top == bottom else min(bottom, int(np.max(used_rows(store, sheet, column, None)))))
                 - first
@@ -84,11 +84,24 @@ def _source(calculation: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
 
 
 def _single_cells(store: Store, cell: Cell) -> list[Cell]:
-    frame = _frame(store, cell)
+    context = _context(store, cell)
     found: dict[Cell, None] = {}
-    for ref in references(frame.block.formula) if frame else ():
+    for ref in references(context.block.formula) if context else ():
         if not ref.ranged:
             row = ref.top.at(cell[1])
             row = int(store.actual_rows(ref.sheet, row)[0]) if counts_from_last(row) else row
-            found[ref.sheet, row, ref.left.at(frame.column)] = None  # type: ignore[union-attr]
+            found[ref.sheet, row, ref.left.at(context.column)] = None  # type: ignore[union-attr]
     return list(found)
+
+
+def reasons(store: Store) -> list[Failure]:
+    """Why each failed execution fails: the first reason, and every broken check."""
+    found: dict[int, Failure] = {}
+    for failing in store.failing:
+        for execution in np.flatnonzero(np.broadcast_to(failing.where, store.count)).tolist():
+            if execution not in found:
+                found[execution] = failing.describe(execution)
+            elif failing.is_check:
+                summary = f"{found[execution].summary}; also, {failing.describe(execution).summary}"
+                found[execution] = replace(found[execution], summary=summary)
+    return [found[execution] for execution in sorted(found)]

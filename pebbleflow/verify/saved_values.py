@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import Settings, Store
+from pebbleflow.engine.stored import evaluate_all
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import Apply, Node, Op, references, uses, walk
@@ -119,9 +119,7 @@ def _with_samples_pinned(workbook: Workbook, stored: Program, program: Program) 
 
 
 def _compare(workbook: Workbook, stored: Program, settings: Settings) -> _Comparison:
-    schedule, found = schedule_of(stored), _Comparison()
-    store = Store(stored, schedule.index, settings, {})
-    Evaluator(schedule, store, skips_refusals=True).run(schedule.stages)
+    store, found = evaluate_all(stored, settings), _Comparison()
     for block in blocks_in_order(stored):
         cells, rows = workbook.sheets[block.sheet].cells, range(block.top, block.bottom + 1)
         for column in range(block.left, block.right + 1):

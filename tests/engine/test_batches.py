@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from pebbleflow.engine import Executor
-from pebbleflow.engine.execute import narrow
-from pebbleflow.engine.execute import recurrences as sweeps
+from pebbleflow.engine.execute import narrow, recurrences
 from pebbleflow.engine.storage.column_reads import read_runs
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import LAST, Bound, Ref, rewrite
@@ -101,9 +100,9 @@ def random_step(rng, template, letter):
 
 def assert_scalars_equal_arrays(program, stack, formulas, monkeypatch):
     monkeypatch.setattr(narrow, "_STEPS_LISTED", 7)
-    monkeypatch.setattr(sweeps, "_NARROW_STEPS", 4)
+    monkeypatch.setattr(recurrences, "_NARROW_STEPS", 4)
     on_scalars = columns_of(Executor(program, settings=SETTINGS), stack)
-    monkeypatch.setattr(sweeps, "_NARROW_EXECUTIONS", -1)
+    monkeypatch.setattr(recurrences, "_NARROW_EXECUTIONS", -1)
     for formula, *columns in zip(
         formulas, on_scalars, columns_of(Executor(program, settings=SETTINGS), stack), strict=True
     ):
@@ -144,7 +143,7 @@ def test_a_recurrence_on_scalars_gives_what_it_gives_on_arrays(seed, monkeypatch
         "VLOOKUP(x,{-50,1;0,2;50,3},2)",
     ],
 )
-def test_twins_agree_to_the_last_bit_next_to_the_steps_of_a_rounding(step, monkeypatch):
+def test_scalar_kernels_agree_to_the_last_bit_next_to_the_steps_of_a_rounding(step, monkeypatch):
     rng = random.Random(step)
     numbers = [
         rng.randint(-20_000, 20_000) / 200 * (1 + rng.choice([0, 0, 1, -1, 3, -9, 40]) * 2e-16) for _ in range(150)
@@ -155,7 +154,7 @@ def test_twins_agree_to_the_last_bit_next_to_the_steps_of_a_rounding(step, monke
 
 
 @pytest.mark.parametrize("template", [template for template in RECURRING if re.search(r"\bK\b", template)])
-def test_twins_by_key_agree_on_keys_and_amounts_of_every_kind(template, monkeypatch):
+def test_scalar_kernels_by_key_agree_on_keys_and_amounts_of_every_kind(template, monkeypatch):
     rng, finished, finish = random.Random(template), [], narrow.finish
     monkeypatch.setattr(narrow, "finish", lambda *given: finished.append(finish(*given)) or finished[-1])
     keys = ["a", "A", "É", "é", "3", " 3", 3, 0.3, 0.1 + 0.2, 1, True, "true", "1/2/2020", 43832]

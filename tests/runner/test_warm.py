@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from pebbleflow.engine import Executor
+from pebbleflow.engine.base import Base
 from pebbleflow.workspace import Workspace
 from tests.helpers.shop import EACH, add_pebble
 from tests.helpers.workbooks import save_workbook
@@ -31,8 +31,8 @@ def value(workspace, n=1, **options):
 
 def test_stored_tables_are_not_calculated_for_each_run(workspace, monkeypatch):
     add_pebble(workspace, "Price")
-    calls, calculate = [], Executor._calculate_base
-    monkeypatch.setattr(Executor, "_calculate_base", lambda *given: calls.append(1) or calculate(*given))
+    calls, calculate = [], Base._calculate
+    monkeypatch.setattr(Base, "_calculate", lambda *given: calls.append(1) or calculate(*given))
 
     amounts = [workspace.run("Price", [ORDER | {"Quantity": n}]).rows("Lines")[0]["Amount"] for n in range(8)]
 

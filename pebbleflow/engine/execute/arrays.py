@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,36 +18,30 @@ from pebbleflow.values import BLANK, CALC, SPILL, BatchTooLarge, Column, Grids, 
 from pebbleflow.values.addresses import SHEET_COLUMNS, place
 from pebbleflow.values.grids import make_room
 
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Evaluator
-
 
 def first_values(grids: Grids) -> Column:
     heights, widths = grids.shape
     return grids.at(0, 0).with_error(CALC, heights * widths == 0)
 
 
-def fail_spills_across(frame: EvaluationContext, across: Mask) -> None:
+def fail_spills_across(context: EvaluationContext, across: Mask) -> None:
     """Copies of a formula hold one value each. Where Excel would spill one sideways, #SPILL! would be wrong."""
-    store, block = frame.store, frame.block
-    rows, beside = np.broadcast_to(frame.rows, frame.lanes), store.column(block.sheet, frame.column + 1)
-    lanes = [lane for lane in np.flatnonzero(np.broadcast_to(across, frame.lanes)) if not beside.at(int(rows[lane]))]
-    owners = lanes if frame.executions is None else np.broadcast_to(frame.executions, frame.lanes)[lanes]
+    store, block = context.store, context.block
+    rows, beside = np.broadcast_to(context.rows, context.lanes), store.column(block.sheet, context.column + 1)
+    lanes = [lane for lane in np.flatnonzero(np.broadcast_to(across, context.lanes)) if not beside.at(int(rows[lane]))]
+    owners = lanes if context.executions is None else np.broadcast_to(context.executions, context.lanes)[lanes]
     row_of = dict(zip(np.asarray(owners).tolist()[::-1], rows[lanes].tolist()[::-1], strict=True))
 
     def describe(execution: int) -> Failure:
-        where = place(store.program.sheets[block.sheet].name, row_of[execution], frame.column)
+        where = place(store.program.sheets[block.sheet].name, row_of[execution], context.column)
         fix = "Give each cell a formula of its own, as in INDEX(..., 1, 2), and fill it down and across."
         return Failure(f"{where} would spill across, which a formula that is filled down cannot do here", fix=fix)
 
     store.fail(np.isin(np.arange(store.count), owners), describe)
 
 
-def fill(calculation: Evaluator, block: Block) -> None:
-    store = calculation.store
-    grids = as_grids(calculation.result(EvaluationContext(store, block, block.left, block.top, None))).one_each(
-        store.count
-    )
+def fill(store: Store, block: Block, result: Column | Grids) -> None:
+    grids = as_grids(result).one_each(store.count)
     heights, widths = grids.shape
     if may_spill(block, store.program):
         blocked = _is_blocked(store, block, heights, widths)
@@ -71,12 +64,12 @@ def _is_blocked(store: Store, block: Block, heights: Ints, widths: Ints) -> Mask
     blocked = (block.top + heights - 1 > store.sheet_rows + LAST * block.in_table) & (heights > 1)
     blocked |= block.left + widths - 1 > SHEET_COLUMNS
     for across in range(min(int(widths.max()), SHEET_COLUMNS)):
-        pieces = store.column(block.sheet, block.left + across).overlapping(block.top, block.top + int(heights.max()))
-        for piece in pieces:
-            if not (isinstance(piece, Waiting) and piece.block is block):
-                meets = (across < widths) & (max(piece.top, block.top) < block.top + heights)
+        chunks = store.column(block.sheet, block.left + across).overlapping(block.top, block.top + int(heights.max()))
+        for chunk in chunks:
+            if not (isinstance(chunk, Waiting) and chunk.block is block):
+                meets = (across < widths) & (max(chunk.top, block.top) < block.top + heights)
                 # Rows that only some executions have are in the way of only those.
-                if store.count > 1 and isinstance(piece, Chunk) and piece.offsets is not None and meets.any():
+                if store.count > 1 and isinstance(chunk, Chunk) and chunk.offsets is not None and meets.any():
                     raise BatchTooLarge(min(store.count, 8))
                 blocked |= meets
                 break
@@ -89,8 +82,8 @@ def _lay(store: Store, block: Block, cells: Column, heights: Ints, widths: Ints)
         sizes = heights * (across < widths)
         owner = segments.owners(sizes)
         values = cells.take(starts[owner] + segments.spans(0, sizes) * widths[owner] + across)
-        piece = Chunk.of(block.top, sizes, values)
+        chunk = Chunk.of(block.top, sizes, values)
         reserved = block.bottom if block.left + across <= block.right else 0
-        store.put(block.sheet, block.left + across, piece, max(piece.bottom, reserved))
+        store.put(block.sheet, block.left + across, chunk, max(chunk.bottom, reserved))
     if int(heights.max()) > block.bottom - block.top + 1 or int(widths.max()) > block.right - block.left + 1:
         store.memo.clear()

@@ -2,66 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from pebbleflow.engine.execute import arrays, iteration, lengths
-from pebbleflow.engine.execute import recurrences as sweeps
-from pebbleflow.engine.execute.timing import Stopwatch, Subject
-from pebbleflow.engine.expr.context import EvaluationContext, RowRuns
-from pebbleflow.engine.expr.expressions import Expression
-from pebbleflow.engine.expr.translation import Translator
+from pebbleflow.engine.execute import iteration, lengths, narrow
+from pebbleflow.engine.execute.blocks import BlockEvaluator
+from pebbleflow.engine.execute.recurrences import RowStepper, step_across
+from pebbleflow.engine.execute.timing import Stopwatch
 from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import DependsOnBatch, NotYetComputed, Store
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.dependencies import Length, may_spill
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.recurrences import Recurrence
-from pebbleflow.ir.schedule import CyclicComponent, Schedule, Stage
-from pebbleflow.ir.validate import circular_length, circular_reference, stored_row
+from pebbleflow.ir.schedule import CyclicComponent, Stage
+from pebbleflow.ir.validate import circular_length, circular_reference
 from pebbleflow.limits import LimitError
-from pebbleflow.values import BLANK, SPILL, BatchTooLarge, Column, Grids, Ints
-from pebbleflow.values.addresses import place
-from pebbleflow.values.grids import can_narrow
-from pebbleflow.workbook.model import FormulaKind
+from pebbleflow.values import BatchTooLarge
 
-Result = TypeVar("Result")
 Cell = tuple[Block, int, int]
 
-_ZERO = Column.of(0.0)
-_UNTIMED = nullcontext()
 
-
-class Evaluator:
-    def __init__(self, schedule: Schedule, store: Store, *, skips_refusals: bool = False) -> None:
-        self.schedule, self.store, self._skips_refusals = schedule, store, skips_refusals
+class Evaluator(BlockEvaluator):
+    def __init__(self, store: Store, stopwatch: Stopwatch | None = None, *, skips_refusals: bool = False) -> None:
+        super().__init__(store, stopwatch)
+        self.schedule, self._skips_refusals = store.schedule, skips_refusals
         self.done: set[Stage] = set()
         # Stages that the base store must leave to each batch.
         self.varying: set[Stage] = set()
-        self.settled_sheets: frozenset[int] = frozenset()
-        self.expressions: dict[Block, Expression] = {}
-        self.stopwatch: Stopwatch | None = None
         self._active: set[Stage] = set()
         # Reaching a limit can take seconds, so the other copies of a formula that did are not tried.
         self._past_limit: dict[Block, LimitError] = {}
 
-    def translator(self, block: Block) -> Translator:
-        return Translator(self.store.program, block, self.settled_sheets.__contains__)
-
-    def timing(self, subject: Subject) -> AbstractContextManager[None]:
-        return self.stopwatch.on(subject) if self.stopwatch else _UNTIMED
-
+    @np.errstate(all="ignore")
     def run(self, stages: Iterable[Stage]) -> None:
-        with np.errstate(all="ignore"):
-            for stage in stages:
-                try:
-                    self._run(stage)
-                except DependsOnBatch:
-                    continue
+        for stage in stages:
+            with suppress(DependsOnBatch):
+                self._run(stage)
 
     def _run(self, stage: Stage) -> None:
         if stage in self.done:
@@ -78,7 +57,7 @@ class Evaluator:
         except PebbleflowError:
             if not self._skips_refusals or isinstance(stage, Length):
                 raise
-            self._cell_by_cell([stage] if isinstance(stage, Block) else stage.blocks)
+            self._demand(self._cells_in_order([stage] if isinstance(stage, Block) else stage.blocks))
         finally:
             self._active.discard(stage)
         self.done.add(stage)
@@ -86,128 +65,44 @@ class Evaluator:
     def _calculate(self, stage: Stage) -> None:
         match stage:
             case Length(sheet):
-                self.resolve_and_retry(lambda: lengths.settle(self, sheet))
+                self.resolve_and_retry(lengths.settle, self.store, sheet)
+            case Recurrence(by_rows=True):
+                RowStepper(self, stage).run(narrow.finish)
             case Recurrence():
-                sweeps.run(self, stage)
+                step_across(self, stage)
             case CyclicComponent(open_sheets=sheets) if sheets:
                 raise circular_length(self.store.program, sheets)
             case CyclicComponent(blocks) if self.store.program.iteration:
-                iteration.iterate(self, [cell for block in blocks for cell in self.cells_of(block)])
+                iteration.iterate_cells(self, self._cells_in_order(blocks))
             case CyclicComponent(blocks):
-                self._cell_by_cell(blocks)
+                self._demand(self._cells_in_order(blocks))
             case Block() if stage.spreads or may_spill(stage, self.store.program):
-                self.resolve_and_retry(lambda: arrays.fill(self, stage))
+                self.resolve_and_retry(self.fill_array, stage)
             case Block():
                 for column in range(stage.left, stage.right + 1):
                     self.fill(stage, column)
 
-    def resolve_and_retry(self, attempt: Callable[[], Result]) -> Result:
-        """Try until nothing that it reads is missing. INDIRECT and its kin can read what the order did not foresee."""
-        while True:
-            try:
-                return attempt()
-            except NotYetComputed as pending:
-                needed = pending
-            if (stage := self.schedule.stage_of[needed.work]) not in self._active:
-                self._run(stage)
-            else:
-                self._demand(list(self._cells_for(needed)))
-
-    def heights(self, block: Block) -> Ints:
-        """How many of the block's rows each execution has, or all alike."""
-        if not block.in_table:
-            return np.array([block.bottom - block.top + 1])
-        last = self.store.actual_rows(block.sheet, LAST)
-        return np.maximum(np.minimum(last, block.bottom) - block.top + 1, 0)
-
-    def fill(self, block: Block, column: int) -> None:
-        """Calculate and keep one column of a block."""
-        heights = self.resolve_and_retry(lambda: self.heights(block))
-        values = self._rows(block, column, block.top, heights)
-        self.keep(block, column, heights, values)
-
-    def keep(self, block: Block, column: int, heights: Ints, values: Column) -> None:
-        if block.in_table:
-            values = lengths.blank_after_stop(self.store, block.sheet, column, block.top, heights, values)
-        self.store.put(block.sheet, column, Chunk.of(block.top, heights, values), block.bottom)
-
-    def _rows(self, block: Block, column: int, top: int, heights: Ints) -> Column:
-        if not (longest := int(heights.max())):
-            return Column(np.empty(0))
-        if longest == 1 == len(heights):
-            frame = EvaluationContext(self.store, block, column, top, None)
+    def _resolve(self, missing: NotYetComputed) -> None:
+        if (stage := self.schedule.stage_of[missing.work]) not in self._active:
+            self._run(stage)
         else:
-            frame = RowRuns(self.store, block, column, top, heights)
-        try:
-            return self.resolve_and_retry(lambda: self.single_values(frame))
-        except BatchTooLarge as wide:
-            if self.store.count > 1:
-                raise
-            size = -(-longest // wide.parts)
-        starts = range(0, longest, size)
-        return Column.concat([self._rows(block, column, top + i, np.array([min(size, longest - i)])) for i in starts])
+            self._demand(list(self._cells_for(missing)))
 
-    def result(self, frame: EvaluationContext) -> Column | Grids:
-        """The value of the frame's formula."""
-        block = frame.block
-        if (expression := self.expressions.get(block)) is None:
-            expression = self.expressions[block] = self.translator(block).whole()
-        lone = frame.lanes == 1 == self.store.count
-        token = can_narrow.set(False) if lone else None
-        try:
-            with self.timing(block):
-                return expression.value(frame)
-        except BatchTooLarge:
-            if not lone:
-                raise
-            cause = "It chooses among LAMBDAs or multiple areas inside an array."
-            raise PebbleflowError(cause, place=self._place(frame), fix="Make the choice outside the array.") from None
-        except PebbleflowError as error:
-            error.place = error.place or self._place(frame)
-            raise
-        finally:
-            if token:
-                can_narrow.reset(token)
-
-    def _place(self, frame: EvaluationContext) -> str:
-        program, block = self.store.program, frame.block
-        return place(program.sheets[block.sheet].name, stored_row(program, block.sheet, block.top), frame.column)
-
-    def single_values(self, frame: EvaluationContext) -> Column:
-        """A value for each lane, as its cell shows it."""
-        value = self.result(frame)
-        if isinstance(value, Grids):
-            heights, widths = value.shape
-            blocked = (heights * widths > 1) & (frame.block.kind is FormulaKind.SPILL)
-            if (across := blocked & (heights == 1)).any():
-                arrays.fail_spills_across(frame, across)
-            value = arrays.first_values(value).with_error(SPILL, blocked)
-        if value.has(BLANK) and not frame.block.is_value:
-            value = Column.where(value.mask(BLANK), _ZERO, value)
-        return value.broadcast(frame.lanes)
-
-    def cell_frame(self, block: Block, row: int, column: int) -> EvaluationContext:
-        """One cell, in the executions that have its row."""
-        executions = None
-        if block.in_table and not (reached := self.store.actual_rows(block.sheet, LAST) >= row).all():
-            executions = np.flatnonzero(np.broadcast_to(reached, self.store.count))
-        return EvaluationContext(self.store, block, column, row, executions)
-
-    def cells_of(self, block: Block) -> list[Cell]:
+    def _cells_of(self, block: Block) -> list[Cell]:
         if block.spreads or may_spill(block, self.store.program):
             return [(block, block.top, block.left)]
-        height = int(self.resolve_and_retry(lambda: self.heights(block)).max())
+        height = int(self.resolve_and_retry(self.heights, block).max())
         columns = range(block.left, block.right + 1)
         for column in columns if block.top + height <= block.bottom else ():
             self.store.column(block.sheet, column).put(block.top + height, block.bottom, None)
         return [(block, row, column) for row in range(block.top, block.top + height) for column in columns]
 
-    def _cell_by_cell(self, blocks: Iterable[Block]) -> None:
-        cells = [cell for block in blocks for cell in self.cells_of(block)]
-        self._demand(sorted(cells, key=lambda cell: (cell[0].sheet, cell[1], cell[2])))
+    def _cells_in_order(self, blocks: Iterable[Block]) -> list[Cell]:
+        cells = [cell for block in blocks for cell in self._cells_of(block)]
+        return sorted(cells, key=lambda cell: (cell[0].sheet, cell[1], cell[2]))
 
-    def _cells_for(self, pending: NotYetComputed) -> Iterator[Cell]:
-        work, store = pending.work, self.store
+    def _cells_for(self, missing: NotYetComputed) -> Iterator[Cell]:
+        work, store = missing.work, self.store
         if self.schedule.stage_of[work] in self.varying:
             raise DependsOnBatch
         if isinstance(work, Length) or (work.in_table and not store.has_length(work.sheet)):
@@ -219,11 +114,11 @@ class Evaluator:
         else:
             end = work.top + int(self.heights(work).max())
             if end <= work.bottom:
-                store.column(work.sheet, pending.column).put(end, work.bottom, None)
-            for row in pending.rows:
+                store.column(work.sheet, missing.column).put(end, work.bottom, None)
+            for row in missing.rows:
                 if row >= end:
                     break
-                yield work, int(row), pending.column
+                yield work, int(row), missing.column
 
     def _demand(self, cells: list[Cell]) -> None:
         """Calculate cells one at a time, each after those that it turns out to read."""
@@ -250,16 +145,18 @@ class Evaluator:
             raise self._past_limit[block].with_traceback(None)
         try:
             if block.spreads or may_spill(block, self.store.program):
-                arrays.fill(self, block)
+                self.fill_array(block)
             else:
-                frame = self.cell_frame(block, row, column)
-                self.store.put(block.sheet, column, Chunk(row, row, self.single_values(frame), None, frame.executions))
+                context = self.cell_context(block, row, column)
+                self.store.put(
+                    block.sheet, column, Chunk(row, row, self.single_values(context), None, context.executions)
+                )
             return []
         except LimitError as error:
             self._past_limit[block] = error
             raise
-        except NotYetComputed as pending:
-            needed = list(self._cells_for(pending))
+        except NotYetComputed as missing:
+            needed = list(self._cells_for(missing))
         if (again := next((other for other in needed if other in begun), None)) is None:
             return needed or self._attempt(cell, begun)
         # Executions that read each other's cells in opposite orders only look circular together.

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.failures import Failure
@@ -17,46 +16,42 @@ from pebbleflow.values.addresses import place
 from pebbleflow.values.compare import compare
 from pebbleflow.workbook.model import Iteration
 
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Evaluator
-
 # Excel stops at its "maximum change", and goes on from there at every later recalculation, so its saved
 # values depend on the file's history. The value that they tend to does not.
 _SETTLED = 1e-14
 
 
-def iterate(calculation: Evaluator, cells: list[tuple[Block, int, int]]) -> None:
+def iterate_cells(evaluator: BlockEvaluator, cells: list[tuple[Block, int, int]]) -> None:
     for block, row, column in cells:
         if block.spreads:
             raise PebbleflowError(
                 "An array formula is part of a circular reference.",
-                place=place(calculation.store.program.sheets[block.sheet].name, row, column),
+                place=place(evaluator.store.program.sheets[block.sheet].name, row, column),
                 fix="Write it as one formula for each cell.",
             )
-    in_order = sorted(cells, key=lambda cell: (cell[0].sheet, cell[1], cell[2]))
-    iterate_frames(calculation, [(calculation.cell_frame(*cell), cell[1]) for cell in in_order])
+    iterate(evaluator, [(evaluator.cell_context(*cell), cell[1]) for cell in cells])
 
 
-def iterate_frames(calculation: Evaluator, frames: list[tuple[EvaluationContext, int]]) -> list[Column]:
-    """Start the cells (a frame and its row) at 0, and go round until each execution's have settled."""
-    store, settings = calculation.store, calculation.store.program.iteration or Iteration(1)
-    values = [Column(np.zeros(frame.lanes)) for frame, _ in frames]
+def iterate(evaluator: BlockEvaluator, contexts: list[tuple[EvaluationContext, int]]) -> list[Column]:
+    """Start the cells (a context and its row) at 0, and go round until each execution's have settled."""
+    store, settings = evaluator.store, evaluator.store.program.iteration or Iteration(1)
+    values = [Column(np.zeros(context.lanes)) for context, _ in contexts]
 
     def keep(index: int) -> None:
-        frame, row = frames[index]
-        store.put(frame.sheet, frame.column, Chunk(row, row, values[index], None, frame.executions))
+        context, row = contexts[index]
+        store.put(context.sheet, context.column, Chunk(row, row, values[index], None, context.executions))
 
-    for index in range(len(frames)):
+    for index in range(len(contexts)):
         keep(index)
     moving = np.ones(store.count, bool)
     for rounds_left in reversed(range(settings.most)):
         moved = np.zeros(store.count, bool)
-        for index, (frame, _) in enumerate(frames):
-            lanes = slice(None) if frame.executions is None else frame.executions
-            new = calculation.resolve_and_retry(lambda frame=frame: calculation.single_values(frame))  # type: ignore[misc]
+        for index, (context, _) in enumerate(contexts):
+            lanes = slice(None) if context.executions is None else context.executions
+            new = evaluator.resolve_and_retry(evaluator.single_values, context)
             moved[lanes] |= _differs(new, values[index])
             if not rounds_left:
-                _fail_unsettled(*frames[index], _differs(new, values[index], settings.change), settings)
+                _fail_unsettled(*contexts[index], _differs(new, values[index], settings.change), settings)
             values[index] = Column.where(moving[lanes], new, values[index])
             keep(index)
         if not (moving := moving & moved).any():
@@ -64,13 +59,15 @@ def iterate_frames(calculation: Evaluator, frames: list[tuple[EvaluationContext,
     return values
 
 
-def _fail_unsettled(frame: EvaluationContext, row: int, lanes: Mask, settings: Iteration) -> None:
-    store = frame.store
-    where = place(store.program.sheets[frame.sheet].name, stored_row(store.program, frame.sheet, row), frame.column)
+def _fail_unsettled(context: EvaluationContext, row: int, lanes: Mask, settings: Iteration) -> None:
+    store = context.store
+    where = place(
+        store.program.sheets[context.sheet].name, stored_row(store.program, context.sheet, row), context.column
+    )
     cause = f"{where} is in a circular reference that has not settled after {settings.most:,} iterations"
     fix = "Raise Maximum iterations or Maximum change in Excel's options, or correct the formulas."
     unsettled = np.zeros(store.count, bool)
-    unsettled[slice(None) if frame.executions is None else frame.executions] = lanes
+    unsettled[slice(None) if context.executions is None else context.executions] = lanes
     store.fail(unsettled, lambda _: Failure(cause, fix=fix))
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.tables import transform
+from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.storage.column_reads import read_row, read_runs
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import DependsOnBatch, Store
@@ -22,39 +22,35 @@ from pebbleflow.values.addresses import column_letters, place, quote_sheet
 from pebbleflow.values.coerce import shown
 from pebbleflow.values.grids import at_lanes
 
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Evaluator
-
 # A batch whose sheet would be larger is split.
 MOST_CELLS_IN_A_BATCH = 30_000_000
 
 
-def settle(calculation: Evaluator, sheet: int) -> None:
-    store, rule = calculation.store, calculation.store.program.sheets[sheet].rows
+def settle(store: Store, sheet: int) -> None:
+    rule = store.program.sheets[sheet].rows
     if not isinstance(rule, Stops):
-        finish(store, sheet, rows_by(calculation, sheet, rule, store.length))
+        finish(store, sheet, rows_by(store, sheet, rule, store.length))
         return
     # The stop column is supplied, so it is all there to be searched.
-    available = np.broadcast_to(room_for(calculation, sheet, rule), store.count)
+    available = np.broadcast_to(room_for(store, sheet, rule), store.count)
     values = read_runs(store, sheet, rule.column, None, np.array([store.first_row(sheet)]), available)
     offsets = segments.offsets_of(available)
     first = segments.first_true(ends_rows(values), offsets)
-    finish_stopping(calculation, sheet, rule, np.where(first >= 0, first - offsets[:-1] + 1, available), first >= 0)
+    finish_stopping(store, sheet, rule, np.where(first >= 0, first - offsets[:-1] + 1, available), first >= 0)
 
 
-def rows_by(calculation: Evaluator, sheet: int, rule: RowRule, length_of: Callable[[int], Ints]) -> Ints:
-    store = calculation.store
+def rows_by(store: Store, sheet: int, rule: RowRule, length_of: Callable[[int], Ints]) -> Ints:
     match rule:
         case Follows(sources):
             return np.maximum(length_of(sources[0][0]) + sources[0][1], 0)
         case Generated(count):
-            counts = _count(calculation, sheet, count, "generate-rows")
+            counts = _count(store, sheet, count, "generate-rows")
             GENERATED_ROWS.check(int(counts.max()), store.program.sheets[sheet].name)
             return counts
         case Transformed():
             return transform(store, sheet, rule)
         case Spills():
-            anchors = [block for block in calculation.schedule.graph.needs(Length(sheet)) if isinstance(block, Block)]
+            anchors = [block for block in store.schedule.graph.needs(Length(sheet)) if isinstance(block, Block)]
             rows = np.zeros(1, np.int64)
             for block in anchors:
                 read_row(store, sheet, block.left, None, block.top)
@@ -65,13 +61,11 @@ def rows_by(calculation: Evaluator, sheet: int, rule: RowRule, length_of: Callab
     raise DependsOnBatch
 
 
-def _count(calculation: Evaluator, sheet: int, count: int | Node, directive: str) -> Ints:
+def _count(store: Store, sheet: int, count: int | Node, directive: str) -> Ints:
     """A directive's number of rows, in each execution or in all alike."""
-    store, block = (
-        calculation.store,
-        Block(sheet, 1, 1, 1, 1, Literal(float(count)) if isinstance(count, int) else count),
-    )
-    counts = corner(calculation.translator(block).whole().value(EvaluationContext(store, block, 1, 1, None)))
+    block = Block(sheet, 1, 1, 1, 1, Literal(float(count)) if isinstance(count, int) else count)
+    expression = Translator(store.program, block, store.settled_sheets).whole()
+    counts = corner(expression.value(EvaluationContext(store, block, 1, 1, None)))
     numbers, errors = coerce.to_numbers(counts)
     wrong = (numbers < 0) | (np.abs(numbers - np.round(numbers)) > 1e-9) | (False if errors is None else errors != 0)
     name = quote_sheet(store.program.sheets[sheet].name)
@@ -85,12 +79,12 @@ def _count(calculation: Evaluator, sheet: int, count: int | Node, directive: str
     return np.where(wrong, 0, np.minimum(np.round(numbers), 1e18)).astype(np.int64)
 
 
-def room_for(calculation: Evaluator, sheet: int, rule: Stops) -> Ints:
+def room_for(store: Store, sheet: int, rule: Stops) -> Ints:
     """The most rows that a sheet with a stop column can come to."""
-    most = _count(calculation, sheet, rule.most, "stop")
+    most = _count(store, sheet, rule.most, "stop")
     if rule.within is None:
         return np.minimum(most, GENERATED_ROWS.value + 1)
-    return np.minimum(rows_by(calculation, sheet, rule.within, calculation.store.length), most)
+    return np.minimum(rows_by(store, sheet, rule.within, store.length), most)
 
 
 def ends_rows(values: Column) -> Mask:
@@ -98,13 +92,12 @@ def ends_rows(values: Column) -> Mask:
     return coerce.to_booleans(values)[0] | values.mask(ERROR)
 
 
-def finish_stopping(calculation: Evaluator, sheet: int, rule: Stops, rows: Ints, stopped: Mask) -> None:
-    store = calculation.store
+def finish_stopping(store: Store, sheet: int, rule: Stops, rows: Ints, stopped: Mask) -> None:
     name, first_row = store.program.sheets[sheet].name, store.first_row(sheet)
     GENERATED_ROWS.check(int(rows.max()), name)
-    overran, most = ~stopped, np.broadcast_to(_count(calculation, sheet, rule.most, "stop"), len(stopped))
+    overran, most = ~stopped, np.broadcast_to(_count(store, sheet, rule.most, "stop"), len(stopped))
     if rule.within is not None:
-        available = rows_by(calculation, sheet, rule.within, store.length)
+        available = rows_by(store, sheet, rule.within, store.length)
         overran = overran & (available > most)
         store.unread_rows[sheet] = available - rows
     store.fail(

@@ -5,12 +5,11 @@ Whatever does not depend on the recurrence is still calculated as arrays, for ma
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from pebbleflow.engine.execute.closures import Lists, RowFunction
-from pebbleflow.engine.expr.context import RowRuns
+from pebbleflow.engine.execute.recurrences import RowStepper
+from pebbleflow.engine.expr.context import EvaluationContext, RowRuns
+from pebbleflow.engine.scalar.closures import Lists, RowFunction
 from pebbleflow.engine.scalar.operands import NeedsArrays
 from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_runs
@@ -20,48 +19,46 @@ from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import Block
 from pebbleflow.values import BatchTooLarge, Column, Ints, Scalar
 
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.recurrences import RowRecurrence
-
 _MOST_STEPS_AT_ONCE = 500_000
 # The values of only so many steps are Python objects at one time.
 _STEPS_LISTED = 16_384
 
 
-def finish(sweep: RowRecurrence, executions: Ints, step: int) -> bool:
+def finish(stepper: RowStepper, executions: Ints, step: int) -> bool:
     """Take these executions from `step` to their ends. False if that takes arrays after all."""
     try:
-        with np.errstate(all="ignore"):
-            for execution in executions.tolist():
-                _Execution(sweep, execution).run(step)
+        for execution in executions.tolist():
+            _Execution(stepper, execution).run(step)
     except (NeedsArrays, NotYetComputed, BatchTooLarge, PebbleflowError):
         return False
     return True
 
 
 class _Execution:
-    def __init__(self, sweep: RowRecurrence, execution: int) -> None:
-        self._sweep, self._store, self._execution = sweep, sweep.store, execution
-        self._sign, self._who, self._lists = sweep.sweep.sign, np.array([execution]), Lists()
-        members = BlockIndex(sweep.sweep.blocks)
-        self._closures = {key: RowFunction(sweep, members, self._lists, *key, self._who) for key in sweep.parts}
-        for block, column in sweep.parts:
+    def __init__(self, stepper: RowStepper, execution: int) -> None:
+        self._stepper, self._store, self._execution = stepper, stepper.store, execution
+        self._sign, self._who, self._lists = stepper.recurrence.sign, np.array([execution]), Lists()
+        members = BlockIndex(stepper.recurrence.blocks)
+        self._closures: dict[tuple[Block, int], RowFunction] = {}
+        for block, column in stepper.parts:
+            context = EvaluationContext(stepper.store, block, column, None, self._who)
+            self._closures[block, column] = RowFunction(context, self._sign, members, self._lists)
             self._lists.column(block.sheet, column)
         self._done: list[tuple[Block, int, int, Column]] = []
         self._forgotten = 0
 
     def run(self, step: int) -> None:
-        sweep = self._sweep
-        size = 256 if sweep.stops else _MOST_STEPS_AT_ONCE
+        stepper = self._stepper
+        size = 256 if stepper.stops else _MOST_STEPS_AT_ONCE
         while spans := [
-            (b, lag, *s) for b, lag in sweep.lagging if (s := sweep.steps(b, lag, self._execution))[1] >= step
+            (b, lag, *s) for b, lag in stepper.lagging if (s := stepper.steps(b, lag, self._execution))[1] >= step
         ]:
             edges = [edge for *_, first, last in spans for edge in (first, last + 1) if edge > step]
             due = [(b, c, lag) for b, lag, first, _ in spans if first <= step for c in range(b.left, b.right + 1)]
             step = self._run_stretch(due, step, min(step + size, *edges))
             size = min(2 * size, _MOST_STEPS_AT_ONCE)
         for block, column, top, values in self._done:
-            sweep.parts[block, column].append((self._execution, top, values))
+            stepper.parts[block, column].append((self._execution, top, values))
 
     def _rows(self, start: int, stop: int, lag: int) -> list[int]:
         return sorted((self._sign * (start - lag), self._sign * (stop - 1 - lag)))
@@ -70,9 +67,9 @@ class _Execution:
         """Run steps in which the same blocks are due, until a stop column is TRUE. Gives the next step."""
         for block, column, lag in due:
             top, bottom = self._rows(start, stop, lag)
-            frame = RowRuns(self._store, block, column, top, np.array([bottom - top + 1]), self._who)
+            context = RowRuns(self._store, block, column, top, np.array([bottom - top + 1]), self._who)
             for prefetch in self._closures[block, column].prefetches:
-                prefetch.calculate(frame, top)
+                prefetch.calculate(context, top)
         for first in range(start, stop, _STEPS_LISTED):
             end = min(first + _STEPS_LISTED, stop)
             stopped = self._run_steps(due, first, end)
@@ -95,7 +92,7 @@ class _Execution:
             for prefetch in closure.prefetches:
                 prefetch.list_rows(top, bottom)
             cells.append((closure.run, values, sign * lag))
-            if (rule := self._sweep.stops.get(block.sheet)) and rule.column == column and block.in_table:
+            if (rule := self._stepper.stops.get(block.sheet)) and rule.column == column and block.in_table:
                 watched.append((block.sheet, values, lag))
         if len(cells) == 1 and not watched:
             runner, values, shift = cells[0]
@@ -108,7 +105,7 @@ class _Execution:
                 values[position - shift] = 0.0 if value is None else value
             if watched and (ending := [w for w in watched if w[1][position - w[2]]]):
                 for sheet, values, lag in ending:
-                    self._sweep.note_stops(sheet, self._who, position - lag, Column.of(values[position - lag]))
+                    self._stepper.note_stops(sheet, self._who, position - lag, Column.of(values[position - lag]))
                 return position + 1
         return None
 
@@ -118,17 +115,17 @@ class _Execution:
             if (top := len(values)) > bottom:
                 continue
             values += [None] * (bottom - top + 1)
-            for piece in self._store.column(sheet, column).overlapping(top, bottom):
-                if isinstance(piece, Chunk):
-                    first, last = max(top, piece.top), min(bottom, piece.bottom)
+            for chunk in self._store.column(sheet, column).overlapping(top, bottom):
+                if isinstance(chunk, Chunk):
+                    first, last = max(top, chunk.top), min(bottom, chunk.bottom)
                     rows = np.array([first]), np.array([last - first + 1])
                     values[first : last + 1] = read_runs(self._store, sheet, column, self._who, *rows).to_list()
-                elif piece.block not in self._sweep.sweep.blocks:
+                elif chunk.block not in self._stepper.recurrence.blocks:
                     raise NeedsArrays
 
     def _forget(self, step: int) -> None:
         """Let go of the values that no later step can read."""
-        needed = step - max(self._sweep.sweep.lags) - self._lists.above
+        needed = step - max(self._stepper.recurrence.lags) - self._lists.above
         if self._sign < 0 or needed - self._forgotten < _STEPS_LISTED:
             return
         for place, values in self._lists.columns.items():

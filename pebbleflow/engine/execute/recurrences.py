@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from pebbleflow.engine.execute import iteration, lengths, narrow
+from pebbleflow.engine.execute import iteration, lengths
+from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.ir.program import Block, Stops
@@ -14,58 +16,53 @@ from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.validate import circular_length
 from pebbleflow.values import Column, Ints, segments
 
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.evaluator import Evaluator
-
 # With so few executions left, and so many steps, Python's scalars beat arrays.
 _NARROW_EXECUTIONS = 16
 _NARROW_STEPS = 48
 
 
-def run(calculation: Evaluator, sweep: Recurrence) -> None:
-    if sweep.by_rows:
-        RowRecurrence(calculation, sweep).run()
-        return
-    lagging = list(zip(sweep.blocks, sweep.lags, strict=True))
-    steps = [sweep.sign * edge + lag for block, lag in lagging for edge in (block.left, block.right)]
+def step_across(evaluator: BlockEvaluator, recurrence: Recurrence) -> None:
+    """A column at a time."""
+    lagging = list(zip(recurrence.blocks, recurrence.lags, strict=True))
+    steps = [recurrence.sign * edge + lag for block, lag in lagging for edge in (block.left, block.right)]
     for step in range(min(steps), max(steps) + 1):
-        due = [(b, column) for b, lag in lagging if b.left <= (column := sweep.sign * (step - lag)) <= b.right]
-        if sweep.circular:
-            iteration.iterate_frames(calculation, [(calculation.cell_frame(b, b.top, c), b.top) for b, c in due])
+        due = [(b, column) for b, lag in lagging if b.left <= (column := recurrence.sign * (step - lag)) <= b.right]
+        if recurrence.circular:
+            iteration.iterate(evaluator, [(evaluator.cell_context(b, b.top, c), b.top) for b, c in due])
         else:
             for block, column in due:
-                calculation.fill(block, column)
+                evaluator.fill(block, column)
 
 
-class RowRecurrence:
-    def __init__(self, calculation: Evaluator, sweep: Recurrence) -> None:
-        self.calculation, self.store, self.sweep = calculation, calculation.store, sweep
-        self.lagging = list(zip(sweep.blocks, sweep.lags, strict=True))
+class RowStepper:
+    """A row at a time."""
+
+    def __init__(self, evaluator: BlockEvaluator, recurrence: Recurrence) -> None:
+        self.evaluator, self.store, self.recurrence = evaluator, evaluator.store, recurrence
+        self.lagging = list(zip(recurrence.blocks, recurrence.lags, strict=True))
         sheets = self.store.program.sheets
-        self.stops = {s: rule for s in sweep.open_sheets if isinstance(rule := sheets[s].rows, Stops)}
+        self.stops = {s: rule for s in recurrence.open_sheets if isinstance(rule := sheets[s].rows, Stops)}
         self._stopped = {sheet: np.zeros(self.store.count, bool) for sheet in self.stops}
         # The rows of each sheet with a stop column: the most there can be, until it is TRUE.
         self._rows = {
-            sheet: np.broadcast_to(self._room(sheet, rule), self.store.count).copy()
+            sheet: np.full(self.store.count, evaluator.resolve_and_retry(lengths.room_for, self.store, sheet, rule))
             for sheet, rule in self.stops.items()
         }
         self._last: dict[int, tuple[Ints, int, int]] = {}
         self._live: dict[int, Ints] = {}
         # What has been calculated: (executions, row, one value each), or (one execution, first row, its values).
         self.parts: dict[tuple[Block, int], list[tuple[Any, int, Column]]] = {
-            (block, column): [] for block in sweep.blocks for column in range(block.left, block.right + 1)
+            (block, column): [] for block in recurrence.blocks for column in range(block.left, block.right + 1)
         }
         self._rows_made = 0
 
-    def _room(self, sheet: int, rule: Stops) -> Ints:
-        return self.calculation.resolve_and_retry(lambda: lengths.room_for(self.calculation, sheet, rule))
-
-    def run(self) -> None:
+    def run(self, finish: Callable[[RowStepper, Ints, int], bool]) -> None:
+        """`finish` is offered the last few executions, and says whether it took them to their ends."""
         first = step = min(self.steps(block, lag)[0] for block, lag in self.lagging)
         next_try = first + _NARROW_STEPS * bool(self.stops)
         while step <= (final := max(self.steps(block, lag)[1] for block, lag in self.lagging)):
             if step >= next_try and final - step >= _NARROW_STEPS and (few := self._few_left(step)) is not None:
-                if narrow.finish(self, few, step):
+                if finish(self, few, step):
                     break
                 next_try = step + max(step - first, _NARROW_STEPS)
             self._step(step)
@@ -75,13 +72,13 @@ class RowRecurrence:
     def length(self, sheet: int, following: tuple[int, ...] = ()) -> Ints:
         if sheet in self._rows:
             return self._rows[sheet]
-        if sheet not in self.sweep.open_sheets:
-            return self.calculation.resolve_and_retry(lambda: self.store.length(sheet))
+        if sheet not in self.recurrence.open_sheets:
+            return self.evaluator.resolve_and_retry(self.store.length, sheet)
         if sheet in following:
             raise circular_length(self.store.program, following)
         rule = self.store.program.sheets[sheet].rows
-        return self.calculation.resolve_and_retry(
-            lambda: lengths.rows_by(self.calculation, sheet, rule, lambda s: self.length(s, (*following, sheet)))
+        return self.evaluator.resolve_and_retry(
+            lengths.rows_by, self.store, sheet, rule, lambda s: self.length(s, (*following, sheet))
         )
 
     def last_rows(self, sheet: int) -> tuple[Ints, int, int]:
@@ -97,19 +94,19 @@ class RowRecurrence:
         if block.in_table:
             rows, _, greatest = self.last_rows(block.sheet)
             bottom = min(bottom, greatest if execution is None else int(rows[execution]))
-        return (block.top + lag, bottom + lag) if self.sweep.sign > 0 else (lag - bottom, lag - block.top)
+        return (block.top + lag, bottom + lag) if self.recurrence.sign > 0 else (lag - bottom, lag - block.top)
 
     def _few_left(self, step: int) -> Ints | None:
         going = np.zeros(self.store.count, bool)
         for block, lag in self.lagging:
-            if self.sweep.sign < 0 or not block.in_table:
+            if self.recurrence.sign < 0 or not block.in_table:
                 going |= self.steps(block, lag)[1] >= step
             elif block.bottom + lag >= step:
                 going |= self.last_rows(block.sheet)[0] >= step - lag
             if np.count_nonzero(going) > _NARROW_EXECUTIONS:
                 return None
         # Scalar steps neither iterate, nor round each cell as it is displayed.
-        return None if self.sweep.circular or self.store.program.displayed_formats else np.flatnonzero(going)
+        return None if self.recurrence.circular or self.store.program.displayed_formats else np.flatnonzero(going)
 
     def _executions(self, block: Block, row: int) -> Ints | None:
         if not block.in_table or row <= self.last_rows(block.sheet)[1]:
@@ -125,22 +122,22 @@ class RowRecurrence:
         for block, lag in self.lagging:
             first, last = self.steps(block, lag)
             if first <= step <= last:
-                row = self.sweep.sign * (step - lag)
+                row = self.recurrence.sign * (step - lag)
                 executions = self._executions(block, row)
                 columns = range(block.left, block.right + 1)
                 due += [(EvaluationContext(self.store, block, column, row, executions), row) for column in columns]
-        iterated = iteration.iterate_frames(self.calculation, due) if self.sweep.circular else None
-        for index, (frame, row) in enumerate(due):
-            values = iterated[index] if iterated else self._calculate(frame, row)
-            self.parts[frame.block, frame.column].append((frame.executions, row, values))
-            if (rule := self.stops.get(frame.sheet)) and rule.column == frame.column and frame.block.in_table:
-                self.note_stops(frame.sheet, frame.executions, row, values)
-                self._rows_made += frame.lanes
-                lengths.make_room_for_rows(self.store, frame.sheet, self._rows_made)
+        iterated = iteration.iterate(self.evaluator, due) if self.recurrence.circular else None
+        for index, (context, row) in enumerate(due):
+            values = iterated[index] if iterated else self._calculate(context, row)
+            self.parts[context.block, context.column].append((context.executions, row, values))
+            if (rule := self.stops.get(context.sheet)) and rule.column == context.column and context.block.in_table:
+                self.note_stops(context.sheet, context.executions, row, values)
+                self._rows_made += context.lanes
+                lengths.make_room_for_rows(self.store, context.sheet, self._rows_made)
 
-    def _calculate(self, frame: EvaluationContext, row: int) -> Column:
-        values = self.calculation.resolve_and_retry(lambda: self.calculation.single_values(frame))
-        self.store.put(frame.sheet, frame.column, Chunk(row, row, values, None, frame.executions))
+    def _calculate(self, context: EvaluationContext, row: int) -> Column:
+        values = self.evaluator.resolve_and_retry(self.evaluator.single_values, context)
+        self.store.put(context.sheet, context.column, Chunk(row, row, values, None, context.executions))
         return values
 
     def note_stops(self, sheet: int, executions: Ints | None, row: int, values: Column) -> None:
@@ -151,19 +148,19 @@ class RowRecurrence:
             self._last.clear()
 
     def _gather(self) -> None:
-        """Join the steps into one piece for each column, and settle the lengths that were open."""
-        store, open_lengths = self.store, {sheet: self.length(sheet) for sheet in self.sweep.open_sheets}
+        """Join the steps into one chunk for each column, and settle the lengths that were open."""
+        store, open_lengths = self.store, {sheet: self.length(sheet) for sheet in self.recurrence.open_sheets}
         store.stopped.update(self._stopped)
         for sheet, rows in open_lengths.items():
             store.set_length(sheet, rows)
         for (block, column), parts in self.parts.items():
-            heights = np.broadcast_to(self.calculation.heights(block), store.count)
+            heights = np.broadcast_to(self.evaluator.heights(block), store.count)
             offsets = segments.offsets_of(heights)
             placed = [_placed(offsets, heights, who, row - block.top, values) for who, row, values in parts]
-            self.calculation.keep(block, column, heights, Column.scatter(int(offsets[-1]), placed))
+            self.evaluator.keep(block, column, heights, Column.scatter(int(offsets[-1]), placed))
         for sheet, rows in open_lengths.items():
             if sheet in self.stops:
-                lengths.finish_stopping(self.calculation, sheet, self.stops[sheet], rows, self._stopped[sheet])
+                lengths.finish_stopping(store, sheet, self.stops[sheet], rows, self._stopped[sheet])
             else:
                 lengths.finish(store, sheet, rows)
         if open_lengths:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pebbleflow.engine.expr import workbook_facts as surroundings
+from pebbleflow.engine.expr import workbook_facts
 from pebbleflow.engine.storage.column_reads import read_cells, read_row, read_runs
 from pebbleflow.engine.storage.ranges import StoreCells
 from pebbleflow.engine.storage.store import DependsOnBatch, Store
@@ -85,10 +85,10 @@ class EvaluationContext:
         return self.variables.get(name)
 
     def with_variables(self, variables: dict[str, Value]) -> EvaluationContext:
-        frame = object.__new__(type(self))
-        frame.__dict__.update(self.__dict__)
-        frame.variables = self.variables | variables
-        return frame
+        context = object.__new__(type(self))
+        context.__dict__.update(self.__dict__)
+        context.variables = self.variables | variables
+        return context
 
     def salt(self) -> Ints:
         """Tells apart lanes that are the same cell of the same execution, as an array's cells are."""
@@ -141,17 +141,17 @@ class EvaluationContext:
         return (_mixed(state + self.salt() + np.uint64(self.repetition)) >> np.uint64(11)) / 2.0**53
 
     def reference(self, text: str, a1: bool) -> Reference | None:
-        ref = surroundings.spelled_reference(self.store.program, text, self.sheet, a1)
-        return None if ref is None else surroundings.on_the_sheet(self.resolve(ref))
+        ref = workbook_facts.spelled_reference(self.store.program, text, self.sheet, a1)
+        return None if ref is None else workbook_facts.on_the_sheet(self.resolve(ref))
 
     def spill_of(self, anchor: Reference) -> Reference:
-        return surroundings.spill_of(self.store, replace(anchor, executions=self.executions))
+        return workbook_facts.spill_of(self.store, replace(anchor, executions=self.executions))
 
     def formula_text(self, sheet: int, row: int, column: int) -> str | None:
-        return surroundings.formula_text(self.store, sheet, row, column)
+        return workbook_facts.formula_text(self.store, sheet, row, column)
 
     def without_subtotals(self, reference: Reference, *, hidden: bool, filtered: bool, nested: bool) -> Grids:
-        return surroundings.without_subtotals(self.store, reference, hidden=hidden, filtered=filtered, nested=nested)
+        return workbook_facts.without_subtotals(self.store, reference, hidden=hidden, filtered=filtered, nested=nested)
 
 
 class RowRuns(EvaluationContext):
@@ -184,7 +184,7 @@ class RowRuns(EvaluationContext):
 
 
 class SomeLanes(EvaluationContext):
-    """Lanes picked from another frame, perhaps more than once each."""
+    """Lanes picked from another context, perhaps more than once each."""
 
     def __init__(self, parent: EvaluationContext, lanes: Ints) -> None:
         super().__init__(parent.store, parent.block, parent.column, parent.row, None)

@@ -21,7 +21,7 @@ from pebbleflow.values.compare import factorize
 
 _FEWEST_LANES = 16
 # With these, two cells of equal value can give different results.
-_ABOUT_PLACES = {
+_ABOUT_LOCATIONS = {
     Op.RANGE, Op.INTERSECT, Op.UNION, "OFFSET", "CELL", "SUBTOTAL", "AGGREGATE", "SUMIF", "AVERAGEIF", "ANCHORARRAY",
 }  # fmt: skip
 
@@ -45,7 +45,7 @@ def _goes_by_values(node: Node) -> bool:
         return not node.ranged or not (node.top.moves or node.bottom.moves)
     if not isinstance(node, Compound):
         return not isinstance(node, Variable)
-    if node.head in _ABOUT_PLACES:
+    if node.head in _ABOUT_LOCATIONS:
         return False
     if node.head in PLACE_ONLY:
         return bool(node.arguments) and isinstance(first := node.arguments[0], Ref) and first.ranged
@@ -60,18 +60,18 @@ class Distinct(Expression):
         self._inner, self._by_execution, self.in_array = inner, by_execution, inner.in_array
         self._cells = [CellRead(ref, False) for ref in dict.fromkeys(cells)]
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        if frame.lanes < _FEWEST_LANES or (self._by_execution and frame.one_per_execution):
-            return self._inner.raw(frame)
+    def raw(self, context: EvaluationContext) -> Value:
+        if context.lanes < _FEWEST_LANES or (self._by_execution and context.one_per_execution):
+            return self._inner.raw(context)
         keys = []
         for cell in self._cells:
-            if isinstance(values := cell.value(frame), Column) and len(values) > 1:
+            if isinstance(values := cell.value(context), Column) and len(values) > 1:
                 keys += [Column(values.data), *([] if isinstance(values.kinds, int) else [Column(values.kinds)])]
-        if self._by_execution and frame.executions is not None:
-            keys.append(Column(frame.executions))
-        which, firsts = factorize(keys or [Column(np.zeros(frame.lanes))])
-        if len(firsts) == frame.lanes or not isinstance(
-            found := self._inner.raw(frame.at_lanes(firsts)), Column | Grids
+        if self._by_execution and context.executions is not None:
+            keys.append(Column(context.executions))
+        which, firsts = factorize(keys or [Column(np.zeros(context.lanes))])
+        if len(firsts) == context.lanes or not isinstance(
+            found := self._inner.raw(context.at_lanes(firsts)), Column | Grids
         ):
-            return self._inner.raw(frame)
+            return self._inner.raw(context)
         return found.at_lanes(which)

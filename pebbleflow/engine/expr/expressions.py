@@ -1,4 +1,4 @@
-"""The parts of a formula, made ready to calculate on a frame."""
+"""The parts of a formula, made ready to calculate in an evaluation context."""
 
 from __future__ import annotations
 
@@ -27,21 +27,21 @@ class Expression:
     # Ranges are read whole here, and not cut down to the formula's own row or column.
     in_array = False
 
-    def raw(self, frame: EvaluationContext) -> Value:
+    def raw(self, context: EvaluationContext) -> Value:
         """The result, with references left as they are."""
         raise NotImplementedError
 
-    def value(self, frame: EvaluationContext) -> Column | Grids:
-        return read(self.raw(frame), frame, self.in_array)
+    def value(self, context: EvaluationContext) -> Column | Grids:
+        return read(self.raw(context), context, self.in_array)
 
 
-def read(value: Value, frame: EvaluationContext, in_array: bool) -> Column | Grids:
+def read(value: Value, context: EvaluationContext, in_array: bool) -> Column | Grids:
     if isinstance(value, Column | Grids):
         return value
     if isinstance(value, Union | Lambda):
         return Column.of(VALUE if isinstance(value, Union) else CALC)
     if not in_array:
-        return value.source.read_corner(crossing(value, frame))
+        return value.source.read_corner(crossing(value, context))
     heights, widths = value.shape
     if ((heights == 1) & (widths == 1)).all():
         return value.source.read_corner(value)
@@ -54,7 +54,7 @@ class Constant(Expression):
     def __init__(self, value: Column | Grids) -> None:
         self._value, self.is_cheap = value, isinstance(value, Column)
 
-    def raw(self, frame: EvaluationContext) -> Column | Grids:
+    def raw(self, context: EvaluationContext) -> Column | Grids:
         return self._value
 
     value = raw
@@ -64,7 +64,7 @@ class Refused(Expression):
     def __init__(self, fault: Unsupported) -> None:
         self._fault = fault
 
-    def raw(self, frame: EvaluationContext) -> Value:
+    def raw(self, context: EvaluationContext) -> Value:
         raise PebbleflowError(self._fault.cause, fix=self._fault.fix)
 
 
@@ -73,14 +73,14 @@ class CellRead(Expression):
         self.ref, self.in_array = ref, in_array
         self.is_cheap = not ref.ranged and (ref.top, ref.left) == (ref.bottom, ref.right)
 
-    def raw(self, frame: EvaluationContext) -> Reference:
-        return frame.resolve(self.ref)
+    def raw(self, context: EvaluationContext) -> Reference:
+        return context.resolve(self.ref)
 
-    def value(self, frame: EvaluationContext) -> Column | Grids:
+    def value(self, context: EvaluationContext) -> Column | Grids:
         if not self.is_cheap:
-            return self.raw(frame).grids() if self.in_array else super().value(frame)
-        sheet, (row, moves), column = self.ref.sheet, self.ref.top, self.ref.left.at(frame.column)
-        return frame.read_moving(sheet, row, column) if moves else frame.read_fixed(sheet, row, column)
+            return self.raw(context).grids() if self.in_array else super().value(context)
+        sheet, (row, moves), column = self.ref.sheet, self.ref.top, self.ref.left.at(context.column)
+        return context.read_moving(sheet, row, column) if moves else context.read_fixed(sheet, row, column)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ class Deferred:
     """An argument as a branching function sees it: `functions.parameters.Unevaluated`."""
 
     expression: Expression
-    frame: EvaluationContext
+    context: EvaluationContext
     keeps_references: bool
     is_omitted: bool
 
@@ -97,15 +97,15 @@ class Deferred:
         return self.expression.is_cheap and not (self.keeps_references and isinstance(self.expression, CellRead))
 
     def value(self, lanes: Ints | None = None) -> Column | Grids:
-        return self.expression.value(self.frame if lanes is None else self.frame.at_lanes(lanes))
+        return self.expression.value(self.context if lanes is None else self.context.at_lanes(lanes))
 
     def result(self, lanes: Ints | None = None) -> Value:
         if not self.keeps_references:
             return self.value(lanes)
-        return self.expression.raw(self.frame if lanes is None else self.frame.at_lanes(lanes))
+        return self.expression.raw(self.context if lanes is None else self.context.at_lanes(lanes))
 
     def at_lanes(self, lanes: Ints) -> Deferred:
-        return replace(self, frame=self.frame.at_lanes(lanes))
+        return replace(self, context=self.context.at_lanes(lanes))
 
 
 _BLANK = Constant(Column.blanks(1))
@@ -116,20 +116,20 @@ class FunctionCall(Expression):
         self.function, self.in_array, self._number = function, in_array, number
         self._arguments = [(argument, function.parameter(index).takes) for index, argument in enumerate(arguments)]
 
-    def raw(self, frame: EvaluationContext, keeps_references: bool = True) -> Value:
+    def raw(self, context: EvaluationContext, keeps_references: bool = True) -> Value:
         values: list[Any] = []
         for argument, takes in self._arguments:
             if takes is Takes.LAZY:
-                values.append(Deferred(argument or _BLANK, frame, keeps_references, argument is None))
+                values.append(Deferred(argument or _BLANK, context, keeps_references, argument is None))
             elif argument is None:
                 values.append(None)
             else:
-                values.append(argument.value(frame) if takes in SCALARS else argument.raw(frame))
-        frame.in_array, frame.call_number = self.in_array, self._number
-        return call(self.function, values, frame)
+                values.append(argument.value(context) if takes in SCALARS else argument.raw(context))
+        context.in_array, context.call_number = self.in_array, self._number
+        return call(self.function, values, context)
 
-    def value(self, frame: EvaluationContext) -> Column | Grids:
-        return read(self.raw(frame, keeps_references=False), frame, self.in_array)
+    def value(self, context: EvaluationContext) -> Column | Grids:
+        return read(self.raw(context, keeps_references=False), context, self.in_array)
 
 
 def _comparing(sign: str) -> Any:
@@ -137,7 +137,7 @@ def _comparing(sign: str) -> Any:
 
 
 # What these do when all their arguments are plain numbers and nothing overflows.
-KERNELS: dict[str, Any] = {
+FAST_PATHS: dict[str, Any] = {
     Op.ADD: np.add,
     Op.SUBTRACT: np.subtract,
     Op.MULTIPLY: np.multiply,
@@ -153,11 +153,11 @@ class Arithmetic(Expression):
 
     def __init__(self, function: Function, left: Expression, right: Expression) -> None:
         self._function, self._left, self._right = function, left, right
-        self._kernel = KERNELS.get(function.name, function.body)
+        self._kernel = FAST_PATHS.get(function.name, function.body)
         self.is_cheap = left.is_cheap and right.is_cheap
 
-    def raw(self, frame: EvaluationContext) -> Any:
-        left, right = self._left.value(frame), self._right.value(frame)
+    def raw(self, context: EvaluationContext) -> Any:
+        left, right = self._left.value(context), self._right.value(context)
         if type(left) is Column is type(right) and left.only(NUMBER) and right.only(NUMBER):
             try:
                 with np.errstate(over="raise", divide="raise", invalid="raise"):
@@ -166,7 +166,7 @@ class Arithmetic(Expression):
                 pass
             else:
                 return result if type(result) is Column else Column(result)
-        return call(self._function, [self._operand(self._left, left), self._operand(self._right, right)], frame)
+        return call(self._function, [self._operand(self._left, left), self._operand(self._right, right)], context)
 
     value = raw
 
@@ -188,32 +188,32 @@ class RowFree(Expression):
         self._kept: dict[tuple[int, str], Value] = {}
         self.is_cheap, self.in_array = inner.is_cheap, inner.in_array
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        return self._calculate(frame, "raw")
+    def raw(self, context: EvaluationContext) -> Value:
+        return self._calculate(context, "raw")
 
-    def value(self, frame: EvaluationContext) -> Column | Grids:
-        return self._calculate(frame, "value")
+    def value(self, context: EvaluationContext) -> Column | Grids:
+        return self._calculate(context, "value")
 
-    def _calculate(self, frame: EvaluationContext, way: str) -> Any:
-        if self._needs_row or (frame.one_per_execution and not self._same_in_all):
-            return getattr(self._inner, way)(frame)
-        store = frame.store.base if self._same_in_all else frame.store
-        if (value := self._kept.get((frame.column, way))) is None:
+    def _calculate(self, context: EvaluationContext, way: str) -> Any:
+        if self._needs_row or (context.one_per_execution and not self._same_in_all):
+            return getattr(self._inner, way)(context)
+        store = context.store.base if self._same_in_all else context.store
+        if (value := self._kept.get((context.column, way))) is None:
             try:
-                value = getattr(self._inner, way)(EvaluationContext(store, frame.block, frame.column, None, None))
+                value = getattr(self._inner, way)(EvaluationContext(store, context.block, context.column, None, None))
             except NeedsRow:
                 self._needs_row = True
-                return getattr(self._inner, way)(frame)
+                return getattr(self._inner, way)(context)
             if self._same_in_all:
-                self._kept[frame.column, way] = value
-        return _for_lanes(value, frame, store is not frame.store)
+                self._kept[context.column, way] = value
+        return _for_lanes(value, context, store is not context.store)
 
 
-def _for_lanes(value: Value, frame: EvaluationContext, from_base: bool) -> Value:
+def _for_lanes(value: Value, context: EvaluationContext, from_base: bool) -> Value:
     if from_base and isinstance(value, Reference):
-        return replace(value, source=StoreCells(frame.store), executions=frame.executions)
+        return replace(value, source=StoreCells(context.store), executions=context.executions)
     if from_base and isinstance(value, Union):
-        return Union(tuple(_for_lanes(area, frame, True) for area in value.areas))  # type: ignore[misc]
-    if from_base or (isinstance(value, Column) and len(value) == 1) or frame.executions is None:
+        return Union(tuple(_for_lanes(area, context, True) for area in value.areas))  # type: ignore[misc]
+    if from_base or (isinstance(value, Column) and len(value) == 1) or context.executions is None:
         return value
-    return value.at_lanes(frame.executions)
+    return value.at_lanes(context.executions)

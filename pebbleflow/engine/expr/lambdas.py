@@ -25,10 +25,10 @@ class Name(Expression):
     def __init__(self, name: str, defined: Callable[[], Expression | None]) -> None:
         self._name, self._defined = name, defined
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        if (value := frame.variable(self._name)) is not None:
+    def raw(self, context: EvaluationContext) -> Value:
+        if (value := context.variable(self._name)) is not None:
             return value
-        return Column.of(NAME) if (expression := self._defined()) is None else expression.raw(frame)
+        return Column.of(NAME) if (expression := self._defined()) is None else expression.raw(context)
 
 
 class Let(Expression):
@@ -37,15 +37,15 @@ class Let(Expression):
     def __init__(self, bindings: Sequence[tuple[str, Expression]], result: Expression) -> None:
         self._bindings, self._result = bindings, result
 
-    def raw(self, frame: EvaluationContext) -> Value:
+    def raw(self, context: EvaluationContext) -> Value:
         for name, expression in self._bindings:
-            frame = frame.with_variables({name: expression.raw(frame)})
-        return self._result.raw(frame)
+            context = context.with_variables({name: expression.raw(context)})
+        return self._result.raw(context)
 
 
 class Closure(Lambda):
-    def __init__(self, names: Sequence[str], body: Expression, frame: EvaluationContext) -> None:
-        self._names, self._body, self._frame = names, body, frame
+    def __init__(self, names: Sequence[str], body: Expression, context: EvaluationContext) -> None:
+        self._names, self._body, self._context = names, body, context
         self.parameters = len(names)
         self._calls = count()
 
@@ -53,14 +53,14 @@ class Closure(Lambda):
         if len(arguments) > self.parameters:
             return Column.of(VALUE)
         given = [*arguments, *[OMITTED] * (self.parameters - len(arguments))]
-        frame = self._frame if lanes is None else self._frame.at_lanes(lanes)
-        frame = frame.with_variables(dict(zip(self._names, given, strict=True)))
+        context = self._context if lanes is None else self._context.at_lanes(lanes)
+        context = context.with_variables(dict(zip(self._names, given, strict=True)))
         # So that RAND differs from call to call.
-        frame.repetition = frame.repetition * 1_000_003 % 2**61 + next(self._calls) + 1
-        return self._body.raw(frame)
+        context.repetition = context.repetition * 1_000_003 % 2**61 + next(self._calls) + 1
+        return self._body.raw(context)
 
     def at_lanes(self, lanes: Ints) -> Closure:
-        return Closure(self._names, self._body, self._frame.at_lanes(lanes))
+        return Closure(self._names, self._body, self._context.at_lanes(lanes))
 
 
 class MakeClosure(Expression):
@@ -69,29 +69,29 @@ class MakeClosure(Expression):
     def __init__(self, names: Sequence[str], body: Expression) -> None:
         self._names, self._body = names, body
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        return Closure(self._names, self._body, frame)
+    def raw(self, context: EvaluationContext) -> Value:
+        return Closure(self._names, self._body, context)
 
 
 class BuiltIn(Lambda):
     """A function given where a LAMBDA is wanted, as in `BYROW(A1:C9,SUM)`."""
 
-    def __init__(self, function: Function, frame: EvaluationContext) -> None:
-        self._function, self._frame = function, frame
+    def __init__(self, function: Function, context: EvaluationContext) -> None:
+        self._function, self._context = function, context
         self.parameters = -1
 
     def call(self, arguments: Sequence[Value], lanes: Ints | None = None) -> Value:
-        frame = self._frame if lanes is None else self._frame.at_lanes(lanes)
+        context = self._context if lanes is None else self._context.at_lanes(lanes)
         if not self._function.accepts(len(arguments)):
             return Column.of(VALUE)
         takes = [self._function.parameter(index).takes for index in range(len(arguments))]
         if Takes.LAZY in takes:
             return Column.of(VALUE)
-        values = [read(a, frame, True) if kind in SCALARS else a for a, kind in zip(arguments, takes, strict=True)]
-        return call(self._function, values, frame)
+        values = [read(a, context, True) if kind in SCALARS else a for a, kind in zip(arguments, takes, strict=True)]
+        return call(self._function, values, context)
 
     def at_lanes(self, lanes: Ints) -> BuiltIn:
-        return BuiltIn(self._function, self._frame.at_lanes(lanes))
+        return BuiltIn(self._function, self._context.at_lanes(lanes))
 
 
 class MakeBuiltIn(Expression):
@@ -100,8 +100,8 @@ class MakeBuiltIn(Expression):
     def __init__(self, function: Function) -> None:
         self._function = function
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        return BuiltIn(self._function, frame)
+    def raw(self, context: EvaluationContext) -> Value:
+        return BuiltIn(self._function, context)
 
 
 class LambdaCall(Expression):
@@ -110,13 +110,13 @@ class LambdaCall(Expression):
     def __init__(self, callee: Expression, arguments: Sequence[Expression | None]) -> None:
         self._callee, self._arguments = callee, arguments
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        callee, store = self._callee.raw(frame), frame.store
+    def raw(self, context: EvaluationContext) -> Value:
+        callee, store = self._callee.raw(context), context.store
         if not isinstance(callee, Lambda):
             return callee if isinstance(callee, Column) and callee.only(ERROR) else Column.of(VALUE)
         if store.call_depth >= _DEEPEST_CALL:
             return Column.of(NUM)
-        arguments = [OMITTED if argument is None else argument.raw(frame) for argument in self._arguments]
+        arguments = [OMITTED if argument is None else argument.raw(context) for argument in self._arguments]
         store.calls = store.calls + 1 if store.call_depth else 0
         LAMBDA_CALLS.check(store.calls, "")
         store.call_depth += 1

@@ -43,28 +43,30 @@ class Running(Expression):
         self._operation, self._nothing = _FOLDS[name]
         self._ref, self._plain, self.in_array = ref, plain, plain.in_array
 
-    def raw(self, frame: EvaluationContext) -> Value:
-        ref, store, down = self._ref, frame.store, self._ref.bottom.moves
-        if (down and frame.row is None) or store.reads is not None or store.program.iteration:
-            return self._plain.raw(frame)
-        column = ref.left.at(frame.column)
-        start, end = (ref.top.number, ref.bottom.at(frame.row or 0)) if down else (column, ref.right.at(frame.column))
+    def raw(self, context: EvaluationContext) -> Value:
+        ref, store, down = self._ref, context.store, self._ref.bottom.moves
+        if (down and context.row is None) or store.reads is not None or store.program.iteration:
+            return self._plain.raw(context)
+        column = ref.left.at(context.column)
+        start, end = (
+            (ref.top.number, ref.bottom.at(context.row or 0)) if down else (column, ref.right.at(context.column))
+        )
         progress = store.running.setdefault(
             (self, column), _Progress(start - 1, np.array([self._nothing]), np.zeros(1))
         )
         if end < max(start, progress.end):
-            return self._plain.raw(frame)
+            return self._plain.raw(context)
         for place in range(progress.end + 1, end + 1):
             row, at = (place, column) if down else (ref.top.number, place)
             self._add(progress, read_row(store, ref.sheet, at, None, row))
         if self._operation is np.add:
             result = Column(without_noise(progress.total, progress.last_term))
             if not np.isfinite(result.data).all():
-                return self._plain.raw(frame)
+                return self._plain.raw(context)
         else:
             result = Column(np.where(progress.total == self._nothing, 0, progress.total))
         result = result.with_errors(progress.errors)
-        return result if frame.executions is None else result.at_lanes(frame.executions)
+        return result if context.executions is None else result.at_lanes(context.executions)
 
     def _add(self, progress: _Progress, cells: Column) -> None:
         progress.end += 1

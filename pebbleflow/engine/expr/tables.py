@@ -82,12 +82,12 @@ class TransformedRead(Expression):
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def raw(self, frame: EvaluationContext) -> Column:
-        stack = frame.store.transformed[frame.sheet]
+    def raw(self, context: EvaluationContext) -> Column:
+        stack = context.store.transformed[context.sheet]
         values = stack.table[self._name]
-        if frame.lanes == len(values) and stack.executions == frame.store.count:
+        if context.lanes == len(values) and stack.executions == context.store.count:
             return values
         starts = stack.offsets[:-1]
-        if frame.executions is not None and len(starts) > 1:
-            starts = starts[frame.executions]
-        return values.take(starts + frame.rows - frame.store.first_row(frame.sheet))
+        if context.executions is not None and len(starts) > 1:
+            starts = starts[context.executions]
+        return values.take(starts + context.rows - context.store.first_row(context.sheet))

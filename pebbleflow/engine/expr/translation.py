@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Container
 from functools import cache
 from itertools import count
 from typing import cast
 
 from pebbleflow.engine.expr.distinct import Distinct, scans_a_table
 from pebbleflow.engine.expr.expressions import (
-    KERNELS,
+    FAST_PATHS,
     Arithmetic,
     CellRead,
     Constant,
@@ -60,10 +60,10 @@ def rooted(node: Node) -> Node:
 
 
 class Translator:
-    """For one block. `is_settled(sheet)` says that all of a sheet is calculated, and the same in every execution."""
+    """For one block. `settled` are the sheets that are all calculated, and the same in every execution."""
 
-    def __init__(self, program: Program, block: Block, is_settled: Callable[[int], bool]) -> None:
-        self._program, self._block, self._is_settled = program, block, is_settled
+    def __init__(self, program: Program, block: Block, settled: Container[int] = ()) -> None:
+        self._program, self._block, self._settled = program, block, settled
         self._numbers = count()
         self._defined = cache(self._translate_defined)
 
@@ -83,7 +83,7 @@ class Translator:
             case ArrayLiteral(rows):
                 return Constant(Grids.from_rows([[item.value for item in row] for row in rows])), _BY_RUN
             case Ref():
-                fixed = _BY_RUN if self._is_settled(node.sheet) else _BY_EXECUTION
+                fixed = _BY_RUN if node.sheet in self._settled else _BY_EXECUTION
                 return CellRead(node, in_array), _BY_CELL if node.top.moves or node.bottom.moves else fixed
             case Variable(name):
                 return Name(name, lambda: self._defined(name)), _BY_CELL
@@ -130,7 +130,7 @@ class Translator:
             expression = Running(function.name, growing, expression)
         if seldom != _BY_RUN and given is node.arguments and scans_a_table(node, function, in_array):
             refs = references(node)
-            by_execution = any(ref.ranged and not self._is_settled(ref.sheet) for ref in refs)
+            by_execution = any(ref.ranged and ref.sheet not in self._settled for ref in refs)
             expression = Distinct(expression, [ref for ref in refs if not ref.ranged], by_execution)
         if function.positional or seldom == _BY_CELL:
             return expression, _BY_CELL
@@ -151,4 +151,4 @@ def _names(nodes: list[Node]) -> list[str]:
 def _is_arithmetic(node: Compound, left: Expression, right: Expression) -> bool:
     if node.head in ("MAX", "MIN"):
         return all(operand.is_cheap or isinstance(operand, Arithmetic) for operand in (left, right))
-    return node.head in KERNELS or node.head in _LAST.values()
+    return node.head in FAST_PATHS or node.head in _LAST.values()

@@ -1,14 +1,14 @@
-"""Scalar twins of the commonest operators and functions, for narrow recurrences.
+"""Scalar kernels of the commonest operators and functions, for narrow recurrences.
 
 Each handles plain values itself, and hands anything else to the array version, which it must equal to the last bit.
 """
 
 from pebbleflow.engine.scalar import aggregates, branching, keyed, lookups, numbers, operators
-from pebbleflow.engine.scalar.operands import Twin
+from pebbleflow.engine.scalar.operands import Kernel
 from pebbleflow.formula.tree import Head
 
-TWINS: dict[Head, Twin] = {
-    name: twin
+KERNELS: dict[Head, Kernel] = {
+    name: kernel
     for family in (aggregates, branching, keyed, lookups, numbers, operators)
-    for name, twin in family.TWINS.items()
+    for name, kernel in family.KERNELS.items()
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pebbleflow.engine.scalar.operands import LARGEST, NeedsArrays, Operand, Runner, Site, Span, Twin
+from pebbleflow.engine.scalar.operands import LARGEST, Kernel, NeedsArrays, Operand, Runner, Site, Span
 from pebbleflow.functions.operators import NEARLY_ZERO
 from pebbleflow.values import DIV0, CellError, Scalar
 
@@ -125,4 +125,4 @@ def _limited(larger: bool, limit: float, value: Runner, unusual: Callable[[Any],
     return lambda row: (a if a < limit else limit) if type(a := value(row)) is float else unusual(a)
 
 
-TWINS: dict[str, Twin] = {name: partial(_aggregate, name) for name in _FOLDS}
+KERNELS: dict[str, Kernel] = {name: partial(_aggregate, name) for name in _FOLDS}

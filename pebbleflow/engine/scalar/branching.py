@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pebbleflow.engine.scalar.operands import NeedsArrays, Operand, Runner, Site, Twin
+from pebbleflow.engine.scalar.operands import Kernel, NeedsArrays, Operand, Runner, Site
 from pebbleflow.formula.tree import Op
 from pebbleflow.values import DIV0, NA, VALUE, CellError, Scalar
 
@@ -57,12 +57,12 @@ def _choose(site: Site) -> Runner:
     return run
 
 
-def _unless(caught: Callable[[Scalar], bool]) -> Twin:
-    def twin(site: Site) -> Runner:
+def _unless(caught: Callable[[Scalar], bool]) -> Kernel:
+    def kernel(site: Site) -> Runner:
         value, fallback = _given(site.operands[0]), site.operands[1].run
         return lambda row: fallback(row) if type(found := value(row)) is CellError and caught(found) else found
 
-    return twin
+    return kernel
 
 
 def _n(site: Site) -> Runner:
@@ -73,19 +73,19 @@ def _n(site: Site) -> Runner:
     return lambda row: a if type(a := value(row)) is float or type(a) is CellError else float(a is True)
 
 
-def _of_any_value(test: Callable[[Any], Scalar]) -> Twin:
-    def twin(site: Site) -> Runner:
+def _of_any_value(test: Callable[[Any], Scalar]) -> Kernel:
+    def kernel(site: Site) -> Runner:
         value = site.operands[0].run
         return lambda row: test(value(row))
 
-    return twin
+    return kernel
 
 
-def _all_or_any(decide: Callable[[Any], bool]) -> Twin:
-    def twin(site: Site) -> Runner:
+def _all_or_any(decide: Callable[[Any], bool]) -> Kernel:
+    def kernel(site: Site) -> Runner:
         runners = site.runners
         if len(runners) < len(site.operands):
-            return site.without_twin()
+            return site.without_kernel()
 
         def run(row: int) -> Scalar:
             values = [runner(row) for runner in runners]
@@ -98,10 +98,10 @@ def _all_or_any(decide: Callable[[Any], bool]) -> Twin:
 
         return run
 
-    return twin
+    return kernel
 
 
-TWINS: dict[str, Twin] = {
+KERNELS: dict[str, Kernel] = {
     "IF": _if,
     "IFS": _ifs,
     "CHOOSE": _choose,

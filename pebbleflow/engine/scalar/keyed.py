@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import Any
 
-from pebbleflow.engine.scalar.operands import LARGEST, NeedsArrays, Operand, Runner, Site, Twin
+from pebbleflow.engine.scalar.operands import LARGEST, Kernel, NeedsArrays, Operand, Runner, Site
 from pebbleflow.formula.tree import Op
 from pebbleflow.functions.matching.criteria import Criteria, Test
 from pebbleflow.functions.matching.keys import Keys
@@ -83,7 +83,7 @@ class _Meanings:
 def _total(site: Site, values: Operand | None, pairs: list[Operand]) -> Runner:
     """The sum of the values, or else the count of the rows, whose keys equal the criteria."""
     columns, gained = _growing([*pairs[::2], *([values] if values else [])])
-    meanings = [_Meanings(cells, site.frame.date1904) for cells in columns[: len(pairs) // 2]]
+    meanings = [_Meanings(cells, site.context.date1904) for cells in columns[: len(pairs) // 2]]
     criteria = [(meaning.wanted, operand.run) for meaning, operand in zip(meanings, pairs[1::2], strict=True)]
     totals: dict[Hashable, Any] = {}
 
@@ -103,7 +103,7 @@ def _total(site: Site, values: Operand | None, pairs: list[Operand]) -> Runner:
 def _conditional(name: str, site: Site) -> Runner:
     operands = site.operands
     if not any(operand.span and not operand.is_single for operand in operands):
-        return site.without_twin()
+        return site.without_kernel()
     if name == "SUMIF":
         return _total(site, operands[2 if len(operands) > 2 else 0], operands[:2])
     return _total(site, operands[0], operands[1:]) if name == "SUMIFS" else _total(site, None, operands)
@@ -142,7 +142,7 @@ def latest(site: Site, digits: int = 17) -> Runner:
     return run
 
 
-TWINS: dict[str, Twin] = {
+KERNELS: dict[str, Kernel] = {
     Op.LAST_EQUAL: partial(latest, digits=15),
     **{name: partial(_conditional, name) for name in ("SUMIF", "SUMIFS", "COUNTIF", "COUNTIFS")},
 }

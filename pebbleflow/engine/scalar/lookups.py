@@ -9,7 +9,7 @@ from bisect import bisect_left
 import numpy as np
 
 from pebbleflow.engine.scalar.keyed import latest
-from pebbleflow.engine.scalar.operands import Runner, Site, Twin
+from pebbleflow.engine.scalar.operands import Kernel, Runner, Site
 from pebbleflow.values import NUMBER, Scalar
 
 
@@ -17,7 +17,7 @@ def _lookup(site: Site) -> Runner:
     if site.function.name == "XLOOKUP" and site.operands[1].span:
         return latest(site)
     if (table := site.operands[1].area) is None or not site.operands[0].is_single:
-        return site.without_twin()
+        return site.without_kernel()
     if site.function.name == "VLOOKUP":
         table = table.window(0, 0, table.shape[0], 1)
     cells = table.grids().cells
@@ -32,4 +32,4 @@ def _lookup(site: Site) -> Runner:
     return run
 
 
-TWINS: dict[str, Twin] = dict.fromkeys(("VLOOKUP", "HLOOKUP", "LOOKUP", "XLOOKUP", "MATCH", "XMATCH"), _lookup)
+KERNELS: dict[str, Kernel] = dict.fromkeys(("VLOOKUP", "HLOOKUP", "LOOKUP", "XLOOKUP", "MATCH", "XMATCH"), _lookup)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pebbleflow.engine.scalar.operands import LARGEST, Runner, Site, Twin
+from pebbleflow.engine.scalar.operands import LARGEST, Kernel, Runner, Site
 from pebbleflow.formula.tree import Op
 from pebbleflow.functions.maths.rounding import LARGEST_MOD_QUOTIENT, MROUND_HALF
 from pebbleflow.functions.operators import raised
@@ -24,11 +24,11 @@ _POWERS = {float(digits): 10.0**digits for digits in range(11)}
 Direction = Callable[[float], int]
 
 
-def _numeric(kernel: Callable[..., Any]) -> Twin:
-    def twin(site: Site) -> Runner:
+def _numeric(operation: Callable[..., Any]) -> Kernel:
+    def kernel(site: Site) -> Runner:
         runners = site.runners
         if not all(operand.is_single for operand in site.operands):
-            return site.without_twin()
+            return site.without_kernel()
 
         def run(row: int) -> Scalar:
             values: list[float] = []
@@ -39,7 +39,7 @@ def _numeric(kernel: Callable[..., Any]) -> Twin:
                     return site.by_arrays(*values, value, *[later(row) for later in runners[len(values) + 1 :]])
                 values.append(value)
             try:
-                if (result := kernel(*values)) is not None and -LARGEST < (result := float(result)) < LARGEST:
+                if (result := operation(*values)) is not None and -LARGEST < (result := float(result)) < LARGEST:
                     return result
             except (ArithmeticError, LookupError, ValueError):
                 pass
@@ -47,7 +47,7 @@ def _numeric(kernel: Callable[..., Any]) -> Twin:
 
         return run
 
-    return twin
+    return kernel
 
 
 def _whole(direction: Direction, number: float) -> int:
@@ -141,7 +141,7 @@ def _ppmt(
     return -(present + future) * share + 0.0 if 1 <= period <= periods and not in_advance else None
 
 
-_KERNELS: dict[str, Callable[..., Any]] = {
+_OPERATIONS: dict[str, Callable[..., Any]] = {
     Op.NEGATE: lambda number: 0.0 - number,
     Op.PERCENT: lambda number: number / 100,
     Op.DIVIDE_OR: lambda left, right, instead: left / right if right else instead,
@@ -170,4 +170,4 @@ _KERNELS: dict[str, Callable[..., Any]] = {
     "PPMT": _ppmt,
 }
 
-TWINS: dict[str, Twin] = {"ROUND": _round, **{name: _numeric(kernel) for name, kernel in _KERNELS.items()}}
+KERNELS: dict[str, Kernel] = {"ROUND": _round, **{name: _numeric(operation) for name, operation in _OPERATIONS.items()}}

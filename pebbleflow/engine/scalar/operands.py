@@ -1,4 +1,4 @@
-"""What a twin is given, and the array version that it falls back on."""
+"""What a scalar kernel is given, and the array version that it falls back on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -67,12 +67,12 @@ def is_single(value: Value) -> bool:
 class Site:
     """One call in a formula. `by_arrays` takes a value for each single operand, and remembers its results."""
 
-    def __init__(self, function: Function, operands: list[Operand], frame: EvaluationContext) -> None:
-        self.function, self.operands, self.frame = function, operands, frame
+    def __init__(self, function: Function, operands: list[Operand], context: EvaluationContext) -> None:
+        self.function, self.operands, self.context = function, operands, context
         self.runners = [operand.run for operand in operands if operand.area is None]
         self.by_arrays: Callable[..., Any] = lru_cache(_REMEMBERED_CALLS, typed=True)(self._call)
 
-    def without_twin(self) -> Runner:
+    def without_kernel(self) -> Runner:
         runners, by_arrays = self.runners, self.by_arrays
         if len(runners) == 1:
             only = runners[0]
@@ -84,7 +84,7 @@ class Site:
         arguments = [
             self._argument(index, next(given)) if o.area is None else o.area for index, o in enumerate(self.operands)
         ]
-        if not is_single(result := call(self.function, arguments, self.frame)):
+        if not is_single(result := call(self.function, arguments, self.context)):
             raise NeedsArrays
         return corner(result).item()
 
@@ -105,4 +105,4 @@ class Site:
         return replace(Grids.from_column(Column.of(value)), direct=None)
 
 
-Twin = Callable[[Site], Runner]
+Kernel = Callable[[Site], Runner]

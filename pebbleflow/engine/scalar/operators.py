@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from pebbleflow.engine.scalar.operands import LARGEST, Runner, Site, Twin
+from pebbleflow.engine.scalar.operands import LARGEST, Kernel, Runner, Site
 from pebbleflow.formula.tree import Op
 from pebbleflow.functions.operators import NEARLY_ZERO
 from pebbleflow.values import DIV0, CellError, Scalar
@@ -16,10 +16,10 @@ _BLANK_AS: dict[type, Any] = {float: 0.0, str: "", bool: False, type(None): 0.0}
 _ORDER_OF_KINDS = {float: 0, str: 1, bool: 2}
 
 
-def _arithmetic(operation: Callable[[float, float], float], *, snaps: bool = False) -> Twin:
+def _arithmetic(operation: Callable[[float, float], float], *, snaps: bool = False) -> Kernel:
     divides = operation is operator.truediv
 
-    def twin(site: Site) -> Runner:
+    def kernel(site: Site) -> Runner:
         (left, right), (first, second) = site.runners, (operand.number for operand in site.operands)
 
         def unusual(a: Any, b: Any) -> Scalar:
@@ -53,13 +53,13 @@ def _arithmetic(operation: Callable[[float, float], float], *, snaps: bool = Fal
             )
         return run
 
-    return twin
+    return kernel
 
 
-def _comparison(operation: Callable[[Any, Any], bool]) -> Twin:
+def _comparison(operation: Callable[[Any, Any], bool]) -> Kernel:
     is_ordered = operation not in (operator.eq, operator.ne)
 
-    def twin(site: Site) -> Runner:
+    def kernel(site: Site) -> Runner:
         left, right = site.runners
 
         def run(row: int) -> Scalar:
@@ -79,7 +79,7 @@ def _comparison(operation: Callable[[Any, Any], bool]) -> Twin:
 
         return run
 
-    return twin
+    return kernel
 
 
 def _text(value: Scalar) -> str:
@@ -100,7 +100,7 @@ def _join(site: Site) -> Runner:
     return run
 
 
-TWINS: dict[str, Twin] = {
+KERNELS: dict[str, Kernel] = {
     Op.ADD: _arithmetic(operator.add),
     Op.SUBTRACT: _arithmetic(operator.sub),
     Op.LAST_ADD: _arithmetic(operator.add, snaps=True),

@@ -1,4 +1,4 @@
-"""How one column of a sheet is held for a batch: as pieces, each a run of rows in every execution."""
+"""How one column of a sheet is held for a batch: as chunks, each a run of rows in every execution."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Chunk:
 
     @property
     def sizes(self) -> Ints:
-        """Of a piece with offsets."""
+        """Of a chunk with offsets."""
         if self._sizes is None:
             assert self.offsets is not None
             self._sizes = np.diff(self.offsets)
@@ -90,49 +90,49 @@ class Waiting:
 
 
 class SheetColumn:
-    """Pieces that do not overlap, from the top down."""
+    """Chunks that do not overlap, from the top down."""
 
-    __slots__ = ("pieces", "tops")
+    __slots__ = ("chunks", "tops")
 
-    def __init__(self, pieces: list[Chunk | Waiting]) -> None:
-        self.pieces = pieces
-        self.tops = [piece.top for piece in pieces]
+    def __init__(self, chunks: list[Chunk | Waiting]) -> None:
+        self.chunks = chunks
+        self.tops = [chunk.top for chunk in chunks]
 
     def at(self, row: int) -> Chunk | Waiting | None:
         index = bisect_right(self.tops, row) - 1
-        return self.pieces[index] if index >= 0 and self.pieces[index].bottom >= row else None
+        return self.chunks[index] if index >= 0 and self.chunks[index].bottom >= row else None
 
     def overlapping(self, top: int, bottom: int) -> list[Chunk | Waiting]:
-        return self.pieces[slice(*self._span(top, bottom))]
+        return self.chunks[slice(*self._span(top, bottom))]
 
     def _span(self, top: int, bottom: int) -> tuple[int, int]:
         first = bisect_left(self.tops, top)
-        if first and self.pieces[first - 1].bottom >= top:
+        if first and self.chunks[first - 1].bottom >= top:
             first -= 1
         return first, bisect_right(self.tops, bottom)
 
-    def put(self, top: int, bottom: int, piece: Chunk | Waiting | None) -> None:
-        """Replace rows `top` to `bottom` with a piece that lies within them, or with nothing."""
+    def put(self, top: int, bottom: int, chunk: Chunk | Waiting | None) -> None:
+        """Replace rows `top` to `bottom` with a chunk that lies within them, or with nothing."""
         first, stop = self._span(top, bottom)
-        pieces = [] if piece is None or piece.bottom < piece.top else [piece]
+        chunks = [] if chunk is None or chunk.bottom < chunk.top else [chunk]
         if first < stop:
-            if (above := self.pieces[first]).top < top:
-                pieces.insert(0, above.part(above.top, top - 1))
-            if (below := self.pieces[stop - 1]).bottom > bottom:
-                pieces.append(below.part(bottom + 1, below.bottom))
-        self.pieces[first:stop] = pieces
-        self.tops[first:stop] = [piece.top for piece in pieces]
+            if (above := self.chunks[first]).top < top:
+                chunks.insert(0, above.part(above.top, top - 1))
+            if (below := self.chunks[stop - 1]).bottom > bottom:
+                chunks.append(below.part(bottom + 1, below.bottom))
+        self.chunks[first:stop] = chunks
+        self.tops[first:stop] = [chunk.top for chunk in chunks]
 
     def merge_upward(self, row: int) -> None:
-        """In a lone execution, join short pieces pairwise, so that a range over n of them costs log n."""
+        """In a lone execution, join short chunks pairwise, so that a range over n of them costs log n."""
         index = bisect_right(self.tops, row) - 1
         while index > 0:
-            above, below = self.pieces[index - 1 : index + 1]
+            above, below = self.chunks[index - 1 : index + 1]
             if isinstance(above, Waiting) or isinstance(below, Waiting) or above.shared != below.shared:
                 return
             if above.bottom + 1 != below.top or not above.height <= below.height <= _LONGEST_MERGED:
                 return
             values = Column.concat([above.values, below.values])
-            self.pieces[index - 1 : index + 1] = [Chunk(above.top, below.bottom, values, shared=below.shared)]
+            self.chunks[index - 1 : index + 1] = [Chunk(above.top, below.bottom, values, shared=below.shared)]
             del self.tops[index]
             index -= 1

@@ -22,17 +22,17 @@ class DisplayedPrecision:
                 self._stored[sheet, column][row] = code
         self._runs = cache(self._find_runs)
 
-    def rounded(self, sheet: int, column: int, piece: Chunk) -> Chunk:
-        values = piece.values
+    def rounded(self, sheet: int, column: int, chunk: Chunk) -> Chunk:
+        values = chunk.values
         if (sheet, column) not in self._stored or not values.has(NUMBER):
-            return piece
+            return chunk
         tops, numbers, codes = self._runs(sheet, column)
-        ranks = np.arange(len(values)) % piece.height if piece.offsets is None else segments.spans(0, piece.sizes)
-        formats = np.where(values.mask(NUMBER), numbers[np.searchsorted(tops, piece.top + ranks, "right") - 1], -1)
+        ranks = np.arange(len(values)) % chunk.height if chunk.offsets is None else segments.spans(0, chunk.sizes)
+        formats = np.where(values.mask(NUMBER), numbers[np.searchsorted(tops, chunk.top + ranks, "right") - 1], -1)
         data = values.data.copy()
         for number in np.unique(formats[formats >= 0]).tolist():
             data[formats == number] = as_displayed(data[formats == number], codes[number])
-        return replace(piece, values=Column(data, values.kinds, values.texts))
+        return replace(chunk, values=Column(data, values.kinds, values.texts))
 
     def _find_runs(self, sheet: int, column: int) -> tuple[Ints, Ints, list[str]]:
         """The row at which each run of one format begins, the number of its format, and the formats."""

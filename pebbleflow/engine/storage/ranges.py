@@ -109,9 +109,9 @@ def is_shared(store: Store, sheet: int, column: int, top: int, bottom: int) -> b
     source = store.column(sheet, column)
     if has_footer(source) and not store.base.has_length(sheet):
         return False
-    pieces = source.pieces if has_footer(source) else source.overlapping(top, bottom)
+    chunks = source.chunks if has_footer(source) else source.overlapping(top, bottom)
     in_base = store.base.column(sheet, column).overlapping(top, bottom)
-    return all(isinstance(piece, Chunk) and piece.shared for piece in (*in_base, *pieces))
+    return all(isinstance(chunk, Chunk) and chunk.shared for chunk in (*in_base, *chunks))
 
 
 def _read(store: Store, sheet: int, columns: range, executions: Ints | None, tops: Ints, bottoms: Ints) -> Grids:

@@ -15,8 +15,9 @@ from pebbleflow.engine.storage.chunks import Chunk, SheetColumn, Waiting
 from pebbleflow.engine.storage.failures import Failing, Failure
 from pebbleflow.engine.storage.precision import DisplayedPrecision
 from pebbleflow.formula.tree import LAST
-from pebbleflow.ir.dependencies import BlockIndex, Length
+from pebbleflow.ir.dependencies import Length
 from pebbleflow.ir.program import Block, Fixed, Program
+from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.values import Column, Ints, Mask, Scalar, Stack, calendar
 from pebbleflow.values.addresses import SHEET_ROWS
 from pebbleflow.workbook.model import Position
@@ -39,12 +40,12 @@ class Settings:
 
 
 class Volatile(Exception):
-    """What runs were to share turns out to need one run's seed or moment."""
+    """What runs were to share turns out to need one run's seed or date."""
 
 
 @dataclass(frozen=True)
 class SharedSettings:
-    """For a base store that serves several runs. It holds no seed and no moment, so none can pass between them."""
+    """For a base store that serves several runs. It holds no seed and no date, so none can pass between them."""
 
     year: int
 
@@ -71,10 +72,11 @@ class DependsOnBatch(Exception):
 class Store:
     """The base store is one execution wide, and holds what is the same in all; a batch's store adds to it."""
 
-    def __init__(
-        self, program: Program, index: BlockIndex, settings: Settings | SharedSettings, changes: dict[int, Any]
-    ) -> None:
-        self.program, self.index, self.settings = program, index, settings
+    def __init__(self, program: Program, settings: Settings | SharedSettings, changes: dict[int, Any]) -> None:
+        self.program, self.settings, self.schedule = program, settings, schedule_of(program)
+        self.index = self.schedule.index
+        # The sheets that are all calculated, and the same in every execution.
+        self.settled_sheets: frozenset[int] = frozenset()
         self._changes: dict[int, dict[Position, Scalar]] = changes
         self.base = self
         self.ids: Ints = np.zeros(1, np.int64)
@@ -99,7 +101,8 @@ class Store:
         self.reads: list[tuple[int, int, int, int, int]] | None = None
 
     def for_batch(self, ids: Ints, settings: Settings) -> Store:
-        batch = Store(self.program, self.index, settings, self._changes)
+        batch = Store(self.program, settings, self._changes)
+        batch.settled_sheets = self.settled_sheets
         batch.base, batch.ids, batch.count, batch.sheet_rows = self, ids, len(ids), self.sheet_rows
         batch._lengths, batch.spills, batch.stopped = dict(self._lengths), dict(self.spills), dict(self.stopped)
         batch.failing, batch.unread_rows = list(self.failing), dict(self.unread_rows)
@@ -108,8 +111,8 @@ class Store:
 
     def column(self, sheet: int, column: int) -> SheetColumn:
         if (found := self._columns.get((sheet, column))) is None:
-            pieces = self._stored(sheet, column) if self.base is self else list(self.base.column(sheet, column).pieces)
-            found = self._columns.setdefault((sheet, column), SheetColumn(pieces))
+            chunks = self._stored(sheet, column) if self.base is self else list(self.base.column(sheet, column).chunks)
+            found = self._columns.setdefault((sheet, column), SheetColumn(chunks))
         return found
 
     def used_columns(self, sheet: int) -> list[int]:
@@ -127,30 +130,30 @@ class Store:
         return sheets
 
     def _stored(self, sheet: int, column: int) -> list[Chunk | Waiting]:
-        pieces: list[Chunk | Waiting] = [Waiting(b.top, b.bottom, b) for b in self.index.in_column(sheet, column)]
+        chunks: list[Chunk | Waiting] = [Waiting(b.top, b.bottom, b) for b in self.index.in_column(sheet, column)]
         if constants := self._constants[sheet].get(column):
             rows = np.array(sorted(constants))
             values = Column.from_list([constants[row] for row in rows.tolist()])
             cuts = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
             for start, stop in zip(cuts, cuts[1:], strict=False):
-                piece = Chunk(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
-                pieces.append(self._as_held(sheet, column, piece))
-        return sorted(pieces, key=lambda piece: piece.top)
+                chunk = Chunk(int(rows[start]), int(rows[stop - 1]), values.slice(start, stop), shared=True)
+                chunks.append(self._as_held(sheet, column, chunk))
+        return sorted(chunks, key=lambda chunk: chunk.top)
 
     @cached_property
     def _precision(self) -> DisplayedPrecision:
         return DisplayedPrecision(self.program)
 
-    def _as_held(self, sheet: int, column: int, piece: Chunk) -> Chunk:
-        return self.base._precision.rounded(sheet, column, piece) if self.program.displayed_formats else piece
+    def _as_held(self, sheet: int, column: int, chunk: Chunk) -> Chunk:
+        return self.base._precision.rounded(sheet, column, chunk) if self.program.displayed_formats else chunk
 
-    def put(self, sheet: int, column: int, piece: Chunk, bottom: int | None = None) -> None:
+    def put(self, sheet: int, column: int, chunk: Chunk, bottom: int | None = None) -> None:
         """Keep calculated rows. `bottom` is how far the rows that were waiting for them reach."""
-        piece.shared = self.base is self
+        chunk.shared = self.base is self
         target = self.column(sheet, column)
-        target.put(piece.top, piece.bottom if bottom is None else bottom, self._as_held(sheet, column, piece))
+        target.put(chunk.top, chunk.bottom if bottom is None else bottom, self._as_held(sheet, column, chunk))
         if self.count == 1:
-            target.merge_upward(piece.top)
+            target.merge_upward(chunk.top)
 
     def length(self, sheet: int) -> Ints:
         """The number of data rows in each execution, or in all alike."""

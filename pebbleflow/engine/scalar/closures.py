@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pebbleflow.engine.expr.context import EvaluationContext, NeedsRow, RowRuns
 from pebbleflow.engine.expr.expressions import Expression
-from pebbleflow.engine.expr.translation import rooted
-from pebbleflow.engine.scalar import TWINS
-from pebbleflow.engine.scalar.lowering import lowered
+from pebbleflow.engine.expr.translation import Translator, rooted
+from pebbleflow.engine.scalar import KERNELS
 from pebbleflow.engine.scalar.operands import NeedsArrays, Operand, Site, Span, is_single
 from pebbleflow.formula.tree import (
     Apply,
@@ -22,9 +21,12 @@ from pebbleflow.formula.tree import (
     Node,
     Omitted,
     Op,
+    Operation,
     Ref,
     TransformedColumn,
+    Variable,
     counts_from_last,
+    rewrite,
     walk,
 )
 from pebbleflow.functions.calling import SCALARS
@@ -32,13 +34,11 @@ from pebbleflow.functions.lifting import corner
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import all_functions, function_of
 from pebbleflow.ir.dependencies import BlockIndex, precedents_of, region_of
-from pebbleflow.ir.program import Block
-from pebbleflow.values import Column, Grids, Ints, Reference
-
-if TYPE_CHECKING:
-    from pebbleflow.engine.execute.recurrences import RowRecurrence
+from pebbleflow.values import Column, Grids, Reference
 
 _GIVE_REFERENCES = {"IF", "IFS", "CHOOSE", "INDEX", "XLOOKUP"}
+# Both LET and SWITCH repeat a part wherever it is used.
+_MOST_NODES = 2000
 
 
 class Lists:
@@ -72,11 +72,11 @@ class Prefetch:
         self._found, self._top, self._listed = Column.blanks(0), 0, slice(0, 0)
         self.values: list[Any] = []
 
-    def calculate(self, frame: RowRuns, top: int) -> None:
-        found = self._expression.value(frame) if self._is_scalar else self._expression.raw(frame)
+    def calculate(self, context: RowRuns, top: int) -> None:
+        found = self._expression.value(context) if self._is_scalar else self._expression.raw(context)
         if not is_single(found):
             raise NeedsArrays
-        self._found, self._top = corner(found).broadcast(frame.lanes), top
+        self._found, self._top = corner(found).broadcast(context.lanes), top
 
     def list_rows(self, top: int, bottom: int) -> None:
         self.values[self._listed] = [None] * (self._listed.stop - self._listed.start)
@@ -88,14 +88,12 @@ class Prefetch:
 class RowFunction:
     """One column of a block. `run(row)` gives its value, once `prefetches` have listed that row."""
 
-    def __init__(
-        self, sweep: RowRecurrence, members: BlockIndex, lists: Lists, block: Block, column: int, who: Ints
-    ) -> None:
-        self._sweep, self._members, self._lists, self._block, self._column = sweep, members, lists, block, column
-        self._frame = EvaluationContext(sweep.store, block, column, None, who)
+    def __init__(self, context: EvaluationContext, sign: int, members: BlockIndex, lists: Lists) -> None:
+        self._context, self._sign, self._members, self._lists = context, sign, members, lists
+        self._block, self._column = context.block, context.column
         self._recurring: dict[Node, bool] = {}
         self.prefetches: list[Prefetch] = []
-        self.run = self._operand(rooted(block.formula), Takes.VALUE, False).run
+        self.run = self._operand(rooted(self._block.formula), Takes.VALUE, False).run
 
     def _recurs(self, node: Node) -> bool:
         if isinstance(node, Compound) and not isinstance(node, Call):
@@ -120,7 +118,7 @@ class RowFunction:
         if isinstance(node, AsArray | Brackets):
             return self._operand(node.inner, takes, in_array or isinstance(node, AsArray))
         if isinstance(node, Ref) and node.ranged and node.bottom.moves and takes not in (*SCALARS, Takes.LAZY):
-            if self._sweep.sweep.sign < 0 or counts_from_last(node.top.number):
+            if self._sign < 0 or counts_from_last(node.top.number):
                 raise NeedsArrays
             return Operand(is_reference=True, span=self._lists.span(node, self._column))
         if not self._recurs(node):
@@ -131,7 +129,7 @@ class RowFunction:
             return Operand((lambda row: cells[row + offset]) if offset else cells.__getitem__, True, span=span)
         if not isinstance(node, Compound):
             raise NeedsArrays
-        if (simpler := lowered(node)) is not node:
+        if (simpler := _lowered(node)) is not node:
             return self._operand(simpler, takes, in_array)
         function = all_functions()["XLOOKUP"] if node.head is Op.LAST_EQUAL else function_of(node)
         if not function or function.positional:
@@ -139,14 +137,17 @@ class RowFunction:
         operands = []
         for index, argument in enumerate(node.arguments):
             operands.append(self._operand(argument, function.parameter(index).takes, in_array))
-        run = TWINS.get(node.head, Site.without_twin)(Site(function, operands, self._frame))
+        run = KERNELS.get(node.head, Site.without_kernel)(Site(function, operands, self._context))
         return Operand(run, None if node.head in _GIVE_REFERENCES else False)
 
     def _independent(self, node: Node, is_scalar: bool, in_array: bool) -> Operand:
-        expression = self._sweep.calculation.translator(self._block).part(AsArray(node) if in_array else node)
+        store = self._context.store
+        expression = Translator(store.program, self._block, store.settled_sheets).part(
+            AsArray(node) if in_array else node
+        )
         if all(self._is_fixed(part) for part in walk(node)):
             try:
-                value = expression.raw(self._frame)
+                value = expression.raw(self._context)
             except NeedsRow:
                 pass
             else:
@@ -157,7 +158,7 @@ class RowFunction:
                 if isinstance(value, Reference | Grids) and not is_scalar:
                     return Operand(area=value)
         self.prefetches.append(prefetch := Prefetch(expression, is_scalar))
-        is_computed = isinstance(node, Compound) and node.head in TWINS and node.head not in _GIVE_REFERENCES
+        is_computed = isinstance(node, Compound) and node.head in KERNELS and node.head not in _GIVE_REFERENCES
         return Operand(prefetch.values.__getitem__, True if isinstance(node, Ref) else False if is_computed else None)
 
     def _is_fixed(self, node: Node) -> bool:
@@ -166,3 +167,45 @@ class RowFunction:
         if isinstance(node, Call):
             return (function := all_functions().get(node.name)) is not None and not function.positional
         return not isinstance(node, Apply | FunctionName | TransformedColumn)
+
+
+def _lowered(node: Compound) -> Node:
+    """LET, SWITCH and `LOOKUP(2,1/(keys=key),values)` in terms that have scalar kernels."""
+    match node:
+        case Call("LET"):
+            return _repeating(node, rewrite(node, _without_let))
+        case Call("SWITCH", (subject, *rest)) if len(rest) > 1:
+            cases = zip(rest[::2], rest[1::2], strict=False)
+            pairs = [part for case, value in cases for part in (Operation(Op.EQUAL, (subject, case)), value)]
+            return _repeating(node, Call("IFS", (*pairs, *([Literal(True), rest[-1]] if len(rest) % 2 else []))))
+        case Call("LOOKUP", (Literal(2.0), Operation(Op.DIVIDE, (Literal(1.0), test)), Ref(ranged=True) as values)):
+            match test:
+                case Operation(Op.EQUAL, (Ref(ranged=True) as keys, key) | (key, Ref(ranged=True) as keys)):
+                    backward = Omitted(), Literal(0.0), Literal(-1.0)
+                    if keys.bottom.moves:
+                        return Operation(Op.LAST_EQUAL, (AsArray(key), keys, values, *backward))
+    return node
+
+
+def _repeating(original: Call, result: Node) -> Node:
+    if isinstance(result, Compound) and result.size > _MOST_NODES:
+        raise NeedsArrays
+    for name in {part.name for part in walk(original) if isinstance(part, Call)}:
+        if name == "LAMBDA" or ((function := all_functions().get(name)) and function.volatile):
+            raise NeedsArrays
+    return result
+
+
+def _without_let(node: Node) -> Node:
+    if not isinstance(node, Call) or node.name != "LET":
+        return node
+    *bindings, result = node.arguments
+    if not bindings or len(bindings) % 2 or not all(isinstance(name, Variable) for name in bindings[::2]):
+        raise NeedsArrays
+    for name, value in reversed(list(zip(bindings[::2], bindings[1::2], strict=True))):
+        result = _replaced(result, name, value)
+    return AsArray(result)
+
+
+def _replaced(node: Node, name: Node, value: Node) -> Node:
+    return rewrite(node, lambda part: value if part == name else part)

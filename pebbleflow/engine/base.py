@@ -1,0 +1,125 @@
+"""What is the same in all executions of a run. It is calculated once, and runs of one program may share it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from threading import Lock
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pebbleflow.engine.checks import Warned, run_check
+from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.execute.timing import Stopwatch
+from pebbleflow.engine.results import shift_dates
+from pebbleflow.engine.storage.chunks import Chunk, Waiting
+from pebbleflow.engine.storage.store import DependsOnBatch, Settings, SharedSettings, Store
+from pebbleflow.formula.tree import LAST
+from pebbleflow.ir.program import Input, Output, Parameter, Program, SheetCheck
+from pebbleflow.ir.schedule import schedule_of, work_of
+from pebbleflow.values import Column, Ints, Scalar, Stack, Table
+from pebbleflow.values.calendar import DAYS_1900_TO_1904
+
+_MOST_KEPT = 16
+# A base remembers the ranges that were read, and with OFFSET or INDEX every run may read others.
+_RUNS_SERVED = 1_000
+
+_runs: WeakKeyDictionary[Program, Iterator[int]] = WeakKeyDictionary()
+
+
+@dataclass(eq=False)
+class Base:
+    """It is calculated on first use, under its lock, and pickled without what it has calculated."""
+
+    program: Program
+    inputs: Mapping[str, Table]
+    parameters: Mapping[Parameter, Scalar]
+    outputs: tuple[Output, ...]
+    settings: Settings | SharedSettings
+    is_volatile: bool = False
+
+    def __post_init__(self) -> None:
+        self._lock = Lock()
+        self._once: Evaluator | None = None
+        self._checks = [(index, planned) for index, plan in enumerate(self.program.sheets) for planned in plan.checks]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Base, (self.program, self.inputs, self.parameters, self.outputs, self.settings)
+
+    def shared(self) -> Base | None:
+        """The like of this one for several runs, if it rests on stored tables alone. A first run gets none."""
+        samples = {each.name: list(map(id, each.sample.columns)) for each in self.program.inputs}
+        if not self.program.driver or any(list(map(id, t.columns)) != samples.get(n) for n, t in self.inputs.items()):
+            return None
+        # With their spelling, since Python takes TRUE and 1 to be equal.
+        values = frozenset((parameter, value, repr(value)) for parameter, value in self.parameters.items())
+        runs = next(_runs.setdefault(self.program, count()))
+        return _shared(self.program, values, self.outputs, self.settings.year, runs // _RUNS_SERVED) if runs else None
+
+    def run_batch(self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool) -> Evaluator:
+        stopwatch = Stopwatch() if timed else None
+        with self._lock:
+            once = self._once = self._once or self._calculate(stopwatch)
+        evaluator = Evaluator(once.store.for_batch(ids, settings), stopwatch)
+        evaluator.done, evaluator.expressions = set(once.done), once.expressions
+        if self.program.driver and rows is not None:
+            _supply(evaluator.store, self.program.driver, rows)
+        evaluator.run(self._stages)
+        return evaluator
+
+    def run_checks(self, evaluator: Evaluator) -> list[Warned]:
+        """Fails the batch's executions that break one, and gives the warnings."""
+        done = self._checked
+        found = (done[each] if each in done else _check(evaluator, sheet, each) for sheet, each in self._checks)
+        return [warning for warning in found if warning]
+
+    def _calculate(self, stopwatch: Stopwatch | None) -> Evaluator:
+        """Calculate all that does not depend on the driving sheet."""
+        program, schedule = self.program, schedule_of(self.program)
+        changes: dict[int, dict[tuple[int, int], Scalar]] = defaultdict(dict)
+        for parameter, value in self.parameters.items():
+            changed = shift_dates(Column.of(value), parameter.field, -DAYS_1900_TO_1904 * program.date1904)
+            changes[parameter.sheet][parameter.position] = changed.item()
+        store = Store(program, self.settings, changes)
+        for each in program.inputs:
+            if each is not program.driver:
+                _supply(store, each, Stack.single(self.inputs.get(each.name, each.sample)))
+                continue
+            top = store.first_row(each.sheet)
+            for column in each.columns:
+                store.column(each.sheet, column).put(top, LAST, Waiting(top, LAST, None))
+        once, needed = Evaluator(store, stopwatch), schedule.needed_for(self.outputs)
+        self._stages = [stage for stage in schedule.stages if not needed.isdisjoint(work_of(stage))]
+        once.run(self._stages)
+        self._checked: dict[SheetCheck, Warned | None] = {}
+        for sheet, planned in self._checks:
+            with suppress(DependsOnBatch), np.errstate(all="ignore"):
+                self._checked[planned] = _check(once, sheet, planned)
+        unsettled = {work.sheet for work, stage in schedule.stage_of.items() if stage not in once.done}
+        store.settled_sheets = frozenset(range(len(program.sheets))) - unsettled
+        once.expressions.clear()
+        return once
+
+
+@lru_cache(_MOST_KEPT)
+def _shared(program: Program, values: frozenset[Any], outputs: tuple[Output, ...], year: int, generation: int) -> Base:
+    return Base(program, {}, {parameter: value for parameter, value, _ in values}, outputs, SharedSettings(year))
+
+
+def _supply(store: Store, source: Input, rows: Stack) -> None:
+    top, sizes = store.first_row(source.sheet), rows.sizes
+    store.supplied_rows[source.sheet] = sizes
+    for kind, column, values in zip(source.sample.fields, source.columns, rows.table.columns, strict=True):
+        values = shift_dates(values, kind, -DAYS_1900_TO_1904 * store.program.date1904)
+        store.put(source.sheet, column, Chunk.of(top, sizes, values), LAST)
+
+
+def _check(evaluator: Evaluator, sheet: int, planned: SheetCheck) -> Warned | None:
+    with evaluator.timing(planned):
+        return evaluator.resolve_and_retry(run_check, evaluator.store, sheet, planned)
