@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook
 
@@ -14,10 +15,12 @@ RELATIVE, ABSOLUTE = 1e-9, 1e-6
 
 
 def read_result(path: Path, sheet: str) -> pa.Table:
+    if (csv := path / f"{sheet}.csv").exists():
+        return pyarrow.csv.read_csv(csv)
     if path.is_dir():
         return pq.read_table(path / f"{sheet}.parquet")
     with CalamineWorkbook.from_path(path) as book:
-        headers, *rows = book.get_sheet_by_name(sheet).to_python()
+        headers, *rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
     return pa.table({name: [row[index] for row in rows] for index, name in enumerate(headers)})
 
 

@@ -20,6 +20,8 @@ class Job:
     rows: int
     inputs: Callable[[int], pa.Table]
     answer: Callable[[answers.Rows], answers.Rows]
+    # The pebbles of a target that is a workflow.
+    steps: tuple[str, ...] = ()
 
 
 def labels(prefix: str, numbers: np.ndarray, digits: int = 7) -> pa.Array:
@@ -67,8 +69,10 @@ def entries(count: int) -> pa.Table:
     })  # fmt: skip
 
 
+_BOND_STEPS = ("Bond Present Value", "Bond Amortization", "Bond Amortization Summary")
+
 QUOTE = Job("quote", "Quote", "Policies", "Quotes", 1_000_000, policies, answers.quotes)
-BONDS = Job("bonds", "Bond Summaries", "Bonds", "Bond Summary", 200_000, bonds, answers.bond_summary)
+BONDS = Job("bonds", "Bond Summaries", "Bonds", "Bond Summary", 200_000, bonds, answers.bond_summary, _BOND_STEPS)
 PROJECTION = Job("projection", "Projection", "Scenarios", "Valuations", 200_000, scenarios, answers.valuations)
 LEDGER = Job("ledger", "Ledger", "Entries", "Ledger", 1_000_000, entries, answers.ledger)
 JOBS = {job.name: job for job in (QUOTE, BONDS, PROJECTION, LEDGER)}

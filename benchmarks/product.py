@@ -14,7 +14,6 @@ from benchmarks.serving import time_requests
 from benchmarks.timing import CAN_PIN, Failed, Timing, best, time_command
 
 COMMAND = Path(sysconfig.get_path("scripts"), "pebbleflow")
-BOND_STEPS = ["Bond Present Value", "Bond Amortization", "Bond Amortization Summary"]
 
 
 class Product:
@@ -23,7 +22,7 @@ class Product:
         self._template.mkdir()
         time_command([COMMAND, "init", "--samples"], self._template)
         # Unlike the sample workflow, this one does not keep the schedules.
-        time_command([COMMAND, "workflow", "create", BONDS.target, *BOND_STEPS], self._template)
+        time_command([COMMAND, "workflow", "create", BONDS.target, *BONDS.steps], self._template)
 
     def warm_up(self) -> None:
         """Run each job on its sample rows, as its author would have."""

@@ -25,7 +25,7 @@ from pebbleflow.directives.syntax import Argument, parse_arguments, split_name
 from pebbleflow.values import ColumnType
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import Cell, Formula, Sheet
-from tests.helpers.workbooks import SHARED, needs_shared
+from tests.helpers.reference_workbooks import SHARED, needs
 
 
 def in_note(text):
@@ -211,7 +211,7 @@ def test_any_text_after_the_prefix_is_a_directive_or_an_error():
         assert len(found) + len(problems) == 1, line
 
 
-@needs_shared
+@needs("pebble-examples")
 def test_every_directive_in_the_vendors_examples_is_known_and_well_formed():
     lines = 0
     for path in (SHARED / "pebble-examples").glob("*.xlsx"):

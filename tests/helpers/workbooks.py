@@ -1,14 +1,12 @@
 """Small workbooks for tests."""
 
-import os
 from pathlib import Path
 
-import pytest
 from openpyxl import Workbook
 from openpyxl.comments import Comment
 
-SHARED = Path(os.environ.get("PEBBLEFLOW_TEST_DATA", Path(__file__).parents[3] / "shared"))
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference workbooks are not beside the checkout")
+# The pebbles of the benchmarks' four jobs, plainer than the samples and with fewer rows. LibreOffice saved them.
+WORKLOADS = Path(__file__).with_name("workloads")
 
 
 def build_workbook(sheets, notes=None, formats=None):

@@ -18,11 +18,12 @@ from pebbleflow.runner import RunControl, RunOptions, run_plan
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.planning import plan_pebble
 from tests.helpers.pebbles import scaler
-from tests.helpers.workbooks import SHARED, save_workbook
+from tests.helpers.reference_workbooks import each_workbook
+from tests.helpers.workbooks import save_workbook
 
 SAMPLES = sorted((Path(pebbleflow.__file__).parent / "samples").glob("*.xlsx"))
 REFUSED = ("Regex example", "Split example", "Group multi-directive example")
-EXAMPLES = [path for path in sorted((SHARED / "pebble-examples").glob("*.xlsx")) if path.stem not in REFUSED]
+EXAMPLES = each_workbook("pebble-examples", but=REFUSED)
 
 
 def spelled_out(value):

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from pebbleflow.cli import main
-from tests.helpers.workbooks import SHARED, needs_shared
+from tests.helpers.reference_workbooks import SHARED, each_workbook
 
 EXAMPLES = SHARED / "pebble-examples"
 
@@ -20,9 +20,8 @@ def run_in_process(command, cwd, **_):
     return subprocess.CompletedProcess(command, result.exit_code, result.stdout, result.stderr)
 
 
-@needs_shared
 @pytest.mark.filterwarnings("ignore:::openpyxl")
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.xlsx")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", each_workbook("pebble-examples"))
 def test_an_example_behaves_as_it_shows(path, tmp_path, monkeypatch):
     problem = runpy.run_path(str(EXAMPLES / "check.py"))["problem"]
     monkeypatch.setattr(subprocess, "run", run_in_process)

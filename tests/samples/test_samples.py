@@ -5,9 +5,12 @@ from pathlib import Path
 import pytest
 
 import pebbleflow
+from benchmarks.cases import Case
+from benchmarks.checking import check, read_result
+from benchmarks.jobs import JOBS
 from pebbleflow.samples import SAMPLES, copy_into
 from pebbleflow.workbook import read_workbook
-from tests.helpers.workbooks import SHARED, needs_shared, save_workbook
+from tests.helpers.workbooks import save_workbook
 
 CLONE = Path(__file__).parents[2]
 WORKBOOKS = sorted(path.name for path in SAMPLES.glob("*.xlsx"))
@@ -65,18 +68,15 @@ def test_the_demo(root, tmp_path):
     assert [sheets["Bond Summary"][row, 7].value for row in range(2, 42)] == faces
 
 
-@needs_shared
 @pytest.mark.parametrize(
     ("job", "target"),
     [("bonds", "Bond Analysis"), ("quote", "Quote"), ("ledger", "Ledger"), ("projection", "Projection")],
 )
-def test_the_samples_agree_with_plain_python(root, tmp_path, monkeypatch, job, target):
-    monkeypatch.syspath_prepend(SHARED / "workloads")
-    import jobs
-
-    data = jobs.write(job, 200, tmp_path)
+def test_the_samples_agree_with_plain_python(root, tmp_path, job, target):
+    case = Case(JOBS[job], 200, tmp_path)
+    data = case.csv()
     pebbleflow.Workspace(root).run(target, inputs={data.stem: data}, output=tmp_path / "result.xlsx")
-    assert jobs.differences(job, 200, tmp_path / "result.xlsx") == []
+    check(read_result(tmp_path / "result.xlsx", case.job.result), case.answer())
 
 
 def test_copying_again_keeps_what_the_user_changed(tmp_path):

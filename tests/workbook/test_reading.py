@@ -13,7 +13,7 @@ from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.formats import BUILT_IN_FORMATS, is_date_format
 from pebbleflow.workbook.model import Cell, DefinedName, ExcelTable, Formula, FormulaKind, Iteration, Rectangle
 from tests.helpers.packages import LINKS, MAIN, package, parts, zipped
-from tests.helpers.workbooks import SHARED, needs_shared
+from tests.helpers.reference_workbooks import SHARED, needs
 
 
 def sheet_of(rows="", **more):
@@ -184,7 +184,7 @@ def test_other_formats(code):
     assert not is_date_format(code)
 
 
-@needs_shared
+@needs("excel-cases")
 def test_newer_errors_are_not_read_as_value_errors():
     sheets = read_workbook(SHARED / "excel-cases/lookup/FILTER_ERRORS.xlsx").sheets
     assert sheets[0].cells[1, 5].value is CALC
@@ -220,7 +220,8 @@ def assert_agrees_with_openpyxl(path):
                 assert shifted(cell.formula, at).split() == text.split(), where
 
 
-@needs_shared
+@needs("excel-cases")
+@needs("pebble-examples")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_workbooks_saved_by_excel_read_as_openpyxl_reads_them():
     paths = sorted(SHARED.rglob("*.xlsx"))

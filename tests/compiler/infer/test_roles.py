@@ -9,7 +9,7 @@ from pebbleflow.compiler import compile_pebble, describe
 from pebbleflow.errors import Problems
 from pebbleflow.workbook import read_workbook
 from tests.helpers.compiling import DATA, EACH, GROUP, MATCH, compiled
-from tests.helpers.workbooks import SHARED, filled, needs_shared
+from tests.helpers.workbooks import WORKLOADS, filled
 
 DOUBLE = [["Double"], *filled(["=Data!B{r}*2"], 2, 4)]
 
@@ -185,7 +185,6 @@ def test_all_problems_are_raised_together():
     assert [problem.place.split()[0][:6] for problem in raised.value.problems] == ["Data!A", "Out!A3", "Out!B2"]
 
 
-@needs_shared
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -198,5 +197,5 @@ def test_all_problems_are_raised_together():
     ],
 )
 def test_workloads(name, expected):
-    program = compile_pebble(read_workbook(SHARED / "workloads" / "pebbles" / f"{name}.xlsx"), name)
+    program = compile_pebble(read_workbook(WORKLOADS / f"{name}.xlsx"), name)
     assert list(roles(program).values()) == expected.split()

@@ -188,7 +188,8 @@ def test_options_that_cannot_work(workspace, options):
         workspace.run("Price", **options)
 
 
-def test_a_cluster_that_falls_apart(shop, tmp_path_factory):
+def test_a_cluster_that_falls_apart(shop, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("pebbleflow.runner.backends.cluster._SECONDS_FOR_A_FIRST_WORKER", 0.2)
     with ProcessCluster(tmp_path_factory.mktemp("frail")) as frail:
         with pytest.raises(PebbleflowError, match="has no workers"):
             shop(client=frail.client)
@@ -204,7 +205,8 @@ def test_a_cluster_that_falls_apart(shop, tmp_path_factory):
 
         assert shop(client=frail.client, progress=Midway(lambda: (kill(), frail.add_workers(1)))) == shop()
 
-        with pytest.raises(PebbleflowError, match="All the workers have gone"):
+        with monkeypatch.context() as patch, pytest.raises(PebbleflowError, match="All the workers have gone"):
+            patch.setattr("pebbleflow.runner.backends.cluster_scheduler._SECONDS_WITHOUT_WORKERS", 0.5)
             shop(client=frail.client, progress=Midway(kill))
 
         frail.add_workers(1)
