@@ -39,9 +39,9 @@ _EXPORTS = {
     "pebbleflow.workers": "NotReady WorkerSpec worker",
     "pebbleflow.workflow.edit.editor": "WorkflowEditor",
     "pebbleflow.workflow.edit.outline": "OpenInput ParameterReport WorkflowOutline",
-    "pebbleflow.workflow.planner.plan": "Feed Policy",
+    "pebbleflow.workflow.planner.plan": "Feed",
     "pebbleflow.workflow.planner.reports": "DeliveryReport InputReport StarterReport StepReport WorkflowReport WorkflowSummary",
-    "pebbleflow.workflow.schema.keys": "duration_text",
+    "pebbleflow.workflow.schema.policy": "Policy duration_text",
     "pebbleflow.workspace": "Workspace calculate",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -86,7 +86,7 @@ if TYPE_CHECKING:
     from pebbleflow.workers import NotReady, WorkerSpec, worker
     from pebbleflow.workflow.edit.editor import WorkflowEditor
     from pebbleflow.workflow.edit.outline import OpenInput, ParameterReport, WorkflowOutline
-    from pebbleflow.workflow.planner.plan import Feed, Policy
+    from pebbleflow.workflow.planner.plan import Feed
     from pebbleflow.workflow.planner.reports import (
         DeliveryReport,
         InputReport,
@@ -95,7 +95,7 @@ if TYPE_CHECKING:
         WorkflowReport,
         WorkflowSummary,
     )
-    from pebbleflow.workflow.schema.keys import duration_text
+    from pebbleflow.workflow.schema.policy import Policy, duration_text
     from pebbleflow.workspace import Workspace, calculate
 else:
     __getattr__ = _load

@@ -15,7 +15,7 @@ from pebbleflow.runner.run import RunFailed, run_plan
 from pebbleflow.storage.files import write_failure
 from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
-from pebbleflow.workflow.planner.circles import circle
+from pebbleflow.workflow.planner.deliveries import circle, delivered_feeds
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start
 
@@ -70,7 +70,7 @@ class Launcher:
                 control.progress.end(record)
 
     def _run(self, plan: Plan, options: RunOptions, control: RunControl, progress: _Unended) -> RunResult:
-        held = [feed for one in plan.deliveries if one.sheet and options.deliver for feed in one.feeds(plan)]
+        held = [feed for one in plan.deliveries if one.sheet and options.deliver for feed in delivered_feeds(one, plan)]
         try:
             result = run_plan(
                 plan, options, replace(control, progress=cast(Progress, progress), held=held), self._folder.root
@@ -103,7 +103,7 @@ class Launcher:
         self, courier: Deliverer, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord
     ) -> None:
         options = replace(options, deliver=options.deliver and not self._handed.after(record).samples)
-        for start in map(Start, dict.fromkeys(record.follow_ups)):
+        for start in (Start.model_construct(workflow=name) for name in dict.fromkeys(record.follow_ups)):
             with courier.attempt("", start) as entry:
                 self._start(plan, options, control, record, start, None, entry)
 

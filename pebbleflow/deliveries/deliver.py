@@ -18,8 +18,9 @@ from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
+from pebbleflow.workflow.planner.deliveries import delivered_feeds, trigger_condition
 from pebbleflow.workflow.planner.plan import Feed, Plan
-from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger, trigger_condition
+from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import DatasetPlace, FilePlace, Place, SqlPlace, Webhook
 
 # Runs a workflow, perhaps on a sheet, and notes that run in the record that it is given.
@@ -112,7 +113,11 @@ class Deliverer:
     def _calculated(self, delivery: Delivery) -> Feed | None:
         # A step that failed in one round may have given rows in earlier ones.
         ran = {step.name for step in self._record.steps if step.status in ("done", "partial") or step.rows_out}
-        return next((feed for feed in delivery.feeds(self._plan) if feed.step in ran), None) if delivery.sheet else None
+        return (
+            next((feed for feed in delivered_feeds(delivery, self._plan) if feed.step in ran), None)
+            if delivery.sheet
+            else None
+        )
 
     def _pass_on(self, delivery: Delivery, sheet: str, table: Table) -> None:
         for trigger in (trigger for trigger in delivery.triggers if trigger.on == "condition"):

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ _LOOK_SECONDS = 0.2
 
 def fingerprint(delivery: Delivery, table: Table) -> str:
     """Of the rows before they are enriched, since a run's id and time are always new."""
-    digest = hashlib.sha256(json.dumps([table.names, len(table), delivery.enrich], default=str).encode())
+    digest = hashlib.sha256(json.dumps([table.names, len(table), [*delivery.enrich.items()]], default=str).encode())
     for chunk in table.chunks(_ROWS_AT_ONCE):
         for column in chunk.columns:
             is_text = column.mask(TEXT)
@@ -136,5 +135,6 @@ class LastDelivery:
 def _whereabouts(place: Place) -> str:
     """A variable that names another server makes another place. A new password does not."""
     if isinstance(place, SqlPlace | Webhook):
-        return str(replace(place, url=URL_PASSWORD.sub(r"\1@", expand_url(place.url)).replace("?", " ")))
+        url = URL_PASSWORD.sub(r"\1@", expand_url(place.url)).replace("?", " ")
+        return str(place.model_copy(update={"url": url}))
     return expand(place.path) if isinstance(place, FilePlace) else str(place)

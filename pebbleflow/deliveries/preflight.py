@@ -10,7 +10,7 @@ from pebbleflow.storage.folder import WORKFLOWS
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
-from pebbleflow.workflow.schema.keys import key_place
+from pebbleflow.workflow.schema.sections import key_place
 
 PlanOf = Callable[[str], Plan]
 
@@ -62,7 +62,7 @@ def _places(plan: Plan) -> Iterator[tuple[str, Place | Start]]:
 
 def _texts(place: Place | Start) -> list[tuple[str, str]]:
     if isinstance(place, Webhook):
-        return [("webhook", place.url), *(("headers", value) for _, value in place.headers)]
+        return [("webhook", place.url), *(("headers", value) for value in place.headers.values())]
     if isinstance(place, SqlPlace):
         return [("sql", place.url)]
     return [("file", place.path)] if isinstance(place, FilePlace) else []

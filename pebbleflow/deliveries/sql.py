@@ -108,20 +108,20 @@ def _prepared(
 ) -> tuple[sa.Table, list[sa.Column[Any]]]:
     """The SQL table, ready for the rows, and its column for each of ours."""
     table_name, *names = _stored_names(connection, [place.table, *table.names])
-    if not sa.inspect(connection).has_table(table_name, place.schema):
+    if not sa.inspect(connection).has_table(table_name, place.schema_name):
         _check_distinct(table.names, names)
         types = [_TYPES[form.or_usual_for(field)] for field, form in zip(table.fields, forms, strict=True)]
         columns = [sa.Column(name, kind) for name, kind in zip(names, types, strict=True)]
-        target = sa.Table(table_name, sa.MetaData(), *columns, schema=place.schema)
+        target = sa.Table(table_name, sa.MetaData(), *columns, schema=place.schema_name)
         target.create(connection)
         return target, columns
-    present = _columns_of(connection, table_name, place.schema)
+    present = _columns_of(connection, table_name, place.schema_name)
     columns = [_named(name, present) for name in names]
     _check_distinct(table.names, [column.name for column in columns])
     for column, field, values, form in zip(columns, table.fields, table.columns, forms, strict=True):
         check_holds(column, Table((field,), (values,)), form, connection.dialect)
-    target = sa.Table(table_name, sa.MetaData(), *present.values(), schema=place.schema)
-    if place.replace:
+    target = sa.Table(table_name, sa.MetaData(), *present.values(), schema=place.schema_name)
+    if place.mode == "replace":
         connection.execute(target.delete())
     return target, columns
 

@@ -11,8 +11,9 @@ from pebbleflow.ir.program import Program
 from pebbleflow.runner import RunRecord
 from pebbleflow.values import Column, ColumnType, Field, Mask, Table
 from pebbleflow.values.calendar import serial_of
+from pebbleflow.workflow.planner.deliveries import delivered_feeds, row_filter, sheet_fields
 from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan
-from pebbleflow.workflow.schema.deliveries import Constant, Delivery, sheet_fields
+from pebbleflow.workflow.schema.deliveries import Constant, Delivery
 from pebbleflow.workflow.schema.delivery_places import PLACEHOLDER
 
 
@@ -20,7 +21,7 @@ def converted(delivery: Delivery, held: Sequence[tuple[Feed, Table]], plan: Plan
     """The sheet in one piece, with the columns of `first`. In rounds, both sides of a condition may give rows."""
     fields = tuple(field for _, field in delivery.converted(sheet_fields(plan, first)))
     tables = [Table.empty(fields)]
-    own = delivery.feeds(plan)
+    own = delivered_feeds(delivery, plan)
     for feed, part in held:
         if feed in own:
             table = _converted_part(delivery, part, plan, feed)
@@ -52,11 +53,11 @@ def answers(program: Program, table: Table, record: RunRecord) -> Mask:
 def filtered(delivery: Delivery, sheet: str, table: Table, record: RunRecord) -> Table:
     if not delivery.filter or not len(table):
         return table
-    return table.take(np.flatnonzero(answers(delivery.row_filter(sheet, table.fields), table, record)))
+    return table.take(np.flatnonzero(answers(row_filter(delivery, sheet, table.fields), table, record)))
 
 
 def enriched(delivery: Delivery, table: Table, record: RunRecord) -> Table:
-    for name, value in delivery.enrich:
+    for name, value in delivery.enrich.items():
         field, column = _constant(name, value, record)
         table = table.with_column(field, column.repeat(len(table)))
     return table

@@ -124,7 +124,7 @@ def _request(hook: Webhook, body: IO[bytes]) -> Request:
     login, _, host = url.netloc.rpartition("@")
     if login:
         headers["Authorization"] = f"Basic {b64encode(unquote(login).encode()).decode()}"
-    headers |= {name: expand(value) for name, value in hook.headers}
+    headers |= {name: expand(value) for name, value in hook.headers.items()}
     body.seek(0)
     rest = quote(f"{url.path}{'?' * bool(url.query)}{url.query}", safe="%/:=&?~+!$,;'@()*[]")
     return Request(f"{url.scheme}://{host}{rest}", body, headers, method="POST")

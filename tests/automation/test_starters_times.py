@@ -8,13 +8,14 @@ import pytest
 
 from pebbleflow.automation.starters.inbox import Inbox, put_away
 from pebbleflow.automation.starters.times import times_after, times_passed
-from pebbleflow.workflow.schema.starters import parse_starters
+from pebbleflow.workflow.schema.sections import Reader
+from pebbleflow.workflow.schema.starters import read_starter
 from tests.helpers.workbooks import save_workbook
 
 
 def schedule(**keys):
-    [starter], problems = parse_starters([{"kind": "schedule", "time_zone": "UTC", **keys}])
-    assert not problems
+    starter = read_starter(reader := Reader(), {"kind": "schedule", "time_zone": "UTC", **keys})
+    assert not reader.problems
     return starter.when
 
 

@@ -12,7 +12,8 @@ from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import public_text
-from pebbleflow.workflow.schema.starters import Starter, unsupplied_inputs
+from pebbleflow.workflow.planner.inputs import unsupplied_inputs
+from pebbleflow.workflow.schema.starters import Starter
 
 log = logging.getLogger("pebbleflow")
 _RETRY_SECONDS = 2

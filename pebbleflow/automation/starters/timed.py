@@ -36,7 +36,7 @@ class TimedStarter(StarterThread):
 
     def _resumed(self) -> Clock:
         """A changed starter begins again, but keeps a time that it was waiting for."""
-        settings, saved = repr((self._when, self.starter.order)), self._ledger.clock(self.key)
+        settings, saved = self.starter.settings, self._ledger.clock(self.key)
         if saved and saved.settings == settings:
             return saved
         now = time.time()

@@ -154,7 +154,7 @@ class FileStarter(StarterThread):
         if earlier := self._ledger.earlier_claim(claim, sha256):
             same = f"It has the same content as {earlier.name}, {claims.received(earlier)}"
             claim.reason = f"{same} (run {earlier.run_id}: {earlier.status or 'running'})."
-            if earlier.status in ("done", "") and not self._watch.runs_duplicates:
+            if earlier.status in ("done", "") and self._watch.duplicates == "refuse":
                 fix = 'It was not run again. To have such files run, add duplicates = "run" to the starter.'
                 raise PebbleflowError(claim.reason, fix=fix)
         return sha256

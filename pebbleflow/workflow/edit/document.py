@@ -8,8 +8,8 @@ from uuid import uuid4
 import tomlkit
 from tomlkit.items import AoT, Array, Table
 
-from pebbleflow.workflow.schema.definition import FORMAT, Address, Connection
-from pebbleflow.workflow.schema.keys import listed
+from pebbleflow.workflow.schema.definition import FORMAT, Address
+from pebbleflow.workflow.schema.sections import listed
 
 
 class Document:
@@ -43,8 +43,8 @@ class Document:
         if not self._toml.get("inputs"):
             self._toml = tomlkit.parse(re.sub(r"(?m)^\[inputs\]\n+", "", self.text))
 
-    def add_connection(self, connection: Connection) -> None:
-        self._append("connections", {"from": list(map(str, connection.sources)), "to": str(connection.target)})
+    def add_connection(self, sources: Sequence[Address], target: Address) -> None:
+        self._append("connections", {"from": list(map(str, sources)), "to": str(target)})
 
     def set_sources(self, position: int, sources: Sequence[Address]) -> None:
         self._toml["connections"][position]["from"] = list(map(str, sources))

@@ -12,8 +12,8 @@ from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
 from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
-from pebbleflow.workflow.schema.definition import Address, Connection, Definition, parse_definition
-from pebbleflow.workflow.schema.steps import function_name
+from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition
+from pebbleflow.workflow.schema.steps import PebbleEntry, function_name
 
 # The keys of a step that can be changed.
 _SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error")
@@ -147,7 +147,7 @@ class WorkflowEditor:
         if sources is not None and written:
             self._document.set_sources(written.pop(0), starts)
         elif sources is not None:
-            self._document.add_connection(Connection(starts, end))
+            self._document.add_connection(starts, end)
         for position in reversed(written):
             self._document.remove("connections", position)
 
@@ -197,7 +197,7 @@ class WorkflowEditor:
             name, version = split_version(reference)
             position = names.index(find_step(name, names))
             entry = self.definition.steps[position]
-            if entry.kind != "pebble":
+            if not isinstance(entry, PebbleEntry):
                 raise PebbleflowError(f'"{entry.name}" is a {entry.kind}, and has no versions.', fix="Name a pebble.")
             manifest = self._library.find(entry.pebble, version)
             if manifest.version != entry.version:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import to_dicts
@@ -13,6 +12,7 @@ from pebbleflow.library.source import problems_in
 from pebbleflow.names import find_name, name_key
 from pebbleflow.values import Column, Table
 from pebbleflow.workflow.planner.connector import connect_loosely
+from pebbleflow.workflow.planner.inputs import bindings_in
 from pebbleflow.workflow.planner.plan import Plan, Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, plan_workflow
 from pebbleflow.workflow.planner.reports import (
@@ -25,7 +25,7 @@ from pebbleflow.workflow.planner.reports import (
 )
 from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition, salvage_definition
 from pebbleflow.workflow.schema.files import revision_of
-from pebbleflow.workflow.schema.steps import StepEntry
+from pebbleflow.workflow.schema.steps import StepEntry, WorkerEntry
 
 
 @dataclass(frozen=True)
@@ -130,10 +130,7 @@ def _loose_plan(definition: Definition, library: Library) -> tuple[Plan, list[Pe
     loaded, _ = load_sound_steps(definition, library)
     steps = [loaded.get(entry.name) or _without_sheets(entry) for entry in definition.steps]
     plan, problems = connect_loosely(definition, steps)
-    if definition.inputs:
-        from pebbleflow.workflow.schema.bindings import bindings_in
-
-        plan = replace(plan, bindings=bindings_in(definition.inputs, plan)[0])
+    plan = replace(plan, bindings=bindings_in(definition.inputs, plan)[0])
     if any(step.program.repeat for step in steps):
         return plan, []  # in rounds, sheets connect by other rules
     inputs = {str(Address(step.name, given.name)) for step in steps for given in step.program.inputs}
@@ -141,9 +138,11 @@ def _loose_plan(definition: Definition, library: Library) -> tuple[Plan, list[Pe
 
 
 def _without_sheets(entry: StepEntry) -> Step:
-    label, program = entry.pebble or entry.worker or entry.name, Program(entry.name, (), (), ())
-    keys: dict[str, Any] = {key: getattr(entry, key) for key in ("kind", "policy", "gate", "remote", "formula")}
-    return Step(entry.name, label, entry.version, program, **keys)
+    step = Step(entry.name, entry.name, None, Program(entry.name, (), (), ()), kind=entry.kind)
+    own_keys = entry.model_dump(include={"pebble", "version", "formula", "remote"})
+    if isinstance(entry, WorkerEntry):
+        own_keys["pebble"] = entry.worker
+    return replace(step, policy=entry.policy, gate=entry.gate, **own_keys)
 
 
 def _owner(place: str, steps: Sequence[Step], numbered: dict[int, StepEntry]) -> tuple[str | None, str | None]:

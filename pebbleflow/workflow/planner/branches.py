@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pebbleflow.names import name_key
-from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Step
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+from pebbleflow.workflow.schema.policy import Gate
 
 Sides = frozenset[Gate]
 

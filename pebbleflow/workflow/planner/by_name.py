@@ -1,12 +1,15 @@
-"""What feeds the inputs that have no connection written for them."""
+"""What feeds the inputs that have no connection written for them, and what was probably meant to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
-from pebbleflow.names import name_key
+from pebbleflow.ir.program import Input, Output, Role
+from pebbleflow.names import name_key, quoted
+from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, needed_by, sides_of, waiting_for
-from pebbleflow.workflow.planner.plan import Feed, Step
-from pebbleflow.workflow.schema.definition import Address
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+from pebbleflow.workflow.schema.definition import Address, Definition
 
 Sources = dict[Address, tuple[Address, ...]]
 
@@ -28,6 +31,11 @@ def with_feeds(steps: Sequence[Step], sources: Mapping[Address, tuple[Address, .
         return {name: tuple(Feed(*source) for source in stack) for name, stack in stacks.items() if stack}
 
     return [replace(step, feeds=feeds_of(step)) for step in steps]
+
+
+def missing_columns(output: Output, given: Input) -> list[str]:
+    present = {name_key(field.name) for field in output.fields}
+    return [name for name in given.sample.names if name_key(name) not in present]
 
 
 class _Matcher:
@@ -87,3 +95,46 @@ class _Matcher:
             if later.isdisjoint(source.step for source in stack):
                 return stack
         return self._ends(target, [giver for giver in working if giver.step not in later]) or (*givers, *working)[:1]
+
+
+def near_misses(definition: Definition, plan: Plan) -> Iterator[str]:
+    settled = {find_sheet(connection.target, plan.steps, "input") for connection in definition.connections}
+    supplied, sides = {*map(name_key, plan.bindings), *plan.carried}, sides_of(plan.steps)
+    for step in (step for step in plan.steps if step.kind != "condition"):
+        offers = _offers(step, plan, sides)
+        for given in step.open_inputs:
+            target = Address(step.name, given.name)
+            is_settled = target in settled or name_key(given.name) in supplied or step is plan.leader
+            if not is_settled and (source := _likeliest(given, offers)):
+                yield _suggestion(plan.name, source, offers[source], target)
+        for sheet in (sheet.name for sheet in step.program.sheets if sheet.role is Role.PARAMETERS):
+            for source, output in offers.items():
+                if output.is_final and name_key(source.sheet) == name_key(sheet):
+                    yield f'"{source}" does not feed "{step.name}/{sheet}", which holds parameters and is no table.'
+
+
+def _offers(step: Step, plan: Plan, sides: dict[str, Sides]) -> dict[Address, Output]:
+    """The sheets that could feed the step without making a cycle."""
+    later = waiting_for(step.name, plan.steps)
+    others = [other for other in plan.steps if other.name not in later and other.kind != "condition"]
+    others = [other for other in others if not dividing_condition(sides[step.name], sides[other.name])]
+    return {Address(other.name, output.name): output for other in others for output in other.program.outputs}
+
+
+def _likeliest(given: Input, offers: dict[Address, Output]) -> Address | None:
+    """A name that is very close, or one that is fairly close on a sheet that has the columns."""
+    likeness = {
+        source: SequenceMatcher(None, name_key(given.name), name_key(source.sheet)).ratio() for source in offers
+    }
+    close = [s for s, output in offers.items() if likeness[s] >= (0.8 if missing_columns(output, given) else 0.5)]
+    return max(close, key=likeness.__getitem__, default=None)
+
+
+def _suggestion(workflow: str, source: Address, output: Output, target: Address) -> str:
+    if output.report is not None:
+        return f'Nothing feeds "{target}": "{source}" is no table, so it cannot be connected.'
+    kind = "" if output.is_final else "the working sheet "
+    return (
+        f'Nothing feeds "{target}". Did you mean {kind}"{source}"? To join them:\n'
+        f"  pebbleflow workflow connect {quoted(workflow, source, target)}"
+    )

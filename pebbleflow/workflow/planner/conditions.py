@@ -1,12 +1,29 @@
-"""A formula about a workflow's sheets, compiled to a small program."""
+"""A formula about a workflow's sheets, compiled to a small program.
 
-from collections.abc import Mapping
+A condition step is compiled twice: to learn which sheets it reads, and again once they are connected.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import Parser
-from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref, Variable, references, rewrite, walk
-from pebbleflow.functions.registry import all_functions
+from pebbleflow.formula.tree import (
+    LAST,
+    Bound,
+    Call,
+    Compound,
+    Literal,
+    Node,
+    Op,
+    Operation,
+    Ref,
+    Variable,
+    references,
+    rewrite,
+    walk,
+)
+from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.ir.program import (
     Block,
     Fixed,
@@ -22,12 +39,13 @@ from pebbleflow.ir.program import (
     TableLayout,
 )
 from pebbleflow.ir.validate import fault_of
-from pebbleflow.names import nearest, suggest
-from pebbleflow.values import NAME, REF, ColumnType, Field, Table
+from pebbleflow.names import name_key, nearest, suggest
+from pebbleflow.values import NAME, REF, Column, ColumnType, Field, Table
 from pebbleflow.values.addresses import SHEET_COLUMNS, column_letters
 from pebbleflow.workbook.model import ExcelTable, Formula, FormulaKind, Rectangle, Sheet, Workbook
 from pebbleflow.workflow.planner.condition_names import Respelling, column_alias, sheet_alias
-from pebbleflow.workflow.planner.plan import CONDITION_SHEET
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Step
+from pebbleflow.workflow.schema.definition import Address
 
 Tables = Mapping[str, tuple[Field, ...]]
 
@@ -107,12 +125,12 @@ def _check(node: Node, respelling: Respelling, own_sheet: int) -> None:
         raise PebbleflowError("It refers to a part that the sheet does not have.", fix=_HOW_TO_REFER)
     if isinstance(node, Call) and node.name == "INDIRECT":
         raise PebbleflowError("INDIRECT hides which sheets a condition has to wait for.", fix=_HOW_TO_REFER)
-    if isinstance(node, Call) and node.name == "union" and any(isinstance(part, Literal) for part in node.arguments):
+    if isinstance(node, Operation) and node.operator is Op.UNION and Literal in map(type, node.arguments):
         raise PebbleflowError("A comma is out of place.", fix="Write numbers like 1000.5, with no comma.")
     if not (fault := fault_of(node)):
         return
     if isinstance(node, Call) and node.name not in all_functions():
-        near = nearest(node.name, [name for name in all_functions() if name.isupper()])
+        near = nearest(node.name, function_names())
         raise PebbleflowError(
             f"There is no function {node.name}.", fix=suggest(node.name, [near]) if near else fault.fix
         )
@@ -133,7 +151,7 @@ def _input(index: int, name: str, fields: tuple[Field, ...], formula: Node) -> I
         if left > len(fields) and right < SHEET_COLUMNS:
             last = f'Its last is {column_letters(len(fields))}, "{fields[-1].name}". Sheet[Column] goes by header.'
             raise PebbleflowError(f'"{name}" has no column {column_letters(left)}.', fix=last)
-    if any(isinstance(node, Call) and node.name in ("OFFSET", ":") for node in walk(formula)):
+    if any(isinstance(node, Compound) and node.head in ("OFFSET", Op.RANGE) for node in walk(formula)):
         spans = [(1, len(fields))]
     columns = tuple(n for n in range(1, len(fields) + 1) if any(left <= n <= right for left, right in spans)) or (1,)
     return Input(name, index, Table.empty([fields[column - 1] for column in columns]), columns)
@@ -147,15 +165,15 @@ def _input_sheet(given: Input, fields: tuple[Field, ...]) -> SheetPlan:
 def _one_value(formula: Node) -> Node:
     """Left alone, an array would be cut down to its first value, and the other rows would have no say."""
     value = Variable("ANSWER")
-    size = Call("*", (Call("ROWS", (value,)), Call("COLUMNS", (value,))))
-    is_one = Call("IFERROR", (Call("=", (size, Literal(1.0))), Literal(True)))
+    size = Operation(Op.MULTIPLY, (Call("ROWS", (value,)), Call("COLUMNS", (value,))))
+    is_one = Call("IFERROR", (Operation(Op.EQUAL, (size, Literal(1.0))), Literal(True)))
     return Call("LET", (value, formula, Call("IF", (is_one, value, Literal("several values")))))
 
 
 def _misfits(answers: int, bottom: int, text: str) -> SheetPlan:
     """A sheet with a row for each answer that is a number or a text, and a guard that allows it none."""
     cells = Ref(answers, Bound(2), Bound(1), Bound(bottom), Bound(1), ranged=True)
-    flags = Call("+", (Call("ISNUMBER", (cells,)), Call("ISTEXT", (cells,))))
+    flags = Operation(Op.ADD, (Call("ISNUMBER", (cells,)), Call("ISTEXT", (cells,))))
     guard = LengthGuard(
         0,
         0,
@@ -165,4 +183,58 @@ def _misfits(answers: int, bottom: int, text: str) -> SheetPlan:
     )
     return SheetPlan(
         "[Misfits]", table=TableLayout(2, 0, (), ()), rows=Generated(Call("SUMPRODUCT", (flags,))), guards=(guard,)
+    )
+
+
+def provisional_program(formula: str, steps: Sequence[Step]) -> Program:
+    """Against every sheet of these steps, with the columns of all that share its name."""
+    sheets: list[tuple[str, Sequence[Field]]] = []
+    for step in steps:
+        sheets += [(output.name, output.fields) for output in step.program.outputs]
+        sheets += [(given.name, given.sample.fields) for given in step.program.inputs]
+        sheets += [(sheet.name, ()) for sheet in step.program.sheets if sheet.role is Role.PARAMETERS]
+    sheets += [(str(Address(step.name, out.name)), out.fields) for step in steps for out in step.program.outputs]
+    by_key: dict[str, tuple[str, list[Field]]] = {}
+    for name, fields in sheets:
+        by_key.setdefault(name_key(name), (name, []))[1].extend(fields)
+    return compile_formula(formula, {name: _distinct(fields) for name, fields in by_key.values()}, "")
+
+
+def connected_program(condition: Step, steps: Mapping[str, Step]) -> Program:
+    """Against the sheets that feed it. An input of the workflow is read as the other steps read it."""
+    takers = {given.name: _takers(given.name, steps.values()) for given in condition.open_inputs}
+    tables = {name: _distinct(f for taker in found for f in taker.sample.fields) for name, found in takers.items()}
+    tables |= {name: steps[feeds[0].step].output(feeds[0].output).fields for name, feeds in condition.feeds.items()}
+    program = compile_formula(condition.formula, tables, "")
+    inputs = tuple(_like(given, takers[given.name]) if given.name in takers else given for given in program.inputs)
+    return replace(program, name=condition.name, inputs=inputs)
+
+
+def _takers(name: str, steps: Iterable[Step]) -> list[Input]:
+    others = [step for step in steps if step.kind != "condition"]
+    unfed = [given for step in others for given in step.open_inputs if name_key(given.name) == name_key(name)]
+    return unfed or [
+        given for step in others for given in step.program.inputs if name_key(given.name) == name_key(name)
+    ]
+
+
+def _distinct(fields: Iterable[Field]) -> tuple[Field, ...]:
+    by_key: dict[str, Field] = {}
+    for field in fields:
+        by_key.setdefault(name_key(field.name), field)
+    return tuple(by_key.values())
+
+
+def _like(given: Input, takers: list[Input]) -> Input:
+    """With the sample of the step that has most of its columns. The others are blank there."""
+    model = max(takers, key=lambda taker: sum(taker.sample.position(name) is not None for name in given.sample.names))
+    positions = [model.sample.position(name) for name in given.sample.names]
+    blank = Column.from_list([None] * len(model.sample))
+    return replace(
+        given,
+        sample=Table(given.sample.fields, tuple(blank if at is None else model.sample.columns[at] for at in positions)),
+        is_lookup=all(taker.is_lookup for taker in takers),
+        further_headers=tuple(
+            tuple(None if at is None else row[at] for at in positions) for row in model.further_headers
+        ),
     )

@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from pebbleflow.errors import PebbleflowError, raise_all
-from pebbleflow.ir.program import Input, Output
-from pebbleflow.names import find_name, name_key, nearest, quoted
+from pebbleflow.ir.program import Input
+from pebbleflow.names import find_name, nearest, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
 from pebbleflow.workflow.planner.branches import (
     Sides,
@@ -17,9 +17,10 @@ from pebbleflow.workflow.planner.branches import (
     exclude_each_other,
     sides_of,
 )
-from pebbleflow.workflow.planner.by_name import Sources, sources_by_name, with_feeds
-from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Step
+from pebbleflow.workflow.planner.by_name import Sources, missing_columns, sources_by_name, with_feeds
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Definition
+from pebbleflow.workflow.schema.policy import Gate
 
 # In place of the sheet by which one step waits for another.
 _GATE = ""
@@ -50,11 +51,6 @@ def connect_loosely(definition: Definition, steps: Sequence[Step]) -> tuple[Plan
         return replace(step, gate=Gate(name, step.gate.side) if name and step.gate else None)
 
     return _Connector(definition, list(map(with_known_gate, steps))).plan()
-
-
-def missing_columns(output: Output, given: Input) -> list[str]:
-    present = {name_key(field.name) for field in output.fields}
-    return [name for name in given.sample.names if name_key(name) not in present]
 
 
 class _Connector:
@@ -107,7 +103,7 @@ class _Connector:
     def _compiled(self, step: Step) -> Step:
         if step.kind != "condition":
             return step
-        from pebbleflow.workflow.planner.condition_steps import connected_program
+        from pebbleflow.workflow.planner.conditions import connected_program
 
         return replace(step, program=connected_program(step, self._by_name))
 

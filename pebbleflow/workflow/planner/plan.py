@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from pebbleflow.io import ReadOptions
 from pebbleflow.ir.program import Input, Output, Program
+from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import DatasetBinding
@@ -16,33 +17,6 @@ if TYPE_CHECKING:
 
 # The one output of a condition's program, with one column. It is never part of the result.
 CONDITION_SHEET = "[Condition]"
-
-StepKind = Literal["pebble", "condition", "worker"]
-OnError = Literal["fail", "continue", "run"]
-
-
-@dataclass(frozen=True)
-class Policy:
-    """What happens when a step is late or fails. Times are in seconds."""
-
-    # For a remote worker to be there. None leaves it to the runner's default.
-    wait: float | None = None
-    # None is no limit.
-    timeout: float | None = None
-    retries: int = 0
-    # Before the first retry, and doubled for each one after it.
-    backoff: float = 1.0
-    on_error: OnError = "fail"
-    # The workflow that "run" starts.
-    fallback: str = ""
-
-
-@dataclass(frozen=True)
-class Gate:
-    """The step runs only if the step named `condition` ran and gave `side`."""
-
-    condition: str
-    side: bool
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,16 @@ from pebbleflow.io import ReadOptions
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import find_name, quoted, suggest
-from pebbleflow.workflow.planner.near_misses import near_misses
-from pebbleflow.workflow.planner.plan import Gate, Plan, Step
+from pebbleflow.workflow.planner.by_name import near_misses
+from pebbleflow.workflow.planner.inputs import bindings_in, check_starters
+from pebbleflow.workflow.planner.plan import Plan, Step
 from pebbleflow.workflow.planner.rounds import connect_rounds
 from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.deliveries import Start
 from pebbleflow.workflow.schema.files import WorkflowFiles
-from pebbleflow.workflow.schema.keys import key_place
-from pebbleflow.workflow.schema.steps import StepEntry
+from pebbleflow.workflow.schema.policy import Gate
+from pebbleflow.workflow.schema.sections import key_place
+from pebbleflow.workflow.schema.steps import ConditionEntry, PebbleEntry, StepEntry, WorkerEntry
 
 
 def load_steps(definition: Definition, library: Library) -> list[Step]:
@@ -45,24 +48,15 @@ def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str
 
 def plan_workflow(definition: Definition, library: Library) -> Plan:
     plan = connect_rounds(definition, load_steps(definition, library))
-    plan = replace(plan, reading=ReadOptions(**definition.reading))
-    problems = list(_missing_workflows(definition, WorkflowFiles(library.folder)))
-    if definition.inputs:
-        from pebbleflow.workflow.schema.bindings import bindings_in
-
-        bindings, faults = bindings_in(definition.inputs, plan)
-        plan, problems = replace(plan, bindings=bindings), problems + faults
+    bindings, unbound = bindings_in(definition.inputs, plan)
+    reading, files = ReadOptions.of(definition.reading or plan.reading), WorkflowFiles(library.folder)
+    plan = replace(plan, reading=reading, bindings=bindings, deliveries=definition.deliveries)
+    problems = [*_missing_workflows(definition, files), *unbound]
     if definition.deliveries:
-        from pebbleflow.workflow.planner.circles import certain_circles
-        from pebbleflow.workflow.schema.deliveries import check_deliveries
+        from pebbleflow.workflow.planner.deliveries import certain_circles, check_deliveries
 
-        plan = replace(plan, deliveries=definition.deliveries)
-        problems += check_deliveries(plan.deliveries, plan)
-        problems += certain_circles(definition, WorkflowFiles(library.folder))
-    if definition.starters:
-        from pebbleflow.workflow.schema.starters import check_starters
-
-        problems += check_starters(definition.starters, plan)
+        problems += [*check_deliveries(plan.deliveries, plan), *certain_circles(definition, files)]
+    problems += check_starters(definition.starters, plan)
     raise_all(problems, place=definition.place)
     upgrade = f"pebbleflow workflow upgrade {quoted(plan.name)}"
     newer = [
@@ -84,17 +78,18 @@ def _step(name: str, source: PebbleSource, version: int | None) -> Step:
 
 
 def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
-    if entry.kind == "condition":
-        from pebbleflow.workflow.planner.condition_steps import provisional_program
+    if isinstance(entry, ConditionEntry):
+        from pebbleflow.workflow.planner.conditions import provisional_program
 
         program = provisional_program(entry.formula, others)
         return Step(entry.name, entry.name, None, program, kind="condition", formula=entry.formula)
-    if entry.kind == "worker":
+    if isinstance(entry, WorkerEntry):
         from pebbleflow.workers import find_worker
 
         spec = find_worker(entry.worker, library.folder.root)
         step = Step(entry.name, spec.name, None, spec.program, sha256=spec.sha256, path=spec.source)
         return replace(step, kind="worker", worker=spec, remote=entry.remote)
+    assert isinstance(entry, PebbleEntry)
     return _step(entry.name, library.open(library.find(entry.pebble, entry.version)), entry.version)
 
 
@@ -119,11 +114,8 @@ def _missing_workflows(definition: Definition, files: WorkflowFiles) -> Iterator
         for step in definition.steps
         if step.policy.on_error == "run"
     }
-    if definition.deliveries:
-        from pebbleflow.workflow.schema.deliveries import Start
-
-        triggers = [trigger for delivery in definition.deliveries for trigger in delivery.triggers]
-        named |= {key_place(one.where, "run"): one.action.workflow for one in triggers if isinstance(one.action, Start)}
+    triggers = [trigger for delivery in definition.deliveries for trigger in delivery.triggers]
+    named |= {key_place(one.where, "run"): one.action.workflow for one in triggers if isinstance(one.action, Start)}
     followers = [(key_place(one.where, "then"), name) for one in definition.starters for name in one.order.then]
     for place, name in [*named.items(), *followers]:
         try:

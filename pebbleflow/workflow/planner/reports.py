@@ -1,10 +1,7 @@
 """Workflows as plain data, for people and programs to read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pebbleflow.datasets import DatasetBinding
 from pebbleflow.errors import PebbleflowError
@@ -12,13 +9,13 @@ from pebbleflow.ir.program import Input
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import find_name, name_key
 from pebbleflow.workflow.planner.addresses import sheets_of
-from pebbleflow.workflow.planner.plan import Feed, Gate, Plan, Policy, Step, StepKind
+from pebbleflow.workflow.planner.deliveries import delivered_feeds
+from pebbleflow.workflow.planner.inputs import unsupplied_inputs
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Definition
+from pebbleflow.workflow.schema.deliveries import Delivery, Trigger
 from pebbleflow.workflow.schema.files import WorkflowFiles
-from pebbleflow.workflow.schema.starters import unsupplied_inputs
-
-if TYPE_CHECKING:
-    from pebbleflow.workflow.schema.deliveries import Delivery, Trigger
+from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 
 @dataclass(frozen=True)
@@ -169,10 +166,10 @@ def delivery_report(delivery: Delivery, plan: Plan, with_addresses: bool = True)
         *(("trigger", _trigger_text(trigger)) for trigger in delivery.triggers),
         ("filter", delivery.filter),
         ("filter", "only when changed" if delivery.only_changed else ""),
-        ("enrich", ", ".join(name for name, _ in delivery.enrich)),
+        ("enrich", ", ".join(delivery.enrich)),
         *(("to", str(place) if with_addresses else place.outline) for place in delivery.places),
     ]
-    feeds = delivery.feeds(plan) if delivery.sheet else []
+    feeds = delivered_feeds(delivery, plan) if delivery.sheet else []
     return DeliveryReport(delivery.sheet, feeds, [(stage, text) for stage, text in stages if text])
 
 

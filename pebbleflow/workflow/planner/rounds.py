@@ -6,7 +6,8 @@ from dataclasses import replace
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.names import name_key
 from pebbleflow.workflow.planner.addresses import find_sheet
-from pebbleflow.workflow.planner.connector import connect, missing_columns
+from pebbleflow.workflow.planner.by_name import missing_columns
+from pebbleflow.workflow.planner.connector import connect
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Connection, Definition
 
@@ -27,8 +28,12 @@ def connect_rounds(definition: Definition, steps: Sequence[Step]) -> Plan:
     written = _written(definition, steps)
     within = written | _loop_starts(leader, steps, written)
     within |= {Address(leader.name, given.name): () for given in leader.program.inputs}
-    connections = tuple(Connection(sources, target) for target, sources in within.items())
-    plan = connect(replace(definition, connections=connections), [leader, *(s for s in steps if s is not leader)])
+    connections = tuple(
+        Connection.model_construct(sources=sources, target=target) for target, sources in within.items()
+    )
+    plan = connect(
+        definition.model_copy(update={"connections": connections}), [leader, *(s for s in steps if s is not leader)]
+    )
     carried = {
         name_key(given.name): feeds for step in plan.steps for given in step.open_inputs
         if (feeds := _chain_ends(plan, name_key(given.name)))

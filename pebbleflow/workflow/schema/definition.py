@@ -1,20 +1,29 @@
-"""What a workflow file says, checked key by key."""
-
-from __future__ import annotations
+"""What a workflow file says."""
 
 import tomllib
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, GetPydanticSchema, PlainValidator
 
 from pebbleflow.errors import PebbleflowError, raise_all
+from pebbleflow.io import ReadOptions
 from pebbleflow.names import checked_name, name_key
+from pebbleflow.secrecy import hide_variables
 from pebbleflow.storage.files import check_format
-from pebbleflow.workflow.schema.keys import Key, key_place, key_problems, listed
-from pebbleflow.workflow.schema.steps import StepEntry, step_entry, step_problems
-
-if TYPE_CHECKING:
-    from pebbleflow.workflow.schema.deliveries import Delivery
-    from pebbleflow.workflow.schema.starters import Starter
+from pebbleflow.workflow.schema.deliveries import Delivery
+from pebbleflow.workflow.schema.sections import (
+    ONE_OR_SEVERAL,
+    WRONG_KIND,
+    Reader,
+    Section,
+    Stripped,
+    Table,
+    key,
+    tables,
+)
+from pebbleflow.workflow.schema.starters import Starter, read_starter, without_repeats
+from pebbleflow.workflow.schema.steps import PebbleEntry, StepEntry, read_step
 
 FORMAT = 1
 
@@ -26,7 +35,7 @@ class Address(NamedTuple):
     sheet: str
 
     @staticmethod
-    def parse(text: str) -> Address:
+    def parse(text: str) -> "Address":
         """With no slash, `step` is empty."""
         step, _, sheet = text.rpartition("/")
         return Address(step.strip(), sheet)
@@ -35,55 +44,130 @@ class Address(NamedTuple):
         return f"{self.step}/{self.sheet}" if self.step else self.sheet
 
 
-@dataclass(frozen=True)
-class Connection:
+def _as_table(value: Any) -> Table:
+    if not isinstance(value, dict):
+        raise ValueError(WRONG_KIND)
+    return value
+
+
+_Address = Annotated[Address, GetPydanticSchema(lambda _, schema_of: schema_of(str)), AfterValidator(Address.parse)]
+_Addresses = Annotated[tuple[_Address, ...], ONE_OR_SEVERAL]
+
+
+class Connection(Section):
     """Several sources are stacked. With none, the target is an input of the workflow."""
 
-    sources: tuple[Address, ...]
-    target: Address
+    allows_empty_text = True
+
+    sources: _Addresses = key('from = ["Step/Sheet"]', (), name="from", required=True)
+    target: _Address = key('to = "Step/Sheet"', name="to", required=True)
 
 
-@dataclass(frozen=True)
-class Definition:
+def _read_connection(reader: Reader, table: Table) -> Connection | None:
+    connection = reader.read(Connection, table)
+    return connection if reader.is_well_formed else None
+
+
+class Binding(Section):
+    """An entry of [inputs]: which stored datasets an input reads."""
+
+    allows_empty_text = True
+
+    dataset: Stripped | None = key('{ dataset = "ID" }', None)
+    newest: Stripped | None = key('{ newest = "tag" }', None)
+    all: Stripped | None = key('{ all = "tag" }', None)
+    column: Stripped | None = key('{ all = "tag", column = "Dataset" }', None)
+
+
+def _read_inputs(value: Any, info: Any) -> dict[str, Binding]:
+    reader, examples = info.context.inside("[inputs]"), Binding.examples()
+    sources, bindings, seen = ("dataset", "newest", "all"), {}, dict[str, str]()
+    for name, entry in _as_table(value).items():
+        inner, table = reader.inside(f'"{name}"'), entry if isinstance(entry, dict) else {}
+        bindings[name] = inner.read(Binding, table)
+        if not inner.is_well_formed:
+            continue
+        if len(table.keys() & sources) != 1 or not all(map(str.strip, table.values())):
+            fix = f"Write {' or '.join(examples[source] for source in sources)}"
+            reader.refuse(name, "It must name one dataset or one tag.", fix)
+        elif "column" in table and "all" not in table:
+            reader.refuse(name, '"column" goes only with "all".', f'Remove "column", or write {examples["column"]}')
+        elif (other := seen.setdefault(name_key(name), name)) != name:
+            reader.refuse(name, f'"{other}" names the same input.', "Remove one.")
+    return bindings
+
+
+def _read_option(value: Any, info: Any) -> str:
+    ReadOptions(**{info.field_name: value})
+    return value
+
+
+_ReadOption = Annotated[str, AfterValidator(_read_option)] | None
+
+
+class Reading(Section):
+    """How files are read, where a run does not say."""
+
+    allows_empty_text = True
+
+    dates: _ReadOption = key('dates = "dmy"', None)
+    decimal: _ReadOption = key('decimal = ","', None)
+    totals: _ReadOption = key('totals = "skip"', None)
+    encoding: _ReadOption = key('encoding = "windows-1250"', None)
+
+
+def _read_reading(value: Any, info: Any) -> Reading:
+    return info.context.inside("reading").read(Reading, _as_table(value))
+
+
+def _read_delivery(reader: Reader, table: Table) -> Delivery:
+    hide_variables(str(table))  # a worker may quote one in a run that delivers nothing
+    return reader.read(Delivery, table)
+
+
+class Definition(Section):
+    allows_empty_text = True
+
     name: str
     # The file, for messages.
     place: str
-    description: str
-    steps: tuple[StepEntry, ...]
-    connections: tuple[Connection, ...]
-    keep: tuple[Address, ...]
-    # The entries of [inputs], as they are written.
-    inputs: dict[str, dict[str, str]]
-    deliveries: tuple[Delivery, ...]
-    starters: tuple[Starter, ...]
-    # The entries of [reading].
-    reading: dict[str, Any]
-
-
-_TOP = {
-    "format": Key(int, f"format = {FORMAT}", required=True),
-    "description": Key(str, 'description = "What it does"'),
-    "keep": Key(list, 'keep = ["Sheet"]', items=str),
-    "steps": Key(list, "[[steps]]", items=dict),
-    "connections": Key(list, "[[connections]]", items=dict),
-    "inputs": Key(dict, "[inputs]"),
-    "deliveries": Key(list, "[[deliveries]]", items=dict),
-    "starters": Key(list, "[[starters]]", items=dict),
-    "reading": Key(dict, "[reading]"),
-}
-_READING = {
-    "dates": Key(str, 'dates = "dmy"'),
-    "decimal": Key(str, 'decimal = ","'),
-    "totals": Key(str, 'totals = "skip"'),
-    "encoding": Key(str, 'encoding = "windows-1250"'),
-}
-_CONNECTION = {
-    "from": Key(list, 'from = ["Step/Sheet"]', required=True, items=str),
-    "to": Key(str, 'to = "Step/Sheet"', required=True),
-}
+    format: int = key(f"format = {FORMAT}", FORMAT, required=True)
+    description: str = key('description = "What it does"')
+    keep: _Addresses = key('keep = ["Sheet"]', ())
+    steps: Annotated[tuple[StepEntry, ...], tables("step", read_step)] = key("[[steps]]", ())
+    connections: Annotated[tuple[Connection, ...], tables("connection", _read_connection)] = key("[[connections]]", ())
+    # By the input's name as it is written.
+    inputs: Annotated[dict[str, Binding], PlainValidator(_read_inputs)] = key("[inputs]", {})
+    deliveries: Annotated[tuple[Delivery, ...], tables("delivery", _read_delivery)] = key("[[deliveries]]", ())
+    starters: Annotated[tuple[Starter, ...], tables("starter", read_starter), AfterValidator(without_repeats)] = key(
+        "[[starters]]", ()
+    )
+    reading: Annotated[Reading | None, PlainValidator(_read_reading)] = key("[reading]", None)
 
 
 def parse_definition(text: str, name: str, place: str) -> Definition:
+    reader = Reader()
+    definition = reader.read(Definition, _load_toml(text, place), name=name, place=place)
+    raise_all(reader.problems or list(_name_problems(definition.steps)), place=place)
+    return definition
+
+
+def salvage_definition(text: str, name: str, place: str) -> tuple[Definition, dict[int, StepEntry]]:
+    """The sound parts of a file that `parse_definition` refuses, and those steps by their number in the file."""
+    try:
+        top = _load_toml(text, place)
+    except PebbleflowError:
+        top = {}
+    top = {part: top[part] for part in ("description", "keep", "steps", "connections") if part in top}
+    definition = Reader().read(Definition, top, name=name, place=place)
+    steps: dict[int, StepEntry] = {}
+    for number, step in enumerate(definition.steps, 1):
+        if not any(_name_problems([*steps.values(), step])):
+            steps[number] = step
+    return definition.model_copy(update={"steps": tuple(steps.values())}), steps
+
+
+def _load_toml(text: str, place: str) -> Table:
     try:
         top = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -91,107 +175,19 @@ def parse_definition(text: str, name: str, place: str) -> Definition:
         raise PebbleflowError(f"This is not valid TOML: {error}.", place=place, fix=fix) from None
     if isinstance(top.get("format"), int):
         check_format(top["format"], FORMAT, place)
-    problems = key_problems(top, _TOP, "")
-    for number, entry in _tables(top, "steps"):
-        problems += step_problems(entry, f"step {number}, ")
-    for number, entry in _tables(top, "connections"):
-        problems += key_problems(entry, _CONNECTION, f"connection {number}, ")
-    if isinstance(top.get("inputs"), dict):
-        from pebbleflow.workflow.schema.bindings import binding_problems
-
-        problems += binding_problems(top["inputs"])
-    if isinstance(top.get("reading"), dict):
-        problems += _reading_problems(top["reading"])
-    deliveries: tuple[Delivery, ...] = ()
-    if isinstance(top.get("deliveries"), list):
-        from pebbleflow.workflow.schema.deliveries import parse_deliveries
-
-        deliveries, faults = parse_deliveries(top["deliveries"])
-        problems += faults
-    starters: tuple[Starter, ...] = ()
-    if isinstance(top.get("starters"), list):
-        from pebbleflow.workflow.schema.starters import parse_starters
-
-        starters, faults = parse_starters(top["starters"])
-        problems += faults
-    raise_all(problems, place=place)
-    definition = Definition(
-        name,
-        place,
-        top.get("description", ""),
-        tuple(map(step_entry, top.get("steps", []))),
-        tuple(map(_connection, top.get("connections", []))),
-        tuple(map(Address.parse, listed(top.get("keep")))),
-        top.get("inputs", {}),
-        deliveries,
-        starters,
-        top.get("reading", {}),
-    )
-    raise_all(_name_problems(definition.steps), place=place)
-    return definition
+    return top
 
 
-def salvage_definition(text: str, name: str, place: str) -> tuple[Definition, dict[int, StepEntry]]:
-    """The sound parts of a file that `parse_definition` refuses, and those steps by their number in the file."""
-    try:
-        top = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
-        top = {}
-    if isinstance(top.get("format"), int) and top["format"] > FORMAT:
-        top = {}
-    steps: dict[int, StepEntry] = {}
-    for number, table in _tables(top, "steps"):
-        sound = _sound_keys(table, step_problems(table, ""))
-        if not _name_problems((*steps.values(), entry := step_entry(sound))):
-            steps[number] = entry
-    connections = [entry for _, entry in _tables(top, "connections") if not key_problems(entry, _CONNECTION, "")]
-    top = _sound_keys(top, key_problems(top, _TOP, ""))
-    empty = parse_definition(f"format = {FORMAT}", name, place)
-    return replace(
-        empty,
-        description=top.get("description", ""),
-        steps=tuple(steps.values()),
-        connections=tuple(map(_connection, connections)),
-        keep=tuple(map(Address.parse, listed(top.get("keep")))),
-    ), steps
-
-
-def _reading_problems(table: dict[str, Any]) -> list[PebbleflowError]:
-    from pebbleflow.io import ReadOptions
-
-    if problems := key_problems(table, _READING, "reading, "):
-        return problems
-    try:
-        ReadOptions(**table)
-    except PebbleflowError as error:
-        return [PebbleflowError(error.cause, place=key_place("reading, ", error.place), fix=error.fix)]
-    return []
-
-
-def _sound_keys(table: dict[str, Any], problems: list[PebbleflowError]) -> dict[str, Any]:
-    faulty = {problem.place for problem in problems}
-    return {key: value for key, value in table.items() if key_place("", key) not in faulty}
-
-
-def _connection(entry: dict[str, Any]) -> Connection:
-    return Connection(tuple(map(Address.parse, listed(entry["from"]))), Address.parse(entry["to"]))
-
-
-def _tables(top: dict[str, Any], key: str) -> list[tuple[int, dict[str, Any]]]:
-    return [(number, entry) for number, entry in enumerate(listed(top.get(key)), 1) if isinstance(entry, dict)]
-
-
-def _name_problems(steps: tuple[StepEntry, ...]) -> list[PebbleflowError]:
-    problems = []
+def _name_problems(steps: Sequence[StepEntry]) -> Iterator[PebbleflowError]:
     first: dict[str, int] = {}
     for number, step in enumerate(steps, 1):
         place = f"step {number}"
         try:
-            example = 'pebble = "Name" and version = 1' if step.name == step.pebble else 'name = "Step"'
+            is_pebbles = isinstance(step, PebbleEntry) and step.name == step.pebble
+            example = 'pebble = "Name" and version = 1' if is_pebbles else 'name = "Step"'
             checked_name(step.name, "step", place=place, fix=f"Write it like this: {example}")
         except PebbleflowError as error:
-            problems.append(error)
+            yield error
         if (other := first.setdefault(name_key(step.name), number)) != number:
             fix = f'Give one of them a name of its own, such as name = "{step.name} 2".'
-            problems.append(PebbleflowError(f'Step {other} is also called "{step.name}".', place=place, fix=fix))
-    return problems
+            yield PebbleflowError(f'Step {other} is also called "{step.name}".', place=place, fix=fix)

@@ -1,58 +1,50 @@
-"""The [[starters]] of a workflow file, and whether they fit its inputs."""
-
-from __future__ import annotations
+"""The [[starters]] of a workflow file."""
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import AfterValidator
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.ir.program import Role
-from pebbleflow.names import find_name, name_key, quoted, suggest
+from pebbleflow.names import suggest
 from pebbleflow.storage.folder import OWN_FOLDERS
-from pebbleflow.workflow.schema.delivery_places import Section
-from pebbleflow.workflow.schema.keys import Key, duration_text, key_place, listed, parse_duration
-from pebbleflow.workflow.schema.schedules import SCHEDULE_KEYS, Timetable, parse_schedule
-
-if TYPE_CHECKING:
-    from pebbleflow.workflow.planner.plan import Plan
+from pebbleflow.workflow.schema.policy import duration_text
+from pebbleflow.workflow.schema.schedules import Schedule, Timetable
+from pebbleflow.workflow.schema.sections import (
+    ONE_OR_SEVERAL,
+    Conflicts,
+    Reader,
+    Seconds,
+    Section,
+    Stripped,
+    Table,
+    choice,
+    key,
+    key_place,
+    must,
+)
 
 Kind = Literal["manual", "api", "schedule", "loop", "file"]
 
 # A watched folder has its files moved away, so it is none of these.
 UNWATCHED_FOLDERS = (*OWN_FOLDERS, ".git")
 
-_KIND = {"kind": Key(str, 'kind = "schedule"', required=True)}
-_ORDER = {
-    "then": Key(list, 'then = ["Another workflow"]', items=str),
-    "exclusive": Key(bool, "exclusive = true"),
-    "on_failure": Key(str, 'on_failure = "continue"'),
-    "on_success": Key(str, 'on_success = "stop"'),
-}
-_LOOP = {
-    "delay": Key((str, int, float), 'delay = "30s"'),
-    "pause": Key((str, int, float), 'pause = "5m"', required=True),
-    "runs": Key(int, "runs = 10"),
-}
-_FILE = {
-    "folder": Key(str, 'folder = "inbox"', required=True),
-    "pattern": Key(list, 'pattern = "*.csv"', items=str),
-    "input": Key(str, 'input = "Trades"'),
-    "settle": Key((str, int, float), 'settle = "5s"'),
-    "wait_for_marker": Key(bool, "wait_for_marker = true"),
-    "duplicates": Key(str, 'duplicates = "run"'),
-}
-_KEYS = {"manual": {}, "api": {}, "schedule": SCHEDULE_KEYS | _ORDER, "loop": _LOOP | _ORDER, "file": _FILE}
 _ASKED = {"manual": "By hand, with the Run button", "api": "By a request to the HTTP API"}
+_SOME_RUNS = must(lambda runs: runs >= 1, "It must be 1 or more.", "For a loop with no end, remove it.")
+_SOME_TIME = must(bool, "A file would be run while it is copied.", "Give a time above 0, or remove it.")
 
 
-@dataclass(frozen=True)
-class Loop:
-    delay: float
+class Loop(Section):
+    delay: Seconds = key('delay = "30s"', 0.0)
     # From the end of one run to the start of the next.
-    pause: float
+    pause: Seconds = key('pause = "5m"', 1.0, required=True)
     # None for no end.
-    runs: int | None
+    runs: Annotated[int, _SOME_RUNS] | None = key("runs = 10", None)
+
+    def conflicts(self) -> Conflicts:
+        if not self.pause and "runs" not in self.model_fields_set:
+            yield "pause", "A loop with no end needs a pause.", f"Write it like this: {self.examples()['pause']}"
 
     def __str__(self) -> str:
         times = {None: "Again and again", 1: "Once"}.get(self.runs, f"{self.runs} times")
@@ -60,16 +52,35 @@ class Loop:
         return times + pause + (f", beginning after {duration_text(self.delay)}" if self.delay else "")
 
 
-@dataclass(frozen=True)
-class Watch:
-    folder: str
-    patterns: tuple[str, ...]
+def _folder(folder: str) -> str:
+    path = PureWindowsPath(folder)  # it takes both kinds of slash
+    if path.is_absolute() or PurePosixPath(folder).is_absolute():
+        return folder
+    if path.anchor or ".." in path.parts or folder.startswith("~"):
+        raise PebbleflowError("It leads out of the workspace.", fix="For a folder elsewhere, give its full path.")
+    if not path.parts or path.parts[0].lower() in UNWATCHED_FOLDERS:
+        fix = 'Give it a folder of its own: folder = "inbox"'
+        raise PebbleflowError("The workspace's own files would be moved away.", fix=fix)
+    return path.as_posix()
+
+
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if any("/" in pattern or "\\" in pattern or pattern.startswith(".") for pattern in patterns):
+        raise PebbleflowError("It must match a file's whole name.")
+    return patterns or ("*",)
+
+
+class Watch(Section):
+    folder: Annotated[Stripped, AfterValidator(_folder)] = key('folder = "inbox"', required=True)
+    patterns: Annotated[tuple[Stripped, ...], ONE_OR_SEVERAL, AfterValidator(_patterns)] = key(
+        'pattern = "*.csv"', ("*",), name="pattern"
+    )
     # Empty to match the file as `run -i` does.
-    input: str
-    settle: float
-    runs_duplicates: bool
+    input: Stripped = key('input = "Trades"')
+    settle: Annotated[Seconds, _SOME_TIME] = key('settle = "5s"', 5.0)
     # Whether a file waits until its sender has put NAME.done beside it.
-    waits_for_marker: bool
+    waits_for_marker: bool = key("wait_for_marker = true", False, name="wait_for_marker")
+    duplicates: Annotated[str, choice("refuse", "run")] = key('duplicates = "run"', "refuse")
 
     def __str__(self) -> str:
         like = "" if self.patterns == ("*",) else f" like {' or '.join(self.patterns)}"
@@ -77,15 +88,21 @@ class Watch:
         return f"When a file{like} arrives in {self.folder}{marked}" + (f', as "{self.input}"' if self.input else "")
 
 
-@dataclass(frozen=True)
-class StarterRun:
+class StarterRun(Section):
     """The workflows that follow the starter's own, and what comes after each."""
 
-    then: tuple[str, ...] = ()
-    exclusive: bool = False
+    then: Annotated[tuple[Stripped, ...], ONE_OR_SEVERAL] = key('then = ["Another workflow"]', ())
+    exclusive: bool = key("exclusive = true", False)
     # "continue" with the next workflow, "skip" the rest until the next time, or "stop" the starter.
-    on_failure: str = "skip"
-    on_success: str = "continue"
+    after_failure: Annotated[str, choice("skip", "continue", "stop")] = key(
+        'on_failure = "continue"', name="on_failure"
+    )
+    on_success: Annotated[str, choice("continue", "skip", "stop")] = key('on_success = "stop"', "continue")
+
+    @property
+    def on_failure(self) -> str:
+        """Whoever waits for a success expects failures on the way."""
+        return self.after_failure or ("skip" if self.on_success == "continue" else "continue")
 
     def __str__(self) -> str:
         parts = [
@@ -116,119 +133,51 @@ class Starter:
         """What tells it from the workflow's other starters, wherever it stands in the file."""
         if isinstance(self.when, Timetable):
             return f"{self.when.cron} {self.when.time_zone}"
-        return repr((self.when.folder, self.when.patterns) if isinstance(self.when, Watch) else self.when or self.kind)
+        if isinstance(self.when, Watch):
+            return repr((self.when.folder, self.when.patterns))
+        return _stored("Loop", self.when, "delay", "pause", "runs") if self.when else repr(self.kind)
+
+    @property
+    def settings(self) -> str:
+        """Of a schedule or a loop. It begins again when this changes."""
+        when = self.identity if self.kind == "loop" else _stored("Schedule", self.when, "cron", "time_zone", "words")
+        return f"({when}, {_stored('Order', self.order, 'then', 'exclusive', 'on_failure', 'on_success')})"
 
 
-def parse_starters(raw: list[Any]) -> tuple[tuple[Starter, ...], list[PebbleflowError]]:
-    problems: list[PebbleflowError] = []
-    starters: dict[str, Starter] = {}
-    for section in Section({"starters": raw}, "", problems).parts("starters", "starter"):
-        before = len(problems)
-        starter = _starter(section) if isinstance(section.raw, dict) else None
-        if starter and len(problems) == before and (same := starters.setdefault(starter.identity, starter)) != starter:
-            section.refuse("kind", f"It repeats {same.where.rstrip(', ')}.", "Remove one of them.")
-    return tuple(starters.values()), problems
+def _stored(label: str, part: object, *names: str) -> str:
+    """The server's database holds this text, so it must not follow the names of classes, nor grow with new keys."""
+    return f"{label}({', '.join(f'{name}={getattr(part, name)!r}' for name in names)})"
 
 
-def _starter(section: Section) -> Starter | None:
-    if not isinstance(section.raw.get("kind"), str):
-        section.refuse(
-            "kind", "A starter needs a kind.", f"Add a line like {_KIND['kind'].example}. {suggest('', _KEYS)}"
-        )
+_KINDS: dict[str, type[Section]] = {
+    "manual": Section,
+    "api": Section,
+    "schedule": Schedule,
+    "loop": Loop,
+    "file": Watch,
+}
+
+
+def read_starter(reader: Reader, table: Table) -> Starter | None:
+    if not isinstance(table.get("kind"), str):
+        reader.refuse("kind", "A starter needs a kind.", f'Add a line like kind = "schedule". {suggest("", _KINDS)}')
         return None
-    kind = section.choice("kind", tuple(_KEYS))
-    if kind not in _KEYS or not section.fits(_KIND | _KEYS[kind]):
+    if (kind := table["kind"].strip().lower()) not in _KINDS:
+        reader.refuse("kind", f'"{kind}" is not one of its values.', suggest(kind, _KINDS))
         return None
-    return Starter(section.where, cast(Kind, kind), _when(kind, section), _order(section))
+    before, is_timed = len(reader.problems), kind in ("schedule", "loop")
+    when: Any = reader.read(_KINDS[kind], table, beside=["kind", *(StarterRun.examples() if is_timed else ())])
+    order = reader.read(StarterRun, table if is_timed else {}, beside=table)
+    if len(reader.problems) > before:
+        return None
+    when = when.timetable if kind == "schedule" else None if kind in _ASKED else when
+    return Starter(reader.where, cast(Kind, kind), when, order)
 
 
-def _when(kind: str, section: Section) -> Timetable | Loop | Watch | None:
-    if kind == "schedule":
-        return parse_schedule(section)
-    return _loop(section) if kind == "loop" else _watch(section) if kind == "file" else None
-
-
-def _order(section: Section) -> StarterRun:
-    on_success = section.choice("on_success", ("continue", "skip", "stop"))
-    # Whoever waits for a success expects failures on the way.
-    after_failure = ("skip", "continue", "stop") if on_success == "continue" else ("continue", "skip", "stop")
-    then = tuple(name.strip() for name in listed(section.raw.get("then")))
-    return StarterRun(
-        then, section.raw.get("exclusive", False), section.choice("on_failure", after_failure), on_success
-    )
-
-
-def _loop(section: Section) -> Loop:
-    if (runs := section.raw.get("runs")) is not None and runs < 1:
-        section.refuse("runs", "It must be 1 or more.", "For a loop with no end, remove it.")
-    pause = _seconds(section, "pause", 1)
-    if not pause and runs is None:
-        section.refuse("pause", "A loop with no end needs a pause.", f"Write it like this: {_LOOP['pause'].example}")
-    return Loop(_seconds(section, "delay", 0), pause, runs)
-
-
-def _watch(section: Section) -> Watch:
-    folder = section.raw["folder"].strip()
-    if not (PureWindowsPath(folder).is_absolute() or PurePosixPath(folder).is_absolute()):
-        path = PureWindowsPath(folder)  # it takes both kinds of slash
-        if path.anchor or ".." in path.parts or folder.startswith("~"):
-            section.refuse("folder", "It leads out of the workspace.", "For a folder elsewhere, give its full path.")
-        elif not path.parts or path.parts[0].lower() in UNWATCHED_FOLDERS:
-            fix = f"Give it a folder of its own: {_FILE['folder'].example}"
-            section.refuse("folder", "The workspace's own files would be moved away.", fix)
-        folder = path.as_posix()
-    patterns = tuple(pattern.strip() for pattern in listed(section.raw.get("pattern"))) or ("*",)
-    if any("/" in pattern or "\\" in pattern or pattern.startswith(".") for pattern in patterns):
-        section.refuse(
-            "pattern", "It must match a file's whole name.", f"Write it like this: {_FILE['pattern'].example}"
-        )
-    if not (settle := _seconds(section, "settle", 5)):
-        section.refuse("settle", "A file would be run while it is copied.", "Give a time above 0, or remove it.")
-    runs_duplicates = section.choice("duplicates", ("refuse", "run")) == "run"
-    waits_for_marker = section.raw.get("wait_for_marker", False)
-    return Watch(folder, patterns, section.raw.get("input", "").strip(), settle, runs_duplicates, waits_for_marker)
-
-
-def _seconds(section: Section, key: str, default: float) -> float:
-    try:
-        return parse_duration(section.raw.get(key, default), key_place(section.where, key))
-    except PebbleflowError as error:
-        section.problems.append(error)
-        return default
-
-
-def check_starters(starters: tuple[Starter, ...], plan: Plan) -> list[PebbleflowError]:
-    """The inputs that they name, and the plan lacks."""
-    names = [given.name for step in plan.steps for given in step.open_inputs]
-    names += [sheet.name for step in plan.steps for sheet in step.program.sheets if sheet.role is Role.PARAMETERS]
-    return [
-        PebbleflowError(
-            f'The workflow has no input "{starter.when.input}".',
-            place=key_place(starter.where, "input"),
-            fix=suggest(starter.when.input, dict.fromkeys(names)) or "Remove it.",
-        )
-        for starter in starters
-        if isinstance(starter.when, Watch) and starter.when.input and not find_name(starter.when.input, names)
-    ]
-
-
-def unsupplied_inputs(starter: Starter, plan: Plan) -> list[PebbleflowError]:
-    """A problem for each input that would have only its sample rows when the starter runs this plan."""
-    when = starter.when
-    if when is None or (isinstance(when, Watch) and not when.input):
-        return []  # the request or the file decides, and the run refuses what is left out
-    supplied = [*plan.bindings, *([when.input] if isinstance(when, Watch) else [])]
-    missing = {
-        name_key(given.name): given.name
-        for step in plan.steps
-        for given in step.open_inputs
-        if (not given.is_lookup or given is step.program.driver) and not find_name(given.name, supplied)
-    }
-    return [
-        PebbleflowError(
-            f'Nothing supplies the input "{name}", and a starter never runs on sample rows.',
-            place=plan.name,
-            fix=f"Have it read a dataset: pebbleflow workflow bind {quoted(plan.name, name)} --newest TAG",
-        )
-        for name in missing.values()
-    ]
+def without_repeats(starters: tuple[Starter, ...], info: Any) -> tuple[Starter, ...]:
+    first: dict[str, Starter] = {}
+    for starter in starters:
+        if (same := first.setdefault(starter.identity, starter)) is not starter:
+            cause, place = f"It repeats {same.where.rstrip(', ')}.", key_place(starter.where, "kind")
+            info.context.problems.append(PebbleflowError(cause, place=place, fix="Remove one of them."))
+    return starters

@@ -1,8 +1,7 @@
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.workflow.planner.plan import Policy
-from pebbleflow.workflow.schema.keys import duration_text, parse_duration
+from pebbleflow.workflow.schema.policy import Policy, duration_text, parse_duration
 
 FEES = 'format = 1\n[[steps]]\npebble = "Fees"\nversion = 1\n'
 WORKER = """import pebbleflow

@@ -1,0 +1,78 @@
+"""Whether a workflow's datasets and starters fit the inputs of its plan."""
+
+from pebbleflow.datasets import DatasetBinding
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.program import Role
+from pebbleflow.names import find_name, name_key, quoted, suggest
+from pebbleflow.workflow.planner.plan import Plan
+from pebbleflow.workflow.schema.definition import Binding
+from pebbleflow.workflow.schema.sections import key_place
+from pebbleflow.workflow.schema.starters import Starter, Watch
+
+_WHERE = "[inputs], "
+
+
+def bindings_in(inputs: dict[str, Binding], plan: Plan) -> tuple[dict[str, DatasetBinding], list[PebbleflowError]]:
+    """The bindings by the inputs' own names, and the problems of those that do not fit the plan."""
+    unfed = [given for step in plan.steps for given in step.open_inputs]
+    bindings, problems = {}, []
+    for typed, entry in inputs.items():
+        if (name := find_name(typed, (given.name for given in unfed))) is None:
+            problems.append(_no_such_input(typed, plan))
+            continue
+        columns = [column for given in unfed if name_key(given.name) == name_key(name) for column in given.sample.names]
+        if entry.column and not find_name(entry.column, columns):
+            cause, place = f'The input has no column "{entry.column}".', key_place(f'{_WHERE}"{typed}", ', "column")
+            problems.append(PebbleflowError(cause, place=place, fix=suggest(entry.column, columns)))
+        bindings[name] = DatasetBinding(**entry.model_dump(exclude_none=True))
+    return bindings, problems
+
+
+def _no_such_input(name: str, plan: Plan) -> PebbleflowError:
+    place = key_place(_WHERE, name)
+    for step in plan.steps:
+        if fed := find_name(name, step.feeds):
+            command = f"pebbleflow workflow connect {quoted(plan.name)} --none {quoted(f'{step.name}/{fed}')}"
+            cause = f'"{fed}" comes from the step "{step.feeds[fed][0].step}".'
+            return PebbleflowError(cause, place=place, fix=f"To read a dataset instead, first run:\n    {command}")
+    known = dict.fromkeys(given.name for step in plan.steps for given in step.open_inputs)
+    return PebbleflowError(
+        f'The workflow has no input "{name}".', place=place, fix=suggest(name, known) or "Remove it."
+    )
+
+
+def check_starters(starters: tuple[Starter, ...], plan: Plan) -> list[PebbleflowError]:
+    """The inputs that they name, and the plan lacks."""
+    names = [given.name for step in plan.steps for given in step.open_inputs]
+    names += [sheet.name for step in plan.steps for sheet in step.program.sheets if sheet.role is Role.PARAMETERS]
+    return [
+        PebbleflowError(
+            f'The workflow has no input "{starter.when.input}".',
+            place=key_place(starter.where, "input"),
+            fix=suggest(starter.when.input, dict.fromkeys(names)) or "Remove it.",
+        )
+        for starter in starters
+        if isinstance(starter.when, Watch) and starter.when.input and not find_name(starter.when.input, names)
+    ]
+
+
+def unsupplied_inputs(starter: Starter, plan: Plan) -> list[PebbleflowError]:
+    """A problem for each input that would have only its sample rows when the starter runs this plan."""
+    when = starter.when
+    if when is None or (isinstance(when, Watch) and not when.input):
+        return []  # the request or the file decides, and the run refuses what is left out
+    supplied = [*plan.bindings, *([when.input] if isinstance(when, Watch) else [])]
+    missing = {
+        name_key(given.name): given.name
+        for step in plan.steps
+        for given in step.open_inputs
+        if (not given.is_lookup or given is step.program.driver) and not find_name(given.name, supplied)
+    }
+    return [
+        PebbleflowError(
+            f'Nothing supplies the input "{name}", and a starter never runs on sample rows.',
+            place=plan.name,
+            fix=f"Have it read a dataset: pebbleflow workflow bind {quoted(plan.name, name)} --newest TAG",
+        )
+        for name in missing.values()
+    ]

@@ -1,0 +1,182 @@
+"""The tables of a workflow file are pydantic models. This reads them, and words all that is wrong with them.
+
+A key is one field: `overwrite: bool = key("overwrite = true", False)`. A validator refuses a value by raising
+`PebbleflowError`. Where it gives no fix, the key's example is the fix.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+)
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.names import suggest
+from pebbleflow.workflow.schema.policy import parse_duration
+
+Table = dict[str, Any]
+# A key, the cause and the fix.
+Conflicts = Iterator[tuple[str, str, str]]
+WRONG_KIND = "Its value is of the wrong kind."
+_TOP_KEYS = ("format", "description", "keep")
+
+
+def key(example: str, default: Any = "", *, name: str | None = None, required: bool = False) -> Any:
+    """`example` is a line of TOML. `name` is the key, where the field is called otherwise.
+
+    A required key has a default too, so that a broken file can still be described.
+    """
+    return Field(default, alias=name, examples=[example], json_schema_extra={"required": True} if required else None)
+
+
+def key_place(where: str, name: str) -> str:
+    """`where` names the table, as in "step 2, ", and is empty at the top of the file."""
+    return f'{where}key "{name}"'
+
+
+def listed(value: Any) -> list[Any]:
+    """The items of a key that takes one or several."""
+    return [] if value is None else list(value) if isinstance(value, list) else [value]
+
+
+class Section(BaseModel):
+    """A table of the file. A field that is no `key` is filled in by whoever reads it."""
+
+    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
+    allows_empty_text: ClassVar[bool] = False
+
+    @classmethod
+    def examples(cls) -> dict[str, str]:
+        """By key."""
+        return {one.alias or name: one.examples[0] for name, one in cls.model_fields.items() if one.examples}
+
+    def conflicts(self) -> Conflicts:
+        """What is wrong between keys. It is asked only if each key is known, and of the right kind."""
+        return iter(())
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _note_problem(cls, value: Any, validate: Callable[[Any], Any], info: Any) -> Any:
+        """A faulty key gets its default, so that one pass finds all problems and keeps all that is sound."""
+        declared, reader = cls.model_fields[info.field_name], info.context
+        if not declared.examples:
+            return value
+        try:
+            if not cls.allows_empty_text and any(isinstance(item, str) and not item.strip() for item in listed(value)):
+                cause, fix, reader.is_well_formed = "It is empty.", "", False
+            else:
+                return validate(value)
+        except ValidationError:
+            cause, fix, reader.is_well_formed = WRONG_KIND, "", False
+        except PebbleflowError as error:
+            cause, fix = error.cause, error.fix
+        reader.refuse(declared.alias or info.field_name, cause, fix or f"Write it like this: {declared.examples[0]}")
+        return declared.default
+
+
+S = TypeVar("S", bound=Section)
+
+
+@dataclass
+class Reader:
+    """Reads one table. The readers of a file share its list of `problems`."""
+
+    where: str = ""
+    problems: list[PebbleflowError] = field(default_factory=list)
+    is_well_formed: bool = True
+
+    def inside(self, label: str) -> "Reader":
+        return replace(self, where=f"{self.where}{label}, ", is_well_formed=True)
+
+    def refuse(self, name: str, cause: str, fix: str) -> None:
+        self.problems.append(PebbleflowError(cause, place=key_place(self.where, name), fix=fix))
+
+    def read(self, model: type[S], table: Table, beside: Collection[str] = (), **values: Any) -> S:
+        """`beside` are the keys that another model reads from the same table. `values` are fields that are no keys."""
+        examples, fixes = model.examples(), []
+        for name in (name for name in table if name not in examples and name not in beside):
+            # In TOML, a key typed at the end of the file falls into the last table.
+            is_misplaced = name in _TOP_KEYS
+            fixes.append(
+                "Move it to the top of the file, above [[steps]]."
+                if is_misplaced
+                else suggest(name, [*beside, *examples])
+            )
+            self.refuse(name, "There is no such key here.", fixes[-1])
+        required = [one.alias or name for name, one in model.model_fields.items() if one.json_schema_extra]
+        missing = [name for name in required if name not in table]
+        for name in missing:
+            if not any(f'"{name}"?' in fix for fix in fixes):
+                self.refuse(name, "It is missing.", f"Add a line like this: {examples[name]}")
+        self.is_well_formed &= not fixes and not missing
+        keys = {name: value for name, value in table.items() if name in examples}
+        section = model.model_validate({**keys, **values, "where": self.where}, context=self)
+        for conflict in section.conflicts() if self.is_well_formed else ():
+            self.refuse(*conflict)
+        return section
+
+    def read_one_of(
+        self, models: dict[str, type[Section]], table: Table, beside: Collection[str] = ()
+    ) -> Section | None:
+        """As the model whose key the table has."""
+        kinds = [kind for kind in models if kind in table]
+        if len(kinds) == 1:
+            return self.read(models[kinds[0]], table, beside)
+        fix = f"Give exactly one of these: {'; '.join(model.examples()[kind] for kind, model in models.items())}"
+        if kinds:
+            self.refuse(kinds[1], f'It cannot stand beside "{kinds[0]}".', fix)
+        else:
+            self.problems.append(PebbleflowError("It names no place.", place=self.where.rstrip(", "), fix=fix))
+        return None
+
+
+def tables(label: str, read: Callable[[Reader, Table], Any]) -> PlainValidator:
+    """For [[a list of tables]], which messages number as in "step 2". `read` gives None for one to leave out."""
+
+    def read_each(value: Any, info: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list) or not all(isinstance(table, dict) for table in value):
+            raise ValueError(WRONG_KIND)
+        sections = (read(info.context.inside(f"{label} {number}"), table) for number, table in enumerate(value, 1))
+        found = tuple(section for section in sections if section is not None)
+        info.context.is_well_formed &= len(found) == len(value)
+        return found
+
+    return PlainValidator(read_each)
+
+
+def choice(*choices: str) -> AfterValidator:
+    """One of these words, in any case."""
+
+    def chosen(text: str) -> str:
+        if (word := text.strip().lower()) not in choices:
+            raise PebbleflowError(f'"{word}" is not one of its values.', fix=suggest(word, choices))
+        return word
+
+    return AfterValidator(chosen)
+
+
+def must(holds: Callable[[Any], object], cause: str, fix: str = "") -> AfterValidator:
+    def checked(value: Any) -> Any:
+        if not holds(value):
+            raise PebbleflowError(cause, fix=fix)
+        return value
+
+    return AfterValidator(checked)
+
+
+def _seconds(value: Any) -> Any:
+    return parse_duration(value) if type(value) in (str, int, float) else value
+
+
+ONE_OR_SEVERAL = BeforeValidator(lambda value: tuple(listed(value)))
+Stripped = Annotated[str, AfterValidator(str.strip)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
