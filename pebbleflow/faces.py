@@ -10,13 +10,13 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.messages import Face, Mention, T, command_line, worded
 
-# The options that the page has a control for.
+# The options that the page has a control for. One that is named with no value goes by its first label.
 _CONTROLS = {
     "keep_going": "“Keep going”",
     "deliver": "“Deliver the results” turned off",
     "inputs": "a file for {}",
-    "sample": "“Use the sample rows of {}”",
-    "set": "“Parameters” › {}",
+    "sample": "“Use the sample rows” of {}",
+    "set": "“Parameters” for {}",
     "as_of": "“As of”",
     "dates": "the date order {} under “Dates and numbers”",
     "decimal": "the decimal mark “{}” under “Dates and numbers”",
@@ -53,8 +53,9 @@ def page(mention: Mention) -> str:
         return http(mention)
     if mention.keyword == "inputs" and "FILE" not in mention.value.values():
         control = "“Use for {}” beside the file"
-    value = ", ".join(mention.value) if isinstance(mention.value, dict | list) else mention.value or ""
-    return _with_verb(mention, control.format(_CHOICES.get(value, value)).strip(" ›"), "choose")
+    value = ", ".join(mention.value) if isinstance(mention.value, dict | list) else mention.value
+    words = control.partition("”")[0] + "”" if value is None else control.format(_CHOICES.get(value, value))
+    return _with_verb(mention, words, "choose")
 
 
 def workflow_file(mention: Mention) -> str:

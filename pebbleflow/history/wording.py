@@ -27,19 +27,15 @@ def failure_report(record: RunRecord) -> str:
         if step.failed > len(failures):
             lines.append(f"  ... and {step.failed - len(failures):,} more")
         if failures and record.kept and step.kind == "pebble" and step.failed:
-            served = f"GET /api/runs/{record.id}/failures gives its workbook's address."
-            lines.append("  To see it in Excel: " + command(_explain_command(failures[0], step, record), served))
+            lines.append("  To see it in Excel: " + _explain_command(failures[0], step, record))
     return joined("\n", lines)
 
 
 def _explain_command(failure: FailureRecord, step: StepRecord, record: RunRecord) -> str:
-    choice = "" if step.mode == "all" else f" --row {failure.row}"
-    return f"pebbleflow explain {record.id} {quoted(step.name)}{choice}{_from(failure, step, record)} -o explained.xlsx"
-
-
-def _from(failure: FailureRecord, step: StepRecord, record: RunRecord) -> str:
-    is_stacked = step.mode != "all" and sum(len(given.datasets) or 1 for given in _inputs_of(failure, record)) > 1
-    return f" --from {quoted(failure.file)}" if is_stacked else ""
+    is_stacked = sum(len(given.datasets) or 1 for given in _inputs_of(failure, record)) > 1
+    choice = "" if step.mode == "all" else f" --row {failure.row}" + f" --from {quoted(failure.file)}" * is_stacked
+    typed = f"pebbleflow explain {record.id} {quoted(step.name)}{choice} -o explained.xlsx"
+    return command(typed, f"GET /api/runs/{record.id}/failures gives its workbook's address.")
 
 
 def _inputs_of(failure: FailureRecord, record: RunRecord) -> list[InputRecord]:

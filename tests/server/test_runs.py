@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -270,16 +271,34 @@ def test_old_runs_make_room(start_server, tmp_path):
     assert {record.id for record in Workspace(root).runs()} == set(ids[2:])
 
 
+@pytest.mark.parametrize("is_page", [False, True])
 @pytest.mark.parametrize(
-    "rows, options, words",
+    "rows, options, field, control",
     [
-        ([bill(), bill(count=0)], {}, '"keep_going": true'),
-        ([bill(due="3/4/2026")], {}, '"dates": "dmy" or "dates": "mdy"'),
-        ([bill()], {"as_of": "soon"}, '"as_of"'),
-        ([], {"inputs": {}}, '"sample": ["Bills"]'),
+        ([bill(), bill(count=0)], {}, '"keep_going": true', "choose “Keep going”"),
+        ([bill(), bill(count="x")], {}, '"keep_going": true', "choose “Keep going”"),
+        ([bill(due="3/4/2026")], {}, '"dates": "dmy" or "dates": "mdy"', "Choose the date order “Day first”"),
+        ([bill(total="$1.234")], {}, '"decimal": "." or "decimal": ","', "Choose the decimal mark"),
+        ([bill()], {"as_of": "soon"}, '"as_of"', "“As of”"),
+        ([bill()], {"seed": -1}, '"seed"', '"seed"'),
+        ([bill()], {"sample": ["Bills"]}, 'named by "sample"', "named by “Use the sample rows”."),
+        ([], {"inputs": {}}, '"sample": ["Bills"]', "Choose a file for Bills"),
     ],
 )
-def test_errors_name_the_requests_fields(shared, rows, options, words):
-    error = split(shared, rows, **options).json()["error"]
-    text = " ".join([error["cause"], error["place"], error["fix"]])
-    assert words in text and " -" not in text, text
+def test_errors_name_the_requests_fields_or_the_pages_controls(shared, rows, options, field, control, is_page):
+    headers = {"Origin": shared.url, "Pebbleflow-Page": "1"} if is_page else {}
+    body = {"target": "Split", "inputs": {"Bills": rows}, "wait": True} | options
+    run = shared.client.post("/api/runs", json=body, headers=headers).json()
+    assert (control if is_page else field) in " ".join(run["error"][part] for part in ("cause", "place", "fix"))
+    for part in ("", "/failures", "/explain?step=Split", "/explain?step=Split&row=2&nth=9"):
+        answer = shared.client.get(f"/api/runs/{run['id']}{part}", headers=headers)
+        if answer.headers["content-type"] == "application/json":
+            assert not re.search(r'[ "]--?[a-z]', answer.text), answer.text
+
+
+def test_a_stored_runs_notices_are_worded_for_each_caller(shared):
+    run = upload(shared, "Bills.csv", CSV.replace(b"007", "Café".encode("windows-1252"))).json()
+    for headers, words in (({}, 'pass "encoding": "NAME"'), ({"Pebbleflow-Page": "1"}, "choose the encoding NAME")):
+        (notice,) = shared.client.get(f"/api/runs/{run['id']}", headers=headers).json()["summary"]["notices"]
+        assert words in notice
+    assert "pass --encoding NAME" in Workspace(shared.root).run_record(run["id"]).notices[0]
