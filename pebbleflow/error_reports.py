@@ -39,7 +39,6 @@ def problem_of(error: PebbleflowError, root: Path) -> ProblemReport:
     if isinstance(error, SeveralProducers):
         problem.step, problem.input = error.target
         problem.choices = list(map(str, error.sources))
-        problem.fix = "Pick one, or several to stack them."
     return problem
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
+from pebbleflow.messages import command
 from pebbleflow.names import checked_name, find_name, name_key, quoted, split_version, suggest
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
@@ -75,7 +76,8 @@ class WorkflowEditor:
         ):
             raise UsageError(
                 "Only a condition has a formula, and it must have one.",
-                fix="Add a condition with `workflow add --condition`, and put steps behind it with --when or --unless.",
+                fix="Add a condition"
+                + command(" with `workflow add --condition`, and put steps behind it with --when or --unless.", "."),
             )
         for key, value in settings.items():
             self._document.set_step_key(position, key, value)
@@ -99,8 +101,8 @@ class WorkflowEditor:
         for entry in self.definition.steps:
             # Dropping the gate with its condition would have both sides run.
             if entry.gate and entry.name not in names and (condition := find_name(entry.gate.condition, names)):
-                command = f"pebbleflow workflow set {quoted(self._name, entry.name)} --unset when"
-                fix = f"Remove that step too, or have it always run:\n    {command}"
+                unset = f"pebbleflow workflow set {quoted(self._name, entry.name)} --unset when"
+                fix = "Remove that step too, or have it always run" + command(f":\n    {unset}", ".")
                 raise PebbleflowError(f'"{condition}" decides whether "{entry.name}" runs.', fix=fix)
         for name in dict.fromkeys(names):
             self._remove_step(name)

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.faces import python_api
 from pebbleflow.library.pebbles import Library
+from pebbleflow.messages import command, say
 from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.edit.editor import WorkflowEditor
@@ -22,6 +24,7 @@ Names = str | Iterable[str]
 Pairs = Iterable[tuple[str, str]]
 
 
+@python_api
 class Workflows:
     """Each change gives the workflow as it then is. A change that fails leaves the file as it was."""
 
@@ -71,7 +74,8 @@ class Workflows:
         if step is not None and len(pebbles) > 1:
             raise UsageError("A step's name can be given for one pebble only.", fix="Add them one at a time.")
         if condition is not None and step is None:
-            raise UsageError("A condition needs a name.", fix='Give one with --as "Large book", or in Python, step=.')
+            fix = "Give one" + command(' with --as "Large book", or in Python, step=.', ".")
+            raise UsageError("A condition needs a name.", fix=fix)
 
         def extend(draft: WorkflowEditor) -> None:
             added = [draft.add_pebble(pebble, step) for pebble in pebbles]
@@ -91,7 +95,8 @@ class Workflows:
         The keys are `condition`, `when`, `unless`, `remote`, `wait`, `timeout`, `retries`, `backoff` and `on_error`.
         """
         if not settings:
-            raise UsageError("No setting was given.", fix="Give one, such as --when CONDITION or --retries 2.")
+            fix = say("Give one, such as {when:CONDITION} or {retries}.", retries=2)
+            raise UsageError("No setting was given.", fix=fix)
         return self._change_each(name, lambda draft, step: draft.set(step, settings), steps)
 
     def bind(

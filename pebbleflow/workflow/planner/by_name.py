@@ -5,6 +5,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from pebbleflow.ir.program import Input, Output, Role
+from pebbleflow.messages import command
 from pebbleflow.names import name_key, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet
 from pebbleflow.workflow.planner.branches import Sides, dividing_condition, needed_by, sides_of, waiting_for
@@ -134,7 +135,6 @@ def _suggestion(workflow: str, source: Address, output: Output, target: Address)
     if output.report is not None:
         return f'Nothing feeds "{target}": "{source}" is no table, so it cannot be connected.'
     kind = "" if output.is_final else "the working sheet "
-    return (
-        f'Nothing feeds "{target}". Did you mean {kind}"{source}"? To join them:\n'
-        f"  pebbleflow workflow connect {quoted(workflow, source, target)}"
-    )
+    typed = f" To join them:\n  pebbleflow workflow connect {quoted(workflow, source, target)}"
+    join = command(typed, action="connect", target=str(target), sources=[str(source)])
+    return f'Nothing feeds "{target}". Did you mean {kind}"{source}"?' + join

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.ir.program import Input
+from pebbleflow.messages import command
 from pebbleflow.names import find_name, nearest, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
 from pebbleflow.workflow.planner.branches import (
@@ -128,11 +129,12 @@ class _Connector:
 
     def _refuse_producers(self, target: Address, sources: Sequence[Address]) -> None:
         ends = quoted(sources[0], target)
-        fix = (
+        fix = command(
             "Pick one, or name several to stack them:\n"
             f"    pebbleflow workflow connect {quoted(self._definition.name)} {ends}\n"
             "  or, with `workflow create` or `workflow add`:\n"
-            f"    --connect {ends}"
+            f"    --connect {ends}",
+            "Pick one, or several to stack them.",
         )
         self._problems.append(SeveralProducers(target, sources, fix))
 
@@ -192,7 +194,6 @@ def _cycle_problem(cycle: list[str], needs: dict[str, dict[str, str]]) -> Pebble
         fix = 'A condition can depend only on what comes before it. Change its formula, or this "when" or "unless".'
         return PebbleflowError(cause, place=f'step "{gated[0]}"', fix=fix)
     target = Address(cycle[-1], needs[cycle[-1]][cycle[-2]])
-    return PebbleflowError(
-        cause,
-        fix=f"Rename one of these sheets, or have a run supply one: create the workflow with --input {quoted(target)}",
-    )
+    typed = f"create the workflow with --input {quoted(target)}"
+    supply = command(typed, f'"{target}".', action="connect", target=str(target), sources=[])
+    return PebbleflowError(cause, fix="Rename one of these sheets, or have a run supply one: " + supply)

@@ -3,6 +3,7 @@
 from pebbleflow.datasets import DatasetBinding
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Role
+from pebbleflow.messages import command
 from pebbleflow.names import find_name, name_key, quoted, suggest
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.definition import Binding
@@ -32,9 +33,10 @@ def _no_such_input(name: str, plan: Plan) -> PebbleflowError:
     place = key_place(_WHERE, name)
     for step in plan.steps:
         if fed := find_name(name, step.feeds):
-            command = f"pebbleflow workflow connect {quoted(plan.name)} --none {quoted(f'{step.name}/{fed}')}"
+            typed = f"run:\n    pebbleflow workflow connect {quoted(plan.name)} --none {quoted(f'{step.name}/{fed}')}"
             cause = f'"{fed}" comes from the step "{step.feeds[fed][0].step}".'
-            return PebbleflowError(cause, place=place, fix=f"To read a dataset instead, first run:\n    {command}")
+            fix = "To read a dataset instead, first " + command(typed, "disconnect it.")
+            return PebbleflowError(cause, place=place, fix=fix)
     known = dict.fromkeys(given.name for step in plan.steps for given in step.open_inputs)
     return PebbleflowError(
         f'The workflow has no input "{name}".', place=place, fix=suggest(name, known) or "Remove it."
@@ -72,7 +74,8 @@ def unsupplied_inputs(starter: Starter, plan: Plan) -> list[PebbleflowError]:
         PebbleflowError(
             f'Nothing supplies the input "{name}", and a starter never runs on sample rows.',
             place=plan.name,
-            fix=f"Have it read a dataset: pebbleflow workflow bind {quoted(plan.name, name)} --newest TAG",
+            fix="Have it read a dataset"
+            + command(f": pebbleflow workflow bind {quoted(plan.name, name)} --newest TAG", "."),
         )
         for name in missing.values()
     ]

@@ -7,6 +7,7 @@ from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.io import ReadOptions
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
+from pebbleflow.messages import command
 from pebbleflow.names import find_name, quoted, suggest
 from pebbleflow.workflow.planner.by_name import near_misses
 from pebbleflow.workflow.planner.inputs import bindings_in, check_starters
@@ -58,9 +59,10 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
         problems += [*check_deliveries(plan.deliveries, plan), *certain_circles(definition, files)]
     problems += check_starters(definition.starters, plan)
     raise_all(problems, place=definition.place)
-    upgrade = f"pebbleflow workflow upgrade {quoted(plan.name)}"
+    upgrade = f" To move to it:\n  pebbleflow workflow upgrade {quoted(plan.name)}"
     newer = [
-        f"{step.label} is in use, and version {newest} exists. To move to it:\n  {upgrade}"
+        f"{step.label} is in use, and version {newest} exists."
+        + command(upgrade, action="set_version", step=step.name, version=newest)
         for step in plan.steps
         if step.kind == "pebble" and (newest := library.versions.numbers(step.pebble)[-1]) != step.version
     ]
@@ -100,11 +102,11 @@ def _gate(entry: StepEntry, definition: Definition) -> Gate | None:
     conditions = [other.name for other in definition.steps if other.kind == "condition"]
     if name := find_name(gate.condition, conditions):
         return Gate(name, gate.side)
-    add = f'Add it first: pebbleflow workflow add {quoted(definition.name)} --as NAME --condition "FORMULA"'
+    add = command(f': pebbleflow workflow add {quoted(definition.name)} --as NAME --condition "FORMULA"', ".")
     raise PebbleflowError(
         f'No condition step is called "{gate.condition}".',
         place=key_place("", "when" if gate.side else "unless"),
-        fix=suggest(gate.condition, conditions) or add,
+        fix=suggest(gate.condition, conditions) or "Add it first" + add,
     )
 
 
