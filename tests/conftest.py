@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -57,3 +58,10 @@ def notices():
 def workspace(tmp_path, notices):
     """An empty workspace in `tmp_path`, which tells `notices` what it does on the way."""
     return Workspace.init(tmp_path, notify=notices.append)
+
+
+@pytest.fixture(scope="session")
+def samples_in(tmp_path_factory):
+    """`samples_in(folder)` gives a workspace with the samples. It is a copy, so they are compiled and proved once."""
+    original = Workspace.init(tmp_path_factory.mktemp("original"), samples=True).root
+    return lambda folder: Workspace(shutil.copytree(original, folder, dirs_exist_ok=True))

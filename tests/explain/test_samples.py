@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
-from pebbleflow import Workspace
 from pebbleflow.io import to_frame
 
 STEPS = ["Bond Amortization", "Bond Present Value", "Bond Amortization Summary", "Quote", "Ledger", "Projection"]
@@ -25,10 +24,10 @@ def other_inputs(plan):
 
 
 @pytest.fixture(scope="module")
-def explained(tmp_path_factory):
+def explained(samples_in, tmp_path_factory):
     """For each step, its workbook and the rows that the run gave for that execution."""
     root = tmp_path_factory.mktemp("samples")
-    workspace, found = Workspace.init(root, samples=True), {}
+    workspace, found = samples_in(root), {}
     for target in ("Bond Analysis", "Quote", "Ledger", "Projection"):
         plan = workspace.plan(target)
         inputs = other_inputs(plan)

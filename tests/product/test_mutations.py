@@ -50,8 +50,8 @@ def test_mutated_workbooks(workspace, tmp_path, mutation, seed):
         calculate(path)
 
 
-def test_mutated_workflow_files(cli, tmp_path):
-    cli("init", "--samples")
+def test_mutated_workflow_files(cli, samples_in, tmp_path):
+    samples_in(tmp_path)
     text = (mutants.SAMPLES / "Bond Analysis.toml").read_text(encoding="utf-8")
 
     @seeded(30)

@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import pebbleflow
 from pebbleflow.samples import SAMPLES, copy_into
 
 CLONE = Path(__file__).parents[2]
@@ -18,8 +17,8 @@ RATES = {"USD": "1", "EUR": "1.0842", "GBP": "1.2731", "JPY": "0.0067", "CHF": "
 
 
 @pytest.fixture
-def samples(tmp_path):
-    return pebbleflow.Workspace.init(tmp_path, samples=True)
+def samples(samples_in, tmp_path):
+    return samples_in(tmp_path)
 
 
 def cents(amount):

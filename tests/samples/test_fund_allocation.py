@@ -7,7 +7,6 @@ from math import floor
 import pandas as pd
 import pytest
 
-import pebbleflow
 from pebbleflow.errors import PebbleflowError
 
 HEADERS = {
@@ -18,8 +17,8 @@ HEADERS = {
 
 
 @pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    return pebbleflow.Workspace.init(tmp_path_factory.mktemp("funds"), samples=True)
+def workspace(samples_in, tmp_path_factory):
+    return samples_in(tmp_path_factory.mktemp("funds"))
 
 
 def books(seed):

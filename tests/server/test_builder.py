@@ -3,15 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pebbleflow import Workspace
 from pebbleflow.errors import Conflict
 from tests.helpers.pebbles import scaler
 
 
 @pytest.fixture(scope="module")
-def served(start_module_server, tmp_path_factory):
+def served(samples_in, start_module_server, tmp_path_factory):
     """UK and US both give "Fees", which Book takes."""
-    workspace = Workspace.init(tmp_path_factory.mktemp("builder"), samples=True)
+    workspace = samples_in(tmp_path_factory.mktemp("builder"))
     files = tmp_path_factory.mktemp("files")
     for name, takes, gives in [("UK", "In", "Fees"), ("US", "In", "Fees"), ("Book", "Fees", "Booked")]:
         workspace.add(scaler(files / f"{name}.xlsx", takes, gives))

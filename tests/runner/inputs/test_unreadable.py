@@ -173,8 +173,8 @@ def test_a_worker_is_called_once_for_each_readable_row(workspace, tmp_path):
     assert (tmp_path / "calls.txt").read_text("utf-8") == "1 3 1 3 "
 
 
-def test_bond_analysis_survives_bad_bonds(cli, tmp_path):
-    cli("init", "--samples")
+def test_bond_analysis_survives_bad_bonds(cli, samples_in, tmp_path):
+    samples_in(tmp_path)
     bonds = [
         ["Par", 1000, 0.05, 0.05, 2, 2, "2024-01-15"],
         ["No coupons", 1000, 0.05, 0.05, 2, 0, "2024-01-15"],
