@@ -1,19 +1,24 @@
-"""One side of a comparison: its run, and its sheets with where each row came from."""
+"""The two sides of a comparison: their runs, their sheets with where each row came from, and their failures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pebbleflow.comparison.cells import ranks_within
+from pebbleflow.comparison.cells import pair_rows, ranks_within
+from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import FailureRecord
 from pebbleflow.io.plain_values import as_text
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, run_plan
-from pebbleflow.runner.outputs.own_sheets import errors_sheet, free_name
+from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
+from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
+from pebbleflow.values.scalars import ERRORS_BY_CODE
 from pebbleflow.workflow.planner.plan import Plan
 
 
@@ -59,7 +64,7 @@ class ResultSheet:
         sources = self.sources.take(rows)
         if not self.ranks.any():
             return sources
-        return Table((*sources.fields, Field("Its row", ColumnType.NUMBER)), (*sources.columns, ranks))
+        return sources.with_column(Field("Its row", ColumnType.NUMBER), ranks)
 
     def describe(self, row: int) -> str:
         """Such as "source row 7 (Bond ID B-6), its row 3"."""
@@ -121,3 +126,34 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     return SideResult(
         result.record, sheets, Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
     )
+
+
+def split_failures(old: Table, new: Table) -> dict[Side, Table]:
+    """Rows of the two Errors sheets. Steps may be named differently, so failures pair by source and error code."""
+    if not len(old) and not len(new):
+        return {}
+    sources = [Column.concat([old[name], new[name]]) for name in ("Source sheet", "Source file", "Source row")]
+    errors = Column.from_list(map(_error_code, old["Error"].to_list() + new["Error"].to_list()))
+    rows = pair_rows(factorize([*sources, errors])[0], len(old))
+    split: dict[Side, Table] = {"old": old.take(rows.removed), "new": new.take(rows.added), "both": new.take(rows.new)}
+    return {side: table for side, table in split.items() if len(table)}
+
+
+def summarise_failures(failed: dict[Side, Table]) -> list[Failures]:
+    return [
+        Failures(side, len(table), [_failure_record(table, row) for row in range(min(len(table), MOST_EXAMPLES))])
+        for side, table in failed.items()
+    ]
+
+
+def _error_code(message: str) -> str:
+    """An unreadable value has no code, and is the same failure only if its column and its value are."""
+    if message.startswith(UNREADABLE_PREFIX):
+        return message
+    return next((code for code in ERRORS_BY_CODE if code in message), "")
+
+
+def _failure_record(table: Table, row: int) -> FailureRecord:
+    parts: dict[str, Any] = {part: table[name].item(row) or "" for name, part in ERROR_COLUMNS.items()}
+    parts["row"] = int(parts["row"]) if parts["row"] else None
+    return FailureRecord(**parts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from pebbleflow.comparison.cells import changes
 from pebbleflow.comparison.findings import ColumnDifference, Comparison, Side
 from pebbleflow.comparison.sheets import SheetPair
+from pebbleflow.comparison.sides import ResultSheet
 from pebbleflow.io import ResultWriter
 from pebbleflow.runner.outputs.own_sheets import free_name, run_sheet
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Ints, Report, ReportCell, Table
@@ -29,14 +31,14 @@ def write_differences(path: Path, comparison: Comparison, pairs: list[SheetPair]
         writer.report("Summary", _summary(comparison))
         for pair in pairs:
             for ending, rows, build in (
-                ("moved", pair.moved, _moved),
-                ("added", pair.rows.added, _added),
-                ("removed", pair.rows.removed, _removed),
+                ("moved", pair.moved, partial(_moved, pair)),
+                ("added", pair.rows.added, partial(_unmatched, pair.new)),
+                ("removed", pair.rows.removed, partial(_unmatched, pair.old)),
             ):
                 # Excel's 31 characters must not cut off the ending.
                 taken.append(name := free_name(f"{pair.new.name[: 30 - len(ending)].rstrip()} {ending}", taken))
                 for start in range(0, len(rows), _ROWS_AT_A_TIME):
-                    writer.append(name, build(pair, rows[start : start + _ROWS_AT_A_TIME]))
+                    writer.append(name, build(rows[start : start + _ROWS_AT_A_TIME]))
         for side, table in failed.items():
             sides = Table((Field("Fails on", ColumnType.TEXT),), (Column.of(side).repeat(len(table)),))
             writer.append("Failures", _beside(sides, table))
@@ -63,12 +65,8 @@ def _moved(pair: SheetPair, pairs: Ints) -> Table:
     return _beside(*parts)
 
 
-def _added(pair: SheetPair, rows: Ints) -> Table:
-    return _beside(pair.new.places(rows), pair.new.table.take(rows))
-
-
-def _removed(pair: SheetPair, rows: Ints) -> Table:
-    return _beside(pair.old.places(rows), pair.old.table.take(rows))
+def _unmatched(sheet: ResultSheet, rows: Ints) -> Table:
+    return _beside(sheet.places(rows), sheet.table.take(rows))
 
 
 def _beside(*tables: Table) -> Table:

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 
 from pebbleflow.datasets.manifest import Dataset
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.io import DataSheet, ReadOptions, ResultWriter, sheets_in
+from pebbleflow.io import DataSheet, ReadOptions, sheets_in
 from pebbleflow.io.frames import table_of_frame
 from pebbleflow.io.read.opening import outline_of
+from pebbleflow.io.write.result_writer import write_one_file
 from pebbleflow.messages import say
 from pebbleflow.names import find_name, suggest
 from pebbleflow.storage import atomic
@@ -45,11 +46,8 @@ def draft_table(data: Table | pd.DataFrame, draft: Path, name: str, options: Rea
     table = data if isinstance(data, Table) else table_of_frame(data, name)
     if not table.fields:
         raise PebbleflowError("It has no columns.", place=name, fix="Give a table with at least one.")
-    with ResultWriter(draft / "written", "parquet") as writer:
-        writer.append("data", table)
-        writer.commit()
-    atomic.rename(draft / "written" / "data.parquet", copy := draft / "data.parquet")
-    shutil.rmtree(draft / "written")
+    atomic.rename(written := write_one_file(draft, "parquet", "data", table), copy := draft / "data.parquet")
+    shutil.rmtree(written.parent)
     return _described(copy, sheets_in(copy, options, name), name, None, options, salt=secrets.token_hex())
 
 

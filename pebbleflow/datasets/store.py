@@ -42,7 +42,8 @@ class Datasets:
     """Every change is one rename, under the workspace's lock, so readers need no lock."""
 
     def __init__(self, root: Path, notify: Callable[[str], None] = _log) -> None:
-        self._folder, self._home, self._notify = Folder(Path(root)), Folder(Path(root)).datasets, notify
+        self._folder = Folder(Path(root))
+        self._home, self._notify = self._folder.datasets, notify
 
     def add(
         self, data: str | os.PathLike[str] | pd.DataFrame | Table, tags: str | Iterable[str] = (), *,
@@ -84,7 +85,7 @@ class Datasets:
         """Delete a dataset for good, and give its id. One that a workflow pins needs `force`."""
         with self._folder.locked():
             known = self._known_id(dataset_id)
-            if not force and (names := workflows_pinning(known, self._folder)):
+            if not force and (names := _workflows_pinning(known, self._folder)):
                 raise PebbleflowError(
                     f"It is an input of the workflow {', '.join(map(quoted, names))}.",
                     place=f"dataset {known}",
@@ -164,17 +165,14 @@ class Datasets:
     def _draft(self) -> Iterator[Path]:
         """A folder on the datasets' own disk, which is deleted afterwards."""
         with file_errors(DATASETS, "changed"):
-            self._create()
+            with self._folder.locked():
+                self._home.mkdir(exist_ok=True)
+                # Once it has datasets, what its owner has done with git's files stands.
+                for name, text in () if self._ids() else _GIT_FILES.items():
+                    if not (self._home / name).exists():
+                        atomic.write_file(self._home / name, text.encode())
             with atomic.draft_folder(self._home) as draft:
                 yield draft
-
-    def _create(self) -> None:
-        """Make the folder. Once it has datasets, what its owner has done with git's files stands."""
-        with self._folder.locked():
-            self._home.mkdir(exist_ok=True)
-            for name, text in () if self._ids() else _GIT_FILES.items():
-                if not (self._home / name).exists():
-                    atomic.write_file(self._home / name, text.encode())
 
     def _publish(self, dataset: Dataset, draft: Path) -> Dataset:
         others, target = self.list(), self._home / dataset.id
@@ -214,7 +212,7 @@ def _distinct(tags: Iterable[str]) -> list[str]:
     return list(by_key.values())
 
 
-def workflows_pinning(dataset_id: str, folder: Folder) -> list[str]:
+def _workflows_pinning(dataset_id: str, folder: Folder) -> list[str]:
     with file_errors(WORKFLOWS, "read"):
         paths = sorted(path for path in folder.workflows.iterdir() if path.suffix.lower() == ".toml")
         return [path.stem for path in paths if _pins(path.read_text("utf-8-sig", "replace"), dataset_id)]

@@ -1,23 +1,30 @@
-"""Runs a workflow, and then all that follows from it."""
+"""Checks what a workflow needs (its secrets, and the workflows that it starts), runs it, and does all that follows."""
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 from pebbleflow.deliveries.deliver import Deliverer, DeliveryWarnings
-from pebbleflow.deliveries.preflight import PlanOf, check_secrets, started_plans
-from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.errors import PebbleflowError, UsageError, raise_all
 from pebbleflow.history.records import DeliveryRecord, save_run
 from pebbleflow.io import to_frame
+from pebbleflow.messages import say
+from pebbleflow.names import name_key, suggest
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
 from pebbleflow.runner.run import RunFailed, run_plan
+from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.storage.files import write_failure
-from pebbleflow.storage.folder import Folder
+from pebbleflow.storage.folder import WORKFLOWS, Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.deliveries import circle, delivered_feeds
 from pebbleflow.workflow.planner.plan import Plan
-from pebbleflow.workflow.schema.deliveries import Start
+from pebbleflow.workflow.schema.deliveries import Start, Trigger
+from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
+from pebbleflow.workflow.schema.sections import key_place
+
+PlanOf = Callable[[str], Plan]
 
 
 class DeliveryFailed(RunFailed):
@@ -77,39 +84,29 @@ class Launcher:
             )
         except Exception as error:
             if progress.record and not isinstance(error, UsageError):
-                courier = self._courier(plan, options, control, progress.record)
-                self._follow_up(courier, plan, options, control, progress.record)
-                courier.report_failure()
+                deliverer = self._deliverer(plan, options, control, progress.record)
+                deliverer.follow_up()
+                deliverer.report_failure()
             raise
         record = result.record
         self._save_unended(record)
-        courier = self._courier(plan, options, control, record)
-        courier.deliver(result)
-        self._follow_up(courier, plan, options, control, record)
-        if courier.failures:
-            failure = DeliveryFailed(record, courier.failures)
+        deliverer = self._deliverer(plan, options, control, record)
+        deliverer.deliver(result)
+        deliverer.follow_up()
+        if deliverer.failures:
+            failure = DeliveryFailed(record, deliverer.failures)
             record.status, record.error = "failed", str(failure)
-            courier.report_failure()
+            deliverer.report_failure()
             raise failure
         return result if control.frames else RunResult(record, {})
 
-    def _courier(self, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord) -> Deliverer:
-        start = partial(self._start, plan, options, control, record)
-        return Deliverer(
-            self._folder, plan, options, control, record, start, self._handed, partial(self._save_unended, record)
-        )
-
-    def _follow_up(
-        self, courier: Deliverer, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord
-    ) -> None:
-        options = replace(options, deliver=options.deliver and not self._handed.after(record).samples)
-        for start in (Start.model_construct(workflow=name) for name in dict.fromkeys(record.follow_ups)):
-            with courier.attempt("", start) as entry:
-                self._start(plan, options, control, record, start, None, entry)
+    def _deliverer(self, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord) -> Deliverer:
+        start, save = partial(self._start, plan, options, control, record), partial(self._save_unended, record)
+        return Deliverer(self._folder, plan, options, control, record, start, self._handed, save)
 
     def _start(
         self, plan: Plan, options: RunOptions, control: RunControl, record: RunRecord,
-        start: Start, table: Table | None, entry: DeliveryRecord,
+        start: Start, table: Table | None, entry: DeliveryRecord, deliver: bool,
     ) -> None:  # fmt: skip
         started, chain = self._plan_of(start.workflow), (*self._chain, plan.name)
         if started.name in chain:
@@ -117,7 +114,7 @@ class Launcher:
         inputs = {start.input: to_frame(table)} if start.input and table is not None else None
         chosen = RunOptions(
             inputs, workers=options.workers, scheduler=options.scheduler, client=options.client, as_of=options.as_of,
-            deliver=options.deliver,
+            deliver=deliver,
         )  # fmt: skip
         control = RunControl(
             _Noting(record, entry), control.cancel, frames=False, started_by=f"{plan.name} (run {record.id})",
@@ -152,3 +149,60 @@ class _Noting(Progress):
             self._starter.note(f"{record.workflow} was started, and its result is partial.")
         for notice in record.notices:
             self._starter.note(f"{record.workflow}: {notice}")
+
+
+def started_plans(plan: Plan, plan_of: PlanOf) -> list[Plan]:
+    """The plan, and all that its triggers can start. Raises if one cannot be started."""
+    plans = [plan]
+    for one in plans:
+        for trigger in (trigger for delivery in one.deliveries for trigger in delivery.triggers):
+            if isinstance(trigger.action, Start):
+                started = _started(one, trigger, trigger.action, plan_of)
+                if all(started.name != known.name for known in plans):
+                    plans.append(started)
+    return plans
+
+
+def _started(plan: Plan, trigger: Trigger, start: Start, plan_of: PlanOf) -> Plan:
+    try:
+        started = plan_of(start.workflow)
+    except PebbleflowError as error:
+        place = ", ".join(filter(None, [_place(plan.name, trigger.where, "run"), error.place]))
+        raise PebbleflowError(error.cause, place=place, fix=error.fix) from None
+    inputs = dict.fromkeys(given.name for step in started.steps for given in step.open_inputs)
+    if start.input and name_key(start.input) not in map(name_key, inputs):
+        cause, place = f'"{started.name}" has no input "{start.input}".', _place(plan.name, trigger.where, "input")
+        raise PebbleflowError(cause, place=place, fix=suggest(start.input, inputs))
+    return started
+
+
+def check_secrets(plans: list[Plan]) -> None:
+    problems = []
+    for plan in plans:
+        for where, place in _places(plan):
+            for key, text in _texts(place):
+                for name in dict.fromkeys(VARIABLE.findall(text)):
+                    try:
+                        secret(name)
+                    except PebbleflowError as error:
+                        fix = say("Set it, or run with {deliver}.", deliver=False)
+                        problems.append(PebbleflowError(error.cause, place=_place(plan.name, where, key), fix=fix))
+    raise_all(problems)
+
+
+def _places(plan: Plan) -> Iterator[tuple[str, Place | Start]]:
+    for delivery in plan.deliveries:
+        yield from ((trigger.where, trigger.action) for trigger in delivery.triggers)
+        yield from ((f"{delivery.where}place {number}, ", place) for number, place in enumerate(delivery.places, 1))
+
+
+def _texts(place: Place | Start) -> list[tuple[str, str]]:
+    if isinstance(place, Webhook):
+        return [("webhook", place.url), *(("headers", value) for value in place.headers.values())]
+    if isinstance(place, SqlPlace):
+        return [("sql", place.url)]
+    return [("file", place.path)] if isinstance(place, FilePlace) else []
+
+
+def _place(workflow: str, where: str, key: str) -> str:
+    return f"{WORKFLOWS}/{workflow}.toml, {key_place(where, key)}"

@@ -23,8 +23,8 @@ from pebbleflow.workflow.planner.plan import Feed, Plan
 from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import DatasetPlace, FilePlace, Place, SqlPlace, Webhook
 
-# Runs a workflow, perhaps on a sheet, and notes that run in the record that it is given.
-Starter = Callable[[Start, Table | None, DeliveryRecord], None]
+# Runs a workflow, perhaps on a sheet, and notes that run in the entry. The flag says whether it may deliver.
+Starter = Callable[[Start, Table | None, DeliveryRecord, bool], None]
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,15 @@ class Deliverer:
             if has_failed:
                 self._skip(delivery, trigger.action, "a delivery failed")
             else:
-                with self.attempt(delivery.sheet, trigger.action) as entry:
+                with self._attempt(delivery.sheet, trigger.action) as entry:
                     self._fire(delivery, trigger, table, entry)
+
+    def follow_up(self) -> None:
+        """Start the workflows that the run's steps called for."""
+        deliver = self._options.deliver and not self._handed.after(self._record).samples
+        for start in (Start.model_construct(workflow=name) for name in dict.fromkeys(self._record.follow_ups)):
+            with self._attempt("", start) as entry:
+                self._start(start, None, entry, deliver)
 
     def report_failure(self) -> None:
         for delivery in self._plan.deliveries:
@@ -81,11 +88,11 @@ class Deliverer:
                 if reason := self._held_back(delivery):
                     self._skip(delivery, trigger.action, reason)
                 else:
-                    with self.attempt("", trigger.action) as entry:
+                    with self._attempt("", trigger.action) as entry:
                         self._fire(delivery, trigger, None, entry)
 
     @contextmanager
-    def attempt(self, sheet: str, place: Place | Start) -> Iterator[DeliveryRecord]:
+    def _attempt(self, sheet: str, place: Place | Start) -> Iterator[DeliveryRecord]:
         """Whatever a driver or a library raises fails this one place, and is recorded without its secrets."""
         self._control.check_cancel()
         entry = DeliveryRecord(sheet, str(place), "interrupted")
@@ -121,14 +128,14 @@ class Deliverer:
 
     def _pass_on(self, delivery: Delivery, sheet: str, table: Table) -> None:
         for trigger in (trigger for trigger in delivery.triggers if trigger.on == "condition"):
-            with self.attempt(delivery.sheet, trigger.action) as entry:
+            with self._attempt(delivery.sheet, trigger.action) as entry:
                 if stages.answers(trigger_condition(trigger, sheet, table.fields), table, self._record)[0]:
                     self._fire(delivery, trigger, table, entry)
                 else:
                     entry.status, entry.error = "skipped", "its condition is false"
         rows: Table | None = None
         for place in delivery.places:
-            with self.attempt(delivery.sheet, place) as entry:
+            with self._attempt(delivery.sheet, place) as entry:
                 rows = stages.filtered(delivery, sheet, table, self._record) if rows is None else rows
                 last = LastDelivery(self._folder, self._plan, delivery, place)
                 with last.locked(self._control.check_cancel) if delivery.only_changed else nullcontext():
@@ -154,7 +161,7 @@ class Deliverer:
             raise
         entry.status, entry.rows = "delivered", len(rows)
         self._save_record()
-        with suppress(OSError):  # The next run finds the mark of doubt, and settles it.
+        with suppress(OSError):  # The next run finds the mark that it is unconfirmed, and settles it.
             last.confirm()
 
     def _send(
@@ -190,7 +197,7 @@ class Deliverer:
 
     def _fire(self, delivery: Delivery, trigger: Trigger, table: Table | None, entry: DeliveryRecord) -> None:
         if isinstance(trigger.action, Start):
-            self._start(trigger.action, table, entry)
+            self._start(trigger.action, table, entry, self._options.deliver)
             return
         error = self._record.error and public_text(self._record.error, self._folder.root)
         self._post(trigger.action, {"event": trigger.on, "sheet": delivery.sheet or None, "error": error})

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pebbleflow.deliveries.stages import filled
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io import ResultWriter
-from pebbleflow.io.write import publish as placing
+from pebbleflow.io.write import publish, swapping
+from pebbleflow.io.write.result_writer import write_one_file
 from pebbleflow.messages import worded
 from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
@@ -36,12 +36,12 @@ def write_file(
             check_spares_workbooks(path, plan, folder.root)
             _check_spares_data(path, record, folder)
             path.parent.mkdir(parents=True, exist_ok=True)
-            with placing.staging(path.parent) as staging:
-                finished = _staged(staging, format, sheet, table)
+            with swapping.draft_in(path.parent) as staging:
+                finished = write_one_file(staging, format, sheet, table)
                 with folder.locked():
                     path = _free(place, path, written)
                     announce(json.dumps([name, _stamp(finished)]))
-                    placing.replace_file(finished, path, "")
+                    publish.replace_file(finished, path, "")
     except PebbleflowError as error:
         # No option moves a delivery.
         raise PebbleflowError(error.cause, fix=str(worded(error.fix, lambda mention: ""))) from None
@@ -80,13 +80,6 @@ def _check_spares_data(path: Path, record: RunRecord, folder: Folder) -> None:
 
 def _is_among(path: Path, others: list[Path]) -> bool:
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
-
-
-def _staged(staging: Path, format: str, sheet: str, table: Table) -> Path:
-    with ResultWriter(path := staging / "sheet", format) as writer:
-        writer.append(sheet, table)
-        writer.commit()
-    return path if format == "xlsx" else next(path.glob(f"*.{format}"))
 
 
 def _free(place: FilePlace, path: Path, written: list[Path]) -> Path:

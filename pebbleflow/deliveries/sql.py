@@ -115,7 +115,8 @@ def _prepared(
         target = sa.Table(table_name, sa.MetaData(), *columns, schema=place.schema_name)
         target.create(connection)
         return target, columns
-    present = _columns_of(connection, table_name, place.schema_name)
+    declared = sa.inspect(connection).get_columns(table_name, place.schema_name)
+    present = {one["name"]: sa.Column(one["name"], _underlying(connection, one["type"])) for one in declared}
     columns = [_named(name, present) for name in names]
     _check_distinct(table.names, [column.name for column in columns])
     for column, field, values, form in zip(columns, table.fields, table.columns, forms, strict=True):
@@ -139,13 +140,6 @@ def _check_distinct(headers: Sequence[str], names: list[str]) -> None:
         if first.setdefault(name, header) != header:
             cause = f'The database takes both "{first[name]}" and "{header}" for its column "{name}".'
             raise PebbleflowError(cause, fix="Give them shorter names that differ, with convert.")
-
-
-def _columns_of(connection: sa.Connection, table: str, schema: str | None) -> dict[str, sa.Column[Any]]:
-    return {
-        found["name"]: sa.Column(found["name"], _underlying(connection, found["type"]))
-        for found in sa.inspect(connection).get_columns(table, schema)
-    }
 
 
 def _underlying(connection: sa.Connection, declared: Any) -> Any:

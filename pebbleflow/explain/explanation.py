@@ -18,7 +18,8 @@ from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.executions import Choice, choose_execution
 from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
-from pebbleflow.io.write.publish import check_file, replace_file, staging
+from pebbleflow.io.write.publish import check_file, replace_file
+from pebbleflow.io.write.swapping import draft_in
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.runner import RunRecord, load_run
@@ -156,6 +157,6 @@ def _first_of(places: list[str]) -> str:
 def _write(content: bytes, path: Path) -> None:
     with file_errors(str(path), "written"):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with staging(path.parent) as draft:
+        with draft_in(path.parent) as draft:
             (draft / path.name).write_bytes(content)
             replace_file(draft / path.name, path, str(path))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.values import BLANK, NUMBER, TEXT, Column, Field, Ints, Mask, Scalar, arrow
+from pebbleflow.values import BLANK, NUMBER, Column, Field, Ints, Mask, Scalar, arrow
 
 # One more kind of value, for sources alone: a serial number that the file itself calls a date.
 DATED = BLANK + 1
@@ -117,19 +117,12 @@ class DataSource(ABC):
 
 def empty_cells(column: Column) -> Mask:
     """Where there is nothing but spaces."""
-    empty = column.mask(BLANK)
-    if column.has(TEXT):
-        column = column.trimmed()
-        lengths = arrow.to_numpy(pc.binary_length(pc.utf8_trim_whitespace(column.texts)))
-        if not lengths.all():
-            empty |= column.mask(TEXT) & (lengths == 0)[column.text_codes()]
-    return empty
+    spaces = column.texts_where(lambda texts: pc.equal(pc.utf8_trim_whitespace(texts), arrow.scalar("")))
+    return column.mask(BLANK) | spaces
 
 
 def cells_reading(column: Column, text: str) -> Mask:
-    if not column.has(TEXT):
-        return np.zeros(len(column), bool)
-    return column.mask(TEXT) & arrow.to_numpy(pc.equal(column.texts, arrow.scalar(text)))[column.text_codes()]
+    return column.texts_where(lambda texts: pc.equal(texts, arrow.scalar(text)))
 
 
 def cell_value(column: Column, index: int) -> Scalar:

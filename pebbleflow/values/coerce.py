@@ -85,13 +85,8 @@ def to_texts(column: Column) -> tuple[pa.Array, Ints | None]:
 
 def blank_if_empty(column: Column) -> Column:
     """With a blank for each empty text, which is how a formula gives one."""
-    if not column.has(TEXT):
-        return column
-    column = column.trimmed()
-    empty = arrow.to_numpy(pc.binary_length(column.texts)) == 0
-    if not empty.any():
-        return column
-    return Column.where(column.mask(TEXT) & empty[column.text_codes()], Column.blanks(1), column)
+    empty = column.texts_where(lambda texts: pc.equal(texts, arrow.scalar("")))
+    return Column.where(empty, Column.blanks(1), column) if empty.any() else column
 
 
 def _numbers_as_text(numbers: Floats) -> Column:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,12 @@ class Column:
     def text_codes(self) -> Ints:
         """Each value's index into `texts`; 0 where it is not text."""
         return (self.data if self.only(TEXT) else np.where(self.mask(TEXT), self.data, 0)).astype(np.int64)
+
+    def texts_where(self, test: Callable[[pa.Array], pa.Array]) -> Mask:
+        """Which values are texts that pass an Arrow test."""
+        if self.has(TEXT) and (passed := arrow.to_numpy(test((small := self.trimmed()).texts))).any():
+            return small.mask(TEXT) & passed[small.text_codes()]
+        return np.zeros(len(self), bool)
 
     def item(self, index: int = 0) -> Scalar:
         kind = self.kinds if isinstance(self.kinds, int) else self.kinds[index]

@@ -1,6 +1,6 @@
 """One sheet of supplied data, read as the table that a pebble expects."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,12 +10,10 @@ import pyarrow as pa
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import CastError, ColumnTyper, Unreadable
 from pebbleflow.io.read import headers
-from pebbleflow.io.read.headers import without_further_headers
 from pebbleflow.io.read.labelled import labelled_values
 from pebbleflow.io.read.totals import MOST_NOTES, Totals
 from pebbleflow.io.source import (
     DataSource,
-    Header,
     OnUnreadable,
     ReadOptions,
     RowBlock,
@@ -35,11 +33,6 @@ class TypedRows:
     source_rows: Ints
 
 
-def _joined(chunks: Sequence[TypedRows]) -> TypedRows:
-    rows = np.concatenate([chunk.source_rows for chunk in chunks])
-    return TypedRows(Table.concat([chunk.table for chunk in chunks]), rows)
-
-
 class DataSheet:
     """`sources` are the ways in which the file might be read, such as with each separator. Its header decides."""
 
@@ -48,7 +41,7 @@ class DataSheet:
         self.notices: list[str] = []
         # About how much of the sheet the chunks so far hold.
         self.fraction_read = 0.0
-        self.sources, self._options = sources, options
+        self.sources, self.options = sources, options
 
     def has_columns(self, fields: Sequence[Field]) -> bool:
         return not headers.missing_fields(headers.likeliest_header(self.sources, fields)[2], fields)
@@ -66,10 +59,7 @@ class DataSheet:
         `sample` shows which columns hold codes with leading zeros. A value that cannot be read is given to
         `on_unreadable`; if that returns, the row is kept, with #VALUE! in the value's place.
         """
-        source, row, names = headers.likeliest_header(self.sources, fields)
-        header = headers.match_header(row, names, fields, self.place)
-        widths = padded_widths(sample) if sample is not None and source.hides_formats else {}
-        reading = _Reading(self, source, header, self._options, further_headers, widths, on_unreadable)
+        reading = _Reading(self, fields, further_headers, sample, on_unreadable)
         return (chunk for chunk in reading.chunks() if len(chunk.source_rows))
 
     def read(self, fields: Sequence[Field]) -> TypedRows:
@@ -81,11 +71,12 @@ class DataSheet:
             chunks.append(chunk)
         if not chunks:
             return TypedRows(Table.empty(fields), np.empty(0, np.int64))
-        return _joined(chunks)
+        rows = np.concatenate([chunk.source_rows for chunk in chunks])
+        return TypedRows(Table.concat([chunk.table for chunk in chunks]), rows)
 
     def labelled_values(self, fields: Sequence[Field]) -> dict[str, Scalar]:
         """The value of each field whose label is on the sheet."""
-        return labelled_values(self.sources, fields, self._options, self.place, self.notice)
+        return labelled_values(self.sources, fields, self.options, self.place, self.notice)
 
     def notice(self, text: str) -> None:
         if (line := f"{self.place}: " + text) not in self.notices:
@@ -96,24 +87,19 @@ class _Reading:
     """One pass over a sheet."""
 
     def __init__(
-        self,
-        sheet: DataSheet,
-        source: DataSource,
-        header: Header,
-        options: ReadOptions,
-        further_headers: Sequence[Sequence[Scalar]],
-        padded_widths: Mapping[str, int],
-        on_unreadable: OnUnreadable,
-    ) -> None:
-        self._padded_widths, self._on_unreadable = padded_widths, on_unreadable
-        self._sheet, self._source, self._header = sheet, source, header
-        self._blocks = partial(without_further_headers, source, header, further_headers)
-        self._totals_choice = options.totals
+        self, sheet: DataSheet, fields: Sequence[Field], further_headers: Sequence[Sequence[Scalar]],
+        sample: Table | None, on_unreadable: OnUnreadable,
+    ) -> None:  # fmt: skip
+        source, row, names = headers.likeliest_header(sheet.sources, fields)
+        header = headers.match_header(row, names, fields, sheet.place)
+        self._padded_widths = _padded_widths(sample) if sample is not None and source.hides_formats else {}
+        self._sheet, self._source, self._header, self._on_unreadable = sheet, source, header, on_unreadable
+        self._blocks = partial(headers.without_further_headers, source, header, further_headers)
         numbers = [at for at, field in header.wanted.items() if field.type is ColumnType.NUMBER]
         self._typers = {
             at: ColumnTyper(
                 field,
-                options,
+                sheet.options,
                 len(header.names) == 1 or source.point_is_usual(field),
                 partial(self._texts, [at]),
                 partial(self._texts, numbers),
@@ -125,7 +111,7 @@ class _Reading:
         aggregates, sheet, is_laid_out = self._source.aggregates(self._header), self._sheet, self._source.is_laid_out
         totals = Totals(
             self._table_blocks if is_laid_out else self._blocks,
-            self._header, aggregates, self._totals_choice, sheet.place, sheet.notice, is_laid_out=is_laid_out,
+            self._header, aggregates, sheet.options.totals, sheet.place, sheet.notice, is_laid_out=is_laid_out,
         )  # fmt: skip
         last = None
         for last in filter(len, totals.data()):
@@ -154,13 +140,8 @@ class _Reading:
 
     def _without_empty_rows(self, block: RowBlock) -> RowBlock:
         """What stands beside the table, under no header, does not make a row."""
-        empty = np.arange(len(block))
-        for position, column in block.columns.items():
-            if self._header.names[position].strip():
-                empty = empty[empty_cells(column if len(empty) == len(block) else column.take(empty))]
-                if not len(empty):
-                    return block
-        return block.take(np.delete(np.arange(len(block)), empty))
+        empty = block.empty_rows(filter(self._header.heads, block.columns))
+        return block.take(np.delete(np.arange(len(block)), empty)) if len(empty) else block
 
     def _without_headers(self, block: RowBlock) -> RowBlock:
         """Files joined end to end, and printed reports, repeat their header."""
@@ -197,7 +178,7 @@ class _Reading:
         for position, typer in self._typers.items():
             try:
                 if width := self._padded_widths.get(self._header.wanted[position].name):
-                    check_zeros(block.columns[position], width)
+                    _check_zeros(block.columns[position], width)
                 columns[position], unreadable = typer.sifted(block.columns[position])
                 misfits += [(misfit, position) for misfit in unreadable]
             except CastError as misfit:
@@ -205,10 +186,8 @@ class _Reading:
         for found, position in sorted(misfits, key=lambda pair: pair[0].index):
             row, header = int(block.rows[found.index]), self._header.names[position].strip()
             report = self._on_unreadable if isinstance(found, Unreadable) else refuse
-            report(
-                UnreadableValue(self._sheet.place, row, header, found.cause, found.fix),
-                self._header.wanted[position].name,
-            )
+            value = UnreadableValue(self._sheet.place, row, header, found.cause, found.fix)
+            report(value, self._header.wanted[position].name)
         self._sheet.fraction_read = block.fraction_read
         return TypedRows(Table(tuple(self._header.wanted.values()), tuple(columns.values())), block.rows)
 
@@ -220,7 +199,7 @@ class _Reading:
                     yield column.texts
 
 
-def padded_widths(sample: Table) -> dict[str, int]:
+def _padded_widths(sample: Table) -> dict[str, int]:
     """By name, the length of the codes in each column of text that has some with a leading zero."""
     widths = {}
     for field, column in zip(sample.fields, sample.columns, strict=True):
@@ -230,7 +209,7 @@ def padded_widths(sample: Table) -> dict[str, int]:
     return widths
 
 
-def check_zeros(cells: Column, width: int) -> None:
+def _check_zeros(cells: Column, width: int) -> None:
     short = cells.mask(NUMBER) & (cells.data >= 0) & (cells.data < 10.0 ** min(width - 1, 15))
     if short.any():
         index = int(short.argmax())

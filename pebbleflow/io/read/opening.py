@@ -1,14 +1,19 @@
-"""Opens a data file by its kind, and outlines it where no pebble says which columns count."""
+"""Opens a data file by its kind, reads Parquet, and outlines a sheet where no pebble says which columns count."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.read.csv import csv_sources
+from pebbleflow.io.read.csv import csv_sources, encoding_of
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.read.encodings import encoding_of
-from pebbleflow.io.read.parquet import ParquetSource
-from pebbleflow.io.source import DataSource, Header, ReadOptions
+from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
+from pebbleflow.io.to_cells import TableSource, from_arrow
+from pebbleflow.values import Column
 from pebbleflow.workbook.container import is_plain_text
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
@@ -67,3 +72,31 @@ def _likely_header(source: DataSource) -> tuple[tuple[bool, float, int], Header]
     row, names = max(top, key=lambda pair: sum(any(map(str.isalpha, text)) for text in pair[1]))
     agreeing = sum(len(cells) == len(names) for number, cells in top if number >= row) / len(top)
     return (len(names) > 1, agreeing, len(names)), Header(row, names, {})
+
+
+class ParquetSource(TableSource):
+    def __init__(self, path: Path, place: str) -> None:
+        self._path, self._place = path, place
+        with self._opened() as file:
+            super().__init__(file.schema_arrow.names, file.metadata.num_rows, place)
+
+    def blocks(self, header: Header) -> Iterator[RowBlock]:
+        with self._opened() as file:
+            names = [self._names[position] for position in header.wanted]
+            yield from self._blocks_of(file.iter_batches(BLOCK_ROWS, columns=names, use_threads=False), header)
+
+    def _cells(self, batch: pa.RecordBatch, position: int) -> Column:
+        name = self._names[position]
+        return from_arrow(batch[name], batch.schema.field(name).metadata)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        from pyarrow.parquet import ParquetFile
+
+        try:
+            with pa.OSFile(str(self._path)) as file:
+                # Spark's and Hive's INT96 times would overflow in nanoseconds, which end in 2262.
+                yield ParquetFile(file, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
+        except (pa.ArrowException, OSError) as problem:
+            cause = f"It is damaged, or is not a Parquet file ({str(problem).strip()})."
+            raise PebbleflowError(cause, place=self._place, fix="Export it again.") from None

@@ -13,7 +13,7 @@ from pebbleflow.io.parse.scalars import MARKS, Readings, read_number
 from pebbleflow.io.read.running_sums import RunningSums
 from pebbleflow.io.source import DATED, Aggregates, Header, RowBlock, empty_cells
 from pebbleflow.messages import say
-from pebbleflow.values import NUMBER, TEXT, Column, Mask, arrow
+from pebbleflow.values import NUMBER, TEXT, Column, Mask
 from pebbleflow.values.arrow import bytes_of
 
 # These are read by both Arrow and Python, without regard to case.
@@ -188,5 +188,4 @@ def _matching(column: Column, pattern: str) -> Mask:
     # Most columns of a CSV file hold no letter.
     if not column.has(TEXT) or np.frombuffer(bytes_of(column.texts), np.uint8).max(initial=0) < ord("A"):
         return np.zeros(len(column), bool)
-    found = arrow.to_numpy(pc.match_substring_regex(column.texts, pattern, ignore_case=True))
-    return column.mask(TEXT) & found[column.text_codes()]
+    return column.texts_where(lambda texts: pc.match_substring_regex(texts, pattern, ignore_case=True))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from pebbleflow.errors import ELSEWHERE, PebbleflowError
@@ -14,11 +14,6 @@ from pebbleflow.storage import atomic
 # Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
 MANIFEST = ".pebbleflow-result.json"
 _MANIFEST_FORMAT = 1
-
-
-def staging(home: Path) -> AbstractContextManager[Path]:
-    """A hidden folder to write a result in."""
-    return swapping.draft_in(home)
 
 
 def check_file(path: Path, place: str) -> None:

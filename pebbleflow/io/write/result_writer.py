@@ -7,8 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
-from pebbleflow.io.write import publish as placing
-from pebbleflow.io.write import swapping
+from pebbleflow.io.write import publish, swapping
 from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.io.xlsx.book import XlsxBook
 from pebbleflow.messages import say
@@ -32,10 +31,10 @@ class ResultWriter:
         self._cleanup = ExitStack()
         with self._reporting_failure():
             swapping.recover(self._path)
-            (placing.check_folder if self._is_folder else placing.check_file)(self._path, self._place)
+            (publish.check_folder if self._is_folder else publish.check_file)(self._path, self._place)
             # On the same disk as the result, so that a rename can move it.
             home = next(folder for folder in (self._path, *self._path.parents) if folder.is_dir())
-            self._staging = self._cleanup.enter_context(placing.staging(home))
+            self._staging = self._cleanup.enter_context(swapping.draft_in(home))
         self._sheets: SheetFiles | XlsxBook
         if self._is_folder:
             self._sheets = SheetFiles(self._staging, format, self._cleanup, self._check_name)
@@ -62,12 +61,12 @@ class ResultWriter:
         with self._reporting_failure():
             files = self._sheets.finish()
             if self._is_folder:
-                placing.replace_sheets(files, self._staging, self._path, self._place)
+                publish.replace_sheets(files, self._staging, self._path, self._place)
             else:
-                placing.replace_file(files[0], self._path, self._place)
+                publish.replace_file(files[0], self._path, self._place)
 
     def _check_name(self, name: str) -> None:
-        placing.check_free(self._path, [name], self._place)
+        publish.check_free(self._path, [name], self._place)
 
     @contextmanager
     def _reporting_failure(self) -> Iterator[None]:
@@ -84,3 +83,11 @@ class ResultWriter:
                 raise disk_full(self._place) from None
             cause = f"The result cannot be written ({problem.strerror or problem})."
             raise PebbleflowError(cause, place=self._place, fix=ELSEWHERE) from None
+
+
+def write_one_file(draft: Path, format: str, sheet: str, table: Table) -> Path:
+    """Write a table somewhere in a draft folder, and give its file."""
+    with ResultWriter(path := draft / "sheet", format) as writer:
+        writer.append(sheet, table)
+        writer.commit()
+    return path if format == "xlsx" else next(path.glob(f"*.{format}"))

@@ -26,7 +26,7 @@ _TURN_WAIT_SECONDS, _EXCHANGE_WAIT_SECONDS = 30, 2
 
 @contextmanager
 def draft_in(home: Path) -> Iterator[Path]:
-    """One made while `home` is being exchanged could end up in the wrong folder, so that is waited out."""
+    """A hidden folder to write in. One made while `home` is being exchanged could go astray, so that is waited out."""
     deadline = time.monotonic() + _EXCHANGE_WAIT_SECONDS
 
     def is_calm() -> bool:
