@@ -27,9 +27,10 @@ if TYPE_CHECKING:
     from pebbleflow.datasets import Datasets
     from pebbleflow.explain import Explanation
     from pebbleflow.history.pruning import Pruning
+    from pebbleflow.history.records import RunRecord
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
-    from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
+    from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
     from pebbleflow.runner.options import Inputs
     from pebbleflow.values import Scalar
     from pebbleflow.workers import WorkerSpec
@@ -204,7 +205,7 @@ class Workspace:
 
     def runs(self) -> list[RunRecord]:
         """The records of past runs."""
-        from pebbleflow.runner import list_runs
+        from pebbleflow.history.records import list_runs
 
         return list_runs(self.root)
 
@@ -220,7 +221,7 @@ class Workspace:
         forget_runs(self.root, run_ids, records=records)
 
     def run_record(self, run_id: str) -> RunRecord:
-        from pebbleflow.runner import load_run
+        from pebbleflow.history.records import load_run
 
         return load_run(self.root, run_id)
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pebbleflow.automation.status import StepProgress
-from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
+from pebbleflow.history.records import RunRecord
+from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
 from pebbleflow.runner.options import Upload
 from pebbleflow.workflow.edit.workflows import Workflows
 from pebbleflow.workflow.planner.plan import Plan

@@ -11,11 +11,12 @@ from pebbleflow.comparison.sides import SideResult, label_of, run_side, split_fa
 from pebbleflow.comparison.workbook import write_differences
 from pebbleflow.errors import ELSEWHERE, PebbleflowError
 from pebbleflow.formula.tree import Call, walk
+from pebbleflow.history.records import RunRecord
 from pebbleflow.history.wording import counted
 from pebbleflow.io import to_frame
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
-from pebbleflow.runner import RunControl, RunOptions, RunRecord
+from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.options import Data
 from pebbleflow.runner.outputs.destination import Destination, choose_destination

@@ -11,9 +11,9 @@ import numpy as np
 from pebbleflow.comparison.cells import pair_rows, ranks_within
 from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.records import FailureRecord
+from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.io.plain_values import as_text
-from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, run_plan
+from pebbleflow.runner import Progress, RunControl, RunOptions, run_plan
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table

@@ -8,11 +8,11 @@ from typing import Any, cast
 
 from pebbleflow.deliveries.deliver import Deliverer, DeliveryWarnings
 from pebbleflow.errors import PebbleflowError, UsageError, raise_all
-from pebbleflow.history.records import DeliveryRecord, save_run
+from pebbleflow.history.records import DeliveryRecord, RunRecord, save_run
 from pebbleflow.io import to_frame
 from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner import Progress, RunControl, RunOptions, RunRecord, RunResult
+from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
 from pebbleflow.runner.run import RunFailed, run_plan
 from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.storage.files import write_failure

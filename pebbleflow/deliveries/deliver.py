@@ -12,8 +12,8 @@ from pebbleflow.deliveries import stages
 from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.deliveries.last_delivery import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.records import DeliveryRecord
-from pebbleflow.runner import RunControl, RunOptions, RunRecord, RunResult
+from pebbleflow.history.records import DeliveryRecord, RunRecord
+from pebbleflow.runner import RunControl, RunOptions, RunResult
 from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.storage.folder import Folder

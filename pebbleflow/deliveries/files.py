@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pebbleflow.deliveries.stages import filled
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import RunRecord
 from pebbleflow.io.write import publish, swapping
 from pebbleflow.io.write.result_writer import write_one_file
 from pebbleflow.messages import worded
-from pebbleflow.runner import RunRecord
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
 from pebbleflow.storage.files import file_errors

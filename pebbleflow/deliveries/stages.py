@@ -7,8 +7,8 @@ import numpy as np
 
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import RunRecord
 from pebbleflow.ir.program import Program
-from pebbleflow.runner import RunRecord
 from pebbleflow.values import Column, ColumnType, Field, Mask, Table
 from pebbleflow.values.calendar import serial_of
 from pebbleflow.workflow.planner.deliveries import delivered_feeds, row_filter, sheet_fields

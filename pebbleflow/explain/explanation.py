@@ -18,11 +18,11 @@ from pebbleflow.explain.book_xml import BookXml
 from pebbleflow.explain.executions import Choice, choose_execution
 from pebbleflow.explain.layout import Layout, as_cell_holds
 from pebbleflow.explain.past_run import PastRun
+from pebbleflow.history.records import RunRecord, load_run
 from pebbleflow.io.write.publish import check_file, replace_file
 from pebbleflow.io.write.swapping import draft_in
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
-from pebbleflow.runner import RunRecord, load_run
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.storage.files import file_errors
 from pebbleflow.values import Scalar

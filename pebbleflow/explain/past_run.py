@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pebbleflow.engine import Executor
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.records import StepRecord
+from pebbleflow.history.records import RunRecord, StepRecord
 from pebbleflow.history.saved_inputs import Shelf
 from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner import RunControl, RunOptions, RunRecord
+from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from pebbleflow.runner.inputs.parameters import full_label
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of

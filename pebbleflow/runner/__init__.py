@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pebbleflow.history.records import RunRecord, list_runs, load_run
 from pebbleflow.runner.options import Progress, RunControl, RunOptions
 
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 # Imported on first use: only a run needs Dask.
 _HOMES = {"RunFailed": "run", "RunResult": "outputs.results", "run_plan": "run"}
 
-__all__ = ["Progress", "RunControl", "RunOptions", "RunRecord", "list_runs", "load_run", *_HOMES]
+__all__ = ["Progress", "RunControl", "RunOptions", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
