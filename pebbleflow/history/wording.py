@@ -32,14 +32,14 @@ def failure_report(record: RunRecord) -> str:
 
 
 def _explain_command(failure: FailureRecord, step: StepRecord, record: RunRecord) -> str:
-    is_stacked = sum(len(given.datasets) or 1 for given in _inputs_of(failure, record)) > 1
+    is_stacked = sum(len(input.datasets) or 1 for input in _inputs_of(failure, record)) > 1
     choice = "" if step.mode == "all" else f" --row {failure.row}" + f" --from {quoted(failure.file)}" * is_stacked
     typed = f"pebbleflow explain {record.id} {quoted(step.name)}{choice} -o explained.xlsx"
     return command(typed, f"GET /api/runs/{record.id}/failures gives its workbook's address.")
 
 
 def _inputs_of(failure: FailureRecord, record: RunRecord) -> list[InputRecord]:
-    return [given for given in record.inputs if given.sheet == failure.sheet]
+    return [input for input in record.inputs if input.sheet == failure.sheet]
 
 
 def _headline(step: StepRecord) -> str:
