@@ -90,4 +90,4 @@ def _rows(dataset: Dataset) -> str:
 
 
 def _added(dataset: Dataset) -> str:
-    return f"{dataset.moment.astimezone():%Y-%m-%d %H:%M}"
+    return f"{dataset.added_at.astimezone():%Y-%m-%d %H:%M}"

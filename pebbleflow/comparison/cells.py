@@ -91,9 +91,9 @@ def pair_rows(codes: Ints, old_rows: int) -> RowPairs:
     # Sorted, the rows of one code lie together, so the n-th is n places after the first.
     order = np.argsort(old, kind="stable")
     by_code = old[order]
-    places = np.searchsorted(by_code, new) + ranks_within(new)
-    found = places < np.searchsorted(by_code, new, side="right")
-    partners = order[places[found]]
+    positions = np.searchsorted(by_code, new) + ranks_within(new)
+    found = positions < np.searchsorted(by_code, new, side="right")
+    partners = order[positions[found]]
     is_removed = np.ones(old_rows, bool)
     is_removed[partners] = False
     return RowPairs(partners, np.flatnonzero(found), np.flatnonzero(is_removed), np.flatnonzero(~found))

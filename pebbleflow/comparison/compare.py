@@ -100,16 +100,16 @@ def _drawing_like(old: Plan, new: Plan) -> Plan:
 def _compare_sheets(
     old: SideResult, new: SideResult, allowed: ComparisonTolerance
 ) -> tuple[list[SheetPair], list[SheetDifference]]:
-    places = pair_names([sheet.name for sheet in old.sheets], [sheet.name for sheet in new.sheets])
-    pairs = {after: SheetPair(old.sheets[before], new.sheets[after], allowed) for after, before in places.items()}
+    partners = pair_names([sheet.name for sheet in old.sheets], [sheet.name for sheet in new.sheets])
+    pairs = {after: SheetPair(old.sheets[before], new.sheets[after], allowed) for after, before in partners.items()}
     kept = [
-        pairs[place].difference() if place in pairs else SheetDifference(sheet.name, "added", 0, len(sheet.table))
-        for place, sheet in enumerate(new.sheets)
+        pairs[index].difference() if index in pairs else SheetDifference(sheet.name, "added", 0, len(sheet.table))
+        for index, sheet in enumerate(new.sheets)
     ]
     removed = [
         SheetDifference(sheet.name, "removed", len(sheet.table), 0)
-        for place, sheet in enumerate(old.sheets)
-        if place not in places.values()
+        for index, sheet in enumerate(old.sheets)
+        if index not in partners.values()
     ]
     return list(pairs.values()), kept + removed
 
@@ -168,18 +168,18 @@ def shared_samples(old: Plan, new: Plan) -> tuple[dict[str, Data], list[str]]:
 
 def left_to_samples(plan: Plan, frames: dict[str, Data]) -> list[str]:
     """The inputs that need rows and are not among `frames`."""
-    given = set(map(name_key, frames))
-    return [key for key in _samples(plan) if key not in given]
+    supplied = set(map(name_key, frames))
+    return [key for key in _samples(plan) if key not in supplied]
 
 
 def _samples(plan: Plan) -> dict[str, Sample]:
     """Lookup tables are left out: they are part of the model. So are inputs that read datasets."""
     slots, samples = Slots(plan), dict[str, Sample]()
     for step in plan.steps:
-        for given in step.open_inputs:
-            if slots[given.name].is_required and not slots[given.name].binding:
-                layout = step.program.sheets[given.sheet].table
-                samples.setdefault(name_key(given.name), (given.sample, layout.first_row if layout else 2))
+        for input in step.open_inputs:
+            if slots[input.name].is_required and not slots[input.name].binding:
+                layout = step.program.sheets[input.sheet].table
+                samples.setdefault(name_key(input.name), (input.sample, layout.first_row if layout else 2))
     return samples
 
 

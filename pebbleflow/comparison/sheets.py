@@ -26,12 +26,12 @@ def pair_names(old: list[str], new: list[str]) -> dict[int, int]:
     pairs: dict[int, int] = {}
     for key in (str, name_key):
         taken, free = set(pairs.values()), dict[str, list[int]]()
-        for place, name in enumerate(old):
-            if place not in taken:
-                free.setdefault(key(name), []).append(place)
-        for place, name in enumerate(new):
-            if place not in pairs and free.get(key(name)):
-                pairs[place] = free[key(name)].pop(0)
+        for index, name in enumerate(old):
+            if index not in taken:
+                free.setdefault(key(name), []).append(index)
+        for index, name in enumerate(new):
+            if index not in pairs and free.get(key(name)):
+                pairs[index] = free[key(name)].pop(0)
     return dict(sorted(pairs.items()))
 
 
@@ -54,8 +54,8 @@ class SheetPair:
     def __init__(self, old: ResultSheet, new: ResultSheet, tolerance: ComparisonTolerance) -> None:
         self.old, self.new = old, new
         self.rows = _line_up(old, new)
-        self._places = pair_names(old.table.names, new.table.names)
-        self.columns = [self._pair(before, after, tolerance) for after, before in self._places.items()]
+        self._partners = pair_names(old.table.names, new.table.names)
+        self.columns = [self._pair(before, after, tolerance) for after, before in self._partners.items()]
         has_moved = np.zeros(len(self.rows.new), bool)
         for column in self.columns:
             has_moved[column.moved] = True
@@ -63,9 +63,9 @@ class SheetPair:
 
     def difference(self) -> SheetDifference:
         old, new, rows = self.old, self.new, self.rows
-        kept = set(self._places.values())
-        added = [name for place, name in enumerate(new.table.names) if place not in self._places]
-        removed = [name for place, name in enumerate(old.table.names) if place not in kept]
+        kept = set(self._partners.values())
+        added = [name for index, name in enumerate(new.table.names) if index not in self._partners]
+        removed = [name for index, name in enumerate(old.table.names) if index not in kept]
         has_other_rows = len(rows.added) or len(rows.removed)
         columns = [self._measure(column) for column in self.columns if len(column.moved) or has_other_rows]
         return SheetDifference(

@@ -89,7 +89,7 @@ def _summary_lines(comparison: Comparison) -> Iterator[_Line]:
     yield ()
     yield "Old", comparison.old
     yield "New", comparison.new
-    yield from (("Input", f"{given.sheet}: {given.description}") for given in run.inputs)
+    yield from (("Input", f"{input.sheet}: {input.description}") for input in run.inputs)
     yield from (("Parameter", f"{label} = {value}") for label, value in run.parameters.items())
     yield "Tolerance", f"{comparison.tolerance:g}, plus {comparison.relative_tolerance:g} of the old value"
     yield "As of (TODAY and NOW)", run.as_of.replace("T", " ")

@@ -43,7 +43,7 @@ class Dataset:
         return f"dataset {self.id}"
 
     @property
-    def moment(self) -> datetime:
+    def added_at(self) -> datetime:
         return datetime.fromisoformat(self.added)
 
     def has_tag(self, tag: str) -> bool:
@@ -61,7 +61,12 @@ def parse_manifest(content: bytes, dataset_id: str) -> Dataset:
         check_format(stored["format"], FORMAT, place)
         dataset = Dataset(**{key.name: stored[key.name] for key in fields(Dataset) if key.name in stored})
         has_tags = isinstance(dataset.tags, list) and all(isinstance(tag, str) for tag in dataset.tags)
-        if dataset.id == dataset_id and Path(dataset.file).name == dataset.file and dataset.moment.tzinfo and has_tags:
+        if (
+            dataset.id == dataset_id
+            and Path(dataset.file).name == dataset.file
+            and dataset.added_at.tzinfo
+            and has_tags
+        ):
             return dataset
     except (ValueError, KeyError, TypeError):
         pass

@@ -147,7 +147,7 @@ class Datasets:
                 if not on_damage:
                     raise
                 on_damage(str(error))
-        return sorted(found, key=lambda dataset: dataset.moment)
+        return sorted(found, key=lambda dataset: dataset.added_at)
 
     def _checked_path(self, dataset: Dataset) -> Path:
         path = self.path(dataset)
@@ -177,12 +177,12 @@ class Datasets:
     def _publish(self, dataset: Dataset, draft: Path) -> Dataset:
         others, target = self.list(), self._home / dataset.id
         # Later than all the others, whatever the clock has done since.
-        moment = max([datetime.now(UTC), *(other.moment + timedelta(microseconds=1) for other in others[-1:])])
+        added_at = max([datetime.now(UTC), *(other.added_at + timedelta(microseconds=1) for other in others[-1:])])
         earlier = next((other for other in others if other.id == dataset.id), None)
         if earlier and earlier.sha256 != dataset.sha256:
             raise PebbleflowError("Another dataset has this id.", place=dataset.place, fix="Rename the file.")
         tags = _distinct([*(earlier.tags if earlier else ()), *dataset.tags])
-        dataset = replace(dataset, tags=tags, added=moment.isoformat(timespec="microseconds"))
+        dataset = replace(dataset, tags=tags, added=added_at.isoformat(timespec="microseconds"))
         (draft / MANIFEST).write_bytes(dataset.to_json().encode())
         if target.exists():
             for name in (dataset.file, MANIFEST):

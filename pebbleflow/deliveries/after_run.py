@@ -167,11 +167,11 @@ def _started(plan: Plan, trigger: Trigger, start: Start, plan_of: PlanOf) -> Pla
     try:
         started = plan_of(start.workflow)
     except PebbleflowError as error:
-        place = ", ".join(filter(None, [_place(plan.name, trigger.where, "run"), error.place]))
+        place = ", ".join(filter(None, [_location(plan.name, trigger.where, "run"), error.place]))
         raise PebbleflowError(error.cause, place=place, fix=error.fix) from None
-    inputs = dict.fromkeys(given.name for step in started.steps for given in step.open_inputs)
+    inputs = dict.fromkeys(input.name for step in started.steps for input in step.open_inputs)
     if start.input and name_key(start.input) not in map(name_key, inputs):
-        cause, place = f'"{started.name}" has no input "{start.input}".', _place(plan.name, trigger.where, "input")
+        cause, place = f'"{started.name}" has no input "{start.input}".', _location(plan.name, trigger.where, "input")
         raise PebbleflowError(cause, place=place, fix=suggest(start.input, inputs))
     return started
 
@@ -186,7 +186,7 @@ def check_secrets(plans: list[Plan]) -> None:
                         secret(name)
                     except PebbleflowError as error:
                         fix = say("Set it, or run with {deliver}.", deliver=False)
-                        problems.append(PebbleflowError(error.cause, place=_place(plan.name, where, key), fix=fix))
+                        problems.append(PebbleflowError(error.cause, place=_location(plan.name, where, key), fix=fix))
     raise_all(problems)
 
 
@@ -204,5 +204,5 @@ def _texts(place: Place | Start) -> list[tuple[str, str]]:
     return [("file", place.path)] if isinstance(place, FilePlace) else []
 
 
-def _place(workflow: str, where: str, key: str) -> str:
+def _location(workflow: str, where: str, key: str) -> str:
     return f"{WORKFLOWS}/{workflow}.toml, {key_place(where, key)}"

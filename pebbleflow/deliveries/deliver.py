@@ -35,7 +35,7 @@ class DeliveryWarnings:
     partial: bool = False
 
     def after(self, record: RunRecord) -> "DeliveryWarnings":
-        used_samples = any(given.kind == "sample" for given in record.inputs)
+        used_samples = any(input.kind == "sample" for input in record.inputs)
         return DeliveryWarnings(self.samples or used_samples, self.partial or record.status == "partial")
 
 
@@ -161,7 +161,7 @@ class Deliverer:
             raise
         entry.status, entry.rows = "delivered", len(rows)
         self._save_record()
-        with suppress(OSError):  # The next run finds the mark that it is unconfirmed, and settles it.
+        with suppress(OSError):  # The next run finds the pending mark, and settles it.
             last.confirm()
 
     def _send(

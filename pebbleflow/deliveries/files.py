@@ -72,7 +72,7 @@ def _stamp(path: Path) -> list[int]:
 def _check_spares_data(path: Path, record: RunRecord, folder: Folder) -> None:
     if any(path.resolve().is_relative_to(own.resolve()) for own in (folder.state, folder.datasets)):
         raise PebbleflowError("That folder is pebbleflow's own.", fix=_ELSEWHERE)
-    if _is_among(path, [Path(given.path) for given in record.inputs if given.kind == "file"]):
+    if _is_among(path, [Path(input.path) for input in record.inputs if input.kind == "file"]):
         raise PebbleflowError("It would replace an input of this run.", fix=_ELSEWHERE)
     if record.output and _is_among(path, [Path(record.output), *Path(record.output).glob("*")]):
         raise PebbleflowError("It would replace the result of this run.", fix=_ELSEWHERE)

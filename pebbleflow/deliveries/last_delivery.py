@@ -47,8 +47,8 @@ class Unconfirmed(PebbleflowError):
 
 
 class LastDelivery:
-    """No note can be written in the same instant as a place commits. So it is written just before, with a mark of
-    doubt that holds the place's receipt, and the mark is removed just after. A kill in between leaves the mark.
+    """No note can be written in the same instant as a place commits. So it is written just before, with a "pending"
+    mark that holds the place's receipt, and the mark is removed just after. A kill in between leaves the mark.
     """
 
     def __init__(self, folder: Folder, plan: Plan, delivery: Delivery, place: Place) -> None:
@@ -57,7 +57,7 @@ class LastDelivery:
         identity = [name_key(plan.name), name_key(delivery.sheet), alike.index(delivery), _whereabouts(place)]
         self._folder = folder
         self._path: Path = folder.deliveries / f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()}.json"
-        self._doubt = self._path.with_suffix(".unconfirmed")
+        self._pending = self._path.with_suffix(".unconfirmed")
         # For a place that commits its receipt to a file of ours.
         self.receipt_file = self._path.with_suffix(".receipt")
 
@@ -80,9 +80,9 @@ class LastDelivery:
 
     def was(self, rows: str, has_arrived: Callable[[str], bool | None]) -> str | None:
         """The run that delivered these rows last, if one did. `has_arrived` asks the place about a receipt."""
-        note, doubt = self._read(self._path), self._read(self._doubt)
-        if note and doubt and doubt["run"] == note["run"]:
-            arrived = has_arrived(doubt["receipt"])
+        note, pending = self._read(self._path), self._read(self._pending)
+        if note and pending and pending["run"] == note["run"]:
+            arrived = has_arrived(pending["receipt"])
             if arrived is None and note["fingerprint"] == rows:
                 raise PebbleflowError(
                     f"Run {note['run']} sent these same rows, and never learned whether they arrived.",
@@ -99,20 +99,20 @@ class LastDelivery:
         """Just before the place commits."""
         note = {"format": FORMAT, "fingerprint": rows, "run": run_id}
         before = self._read(self._path)
-        if before and (doubt := self._read(self._doubt)) and doubt["run"] == before["run"]:
+        if before and (pending := self._read(self._pending)) and pending["run"] == before["run"]:
             before = None
             self.forget()
-        self._folder.write(self._doubt, json.dumps(note | {"receipt": receipt, "before": before}))
+        self._folder.write(self._pending, json.dumps(note | {"receipt": receipt, "before": before}))
         self._folder.write(self._path, json.dumps(note))
 
     def confirm(self) -> None:
-        self._doubt.unlink(missing_ok=True)
+        self._pending.unlink(missing_ok=True)
 
     def withdraw(self, run_id: str) -> None:
         """What that run announced, if anything, did not arrive."""
-        if (doubt := self._read(self._doubt)) and doubt["run"] == run_id:
-            self._folder.write(self._path, json.dumps(doubt["before"])) if doubt["before"] else self.forget()
-            self._doubt.unlink()
+        if (pending := self._read(self._pending)) and pending["run"] == run_id:
+            self._folder.write(self._path, json.dumps(pending["before"])) if pending["before"] else self.forget()
+            self._pending.unlink()
 
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -125,7 +125,7 @@ class LastDelivery:
             with file_errors(place, "read"):
                 stored = json.loads(path.read_bytes())
             check_format(stored["format"], FORMAT, place)
-            keys = ("format", "fingerprint", "run", *(("receipt", "before") if path == self._doubt else ()))
+            keys = ("format", "fingerprint", "run", *(("receipt", "before") if path == self._pending else ()))
             return {key: stored[key] for key in keys}
         except (ValueError, LookupError, TypeError):
             fix = f"Delete the files named {path.stem}.* there, and the sheet is delivered again."

@@ -36,13 +36,13 @@ def check_holds(column: sa.Column[Any], values: Table, form: Form, dialect: sa.D
         cells = values.columns[0]
         odd = cells.mask(TEXT) | cells.mask(ERROR)
         row = int(np.argmax(odd if odd.any() else ~cells.mask(BLANK)))
-        raise _misfit(column, values, row, f"cannot hold the {form.name.lower()}", "Change the value")
+        raise _does_not_fit(column, values, row, f"cannot hold the {form.name.lower()}", "Change the value")
     form = sent_as(form, column)
     if keeps := _keeps(column, form, dialect):
         for row, value in enumerate(value for (batch,) in row_batches(values, [form]) for value in batch):
             if value is not None and not keeps(value):
                 verb, fix = ("cut", "Shorten it") if form is Form.TEXT else ("round", "Round it in the workbook")
-                raise _misfit(column, values, row, f"would {verb}", fix)
+                raise _does_not_fit(column, values, row, f"would {verb}", fix)
 
 
 def sent_as(form: Form, column: sa.Column[Any]) -> Form:
@@ -69,7 +69,7 @@ def _keeps(column: sa.Column[Any], form: Form, dialect: sa.Dialect) -> Callable[
     if form is Form.TEXT and (length := getattr(declared, "length", None)):
         return lambda text: len(text) <= length
     if form is Form.TIMESTAMP and (step := _time_step(column, dialect)):
-        return lambda moment: not (moment - datetime.min) // datetime.resolution % step
+        return lambda when: not (when - datetime.min) // datetime.resolution % step
     if form is not Form.NUMBER:
         return None
     scale = 0 if kind is int else 4 if type(declared).__name__.endswith("MONEY") else getattr(declared, "scale", None)
@@ -98,7 +98,7 @@ def _are_equal(stored: float, number: float) -> bool:
     return f"{stored:.15g}" == f"{number:.15g}"
 
 
-def _misfit(column: sa.Column[Any], values: Table, row: int, what: str, fix: str) -> PebbleflowError:
+def _does_not_fit(column: sa.Column[Any], values: Table, row: int, what: str, fix: str) -> PebbleflowError:
     text = str(as_text(values.take(slice(row, row + 1)).columns[0], values.fields[0]).item())
     shown = text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)
     return PebbleflowError(

@@ -38,14 +38,14 @@ def _converted_part(delivery: Delivery, part: Table, plan: Plan, feed: Feed) -> 
 
 def answers(program: Program, table: Table, record: RunRecord) -> Mask:
     """What a compiled condition says of the table: once, or for each row."""
-    given = {
+    inputs = {
         one.name: Table(one.sample.fields, tuple(table[name] for name in one.sample.names)) for one in program.inputs
     }
     settings = Settings(record.seed, serial_of(datetime.fromisoformat(record.as_of)))
-    machine = Executor(program, inputs=given, settings=settings)
-    result = machine.run()
+    executor = Executor(program, inputs=inputs, settings=settings)
+    result = executor.run()
     if len(result.failed):
-        failure = machine.failure(None)
+        failure = executor.failure(None)
         raise PebbleflowError(f"Its formula gave no answer. {failure.summary}", fix=failure.fix)
     return np.asarray(result.tables[CONDITION_SHEET].table.columns[0].data != 0)
 

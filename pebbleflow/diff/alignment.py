@@ -125,8 +125,8 @@ def _anchors(old: list[Hashable], new: list[Hashable]) -> Pairs:
     tail = _common(reversed(old[head:]), reversed(new[head:]))
     olds, news = range(head, len(old) - tail), range(head, len(new) - tail)
     old_counts, new_counts = Counter(old[a] for a in olds), Counter(new[b] for b in news)
-    places = {new[b]: b for b in news if new_counts[new[b]] == 1}
-    middle = _longest_rising([(a, places[old[a]]) for a in olds if old_counts[old[a]] == 1 and old[a] in places])
+    indexes = {new[b]: b for b in news if new_counts[new[b]] == 1}
+    middle = _longest_rising([(a, indexes[old[a]]) for a in olds if old_counts[old[a]] == 1 and old[a] in indexes])
     return [*((i, i) for i in range(head)), *middle, *((olds.stop + i, news.stop + i) for i in range(tail))]
 
 
@@ -137,9 +137,9 @@ def _common(old: Iterable[Hashable], new: Iterable[Hashable]) -> int:
 def _longest_rising(pairs: Pairs) -> Pairs:
     ends: list[int] = []
     lengths = []
-    for _, place in pairs:
-        lengths.append(length := bisect_left(ends, place))
-        ends[length : length + 1] = [place]
+    for _, index in pairs:
+        lengths.append(length := bisect_left(ends, index))
+        ends[length : length + 1] = [index]
     chain: Pairs = []
     for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
         if length == len(ends) - len(chain) - 1:

@@ -152,11 +152,11 @@ class CellChanges:
         for axis in (1, 0):
             lines = defaultdict(list)
             for pair in changed:
-                lines[_place(pair)[axis]].append(pair)
+                lines[_position(pair)[axis]].append(pair)
             for pairs in lines.values():
                 if len(pairs) > MOST_LISTED:
                     yield self._change("value", pairs, f"the first of {len(pairs):,} changed values")
-            changed = [pair for pair in changed if len(lines[_place(pair)[axis]]) <= MOST_LISTED]
+            changed = [pair for pair in changed if len(lines[_position(pair)[axis]]) <= MOST_LISTED]
         yield from (self._change("value", [pair]) for pair in changed)
 
     def _formats(self) -> Iterator[Change]:
@@ -169,13 +169,13 @@ class CellChanges:
                 yield Change("format", self._match.new.name, span(cells), self._new.label(cells), old, new, len(cells))
 
     def _change(self, kind: str, pairs: list[Pair], note: str = "") -> Change:
-        (a, b), cells = pairs[0], [_place(pair) for pair in pairs]
+        (a, b), cells = pairs[0], [_position(pair) for pair in pairs]
         label = (self._new if b else self._old).label(cells)
         old, new = self._old.text(a), self._new.text(b)
         return Change(kind, self._match.new.name, span(cells), label, old, new, len(pairs), note)
 
 
-def _place(pair: Pair) -> Position:
+def _position(pair: Pair) -> Position:
     return pair[1] or pair[0] or (1, 1)
 
 

@@ -36,7 +36,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Execution:
-    machine: Executor
+    executor: Executor
     rows: Stack | None
     id: int
     description: str
@@ -45,11 +45,11 @@ class Execution:
 
 def choose_execution(run: PastRun, choice: Choice) -> Execution:
     step, driver = run.step, run.step.program.driver
-    wholes: dict[str, Sieve] = {given.name: lambda rows: rows for given in whole_inputs(step)}
+    wholes: dict[str, Sieve] = {input.name: lambda rows: rows for input in whole_inputs(step)}
     if driver is None:
         if choice.row is not None or choice.key or choice.source or choice.nth != 1:
             raise UsageError("It runs once, on all its rows.", place=step.name, fix=say("Leave out {row} and {key}."))
-        return Execution(run.machine(run.gather(wholes)), None, 0, "its one execution")
+        return Execution(run.executor(run.gather(wholes)), None, 0, "its one execution")
     keys = _key_fields(driver)
     _check(choice, step.name, keys)
     if choice.row is None:
@@ -63,7 +63,7 @@ def choose_execution(run: PastRun, choice: Choice) -> Execution:
         whole_groups = _sieve_for(keys, [rows.table[field.name] for field in keys])
         rows = run.gather({driver.name: whole_groups})[driver.name]
     batch = group_rows(rows, driver.keys).batch if driver.mode is Mode.GROUP else Batch.of_each(rows)
-    return _one_of(run, run.machine(inputs), batch, choice, keys)
+    return _one_of(run, run.executor(inputs), batch, choice, keys)
 
 
 def _key_fields(driver: Input) -> list[Field]:
@@ -124,15 +124,15 @@ def _is_the_row(run: PastRun, rows: Rows, choice: Choice) -> Mask:
     sources, numbers = split_origins(rows.origins)
     if not choice.source:
         return numbers == choice.row
-    spellings = [
+    source_names = [
         map(name_key, (s.location, s.location.removeprefix("dataset "), PurePath(s.location).name, s.sheet))
         for s in run.sources
     ]
-    meant = [number for number, known in enumerate(spellings) if name_key(choice.source) in known]
+    meant = [number for number, known in enumerate(source_names) if name_key(choice.source) in known]
     return (numbers == choice.row) & np.isin(sources, meant)
 
 
-def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys: list[Field]) -> Execution:
+def _one_of(run: PastRun, executor: Executor, batch: Batch, choice: Choice, keys: list[Field]) -> Execution:
     """Those that failed come first, and of groups those that begin with the row."""
     ids, named_by = batch.rows.ids[batch.first_rows], batch.first_rows
     fitting = np.arange(batch.executions)
@@ -140,7 +140,7 @@ def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys:
         hits = np.flatnonzero(_is_the_row(run, batch.rows, choice))
         fitting, firsts = np.unique(np.searchsorted(batch.offsets, hits, "right") - 1, return_index=True)
         named_by = hits[firsts]
-    failed = np.isin(np.arange(len(fitting)), machine.run(batch.stack.take(fitting), ids[fitting]).failed)
+    failed = np.isin(np.arange(len(fitting)), executor.run(batch.stack.take(fitting), ids[fitting]).failed)
     failed |= batch.unreadable[fitting]
     order = np.lexsort((named_by != batch.first_rows[fitting], ~failed))
     sources, numbers = split_origins(batch.rows.origins[named_by])
@@ -155,7 +155,7 @@ def _one_of(run: PastRun, machine: Executor, batch: Batch, choice: Choice, keys:
     notice = f"{len(order):,} executions fit, and this is number {choice.nth:,}. Failed ones come first; "
     description = f"{key}, from {source.sheet} row {numbers[pick]}"
     notices = [notice + say("{nth} picks.")] * (len(order) > 1) + [_SET_ASIDE] * bool(rows.unreadable[0])
-    return Execution(machine, rows.stack, int(ids[index]), description, joined(" ", notices))
+    return Execution(executor, rows.stack, int(ids[index]), description, joined(" ", notices))
 
 
 def _check_one_source(run: PastRun, sources: list[int], row: int) -> None:

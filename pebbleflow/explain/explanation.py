@@ -60,20 +60,20 @@ def explain_execution(
     path = _destination(output, record, run, root)
     keys = key if isinstance(key, list | tuple) else [] if key is None else [key]
     execution = choose_execution(run, Choice(row, keys, source, nth))
-    machine, rows, id = execution.machine, execution.rows, execution.id
+    executor, rows, id = execution.executor, execution.rows, execution.id
     explanation = Explanation(path, record.id, run.step.label, execution.description)
-    if len(machine.run(rows, np.array([id])).failed):
-        failure = machine.failure(rows, id)
+    if len(executor.run(rows, np.array([id])).failed):
+        failure = executor.failure(rows, id)
         explanation.error, explanation.origin = failure.summary, failure.origin
 
-    snapshot = machine.snapshot(rows, id)
-    layout = Layout(run.workbook.workbook, machine.program, snapshot, datetime.fromisoformat(record.as_of))
+    snapshot = executor.snapshot(rows, id)
+    layout = Layout(run.workbook.workbook, executor.program, snapshot, datetime.fromisoformat(record.as_of))
     book = BookXml(run.workbook.content, layout)
-    values = _recalculated(book.file(), machine)
+    values = _recalculated(book.file(), executor)
     if divided := layout.settle_divisions(values):
         book = BookXml(run.workbook.content, layout)
-        values = _recalculated(book.file(), machine)
-    difference = next(_differences(machine.program, snapshot, layout, values), "")
+        values = _recalculated(book.file(), executor)
+    difference = next(_differences(executor.program, snapshot, layout, values), "")
     if difference and not explanation.error:
         raise PebbleflowError(
             f"As a workbook, this execution would not give the run's values: {difference}. Nothing was written.",
@@ -94,17 +94,17 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     check_file(path, str(path))
     # With no version, any copy of the pebble is spared, such as the one that its author edits.
     check_spares_workbooks(path, Plan(record.workflow, (replace(run.step, version=None),)), root)
-    used = filter(os.path.exists, [record.output or "", *(given.path for given in record.inputs)])
+    used = filter(os.path.exists, [record.output or "", *(input.path for input in record.inputs)])
     if path.exists() and any(map(path.samefile, used)):
         cause = "It would replace an input or the result of that run."
         raise PebbleflowError(cause, place=str(path), fix=ELSEWHERE)
     return path
 
 
-def _recalculated(content: bytes, machine: Executor) -> Cells:
+def _recalculated(content: bytes, executor: Executor) -> Cells:
     """The typed and calculated cells of a file, as it stands."""
-    program = compile_as_stored(read_workbook(content), machine.program.name)
-    calculated = recalculate(program, machine.settings)
+    program = compile_as_stored(read_workbook(content), executor.program.name)
+    calculated = recalculate(program, executor.settings)
     return [plan.constants | cells for plan, cells in zip(program.sheets, calculated, strict=True)]
 
 
@@ -150,8 +150,8 @@ def _notices(record: RunRecord, layout: Layout, divided: list[str], difference: 
         yield f"The workbook differs from the failed execution: {difference}."
 
 
-def _first_of(places: list[str]) -> str:
-    return places[0] + (f" and {len(places) - 1:,} more" if len(places) > 1 else "")
+def _first_of(locations: list[str]) -> str:
+    return locations[0] + (f" and {len(locations) - 1:,} more" if len(locations) > 1 else "")
 
 
 def _write(content: bytes, path: Path) -> None:

@@ -32,7 +32,7 @@ class Formulas:
         self._stretches = stretches
         today = f"DATE({now.year},{now.month},{now.day})"
         day_part = (now - datetime.combine(now, time())).total_seconds()
-        self._moments = {"TODAY": today, "NOW": f"({today}+{day_part:.15g}/86400)"}
+        self._date_formulas = {"TODAY": today, "NOW": f"({today}+{day_part:.15g}/86400)"}
 
     def writer(self, text: str, sheet: int, origin: Position, typed: Node, compiled: Node) -> Writer:
         """Writes `text`, whose tree is `typed`, for any cell. Each reference is its twin in `compiled`."""
@@ -87,7 +87,7 @@ class Formulas:
         return f"{quote_sheet(self._names[node.sheet])}!{self._spelled(node, node, at)}"
 
     def _at_the_run(self, text: str) -> str:
-        return _VOLATILE.sub(lambda found: self._moments.get((found["name"] or "").upper(), found[0]), text)
+        return _VOLATILE.sub(lambda found: self._date_formulas.get((found["name"] or "").upper(), found[0]), text)
 
     def _references(self, text: str, own: int, origin: Position) -> Iterator[tuple[re.Match[str], Ref]]:
         for found in _REFERENCE.finditer(text):

@@ -67,7 +67,7 @@ class Layout:
             read = [] if block.source else [ref.sheet for ref in references(block.formula)]
             if max([block.sheet, *read]) < len(sheets):
                 self.cells[block.sheet].update(self._block_cells(block))
-        for sheet, position, value in self._given_values():
+        for sheet, position, value in self._input_values():
             self.cells[sheet][position] = Typed(value)
         for index, _ in sheets:
             self._finish(index)
@@ -136,22 +136,22 @@ class Layout:
             extent = None if formula.kind is FormulaKind.PLAIN else formula.extent
             yield (moved, column), Calculated(text, extent and stretch.area(extent), formula.origin)
 
-    def _given_values(self) -> Iterator[tuple[int, Position, Scalar]]:
+    def _input_values(self) -> Iterator[tuple[int, Position, Scalar]]:
         program, values = self._program, self._snapshot.cells
         for parameter in program.parameters:
             row, column = parameter.position
             position = self.stretches[parameter.sheet].actual(row), column
             yield parameter.sheet, position, values[parameter.sheet].get(position)
-        for given in program.inputs:
-            table = program.sheets[given.sheet].table
+        for input in program.inputs:
+            table = program.sheets[input.sheet].table
             assert table
-            if given.sheet >= len(self.cells):
+            if input.sheet >= len(self.cells):
                 for cell in (cell for cell in program.named_cells if cell.is_input):
-                    column = given.columns[given.sample.names.index(cell.name)]
-                    yield cell.sheet, cell.position, values[given.sheet].get((table.first_row, column))
+                    column = input.columns[input.sample.names.index(cell.name)]
+                    yield cell.sheet, cell.position, values[input.sheet].get((table.first_row, column))
                 continue
-            for row in range(table.first_row, table.first_row + self.stretches[given.sheet].length):
-                yield from ((given.sheet, (row, c), values[given.sheet].get((row, c))) for c in given.columns)
+            for row in range(table.first_row, table.first_row + self.stretches[input.sheet].length):
+                yield from ((input.sheet, (row, c), values[input.sheet].get((row, c))) for c in input.columns)
 
     def _block_cells(self, block: Block) -> Iterator[tuple[Position, Content]]:
         stretch = self.stretches[block.sheet]

@@ -28,7 +28,7 @@ Sieve = Callable[[Rows], Rows]
 
 
 class PastRun:
-    """One step of the run, with the steps that feed it. It supplies their flow."""
+    """One step of the run, with the steps that feed it. It supplies their rows to the driver."""
 
     def __init__(self, root: Path, library: Library, record: RunRecord, step_name: str) -> None:
         self._record, self._shelf = record, Shelf(root)
@@ -47,12 +47,12 @@ class PastRun:
         self.workbook = workbooks[-1]
         self.parameters = {step.name: self._parameters(step) for step in steps}
 
-    def rows(self, step: Step, given: Input) -> Iterator[Rows]:
+    def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         # An input has no rows kept if its step was skipped.
-        digest = self._kept.steps[step.name].rows.get(given.name)
-        return read_rows(self._content(digest), given.sample.fields) if digest else iter(())
+        digest = self._kept.steps[step.name].rows.get(input.name)
+        return read_rows(self._content(digest), input.sample.fields) if digest else iter(())
 
-    def fraction_read(self, given: Input) -> float:
+    def fraction_read(self, input: Input) -> float:
         """Only a run shows its progress."""
         return 0.0
 
@@ -64,31 +64,31 @@ class PastRun:
 
     def gather(self, sieves: dict[str, Sieve]) -> dict[str, Rows]:
         """The rows of the step's inputs that pass their sieves. Earlier steps are calculated again for them."""
-        inputs = [given for given in self.step.program.inputs if given.name in sieves]
+        inputs = [input for input in self.step.program.inputs if input.name in sieves]
         calculated = [Feed(s.name, output) for s in self._earlier for output in self._kept.steps[s.name].calculated]
         catcher = _Catcher(calculated, self.step, inputs, sieves)
-        if any(given.name in self.step.feeds for given in inputs):
-            self._flow_into(catcher)
+        if any(input.name in self.step.feeds for input in inputs):
+            self._run_earlier_steps(catcher)
         gathered = {}
-        for given in inputs:
-            if feeds := self.step.feeds.get(given.name):
-                parts = [rows for feed in feeds for rows in catcher.caught.get((given.name, feed), [])]
+        for input in inputs:
+            if feeds := self.step.feeds.get(input.name):
+                parts = [rows for feed in feeds for rows in catcher.caught.get((input.name, feed), [])]
             else:
-                parts = list(map(sieves[given.name], self.rows(self.step, given)))
-            gathered[given.name] = Rows.concat(parts) if parts else Rows.empty(given.sample.fields)
+                parts = list(map(sieves[input.name], self.rows(self.step, input)))
+            gathered[input.name] = Rows.concat(parts) if parts else Rows.empty(input.sample.fields)
         return gathered
 
-    def machine(self, inputs: dict[str, Rows]) -> Executor:
+    def executor(self, inputs: dict[str, Rows]) -> Executor:
         step = self.step
         return Executor(
             step.program,
-            inputs={given.name: inputs[given.name].table for given in whole_inputs(step)},
+            inputs={input.name: inputs[input.name].table for input in whole_inputs(step)},
             parameters=self.parameters[step.name],
             outputs=self._kept.steps[step.name].calculated,
             settings=settings_of(self._record, step),
         )
 
-    def _flow_into(self, catcher: "_Catcher") -> None:
+    def _run_earlier_steps(self, catcher: "_Catcher") -> None:
         plan = Plan(self._record.workflow, tuple(self._earlier))
         hints: RestartHints | None = RestartHints()
         while hints:
@@ -165,7 +165,7 @@ def _step_record(record: RunRecord, name: str) -> StepRecord:
 
 
 class _Catcher:
-    """Takes from a flow what the earlier steps give to the inputs of `step`."""
+    """Takes from the driver what the earlier steps give to the inputs of `step`."""
 
     def __init__(self, calculated: list[Feed], step: Step, inputs: list[Input], sieves: dict[str, Sieve]) -> None:
         # All that the run calculated, since any of it can fail an execution.
@@ -174,10 +174,10 @@ class _Catcher:
         self.caught: dict[tuple[str, Feed], list[Rows]] = {}
 
     def add_rows(self, feed: Feed, rows: Rows) -> None:
-        for given in self._inputs:
-            if feed in self._step.feeds.get(given.name, ()) and len(rows):
-                passed = self._sieves[given.name](rows.with_fields(given.sample.fields))
-                self.caught.setdefault((given.name, feed), []).append(passed)
+        for input in self._inputs:
+            if feed in self._step.feeds.get(input.name, ()) and len(rows):
+                passed = self._sieves[input.name](rows.with_fields(input.sample.fields))
+                self.caught.setdefault((input.name, feed), []).append(passed)
 
     def add_report(self, feed: Feed, report: Report) -> None:
         """A report feeds nothing."""

@@ -67,7 +67,7 @@ def parse_number(text: str, date1904: bool = False, this_year: int | None = None
     A date with no year is in `this_year`, by default the clock's.
     """
     number = _parse_amount(text.strip(" "))
-    return parse_moment(text, date1904, this_year) if number is None else number
+    return parse_datetime(text, date1904, this_year) if number is None else number
 
 
 def parse_numbers(texts: pa.Array, date1904: bool = False, this_year: int | None = None) -> Floats:
@@ -105,7 +105,7 @@ def _parse_amount(text: str) -> float | None:
     return None if size >= _TOO_LARGE else sign * size if size >= _TOO_SMALL else 0.0
 
 
-def parse_moment(text: str, date1904: bool = False, this_year: int | None = None) -> float | None:
+def parse_datetime(text: str, date1904: bool = False, this_year: int | None = None) -> float | None:
     """The serial number of a date, a time, or both; None if the text is none of these."""
     # A space in front spoils a date, though not a number or a time.
     text = re.sub(" +", " ", text.rstrip(" ").lower())

@@ -114,6 +114,6 @@ def _cell(value: Any, field: Field) -> Any:
         return ColumnTyper(field, ReadOptions()).typed(from_objects([value])).item()
     except NoCellValue as kind:
         cause, fix = f"No cell can hold a {kind}.", "Return a number, text, a date or a bool. For several rows, a list."
-    except CastError as misfit:
-        cause, fix = misfit.cause, "Return another value, or declare another type."
+    except CastError as problem:
+        cause, fix = problem.cause, "Return another value, or declare another type."
     raise PebbleflowError(f'In the returned column "{field.name}": {cause}', fix=fix)

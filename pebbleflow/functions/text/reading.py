@@ -9,7 +9,7 @@ from pebbleflow.functions.parameters import Context, Texts, Values, default
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.text.batches import each_distinct
 from pebbleflow.values import BOOLEAN, TEXT, VALUE, Column, Floats, Scalar
-from pebbleflow.values.typed_text import parse_moment, parse_number, parse_numbers
+from pebbleflow.values.typed_text import parse_datetime, parse_number, parse_numbers
 
 
 def read_numbers(values: Column, context: Context) -> Floats:
@@ -53,7 +53,7 @@ def _moments(text: Texts, context: Context, *, part: int) -> Column:
     year = context.this_year
 
     def read(text: str) -> Scalar:
-        serial = parse_moment(text, context.date1904, year)
+        serial = parse_datetime(text, context.date1904, year)
         return VALUE if serial is None else math.modf(serial)[part]
 
     return each_distinct(read, text)

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.parse import scalars as spellings
+from pebbleflow.io.parse import scalars
 from pebbleflow.io.parse.scalars import BOOLEANS, ERRORS, Readings
-from pebbleflow.io.parse.vectorised import Shapes
+from pebbleflow.io.parse.vectorised import VectorisedParser
 from pebbleflow.io.plain_values import date_texts, number_texts
 from pebbleflow.io.source import DATED, ReadOptions
 from pebbleflow.messages import say
@@ -59,7 +59,7 @@ class CastError(Exception):
 
 
 class Unreadable(CastError):
-    """A misfit that is wrong by itself, and casts no doubt on how the rest of its column is read."""
+    """A value that is wrong by itself, and casts no doubt on how the rest of its column is read."""
 
 
 @dataclass
@@ -100,10 +100,10 @@ class ColumnTyper:
         self._expects_commas = options.decimal == "," or not point_is_usual
         self._whole_column, self._neighbours = whole_column, neighbours
         self._marks = _Convention(
-            spellings.read_number, _telling_numbers, say("{Pass decimal:.} or {decimal:,}."), options.decimal
+            scalars.read_number, _telling_numbers, say("{Pass decimal:.} or {decimal:,}."), options.decimal
         )
         self._order = _Convention(
-            spellings.read_date, _telling_dates, say("{Pass dates:dmy} or {dates:mdy}."), options.dates
+            scalars.read_date, _telling_dates, say("{Pass dates:dmy} or {dates:mdy}."), options.dates
         )
         self._unreadable: list[Unreadable] = []
 
@@ -114,7 +114,7 @@ class ColumnTyper:
         return column
 
     def sifted(self, cells: Column) -> tuple[Column, list[Unreadable]]:
-        """The column with #VALUE! for each unreadable value, and those values in order. Other misfits are raised."""
+        """The column with #VALUE! for each unreadable value, and those values in order. A CastError is raised."""
         if not len(cells):
             return cells, []
         self._unreadable = []
@@ -126,9 +126,9 @@ class ColumnTyper:
             column = Column.scatter(len(cells), parts)
         if self._unreadable:
             wrong = np.zeros(len(cells), bool)
-            wrong[[misfit.index for misfit in self._unreadable]] = True
+            wrong[[problem.index for problem in self._unreadable]] = True
             column = column.with_error(CellError.VALUE, wrong)
-        return column, sorted(self._unreadable, key=lambda misfit: misfit.index)
+        return column, sorted(self._unreadable, key=lambda problem: problem.index)
 
     def _of_kind(self, cells: Column, kind: int, at: Ints) -> Column:
         """`at` has the index of each of these cells in the block."""
@@ -179,17 +179,17 @@ class ColumnTyper:
     def _by_shape(self, texts: pa.Array) -> Floats:
         if self._type is ColumnType.NUMBER:
             self._marks.learn([texts[:_GLANCE]])
-            return Shapes(texts).numbers(self._marks.choice)
+            return VectorisedParser(texts).numbers(self._marks.choice)
         self._order.learn([texts[:_GLANCE]])
         coded = texts.dictionary_encode()
-        return Shapes(coded.dictionary).dates(self._order.choice)[arrow.to_numpy(coded.indices)]
+        return VectorisedParser(coded.dictionary).dates(self._order.choice)[arrow.to_numpy(coded.indices)]
 
     def _one_by_one(self, cells: Column, at: Ints) -> Column:
         coded = cells.texts.dictionary_encode()
         texts, codes = coded.dictionary, arrow.to_numpy(coded.indices)[cells.text_codes()]
         if self._type is ColumnType.TEXT:
             return _kept_as_text(texts).take(codes)
-        # Only the texts in use count, and in the order of their rows, so that the first misfit is the one named.
+        # Only the texts in use count, and in the order of their rows, so that the first bad value is the one named.
         first_rows = np.full(len(texts), len(codes))
         first_rows[codes[::-1]] = np.arange(len(codes))[::-1]
         spelled = texts.to_pylist()
@@ -198,8 +198,8 @@ class ColumnTyper:
         for code in np.argsort(first_rows)[: np.count_nonzero(first_rows < len(codes))].tolist():
             try:
                 values[code] = self._value(spelled[code], int(at[first_rows[code]]), texts)
-            except Unreadable as misfit:
-                refused[code] = misfit.cause, misfit.fix
+            except Unreadable as problem:
+                refused[code] = problem.cause, problem.fix
         wrong = np.isin(codes, list(refused))
         for index, code in zip(at[wrong].tolist(), codes[wrong].tolist(), strict=True):
             self._unreadable.append(Unreadable(index, *refused[code]))
@@ -264,7 +264,7 @@ class ColumnTyper:
         if word.upper() in ("TRUE", "FALSE"):
             return word.upper() == "TRUE"
         # Where points are usual, 1,2 is more likely a list than a number.
-        is_list = "," in word and not self._expects_commas and list(spellings.read_number(word)) == [","]
+        is_list = "," in word and not self._expects_commas and list(scalars.read_number(word)) == [","]
         if not is_list and not _CODE.fullmatch(word):
             for convention in (self._marks, self._order):
                 if (value := self._read(convention, word, index, nearby)) is not None:
@@ -282,15 +282,15 @@ class ColumnTyper:
         found, expected = _MEANINGS[next(iter(readings))], _MEANINGS[str(convention.choice)]
         other = f'"{convention.shown_by}" has' if convention.shown_by else "the column is read with"
         # Unless the user said which way is right, the value that showed it may be the wrong one.
-        misfit = CastError if convention.shown_by else Unreadable
-        raise misfit(index, f'"{word}" has {found}, but {other} {expected}.', "Write them all the same way.")
+        kind = CastError if convention.shown_by else Unreadable
+        raise kind(index, f'"{word}" has {found}, but {other} {expected}.', "Write them all the same way.")
 
     def _settle(self, convention: _Convention, word: str, index: int, nearby: pa.Array) -> None:
         convention.learn(chain([arrow.strings([word]), nearby], self._whole_column()))
         if convention is self._marks:
             convention.learn(self._neighbours())
             # Money seldom has three decimals, so $1.234 is in doubt in any file.
-            if convention.choice is None and self._point_is_usual and "," not in word and not spellings.is_money(word):
+            if convention.choice is None and self._point_is_usual and "," not in word and not scalars.is_money(word):
                 convention.choice, convention.shown_by = ".", word
         if convention.choice is None:
             first, second = (_MEANINGS[choice] for choice in convention.read(word))
@@ -306,7 +306,7 @@ class ColumnTyper:
 
     def _refusal(self, index: int, word: str) -> Unreadable:
         shown = word if len(word) <= 60 else word[:57] + "..."
-        if self._type is ColumnType.NUMBER and spellings.is_too_long(word):
+        if self._type is ColumnType.NUMBER and scalars.is_too_long(word):
             fix = "If it is an identifier, make the column text in the pebble's sample. Otherwise round it."
             return Unreadable(index, f'"{shown}" has more digits than a number in Excel can hold.', fix)
         expected, fix = _EXPECTED[self._type]
@@ -320,7 +320,7 @@ def _half_width(texts: pa.Array) -> pa.Array:
 
 
 def _telling_numbers(texts: pa.Array) -> list[str]:
-    return Shapes(texts).examples() if holds_any(texts, b".,") else []
+    return VectorisedParser(texts).examples() if holds_any(texts, b".,") else []
 
 
 def _telling_dates(texts: pa.Array) -> list[str]:
@@ -361,5 +361,5 @@ def parse_value(text: str, field: Field, options: ReadOptions, place: str) -> Sc
 def typed_value(cell: Column, typer: ColumnTyper, place: str) -> Scalar:
     try:
         return typer.typed(cell).item()
-    except CastError as misfit:
-        raise PebbleflowError(misfit.cause, place=place, fix=misfit.fix) from None
+    except CastError as problem:
+        raise PebbleflowError(problem.cause, place=place, fix=problem.fix) from None

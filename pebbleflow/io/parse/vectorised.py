@@ -1,7 +1,7 @@
-"""The common spellings of amounts and dates, read for a whole array at once.
+"""The common ways to write amounts and dates, read for a whole array at once.
 
 A text's shape is the text with each digit made 1, except a leading 0. A column has few shapes, so each is parsed
-once, and says what the digits of all its texts mean. What is not read here is NaN, and is left to `spellings`.
+once, and says what the digits of all its texts mean. What is not read here is NaN, and is left to `scalars`.
 """
 
 import re
@@ -10,7 +10,7 @@ from math import log10, nan
 import numpy as np
 import pyarrow as pa
 
-from pebbleflow.io.parse import scalars as spellings
+from pebbleflow.io.parse import scalars
 from pebbleflow.io.parse.scalars import MONTHS
 from pebbleflow.values import Floats, Ints, arrow, calendar
 from pebbleflow.values.arrow import bytes_of
@@ -21,7 +21,7 @@ _ZERO, _ONE = b"01"
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME = r"(?: (?P<hour>[01]{1,2}):(?P<minute>11)(?::(?P<second>11))?(?: ?(?P<half>[ap])m)?)?"
 _DAY, _MONTH, _YEAR = r"(?P<day>[01]1?)", r"(?P<month>[01]1?)", r"(?P<year>1111|11)"
-_NAME = rf"(?P<name>{spellings.MONTH_WORD})"
+_NAME = rf"(?P<name>{scalars.MONTH_WORD})"
 _EITHER_ORDER = [
     rf"(?P<year>1111)(?P<gap>[-/.]){_MONTH}(?P=gap){_DAY}",
     rf"{_DAY}[-/. ]+{_NAME}[-/., ]+{_YEAR}",
@@ -35,7 +35,7 @@ _ONE_ORDER = {
 _DATES = {order: [re.compile(day + _TIME) for day in own + _EITHER_ORDER] for order, own in _ONE_ORDER.items()}
 
 
-class Shapes:
+class VectorisedParser:
     def __init__(self, texts: pa.Array) -> None:
         self._texts = texts
         data = np.frombuffer(bytes_of(texts), np.uint8)
@@ -91,8 +91,8 @@ def _strings(bounds: np.ndarray, data: np.ndarray, filled: pa.Buffer | None = No
 
 def _divisor(shape: str, mark: str | None) -> float:
     """The signed power of ten that turns the digits of this shape into its value."""
-    digits, readings = re.sub("[^01]", "", shape), spellings.read_number(shape)
-    values = {readings.get(either) for either in (mark or spellings.MARKS)}
+    digits, readings = re.sub("[^01]", "", shape), scalars.read_number(shape)
+    values = {readings.get(either) for either in (mark or scalars.MARKS)}
     if len(values) > 1 or not (value := values.pop()) or not 0 < len(digits) <= _MOST_DIGITS or not int(digits):
         return nan
     places = round(log10(int(digits)) - log10(abs(value)))

@@ -174,16 +174,16 @@ class _Reading:
         self._sheet.notice(f"From row {row:,} on, the needed columns are empty. Those rows were taken as blank data.")
 
     def _typed(self, block: RowBlock) -> TypedRows:
-        columns, misfits = {}, list[tuple[CastError, int]]()
+        columns, problems = {}, list[tuple[CastError, int]]()
         for position, typer in self._typers.items():
             try:
                 if width := self._padded_widths.get(self._header.wanted[position].name):
                     _check_zeros(block.columns[position], width)
                 columns[position], unreadable = typer.sifted(block.columns[position])
-                misfits += [(misfit, position) for misfit in unreadable]
-            except CastError as misfit:
-                misfits.append((misfit, position))
-        for found, position in sorted(misfits, key=lambda pair: pair[0].index):
+                problems += [(problem, position) for problem in unreadable]
+            except CastError as problem:
+                problems.append((problem, position))
+        for found, position in sorted(problems, key=lambda pair: pair[0].index):
             row, header = int(block.rows[found.index]), self._header.names[position].strip()
             report = self._on_unreadable if isinstance(found, Unreadable) else refuse
             value = UnreadableValue(self._sheet.place, row, header, found.cause, found.fix)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.io.parse.scalars import CURRENCY, MARKS, Readings, read_number
-from pebbleflow.io.parse.vectorised import Shapes
+from pebbleflow.io.parse.vectorised import VectorisedParser
 from pebbleflow.io.source import RowBlock
 from pebbleflow.values import NUMBER, TEXT, Column, Floats, arrow
 
@@ -81,9 +81,9 @@ def _numbers(column: Column) -> Iterator[tuple[str, Floats]]:
         yield from ((mark, numbers) for mark in MARKS if column.has(NUMBER))
         return
     coded = column.texts.filter(is_likely).dictionary_encode()
-    shapes, read = Shapes(coded.dictionary), np.full(len(column.texts), nan)
+    parser, read = VectorisedParser(coded.dictionary), np.full(len(column.texts), nan)
     for mark in MARKS:
-        found = shapes.numbers(mark)
+        found = parser.numbers(mark)
         rest = np.flatnonzero(np.isnan(found))
         texts = coded.dictionary.take(arrow.from_numpy(rest)).to_pylist()
         found[rest] = [read_number(text).get(mark, nan) for text in texts]

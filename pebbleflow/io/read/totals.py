@@ -67,7 +67,7 @@ class Totals:
         self._is_laid_out = is_laid_out
         self._blocks, self._header, self._aggregates = blocks, header, aggregates
         self._choice, self._place, self._notice = choice, place, notice
-        self._tally = RunningSums()
+        self._sums = RunningSums()
 
     def data(self) -> Iterator[RowBlock]:
         left_out = None
@@ -113,29 +113,29 @@ class Totals:
         return not row.words and any(map(self._header.heads, range(min(row.figures, default=0))))
 
     def _rows_left_out(self) -> list[int]:
-        proved, doubtful = list[int](), list[int]()
+        proved, suspected = list[int](), list[int]()
         for block, suspects in self._with_suspects():
-            self._tally.turn_to(block)
+            self._sums.turn_to(block)
             done = 0
             for index, is_note in sorted(suspects.items()):
-                self._tally.add(done, index)
+                self._sums.add(done, index)
                 row, done = _Row.of(block, index), index
                 if self._is_proved(row):
                     proved.append(row.number)
-                elif not (doubt := "It may be a note under the table." if is_note else self._doubt(row)):
+                elif not (reason := "It may be a note under the table." if is_note else self._suspicion(row)):
                     continue
                 elif self._choice is None:
-                    raise self._question(row, doubt)
+                    raise self._question(row, reason)
                 elif self._choice == "skip":
-                    doubtful.append(row.number)
+                    suspected.append(row.number)
                 else:
-                    self._tally.add(index, index + 1)
-                self._tally.start_group()
+                    self._sums.add(index, index + 1)
+                self._sums.start_group()
                 done = index + 1
-            self._tally.add(done, len(block))
+            self._sums.add(done, len(block))
         self._tell(proved, "is a totals row, and was left out", "are totals rows, and were left out")
-        self._tell(doubtful, "may be no data, and was left out as asked", "may be no data, and were left out as asked")
-        return proved + doubtful
+        self._tell(suspected, "may be no data, and was left out as asked", "may be no data, and were left out as asked")
+        return proved + suspected
 
     def _is_proved(self, row: _Row) -> bool:
         if formulas := self._aggregates.get(row.number):
@@ -146,34 +146,34 @@ class Totals:
             if is_sum or is_bare or row.label(_SAYS_TOTAL) or row.label(_SUMMARY):
                 return True
         if row.label(_ONLY_TOTAL):
-            return self._tally.rows_summed(row.figures) > 0
+            return self._sums.rows_summed(row.figures) > 0
         if not (label := row.label(_SAYS_TOTAL)) or len(row.words) > 1:
             return False
         # "Total Wine" may be a name, which could well match one row above, or a column of zeros.
         is_zero = not any(any(found.values()) for found in row.figures.values())
-        rows = self._tally.rows_summed(row.figures)
+        rows = self._sums.rows_summed(row.figures)
         return rows > 1 and not is_zero if re.match(_TOTAL, label, re.IGNORECASE) else rows > 0
 
-    def _doubt(self, row: _Row) -> str:
+    def _suspicion(self, row: _Row) -> str:
         """Why a row that is not proved may still be a summary. Empty if it is data."""
         if row.number in self._aggregates:
             return "It has a formula over its own column."
-        if (label := row.label(_SAYS_TOTAL)) and self._tally.rows_summed(row.figures):
+        if (label := row.label(_SAYS_TOTAL)) and self._sums.rows_summed(row.figures):
             return f'It is labelled "{label}", which may also be a name.'
         # Beside other texts, "Total Wine" is a customer and "All" a category. Max and Min are also people.
         is_alone = len(row.words) == 1
         if label := row.label(_ONLY_TOTAL) or row.first_label(_SAYS_TOTAL if is_alone else _ENDS_IN_TOTAL):
             return f'It is labelled "{label}", but its figures are not the sums of the rows above.'
         label = row.first_label(_SUMMARY if is_alone else _STATISTIC)
-        if label and (label.lower() not in ("max", "min") or self._tally.has_extreme(row.figures)):
+        if label and (label.lower() not in ("max", "min") or self._sums.has_extreme(row.figures)):
             return f'It is labelled "{label}".'
-        if self._is_unlabelled(row) and self._tally.rows_summed(row.figures) > 1:
+        if self._is_unlabelled(row) and self._sums.rows_summed(row.figures) > 1:
             return "It has no label, and its figures are the sums of the rows above."
         return ""
 
-    def _question(self, row: _Row, doubt: str) -> PebbleflowError:
+    def _question(self, row: _Row, reason: str) -> PebbleflowError:
         return PebbleflowError(
-            f"This row may be a summary rather than data. {doubt}",
+            f"This row may be a summary rather than data. {reason}",
             place=f"{self._place}, row {row.number:,}",
             fix=say("If such rows are data, {pass totals:keep}. To leave them out, {pass totals:skip}."),
         )

@@ -6,7 +6,7 @@ from math import isnan
 import pytest
 
 from pebbleflow.io.parse.scalars import MARKS, ORDERS, read_date, read_number
-from pebbleflow.io.parse.vectorised import Shapes
+from pebbleflow.io.parse.vectorised import VectorisedParser
 from pebbleflow.values import arrow
 
 AMOUNTS = ["#.###,## €", "$#,###.##", "(#,###)", "#'###.#", "# ###,#%", "-#,##", "##.###-", "#,##,###", "EUR ##"]
@@ -32,11 +32,14 @@ def filled(patterns):
 
 @pytest.mark.parametrize(
     ("common", "odd", "at_once", "singly", "choices"),
-    [(AMOUNTS, ODD_AMOUNTS, Shapes.numbers, read_number, MARKS), (DATES, ODD_DATES, Shapes.dates, read_date, ORDERS)],
+    [
+        (AMOUNTS, ODD_AMOUNTS, VectorisedParser.numbers, read_number, MARKS),
+        (DATES, ODD_DATES, VectorisedParser.dates, read_date, ORDERS),
+    ],
 )
 def test_shapes_agree_with_spellings(common, odd, at_once, singly, choices):
     texts, read = filled(common + odd), set()
-    shapes = Shapes(arrow.strings(["sliced off 1", *texts])[1:])
+    shapes = VectorisedParser(arrow.strings(["sliced off 1", *texts])[1:])
     for choice in (*choices, None):
         for index, (text, value) in enumerate(zip(texts, at_once(shapes, choice).tolist(), strict=True)):
             if not isnan(value):
