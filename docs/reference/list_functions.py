@@ -48,7 +48,7 @@ def signature(function: Function) -> str:
 
 
 def page() -> str:
-    listed = [all_functions()[name] for name in sorted(function_names()) if name[0].isupper() and name not in OPERATORS]
+    listed = [all_functions()[name] for name in sorted(function_names()) if name not in OPERATORS]
     headings = {module: heading for heading, modules in FAMILIES.items() for module in modules}
     rows = defaultdict(list)
     for function in listed:

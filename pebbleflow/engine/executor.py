@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 
 from pebbleflow.engine.base import Base
-from pebbleflow.engine.endless import TRIAL_EXECUTIONS, EndlessRows
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.results import BatchResult, collect
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.storage.failures import Failure
-from pebbleflow.engine.storage.store import Settings, Volatile
+from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Generated, Parameter, Program, Stops
+from pebbleflow.limits import ENDLESS_ROWS, LimitError
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
+from pebbleflow.values.addresses import column_letters, quote_sheet
 
+# So many executions are tried first when a batch proves too large. Fewer endless ones foretell nothing.
+_TRIAL_EXECUTIONS = 8
 _WIDEST_BATCH = 65_536
 _CELLS_IN_A_BATCH = 24_000_000
 # A sheet that makes its own rows mostly makes more than its sample has.
@@ -107,10 +110,10 @@ class Executor:
         """Run the batch, in as few parts as memory allows."""
         count = 1 if rows is None else rows.executions
         ids, done, width = np.arange(count) if ids is None else np.asarray(ids), 0, count
-        endless = EndlessRows(self.program, count)
+        endless = _EndlessRows(self.program, count)
         while done < count:
             is_trial = width < count and endless.needs_trial
-            stop = min(count, done + (min(width, TRIAL_EXECUTIONS) if is_trial else width))
+            stop = min(count, done + (min(width, _TRIAL_EXECUTIONS) if is_trial else width))
             try:
                 part = None if rows is None else rows.slice(done, stop)
                 evaluator = base.run_batch(part, ids[done:stop], self.settings, self._timed)
@@ -124,3 +127,37 @@ class Executor:
             endless.count(evaluator.store)
             yield evaluator, result
             done = stop
+
+
+class _EndlessRows:
+    """Notices early, over the parts of one batch, that a `stop` column is never TRUE."""
+
+    def __init__(self, program: Program, executions: int) -> None:
+        self._stops = {
+            sheet: f"{quote_sheet(plan.name)}!{column_letters(plan.rows.column)}"
+            for sheet, plan in enumerate(program.sheets)
+            if isinstance(plan.rows, Stops) and plan.rows.within is None
+        }
+        self._executions, self._done, self._endless, self._rows = executions, 0, 0, 0
+
+    @property
+    def needs_trial(self) -> bool:
+        return bool(self._stops) and not self._done
+
+    def count(self, store: Store) -> None:
+        """Refuses to go on if the whole batch, at the rate so far, would be past the limit."""
+        self._done += store.count
+        for sheet, column in self._stops.items():
+            if sheet not in store.stopped or sheet in store.base.stopped or store.stopped[sheet].all():
+                continue
+            rows = np.broadcast_to(store.length(sheet), store.count)[~store.stopped[sheet]]
+            self._endless, self._rows = self._endless + len(rows), self._rows + int(rows.sum())
+            expected = self._rows * self._executions // self._done
+            if self._endless >= _TRIAL_EXECUTIONS and self._done < self._executions and expected > ENDLESS_ROWS.value:
+                raise LimitError(
+                    f"The stop column has no TRUE in {self._endless:,} of the first {self._done:,} executions of a "
+                    f"batch. At that rate it would make {expected:,} rows, past the limit of {ENDLESS_ROWS.value:,}.",
+                    place=column,
+                    fix="Check its condition, or allow fewer rows, as in pebblestream:stop(500). To go on regardless, "
+                    f"raise the limit with the environment variable {ENDLESS_ROWS.setting}.",
+                )

@@ -19,7 +19,7 @@ def evaluate_all(program: Program, settings: Settings) -> Store:
 
 def recalculate(program: Program, settings: Settings | None = None) -> list[dict[Position, Scalar]]:
     """Each sheet's formula and spilled cells, without those that cannot be calculated."""
-    store = evaluate_all(program, settings or Settings.of_this_moment())
+    store = evaluate_all(program, settings or Settings.current())
     return [
         {position: value for position, _, value in cells_of(store, index) if position not in plan.constants}
         if store.index.columns_of(index)

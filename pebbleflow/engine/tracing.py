@@ -12,10 +12,9 @@ from pebbleflow.engine.storage.column_reads import read_row, read_runs, used_row
 from pebbleflow.engine.storage.failures import Failure, cell_name
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import LAST, counts_from_last, references
+from pebbleflow.ir.validate import Cell
 from pebbleflow.values import ERROR, CellError, Scalar
 from pebbleflow.values.coerce import shown
-
-Cell = tuple[int, int, int]
 
 _MOST_VALUES_SHOWN = 4
 
@@ -69,12 +68,8 @@ def _source(evaluator: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
             # An error that was handed down a column began at the top of its run.
             handed_down = (sheet, column) == (cell[0], cell[2]) and top == bottom < cell[1]
             first = min(top, context.block.top) if handed_down else top
-            height = (
-                (bottom if top == bottom else min(bottom, int(np.max(used_rows(store, sheet, column, None)))))
-                - first
-                + 1
-            )
-            values = read_runs(store, sheet, column, None, np.array([first]), np.array([max(height, 0)]))
+            last = bottom if top == bottom else min(bottom, int(np.max(used_rows(store, sheet, column, None))))
+            values = read_runs(store, sheet, column, None, np.array([first]), np.array([max(last - first + 1, 0)]))
             same = values.mask(ERROR) & (values.data == getattr(error, "value", 0))
             if handed_down and same[-1]:
                 return sheet, first + int(np.flatnonzero(~same).max(initial=-1)) + 1, column

@@ -98,3 +98,11 @@ def table_area(table: ExcelTable, sheet: int, selector: str) -> Ref | None:
         return None
     one_cell = left == right and items in ({"#headers"}, {"#totals"})
     return Ref(sheet, Bound(min(rows)), left, Bound(max(rows)), right, ranged=not one_cell)
+
+
+def fixed_area(text: str, sheet: int) -> Ref | None:
+    """An A1 address as INDIRECT reads it: it means the same from any cell."""
+    if not (ref := parse_area(text, sheet, (0, 0))):
+        return None
+    top, left, bottom, right = (Bound(bound.number) for bound in (ref.top, ref.left, ref.bottom, ref.right))
+    return Ref(sheet, top, left, bottom, right, ref.ranged)

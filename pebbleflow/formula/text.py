@@ -22,18 +22,18 @@ class Pattern:
 
     def __init__(self, formula: Formula) -> None:
         text, (row, column) = formula.text, formula.origin
-        pieces, moves, done = [], [], 0
+        literals, moves, done = [], [], 0
         for token in _TOKEN.finditer(text):
             parts = list(_MOVING.finditer(token[1] or ""))
             # ZZZ1 lies past the last column, so it is a name.
             is_name = any(part[0].isalpha() and column_number(part[0]) > SHEET_COLUMNS for part in parts)
             for part in () if is_name else parts:
-                pieces.append(text[done : token.start() + part.start()])
+                literals.append(text[done : token.start() + part.start()])
                 done = token.start() + part.end()
                 is_row = part[0].isdigit()
                 moves.append((is_row, int(part[0]) - row if is_row else column_number(part[0]) - column))
-        pieces.append(text[done:])
-        self._template = "%s".join(piece.replace("%", "%%") for piece in pieces)
+        literals.append(text[done:])
+        self._template = "%s".join(literal.replace("%", "%%") for literal in literals)
         self._moves = tuple(moves)
         self.key = self._template, self._moves
 

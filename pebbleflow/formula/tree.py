@@ -178,23 +178,19 @@ class Apply(Compound):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class AsArray(Compound):
+class _Wrapper(Compound):
+    inner: Node
+
+    def __post_init__(self) -> None:
+        self._measure(type(self), (self.inner,))
+
+
+class AsArray(_Wrapper):
     """A part that is calculated as an array formula is, such as the formula of a defined name."""
 
-    inner: Node
 
-    def __post_init__(self) -> None:
-        self._measure(AsArray, (self.inner,))
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Brackets(Compound):
+class Brackets(_Wrapper):
     """A whole formula in brackets, which keep Excel from rounding its last sum or difference."""
-
-    inner: Node
-
-    def __post_init__(self) -> None:
-        self._measure(Brackets, (self.inner,))
 
 
 Head: TypeAlias = str | type[Compound]

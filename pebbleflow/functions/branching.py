@@ -68,7 +68,7 @@ def _pick(choices: Ints, errors: Ints | None, branches: Sequence[Column]) -> Col
     return picked.with_errors(errors)
 
 
-def _given(branch: Unevaluated) -> Branch:
+def _or_zero(branch: Unevaluated) -> Branch:
     return Column.of(0.0) if branch.is_omitted else branch
 
 
@@ -83,7 +83,9 @@ _FALSE = Column(np.zeros(1), BOOLEAN)
 @function("IF")
 def if_(condition: Lazy, then: Lazy, otherwise: Lazy | None = None, *, context: Context) -> Value:
     """One value if a condition holds, another if it does not."""
-    return _branch(condition.value(), _by_truth, [_given(otherwise) if otherwise else _FALSE, _given(then)], context)
+    return _branch(
+        condition.value(), _by_truth, [_or_zero(otherwise) if otherwise else _FALSE, _or_zero(then)], context
+    )
 
 
 @function("CHOOSE")
@@ -96,7 +98,7 @@ def choose(index: Lazy, first: Lazy, *others: Lazy, context: Context) -> Value:
         errors = coerce.first_error(errors, coerce.error_where(outside))
         return np.where(outside, 0, numbers - 1).astype(np.int64), errors
 
-    return _branch(index.value(), by_position, [_given(branch) for branch in (first, *others)], context)
+    return _branch(index.value(), by_position, [_or_zero(branch) for branch in (first, *others)], context)
 
 
 def _unless(value: Unevaluated, fallback: Unevaluated, caught: Callable[[Column], Mask], context: Context) -> Value:
@@ -155,7 +157,7 @@ def _first_that_holds(
             return merge(parts, context)
         truth, errors = coerce.to_booleans(condition.broadcast(len(lanes)))
         if truth.any():
-            parts.append((lanes[truth], _result(_given(result), lanes[truth])))
+            parts.append((lanes[truth], _result(_or_zero(result), lanes[truth])))
         if errors is not None:
             parts.append((lanes[errors != 0], Column(errors[errors != 0], ERROR)))
         if not len(lanes := lanes[~truth if errors is None else ~truth & (errors == 0)]):
@@ -216,5 +218,5 @@ def switch(expression: Lazy, case: Lazy, value: Lazy, *more: Lazy, context: Cont
 
         return test
 
-    otherwise = _given(rest[-1]) if len(rest) % 2 else Column.of(NA)
+    otherwise = _or_zero(rest[-1]) if len(rest) % 2 else Column.of(NA)
     return _first_that_holds([test_of(candidate) for candidate in rest[:-1:2]], rest[1::2], otherwise, context)

@@ -73,8 +73,8 @@ def first_errors(grids: Grids) -> Ints | None:
     """The number of the first error in each grid, 0 for none; None if there is none at all."""
     if not grids.cells.has(ERROR):
         return None
-    places = np.flatnonzero(grids.cells.mask(ERROR))
-    first = places.take(np.searchsorted(places, grids.starts), mode="clip")
+    positions = np.flatnonzero(grids.cells.mask(ERROR))
+    first = positions.take(np.searchsorted(positions, grids.starts), mode="clip")
     inside = (first >= grids.starts) & (first < grids.starts + grids.sizes)
     return np.where(inside, grids.cells.data[first], 0).astype(np.uint8) if inside.any() else None
 
@@ -98,9 +98,9 @@ def numbers_of(grids: Grids, *, all_values: bool = False) -> tuple[Grids, Ints |
 def _convert_direct(grids: Grids) -> Grids:
     if grids.direct is None:
         return grids
-    places = grids.starts[grids.direct]
-    numbers, errors = to_numbers(grids.cells.take(places))
-    parts = [(slice(None), grids.cells), (places, Column(numbers).with_errors(errors))]
+    positions = grids.starts[grids.direct]
+    numbers, errors = to_numbers(grids.cells.take(positions))
+    parts = [(slice(None), grids.cells), (positions, Column(numbers).with_errors(errors))]
     return replace(grids, cells=Column.scatter(len(grids.cells), parts), memo={})
 
 
@@ -140,10 +140,10 @@ def _joined(parts: Sequence[Grids]) -> Grids:
     sizes = np.sum([part.sizes for part in parts], axis=0)
     make_room(sizes)
     offsets = segments.offsets_of(sizes)
-    values, places = np.empty(offsets[-1]), offsets[:-1]
+    values, positions = np.empty(offsets[-1]), offsets[:-1]
     for part in parts:
-        values[segments.spans(places, part.sizes)] = part.packed.data
-        places = places + part.sizes
+        values[segments.spans(positions, part.sizes)] = part.packed.data
+        positions = positions + part.sizes
     return Grids(Column(values), offsets[:-1], sizes, np.ones_like(sizes), parts[0].which)
 
 

@@ -111,23 +111,25 @@ def _merged_references(
 def merge_grids(parts: Sequence[tuple[Ints, Grids]], lanes: int) -> Grids:
     repeat = any(grids.tails_repeat for _, grids in parts)
     # Where some tails repeat their last row, blank tails need a blank last row to repeat.
-    pieces = [g.padded(g.heights + 1) if repeat and not g.tails_repeat else g for _, g in parts]
+    fragments = [g.padded(g.heights + 1) if repeat and not g.tails_repeat else g for _, g in parts]
     which, first_grid, first_cell, starts = np.zeros(lanes, np.int64), 0, 0, []
-    for (where, _), grids in zip(parts, pieces, strict=True):
+    for (where, _), grids in zip(parts, fragments, strict=True):
         which[where] = grids.per_lane(np.arange(grids.count)) + first_grid
         starts.append(grids.starts + first_cell)
         first_grid, first_cell = first_grid + grids.count, first_cell + len(grids.cells)
 
     def joined(name: str, dtype: type) -> Ints | None:
-        arrays = [getattr(grids, name) for grids in pieces]
-        filled: list[Ints] = [np.zeros(g.count, dtype) if a is None else a for g, a in zip(pieces, arrays, strict=True)]
+        arrays = [getattr(grids, name) for grids in fragments]
+        filled: list[Ints] = [
+            np.zeros(g.count, dtype) if a is None else a for g, a in zip(fragments, arrays, strict=True)
+        ]
         return None if all(array is None for array in arrays) else np.concatenate(filled)
 
     return Grids(
-        Column.concat([grids.cells for grids in pieces]),
+        Column.concat([grids.cells for grids in fragments]),
         np.concatenate(starts),
-        np.concatenate([grids.heights for grids in pieces]),
-        np.concatenate([grids.widths for grids in pieces]),
+        np.concatenate([grids.heights for grids in fragments]),
+        np.concatenate([grids.widths for grids in fragments]),
         which,
         joined("direct", bool),
         joined("tails", np.int64),

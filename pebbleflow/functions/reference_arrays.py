@@ -36,12 +36,12 @@ def fused(outer: Function, arguments: tuple[Node, ...]) -> tuple[Function, tuple
     makers = [None if outer.parameter(i).takes in SCALARS else _maker(node) for i, node in enumerate(arguments)]
     if not any(makers):
         return outer, arguments
-    given: list[tuple[FunctionParameter, Node]] = []
+    inputs: list[tuple[FunctionParameter, Node]] = []
     for index, (node, maker) in enumerate(zip(arguments, makers, strict=True)):
         if maker:
-            given += [(maker[0].parameter(place), inner) for place, inner in enumerate(maker[1])]
+            inputs += [(maker[0].parameter(position), inner) for position, inner in enumerate(maker[1])]
         else:
-            given.append((outer.parameter(index), node))
+            inputs.append((outer.parameter(index), node))
 
     def body(*values: Any, context: Context) -> Value:
         rest = iter(values)
@@ -51,11 +51,11 @@ def fused(outer: Function, arguments: tuple[Node, ...]) -> tuple[Function, tuple
     # Unconverted, since each of the functions converts its own.
     raw = [
         FunctionParameter(p.name, Takes.VALUE if p.takes in SCALARS else Takes.ANYTHING, optional=True)
-        for p, _ in given
+        for p, _ in inputs
     ]
     positional = any(maker[0].positional for maker in makers if maker)
     function = Function(outer.name, body, sees_errors=True, positional=positional, declared=raw)
-    return function, tuple(node for _, node in given)
+    return function, tuple(node for _, node in inputs)
 
 
 def _maker(node: Node) -> tuple[Function, tuple[Node, ...]] | None:

@@ -93,8 +93,8 @@ def _fact(wanted: str, reference: Reference, context: Context) -> Column:
     if wanted in ("row", "col"):
         return Column(reference.top if wanted == "row" else reference.left)
     if wanted == "address":
-        places = zip(*(bound.tolist() for bound in np.broadcast_arrays(reference.top, reference.left)), strict=True)
-        return Column.from_list(f"${column_letters(column)}${row}" for row, column in places)
+        positions = zip(*(bound.tolist() for bound in np.broadcast_arrays(reference.top, reference.left)), strict=True)
+        return Column.from_list(f"${column_letters(column)}${row}" for row, column in positions)
     if wanted == "type":
         values = reference.at(0, 0)
         return Column.from_list("vlb").take(values.mask(TEXT) + 2 * values.mask(BLANK))

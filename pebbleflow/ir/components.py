@@ -20,7 +20,7 @@ def components(roots: Iterable[Vertex], needs: Callable[[Vertex], Iterable[Verte
         open_vertices.append(root)
         path = [(root, 0, iter(needs(root)))]
         while path:
-            vertex, place, remaining = path[-1]
+            vertex, depth, remaining = path[-1]
             for needed in remaining:
                 if needed not in lowest:
                     lowest[needed] = len(open_vertices)
@@ -30,10 +30,10 @@ def components(roots: Iterable[Vertex], needs: Callable[[Vertex], Iterable[Verte
                 lowest[vertex] = min(lowest[vertex], lowest[needed])
             else:
                 path.pop()
-                if lowest[vertex] == place:
-                    found.append(open_vertices[place:])
+                if lowest[vertex] == depth:
+                    found.append(open_vertices[depth:])
                     lowest.update(dict.fromkeys(found[-1], _DONE))
-                    del open_vertices[place:]
+                    del open_vertices[depth:]
                 else:
                     lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[vertex])
     return found

@@ -39,7 +39,7 @@ from pebbleflow.ir.program import (
     Transformed,
 )
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
-from pebbleflow.workbook.model import FormulaKind
+from pebbleflow.workbook.model import FormulaKind, Rectangle
 
 BELOW_ALL = 2 * LAST
 
@@ -69,6 +69,18 @@ class Region(NamedTuple):
     bottom: int
     right: int
 
+    def cut_to(self, other: Block) -> Region:
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Region(self.sheet, top, left, min(self.bottom, other.bottom), min(self.right, other.right))
+
+    def holds(self, sheet: int, row: int, column: int) -> bool:
+        return sheet == self.sheet and self.top <= row <= self.bottom and self.left <= column <= self.right
+
+
+def overlaps(one: Region | Rectangle | Block, other: Region | Rectangle | Block) -> bool:
+    """Whether two areas of one sheet share a cell."""
+    return one.top <= other.bottom and other.top <= one.bottom and one.left <= other.right and other.left <= one.right
+
 
 @dataclass(frozen=True)
 class Length:
@@ -88,7 +100,7 @@ def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterat
             if index == 0 and isinstance(argument, Ref) and node.head in PLACE_ONLY:
                 continue
             if index == 0 and isinstance(argument, Ref) and node.head == "OFFSET":
-                yield Precedent(_reach_of_offset(argument, node.arguments[1:]), Certainty.PICKED)
+                yield Precedent(_covered_by_offset(argument, node.arguments[1:]), Certainty.PICKED)
             elif index == 0 and node.head == "INDEX":
                 yield from precedents_of(argument, Certainty.PICKED)
             else:
@@ -102,10 +114,10 @@ def _typed_moves(moves: tuple[Node, ...]) -> list[int]:
     return [int(value) for value in values if isinstance(value, float) and abs(value) < LAST // 8]
 
 
-def _reach_of_offset(base: Ref, moves: tuple[Node, ...]) -> Ref:
-    def span(first: Bound, last: Bound, given: tuple[Node, ...], size: int) -> tuple[Bound, Bound]:
-        numbers = _typed_moves(given)
-        if not given or len(numbers) < len(given) or min(numbers[1:], default=1) < 1:
+def _covered_by_offset(base: Ref, moves: tuple[Node, ...]) -> Ref:
+    def span(first: Bound, last: Bound, steps: tuple[Node, ...], size: int) -> tuple[Bound, Bound]:
+        numbers = _typed_moves(steps)
+        if not steps or len(numbers) < len(steps) or min(numbers[1:], default=1) < 1:
             return Bound(1), Bound(size)
         first, last = (Bound(bound.number + numbers[0], bound.moves) for bound in (first, last))
         return first, Bound(first.number + numbers[1] - 1, first.moves) if numbers[1:] else last
@@ -138,7 +150,7 @@ def settled(block: Block) -> Block:
             base, *moves = node.arguments
             sizes = _typed_moves(tuple(moves))
             if isinstance(base, Ref) and not base.whole_columns and len(sizes) == len(moves):
-                moved = _reach_of_offset(base, tuple(moves))
+                moved = _covered_by_offset(base, tuple(moves))
                 _, top, left, bottom, right = region_of(moved, block)
                 if min(top, left, *sizes[2:]) >= 1 and right <= SHEET_COLUMNS and not SHEET_ROWS < bottom < LAST // 2:
                     return moved

@@ -85,9 +85,9 @@ def _cells(program: Program, is_input: bool) -> dict[str, str]:
 
 
 def _describe_sheet(program: Program, index: int, plan: SheetPlan) -> SheetDescription:
-    given = next((given for given in program.inputs if given.sheet == index), None)
+    source = next((source for source in program.inputs if source.sheet == index), None)
     settable = [p.field for p in program.parameters if p.sheet == index and plan.role is Role.PARAMETERS]
-    supplied = set(given.sample.fields if given else settable)
+    supplied = set(source.sample.fields if source else settable)
     columns = tuple(
         ColumnDescription(field.name, field.type.value, field.number_format, field in supplied)
         for field in (plan.table.fields if plan.table else settable)
@@ -96,26 +96,26 @@ def _describe_sheet(program: Program, index: int, plan: SheetPlan) -> SheetDescr
         name=plan.name,
         role=plan.role.value,
         columns=columns,
-        mode=given.mode.value if given else None,
-        keys=given.keys if given else (),
-        is_lookup=bool(given and given.is_lookup),
+        mode=source.mode.value if source else None,
+        keys=source.keys if source else (),
+        is_lookup=bool(source and source.is_lookup),
         is_report=any(output.sheet == index and output.report for output in program.outputs),
         hints=plan.notes.hints,
         transforms=plan.notes.transforms,
         checks=plan.notes.checks,
-        rows=_rows(program, plan, plan.rows, given),
+        rows=_rows(program, plan, plan.rows, source),
         growing_ranges=plan.notes.growing,
         totals_row=plan.notes.totals_row,
         notices=plan.notes.notices,
     )
 
 
-def _rows(program: Program, plan: SheetPlan, rule: RowRule, given: Input | None) -> str:
+def _rows(program: Program, plan: SheetPlan, rule: RowRule, source: Input | None) -> str:
     if not plan.table:
         return ""
     match rule:
-        case Supplied() if given:
-            return _supplied_rows(given)
+        case Supplied() if source:
+            return _supplied_rows(source)
         case Follows(sources):
             names = [program.sheets[index].name + (f" {by:+}" if by else "") for index, by in sources]
             return f"as many as {' and '.join(names)}"
@@ -128,7 +128,7 @@ def _rows(program: Program, plan: SheetPlan, rule: RowRule, given: Input | None)
         case Stops(most=most, within=within, marked=marked):
             header = '" or "'.join(plan.table.fields[plan.table.columns.index(column)].name for column in marked)
             limit = f"{most:,}" if isinstance(most, int) else _as_cell_says(program, most)
-            limit = _rows(program, plan, within, given) if within else limit
+            limit = _rows(program, plan, within, source) if within else limit
             return f'until "{header}" is TRUE, at most {limit}'
         case Spills():
             return "as many as its formulas spill"
@@ -141,9 +141,9 @@ def _as_cell_says(program: Program, cell: Node) -> str:
     return f"as many as {f'the total on {name}' if counts_from_last(row) else place(name, row, cell.left.number)} says"
 
 
-def _supplied_rows(given: Input) -> str:
-    if given.mode is Mode.EACH:
+def _supplied_rows(source: Input) -> str:
+    if source.mode is Mode.EACH:
         return "one supplied row at a time"
-    if given.mode is Mode.GROUP:
-        return f"the supplied rows of one {' and '.join(given.keys)} at a time"
-    return "as supplied, or else as stored" if given.is_lookup else "as supplied"
+    if source.mode is Mode.GROUP:
+        return f"the supplied rows of one {' and '.join(source.keys)} at a time"
+    return "as supplied, or else as stored" if source.is_lookup else "as supplied"

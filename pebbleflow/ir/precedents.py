@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pebbleflow.formula.references import parse_area, split_sheet
+from pebbleflow.formula.references import fixed_area, split_sheet
 from pebbleflow.formula.tree import Bound, Compound, Literal, Node, Op, Ref, walk
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Region, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program
@@ -56,7 +56,7 @@ class CellSet:
 
     def meets(self, region: Region) -> bool:
         blocks = (block for block in self._index.within(region) if block in self._masks)
-        return any(self._view(block, _overlap(block, region)).any() for block in blocks)
+        return any(self._view(block, region.cut_to(block)).any() for block in blocks)
 
     def cells(self) -> set[Cell]:
         return {
@@ -85,14 +85,14 @@ class Reach:
             if (region := stack.pop()) not in seen:
                 seen.add(region)
                 for block in self._schedule.index.within(region):
-                    if part := found.take(block, _overlap(block, region)):
+                    if part := found.take(block, region.cut_to(block)):
                         stack += self.read_by(block, part)
         return found
 
     def dependents(self, regions: Iterable[Region]) -> CellSet:
         """The formula cells in the regions, and all that read them, however indirectly."""
         found = _Spreading(self._program)
-        stack = [(block, _overlap(block, r)) for r in regions for block in self._schedule.index.within(r)]
+        stack = [(block, r.cut_to(block)) for r in regions for block in self._schedule.index.within(r)]
         while stack:
             block, offered = stack.pop()
             if part := found.take(block, offered):
@@ -112,10 +112,8 @@ class Reach:
 
     def read_by(self, block: Block, part: Region) -> list[Region]:
         """What a part of a block reads directly."""
-        if not block.spreads:
-            copies = replace(block, top=part.top, left=part.left, bottom=part.bottom, right=part.right)
-            return [region_of(ref, copies) for ref in self._refs(block)]
-        return [region_of(ref, block) for ref in self._refs(block)]
+        copies = replace(block, top=part.top, left=part.left, bottom=part.bottom, right=part.right)
+        return [region_of(ref, block if block.spreads else copies) for ref in self._refs(block)]
 
     @cached_property
     def _readers(self) -> dict[Block, list[list[tuple[Block, Ref]]]]:
@@ -158,10 +156,7 @@ class Reach:
             return None
         name, rest = split_sheet(text.value)
         sheet = block.sheet if name is None else self._sheets.get(name.casefold())
-        if sheet is None or not (ref := parse_area(rest, sheet, (0, 0))):
-            return None
-        top, left, bottom, right = (Bound(bound.number) for bound in (ref.top, ref.left, ref.bottom, ref.right))
-        return Ref(sheet, top, left, bottom, right, ref.ranged)
+        return None if sheet is None else fixed_area(rest, sheet)
 
 
 class _Spreading(CellSet):
@@ -188,11 +183,6 @@ class _Spreading(CellSet):
 
 def _all_of(sheet: int) -> Ref:
     return Ref(sheet, Bound(1), Bound(1), Bound(SHEET_ROWS), Bound(SHEET_COLUMNS), ranged=True)
-
-
-def _overlap(block: Block, region: Region) -> Region:
-    top, left = max(block.top, region.top), max(block.left, region.left)
-    return Region(block.sheet, top, left, min(block.bottom, region.bottom), min(block.right, region.right))
 
 
 def _copies_reading(block: Block, ref: Ref, region: Region) -> Region | None:

@@ -295,7 +295,7 @@ class Program:
     @property
     def driver(self) -> Input | None:
         """The each or group sheet."""
-        return next((given for given in self.inputs if given.mode is not Mode.ALL), None)
+        return next((each for each in self.inputs if each.mode is not Mode.ALL), None)
 
     @property
     def mode(self) -> Mode:

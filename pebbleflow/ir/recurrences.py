@@ -62,7 +62,7 @@ def _lead(reader: Block, ref: Ref, target: Block, by_rows: bool, sign: int) -> i
         bounds, own, theirs = (ref.top, ref.bottom), (reader.top, reader.bottom), (target.top, target.bottom)
     else:
         bounds, own, theirs = (ref.left, ref.right), (reader.left, reader.right), (target.left, target.right)
-    earliest_own, latest_theirs = min(sign * place for place in own), max(sign * place for place in theirs)
+    earliest_own, latest_theirs = min(sign * edge for edge in own), max(sign * edge for edge in theirs)
     ends = [BELOW_ALL if by_rows and ref.whole_columns and b.number > 1 else b.number for b in bounds]
     return max(
         sign * end if bound.moves else min(sign * end, latest_theirs) - earliest_own

@@ -102,22 +102,22 @@ def _stages(program: Program, work: list[Work], least: Certainty) -> Iterator[St
 
     for group in components(list[Work | Region](work), needs):
         found = [node for node in group if not isinstance(node, Region)]
-        yield from found if len(group) == 1 else _untangle(program, found, least)
+        yield from found if len(group) == 1 else _cyclic_stages(program, found, least)
 
 
-def _untangle(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:
+def _cyclic_stages(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:
     """Stages for work that needs itself. A cycle among blocks need not be a cycle among cells."""
     blocks = [block for block in work if isinstance(block, Block)]
     lengths = [length for length in work if isinstance(length, Length)]
     open_sheets = tuple(length.sheet for length in lengths)
-    if blocks and (sweep := find_recurrence(blocks, least, open_sheets)):
-        yield sweep
+    if blocks and (recurrence := find_recurrence(blocks, least, open_sheets)):
+        yield recurrence
         return
     if least is Certainty.PICKED:
         yield from _stages(program, work, Certainty.IN_BRANCH)
         return
-    if blocks and program.iteration and (sweep := find_recurrence(blocks, least, open_sheets, circular=True)):
-        yield sweep
+    if blocks and program.iteration and (recurrence := find_recurrence(blocks, least, open_sheets, circular=True)):
+        yield recurrence
         return
     for split in (_columns, _rows):
         parts = [part for block in blocks for part in split(block)]

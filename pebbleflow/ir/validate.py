@@ -28,12 +28,12 @@ def problems_of(program: Program) -> list[PebbleflowError]:
             if fault := fault_of(node):
                 problem = PebbleflowError(fault.cause, place=block_place(program, block), fix=fault.fix)
                 problems.setdefault((block.sheet, block.source, fault), problem)
-    tangles = [
+    cyclic = [
         s
         for s in schedule.stages
         if isinstance(s, CyclicComponent) and (s.open_sheets or needed.intersection(s.blocks))
     ]
-    return [*problems.values(), *(problem for tangle in tangles for problem in _circles(program, tangle))]
+    return [*problems.values(), *(problem for component in cyclic for problem in _circles(program, component))]
 
 
 def fault_of(node: Node) -> Unsupported | None:
@@ -90,12 +90,12 @@ def circular_length(program: Program, sheets: tuple[int, ...]) -> PebbleflowErro
     )
 
 
-def _circles(program: Program, tangle: CyclicComponent) -> Iterator[PebbleflowError]:
+def _circles(program: Program, component: CyclicComponent) -> Iterator[PebbleflowError]:
     """A cycle among cells that no branch can break. Others are found when they are calculated."""
-    if tangle.open_sheets:
-        yield circular_length(program, tangle.open_sheets)
+    if component.open_sheets:
+        yield circular_length(program, component.open_sheets)
         return
-    if program.iteration or not (cells := _cells(program, tangle)):
+    if program.iteration or not (cells := _cells(program, component)):
         return
     index = BlockIndex(cells)
     needs = {
@@ -119,11 +119,11 @@ def _circles(program: Program, tangle: CyclicComponent) -> Iterator[PebbleflowEr
             return
 
 
-def _cells(program: Program, tangle: CyclicComponent) -> list[Block]:
-    """The tangle's first stored cells, each as a block."""
+def _cells(program: Program, component: CyclicComponent) -> list[Block]:
+    """The component's first stored cells, each as a block."""
     cells: list[Block] = []
-    most_rows = min(200, _MOST_CELLS_SEARCHED // sum(block.right - block.left + 1 for block in tangle.blocks))
-    for block in tangle.blocks:
+    most_rows = min(200, _MOST_CELLS_SEARCHED // sum(block.right - block.left + 1 for block in component.blocks))
+    for block in component.blocks:
         bottom = max(block.top, stored_row(program, block.sheet, LAST)) if block.bottom == LAST else block.bottom
         rows, columns = range(block.top, bottom + 1)[:most_rows], range(block.left, block.right + 1)
         if block.spreads:

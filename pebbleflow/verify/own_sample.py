@@ -15,7 +15,7 @@ from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import references, uses
-from pebbleflow.ir.dependencies import BELOW_ALL, Region, divides
+from pebbleflow.ir.dependencies import BELOW_ALL, Region, divides, overlaps
 from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, region_at
 from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Program, Stops, Supplied
@@ -55,7 +55,7 @@ class _SampleRun:
     """One execution of the pebble, beside the stored workbook with the same values typed in."""
 
     def __init__(self, stored: Program, program: Program, change: _Change | None = None) -> None:
-        self._program, settings = program, Settings.of_this_moment()
+        self._program, settings = program, Settings.current()
         tables = {given.name: _sample_in_place(program, given, change) for given in program.inputs}
         driving = Stack.single(tables.pop(program.driver.name)) if program.driver else None
         self._ours = Executor(program, inputs=tables, settings=settings).snapshot(driving)
@@ -99,7 +99,7 @@ class _SampleRun:
         return {
             cell: pair
             for cell, pair in found.items()
-            if cell not in excused and not any(_holds(region, cell) for region in overridden)
+            if cell not in excused and not any(region.holds(*cell) for region in overridden)
         }
 
     def refusal(self) -> PebbleflowError:
@@ -158,7 +158,7 @@ class _SampleRun:
         with_figures = [c for c, values in columns.items() if any(type(value) is float and value for value in values)]
         if all(len(set(columns[column])) == 1 for column in with_figures):
             return False
-        blocks = [block for block in self._stored.blocks if block.sheet == cut.sheet and _overlaps(area_of(block), cut)]
+        blocks = [block for block in self._stored.blocks if block.sheet == cut.sheet and overlaps(block, cut)]
         is_numbering = len(with_figures) == 1 and all(
             ref.sheet == cut.sheet and ref.left.at(with_figures[0]) == with_figures[0]
             for block in blocks
@@ -189,12 +189,3 @@ def _is_same(theirs: Scalar, ours: Scalar) -> bool:
     if type(theirs) is float and type(ours) is float:
         return is_last_digits(theirs, ours) or abs(theirs - ours) < 1e-9
     return theirs == ours and type(theirs) is type(ours)
-
-
-def _holds(region: Region, cell: Cell) -> bool:
-    return _overlaps(region, region_at(*cell))
-
-
-def _overlaps(one: Region, other: Region) -> bool:
-    share_rows = one.top <= other.bottom and other.top <= one.bottom
-    return one.sheet == other.sheet and share_rows and one.left <= other.right and other.left <= one.right

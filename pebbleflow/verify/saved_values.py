@@ -52,7 +52,7 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
         outputs = dict.fromkeys(_output_regions(program), False)
         return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, outputs)
-    found = _compare(workbook, stored, Settings.of_this_moment())
+    found = _compare(workbook, stored, Settings.current())
     if found.refused:
         needed = Reach(stored, guesses=False).precedents(_roots(program)).cells()
         if blocked := needed.intersection(found.refused):

@@ -128,8 +128,8 @@ class _Execution:
         needed = step - max(self._stepper.recurrence.lags) - self._lists.above
         if self._sign < 0 or needed - self._forgotten < _STEPS_LISTED:
             return
-        for place, values in self._lists.columns.items():
-            if place not in self._lists.read_from_top:
+        for location, values in self._lists.columns.items():
+            if location not in self._lists.read_from_top:
                 end = min(needed, len(values))
                 values[self._forgotten : end] = [None] * (end - self._forgotten)
         self._forgotten = needed

@@ -70,8 +70,5 @@ class Distinct(Expression):
         if self._by_execution and context.executions is not None:
             keys.append(Column(context.executions))
         which, firsts = factorize(keys or [Column(np.zeros(context.lanes))])
-        if len(firsts) == context.lanes or not isinstance(
-            found := self._inner.raw(context.at_lanes(firsts)), Column | Grids
-        ):
-            return self._inner.raw(context)
-        return found.at_lanes(which)
+        found = self._inner.raw(context.at_lanes(firsts)) if len(firsts) < context.lanes else None
+        return found.at_lanes(which) if isinstance(found, Column | Grids) else self._inner.raw(context)

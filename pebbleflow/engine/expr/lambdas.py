@@ -52,9 +52,9 @@ class Closure(Lambda):
     def call(self, arguments: Sequence[Value], lanes: Ints | None = None) -> Value:
         if len(arguments) > self.parameters:
             return Column.of(VALUE)
-        given = [*arguments, *[OMITTED] * (self.parameters - len(arguments))]
+        padded = [*arguments, *[OMITTED] * (self.parameters - len(arguments))]
         context = self._context if lanes is None else self._context.at_lanes(lanes)
-        context = context.with_variables(dict(zip(self._names, given, strict=True)))
+        context = context.with_variables(dict(zip(self._names, padded, strict=True)))
         # So that RAND differs from call to call.
         context.repetition = context.repetition * 1_000_003 % 2**61 + next(self._calls) + 1
         return self._body.raw(context)

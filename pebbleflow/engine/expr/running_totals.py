@@ -56,8 +56,8 @@ class Running(Expression):
         )
         if end < max(start, progress.end):
             return self._plain.raw(context)
-        for place in range(progress.end + 1, end + 1):
-            row, at = (place, column) if down else (ref.top.number, place)
+        for position in range(progress.end + 1, end + 1):
+            row, at = (position, column) if down else (ref.top.number, position)
             self._add(progress, read_row(store, ref.sheet, at, None, row))
         if self._operation is np.add:
             result = Column(without_noise(progress.total, progress.last_term))

@@ -112,10 +112,10 @@ class Translator:
         return self._translate(node, True)[0]
 
     def _call(self, node: Compound, function: Function, in_array: bool) -> tuple[Expression, int]:
-        given, arguments, seldom = node.arguments, list[Expression | None](), _BY_RUN
+        nodes, arguments, seldom = node.arguments, list[Expression | None](), _BY_RUN
         if in_array:
-            function, given = fused(function, given)
-        for index, argument in enumerate(given):
+            function, nodes = fused(function, nodes)
+        for index, argument in enumerate(nodes):
             as_array = in_array or function.parameter(index).takes in (Takes.ARRAY, Takes.ANYTHING)
             translated, changes = self._translate(argument, as_array)
             arguments.append(None if isinstance(argument, Omitted) else translated)
@@ -128,7 +128,7 @@ class Translator:
                 expression = FunctionCall(function, arguments, in_array, next(self._numbers))
         if (growing := growing_range(node)) and seldom != _BY_RUN:
             expression = Running(function.name, growing, expression)
-        if seldom != _BY_RUN and given is node.arguments and scans_a_table(node, function, in_array):
+        if seldom != _BY_RUN and nodes is node.arguments and scans_a_table(node, function, in_array):
             refs = references(node)
             by_execution = any(ref.ranged and ref.sheet not in self._settled for ref in refs)
             expression = Distinct(expression, [ref for ref in refs if not ref.ranged], by_execution)

@@ -7,15 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from pebbleflow.engine.storage.store import Store
-from pebbleflow.formula.references import parse_area, split_sheet
+from pebbleflow.formula.references import fixed_area, parse_area, split_sheet
 from pebbleflow.formula.text import as_typed, shifted
-from pebbleflow.formula.tree import LAST, Bound, Ref, uses
+from pebbleflow.formula.tree import LAST, Ref, uses
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.validate import stored_row
 from pebbleflow.values import REF, Column, Grids, Ints, Reference, segments
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.grids import at_lanes
+
+_SUBTOTALS = ("SUBTOTAL", "AGGREGATE")
 
 
 def spelled_reference(program: Program, text: str, own_sheet: int, a1: bool) -> Ref | None:
@@ -24,11 +26,8 @@ def spelled_reference(program: Program, text: str, own_sheet: int, a1: bool) -> 
     if prefix and prefix.casefold() not in names:
         return None
     sheet = names.index(prefix.casefold()) if prefix else own_sheet
-    # An A1 address means the same from any cell; R1C1 offsets are checked once they are placed.
-    if ref := parse_area(rest, sheet, (0, 0) if a1 else (SHEET_ROWS // 2, SHEET_COLUMNS // 2), a1=a1):
-        if a1:
-            top, left, bottom, right = (Bound(bound.number) for bound in (ref.top, ref.left, ref.bottom, ref.right))
-            return Ref(sheet, top, left, bottom, right, ref.ranged)
+    # R1C1 offsets are checked once they are placed.
+    if ref := fixed_area(rest, sheet) if a1 else parse_area(rest, sheet, (SHEET_ROWS // 2, SHEET_COLUMNS // 2), a1=a1):
         return ref
     named = program.names.get((sheet, rest.upper())) or program.names.get((None, rest.upper()))
     return named if isinstance(named, Ref) else None
@@ -78,7 +77,7 @@ def without_subtotals(store: Store, reference: Reference, *, hidden: bool, filte
     for sheet in np.unique(reference.sheet).tolist():
         plan = store.program.sheets[sheet]
         rows = plan.hidden_rows if hidden else plan.filtered_rows if filtered else frozenset()
-        blocks = [b for b in store.program.blocks if nested and b.sheet == sheet and _is_subtotal(b)]
+        blocks = [b for b in store.program.blocks if nested and b.sheet == sheet and uses(b.formula, _SUBTOTALS)]
         left, right = int(reference.left.min()), int(reference.right.max())
         top, bottom = int(reference.top.min()), int(reference.bottom.max())
         blocks = [b for b in blocks if b.left <= right and b.right >= left and b.bottom >= top]
@@ -116,10 +115,6 @@ def _tallest_from_each_corner(
     origin, firsts = factorize([Column(np.broadcast_to(key, len(executions))) for key in keys])
     order = np.lexsort((-grids.heights, origin))
     return origin, order[np.searchsorted(origin[order], np.arange(len(firsts)))]
-
-
-def _is_subtotal(block: Block) -> bool:
-    return uses(block.formula, ("SUBTOTAL", "AGGREGATE"))
 
 
 def _actual(store: Store, block: Block, row: int, executions: Ints) -> Ints | int:

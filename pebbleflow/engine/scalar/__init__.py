@@ -3,12 +3,12 @@
 Each handles plain values itself, and hands anything else to the array version, which it must equal to the last bit.
 """
 
-from pebbleflow.engine.scalar import aggregates, branching, keyed, lookups, numbers, operators
+from pebbleflow.engine.scalar import aggregates, branching, keyed, numbers, operators
 from pebbleflow.engine.scalar.operands import Kernel
 from pebbleflow.formula.tree import Head
 
 KERNELS: dict[Head, Kernel] = {
     name: kernel
-    for family in (aggregates, branching, keyed, lookups, numbers, operators)
+    for family in (aggregates, branching, keyed, numbers, operators)
     for name, kernel in family.KERNELS.items()
 }

@@ -103,20 +103,17 @@ def _aggregate(name: str, site: Site) -> Runner:
 
 
 def _extreme_of_two(larger: bool, operands: list[Operand], runners: list[Runner], of: Callable[..., Scalar]) -> Runner:
-    for side in (0, 1):
-        if (limit := operands[side].number) is not None:
-            return _limited(larger, limit, runners[1 - side], partial(of, limit) if side == 0 else _then(of, limit))
-    left, right = runners
+    (left, right), (first, second) = runners, (operand.number for operand in operands)
+    if first is not None:
+        return _limited(larger, first, right, partial(of, first))
+    if second is not None:
+        return _limited(larger, second, left, lambda value: of(value, second))
 
     def run(row: int) -> Scalar:
         a, b = left(row), right(row)
         return (a if (a > b) is larger else b) if type(a) is float is type(b) else of(a, b)
 
     return run
-
-
-def _then(of: Callable[..., Scalar], limit: float) -> Callable[[Any], Scalar]:
-    return lambda value: of(value, limit)
 
 
 def _limited(larger: bool, limit: float, value: Runner, unusual: Callable[[Any], Scalar]) -> Runner:

@@ -14,13 +14,13 @@ def _truth(value: Scalar) -> bool | CellError:
     return value if isinstance(value, CellError) else bool(value)
 
 
-def _given(operand: Operand) -> Runner:
+def _or_zero(operand: Operand) -> Runner:
     return (lambda row: 0.0) if operand.is_omitted else operand.run
 
 
 def _if(site: Site) -> Runner:
-    condition, then = site.operands[0].run, _given(site.operands[1])
-    otherwise = _given(site.operands[2]) if len(site.operands) > 2 else lambda row: False
+    condition, then = site.operands[0].run, _or_zero(site.operands[1])
+    otherwise = _or_zero(site.operands[2]) if len(site.operands) > 2 else lambda row: False
 
     def run(row: int) -> Scalar:
         if type(truth := condition(row)) is not bool and isinstance(truth := _truth(truth), CellError):
@@ -31,7 +31,7 @@ def _if(site: Site) -> Runner:
 
 
 def _ifs(site: Site) -> Runner:
-    pairs = [(test.run, _given(then)) for test, then in zip(site.operands[::2], site.operands[1::2], strict=True)]
+    pairs = [(test.run, _or_zero(then)) for test, then in zip(site.operands[::2], site.operands[1::2], strict=True)]
 
     def run(row: int) -> Scalar:
         for condition, then in pairs:
@@ -45,7 +45,7 @@ def _ifs(site: Site) -> Runner:
 
 
 def _choose(site: Site) -> Runner:
-    index, branches = site.operands[0].run, [_given(operand) for operand in site.operands[1:]]
+    index, branches = site.operands[0].run, [_or_zero(operand) for operand in site.operands[1:]]
 
     def run(row: int) -> Scalar:
         if type(position := index(row)) is CellError:
@@ -59,7 +59,7 @@ def _choose(site: Site) -> Runner:
 
 def _unless(caught: Callable[[Scalar], bool]) -> Kernel:
     def kernel(site: Site) -> Runner:
-        value, fallback = _given(site.operands[0]), site.operands[1].run
+        value, fallback = _or_zero(site.operands[0]), site.operands[1].run
         return lambda row: fallback(row) if type(found := value(row)) is CellError and caught(found) else found
 
     return kernel

@@ -55,13 +55,13 @@ class Lists:
 
     def span(self, ref: Ref, own_column: int) -> Span:
         left, right = sorted((ref.left.at(own_column), ref.right.at(own_column)))
-        places = [(ref.sheet, column) for column in range(left, right + 1)]
+        locations = [(ref.sheet, column) for column in range(left, right + 1)]
         self.below = max(self.below, ref.bottom.number)
         if ref.top.moves:
             self.above = max(self.above, -ref.top.number)
         else:
-            self.read_from_top.update(places)
-        return Span([self.column(*place) for place in places], ref.top, ref.bottom)
+            self.read_from_top.update(locations)
+        return Span([self.column(*location) for location in locations], ref.top, ref.bottom)
 
 
 class Prefetch:

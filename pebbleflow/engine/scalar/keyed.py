@@ -1,14 +1,17 @@
-"""Totals and last values by key, over ranges that grow by a row at each step. Each row is visited once."""
+"""Lookups, and totals by key. Of a range that grows by a row at each step, each row is visited once."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import Any
+
+import numpy as np
 
 from pebbleflow.engine.scalar.operands import LARGEST, Kernel, NeedsArrays, Operand, Runner, Site
 from pebbleflow.formula.tree import Op
 from pebbleflow.functions.matching.criteria import Criteria, Test
 from pebbleflow.functions.matching.keys import Keys
-from pebbleflow.values import NA, CellError, Column, Scalar, arrow
+from pebbleflow.values import NA, NUMBER, CellError, Column, Scalar, arrow
 from pebbleflow.values.compare import fold
 
 _ROWS_READ_AHEAD = 50_000
@@ -100,8 +103,8 @@ def _total(site: Site, values: Operand | None, pairs: list[Operand]) -> Runner:
     return run
 
 
-def _conditional(name: str, site: Site) -> Runner:
-    operands = site.operands
+def _conditional(site: Site) -> Runner:
+    name, operands = site.function.name, site.operands
     if not any(operand.span and not operand.is_single for operand in operands):
         return site.without_kernel()
     if name == "SUMIF":
@@ -114,7 +117,7 @@ def _folded(text: str) -> str:
     return fold(arrow.strings([text]))[0].as_py()
 
 
-def latest(site: Site, digits: int = 17) -> Runner:
+def _latest(site: Site, digits: int = 17) -> Runner:
     """XLOOKUP of an equal key in the rows above, from the last or the first. Numbers are equal to these digits."""
     wanted, cells, results, *options = site.operands
     (keys, values), gained = _growing([cells, results])
@@ -142,7 +145,28 @@ def latest(site: Site, digits: int = 17) -> Runner:
     return run
 
 
+def _lookup(site: Site) -> Runner:
+    """In a fixed table, all numbers between two neighbouring keys find the same row: each gap is looked up once."""
+    if site.function.name == "XLOOKUP" and site.operands[1].span:
+        return _latest(site)
+    if (table := site.operands[1].area) is None or not site.operands[0].is_single:
+        return site.without_kernel()
+    if site.function.name == "VLOOKUP":
+        table = table.window(0, 0, table.shape[0], 1)
+    cells = table.grids().cells
+    keys = [*np.unique(cells.data[cells.mask(NUMBER)]).tolist(), np.inf]
+    (wanted, *others), by_arrays, examples = site.runners, site.by_arrays, dict[int, float]()
+
+    def run(row: int) -> Scalar:
+        if type(value := wanted(row)) is float and keys[gap := bisect_left(keys, value)] != value:
+            value = examples.setdefault(gap, value)
+        return by_arrays(value, *[other(row) for other in others])
+
+    return run
+
+
 KERNELS: dict[str, Kernel] = {
-    Op.LAST_EQUAL: partial(latest, digits=15),
-    **{name: partial(_conditional, name) for name in ("SUMIF", "SUMIFS", "COUNTIF", "COUNTIFS")},
+    **dict.fromkeys(("VLOOKUP", "HLOOKUP", "LOOKUP", "XLOOKUP", "MATCH", "XMATCH"), _lookup),
+    Op.LAST_EQUAL: partial(_latest, digits=15),
+    **dict.fromkeys(("SUMIF", "SUMIFS", "COUNTIF", "COUNTIFS"), _conditional),
 }

@@ -80,9 +80,10 @@ class Site:
         return lambda row: by_arrays(*[run(row) for run in runners])
 
     def _call(self, *values: Scalar) -> Scalar:
-        given = iter(values)
+        remaining = iter(values)
         arguments = [
-            self._argument(index, next(given)) if o.area is None else o.area for index, o in enumerate(self.operands)
+            self._argument(index, next(remaining)) if o.area is None else o.area
+            for index, o in enumerate(self.operands)
         ]
         if not is_single(result := call(self.function, arguments, self.context)):
             raise NeedsArrays

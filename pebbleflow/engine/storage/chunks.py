@@ -58,15 +58,14 @@ class Chunk:
         members = np.arange(count) if executions is None else executions
         present: Any = True
         if self.executions is not None:
-            places = np.full(count, -1)
-            places[self.executions] = np.arange(len(self.executions))
-            members = places[members]
+            positions = np.full(count, -1)
+            positions[self.executions] = np.arange(len(self.executions))
+            members = positions[members]
             present, members = members >= 0, np.maximum(members, 0)
         if self.offsets is None:
             return members * self.height, self.height * present
-        return self.offsets.take(members), self.sizes.take(members) if present is True else self.sizes[
-            members
-        ] * present
+        sizes = self.sizes.take(members)
+        return self.offsets.take(members), sizes if present is True else sizes * present
 
     def part(self, top: int, bottom: int) -> Chunk:
         offsets = np.arange(0, len(self.values) + 1, self.height) if self.offsets is None else self.offsets

@@ -35,7 +35,7 @@ class Settings:
         return calendar.to_datetime(self.now).year
 
     @staticmethod
-    def of_this_moment() -> Settings:
+    def current() -> Settings:
         return Settings(0, calendar.serial_of(datetime.now()))
 
 

@@ -61,7 +61,7 @@ class Cases:
     def tally(self, owner: Ints) -> Ints:
         return np.bincount(owner, minlength=self.count)
 
-    def places(self, heights: Ints, widths: Ints) -> tuple[Ints, Ints, Ints]:
+    def slots(self, heights: Ints, widths: Ints) -> tuple[Ints, Ints, Ints]:
         """The case, row and column of each cell of arrays of these shapes."""
         owner, ranks = self.spread(heights * widths)
         if (widths == 1).all():
@@ -71,7 +71,7 @@ class Cases:
     def build(self, heights: Ints, widths: Ints, cells_at: CellsAt, tails: Ints | None = None) -> Column | Grids:
         """An array for each case, whose last row stands for `tails` more. An empty one is #CALC!."""
         self.fail(CALC, (heights == 0) | (widths == 0))
-        owner, rows, columns = self.places(heights, widths)
+        owner, rows, columns = self.slots(heights, widths)
         cells = cells_at(owner, rows, columns).broadcast(len(owner)) if len(owner) else Column.blanks(0)
         if not self.sound.all():
             # `cells_at` may have failed some cases.
@@ -134,12 +134,12 @@ def telling_rows(*arrays: Grids) -> Ints:
     return np.minimum(arrays[0].shape[0], np.maximum.reduce([grids.heights for grids in arrays]) + 1)
 
 
-def along(grids: Grids, across: Mask, owner: Ints, lines: Ints, places: Ints) -> Column:
+def along(grids: Grids, across: Mask, owner: Ints, lines: Ints, slots: Ints) -> Column:
     """Cells by line and place in the line. A line is a row, or a column in the cases that go `across`."""
     if not across.any():
-        return cells_of(grids, owner, lines, places)
+        return cells_of(grids, owner, lines, slots)
     turned = across[owner]
-    return cells_of(grids, owner, np.where(turned, places, lines), np.where(turned, lines, places))
+    return cells_of(grids, owner, np.where(turned, slots, lines), np.where(turned, lines, slots))
 
 
 def pick_lines(

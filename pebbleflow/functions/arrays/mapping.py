@@ -28,10 +28,10 @@ def is_omitted(argument: Anything) -> Column:
 def map_(array: Anything, second: Anything, *more: Anything, context: Context) -> Value:
     """A LAMBDA's result for each cell of one or more arrays."""
     values = [array, second, *more]
-    given, formula = values[:-1], values[-1]
-    if not isinstance(formula, Lambda) or not _takes(formula, len(given)):
+    inputs, formula = values[:-1], values[-1]
+    if not isinstance(formula, Lambda) or not _takes(formula, len(inputs)):
         return _refusal(formula)
-    cases, areas = Cases.separate(context.lanes), [_area(value) for value in given]
+    cases, areas = Cases.separate(context.lanes), [_area(value) for value in inputs]
     shapes = [_shape(area, cases.count) for area in areas]
     heights, widths = np.max(shapes, axis=0)
 

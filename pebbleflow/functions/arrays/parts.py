@@ -75,13 +75,13 @@ def trim_trailing(array: Array) -> Value:
 def _trimmed(array: Area, down: Ints | int, across: Ints | int) -> Value:
     cases, (grids,), _ = line_up([array])
     (height, width), looked_at = grids.shape, telling_rows(grids)
-    owner, rows, columns = cases.places(looked_at, width)
+    owner, rows, columns = cases.slots(looked_at, width)
     filled = ~cells_of(grids, owner, rows, columns).mask(BLANK)
     offsets = segments.offsets_of(cases.tally(owner[filled]))
 
-    def span(places: Ints, seen: Ints, length: Ints, ends: Ints | int) -> Span:
-        first = np.minimum(segments.reduce(np.minimum, places[filled], offsets, 2**40), length)
-        stop = segments.reduce(np.maximum, places[filled], offsets, -1) + 1
+    def span(slots: Ints, seen: Ints, length: Ints, ends: Ints | int) -> Span:
+        first = np.minimum(segments.reduce(np.minimum, slots[filled], offsets, 2**40), length)
+        stop = segments.reduce(np.maximum, slots[filled], offsets, -1) + 1
         stop = np.where(stop == seen, length, stop)
         if cases.which is not None:
             first, stop, length = first[cases.which], stop[cases.which], length[cases.which]
@@ -109,7 +109,7 @@ def _chosen(array: Area, choices: list[Area], *, across: bool) -> Value:
     for numbers in lists:
         height, width = numbers.shape
         cases.fail(VALUE, (height > 1) & (width > 1))
-        owner, rows, columns = cases.places(height, width)
+        owner, rows, columns = cases.slots(height, width)
         wanted, errors = to_numbers(cells_of(numbers, owner, rows, columns))
         cases.fail_with_first(errors, cases.tally(owner))
         wanted, length = np.trunc(wanted), grids.shape[across][owner]

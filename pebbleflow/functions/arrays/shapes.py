@@ -46,15 +46,15 @@ def vstack(array: Array, *more: Array) -> Value:
     )
 
 
-def _stacked(parts: list[Grids], edges: Ints, across: Mask, owner: Ints, lines: Ints, places: Ints) -> Column:
+def _stacked(parts: list[Grids], edges: Ints, across: Mask, owner: Ints, lines: Ints, slots: Ints) -> Column:
     """Part i has the lines from `edges[i]` to before `edges[i + 1]`."""
-    pieces = []
+    fragments = []
     for part, first, stop in zip(parts, edges[:-1], edges[1:], strict=True):
         here = np.flatnonzero((lines >= first[owner]) & (lines < stop[owner]))
-        case, place = owner[here], places[here]
-        cells = along(part, across, case, lines[here] - first[case], place)
-        pieces.append((here, cells.with_error(NA, place >= np.where(across, *part.shape)[case])))
-    return Column.scatter(len(owner), pieces)
+        case, slot = owner[here], slots[here]
+        cells = along(part, across, case, lines[here] - first[case], slot)
+        fragments.append((here, cells.with_error(NA, slot >= np.where(across, *part.shape)[case])))
+    return Column.scatter(len(owner), fragments)
 
 
 @function("EXPAND", sees_errors=True)
@@ -101,8 +101,8 @@ def _flattened(array: Area, ignore: Floats, by_column: Mask, *, as_row: bool) ->
     below = kept(cells_of(grids, owner, grids.heights[owner], columns), owner)
     height = np.where(cases.tally(owner[below]) > 0, height, grids.heights)
 
-    owner, lines, places = cases.places(np.where(across, width, height), np.where(across, height, width))
-    cells = along(grids, across, owner, lines, places)
+    owner, lines, slots = cases.slots(np.where(across, width, height), np.where(across, height, width))
+    cells = along(grids, across, owner, lines, slots)
     wanted = kept(cells, owner)
     cells, counts = cells.take(wanted), cases.tally(owner[wanted])
     firsts, ones = segments.offsets_of(counts), np.ones_like(counts)

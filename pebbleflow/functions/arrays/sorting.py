@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pebbleflow.functions.arrays.building import Cases, along, line_up, pick_lines, telling_rows
-from pebbleflow.functions.lookup.parts import either
+from pebbleflow.functions.lookup.lanes import either
 from pebbleflow.functions.parameters import Array, Booleans, Context, Value, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import BLANK, VALUE, Column, Floats, Grids, Ints, Mask, segments
@@ -71,9 +71,9 @@ def sort(
     cases.fail(VALUE, (indexes.sizes == 0) | ((orders.sizes != 1) & (orders.sizes != indexes.sizes)))
     levels = []
     for level in range(int((indexes.sizes * cases.sound).max())):
-        place = _whole_at(cases, indexes, level)
-        cases.fail(VALUE, (place < 1) | (place > np.where(across, height, width)))
-        levels.append((grids, np.where(cases.sound, place - 1, 0).astype(np.int64), _whole_at(cases, orders, level)))
+        slot = _whole_at(cases, indexes, level)
+        cases.fail(VALUE, (slot < 1) | (slot > np.where(across, height, width)))
+        levels.append((grids, np.where(cases.sound, slot - 1, 0).astype(np.int64), _whole_at(cases, orders, level)))
     return _sorted(cases, grids, across, levels)
 
 
@@ -81,9 +81,9 @@ def sort(
 def sort_by(array: Array, by: Array, order: Array = default(1.0), *more: Array) -> Value:
     """Sorted by other arrays, each rising (1) or falling (-1)."""
     pairs = [by, order, *more, *[Grids.from_column(Column.of(1.0))] * (len(more) % 2)]
-    cases, (grids, *given), _ = line_up([array, *pairs])
-    across, levels = _goes_across(cases, grids, given[0]), []
-    for keys, orders in zip(given[::2], given[1::2], strict=True):
+    cases, (grids, *inputs), _ = line_up([array, *pairs])
+    across, levels = _goes_across(cases, grids, inputs[0]), []
+    for keys, orders in zip(inputs[::2], inputs[1::2], strict=True):
         cases.fail(VALUE, (_goes_across(cases, grids, keys) != across) | (orders.sizes != 1))
         signs = _whole_at(cases, orders, 0)
         if orders.direct is not None:
@@ -106,8 +106,8 @@ def _sorted(cases: Cases, grids: Grids, across: Mask, levels: Sequence[tuple[Gri
     rows = telling_rows(grids, *(keys for keys, _, _ in levels))
     owner, lines = cases.spread(np.where(across, grids.widths, rows))
     criteria = [owner]
-    for keys, places, signs in levels:
-        cells, sign = along(keys, across, owner, lines, places[owner]), signs[owner]
+    for keys, slots, signs in levels:
+        cells, sign = along(keys, across, owner, lines, slots[owner]), signs[owner]
         if not isinstance(cells.kinds, int):
             criteria.append(np.where(cells.mask(BLANK), BLANK, cells.kinds * sign))
         criteria.append(ranked(cells) * sign)
@@ -121,9 +121,9 @@ def unique(array: Array, by_column: Booleans = default(False), exactly_once: Boo
     rows = telling_rows(grids)
     counts, lengths = np.where(across, grids.widths, rows), np.where(across, rows, grids.widths)
     owner, lines = cases.spread(counts * (lengths > 0))
-    case, line, place = cases.places(counts, lengths)
+    case, line, slot = cases.slots(counts, lengths)
     if len(owner):
-        codes, _ = factorize([along(grids, across, case, line, place)], case)
+        codes, _ = factorize([along(grids, across, case, line, slot)], case)
         copies = _copies(codes, lengths[owner])
         repeated = (copies > 1) | _equals_rows_left_off(grids, across, rows, owner, lines)
         kept = (copies > 0) & ~(once[owner] & repeated)

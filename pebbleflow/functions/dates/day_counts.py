@@ -64,8 +64,8 @@ def _actual_year_length(start: Ints, end: Ints, date1904: bool) -> Floats:
 def days_360_month_ends(start: Ints, end: Ints, date1904: bool) -> Ints:
     """As basis 0 measures a coupon period: the 31st and the end of February are the 30th, at either end."""
 
-    def place(date: Ints) -> Ints:
+    def position(date: Ints) -> Ints:
         month, day = calendar.to_month_and_day(date, date1904)
         return month * 30 + np.where(is_end_of_february(month, day), 30, np.minimum(day, 30))
 
-    return place(end) - place(start)
+    return position(end) - position(start)

@@ -100,15 +100,15 @@ def decimal(text: str, radix: int) -> float:
 
 
 @cache
-def _roman_pieces(form: int) -> list[tuple[int, str]]:
+def _roman_fragments(form: int) -> list[tuple[int, str]]:
     """Largest first. Each form lets a letter be preceded by one that is a step smaller than the form before did."""
     letters = list(_ROMAN)
-    pieces = {value: letter for letter, value in _ROMAN.items()}
+    fragments = {value: letter for letter, value in _ROMAN.items()}
     for index, letter in enumerate(letters[1:]):
         classic = index - index % 2
         for smaller in letters[max(classic - form, 0) : classic + 1]:
-            pieces[_ROMAN[letter] - _ROMAN[smaller]] = smaller + letter
-    return sorted(pieces.items(), reverse=True)
+            fragments[_ROMAN[letter] - _ROMAN[smaller]] = smaller + letter
+    return sorted(fragments.items(), reverse=True)
 
 
 @slow_function("ROMAN")
@@ -117,9 +117,9 @@ def roman(number: float, form: Scalar = 0.0) -> str:
     if not 0 <= number < 4000:
         raise Fails(VALUE)
     left, text = int(number), ""
-    for value, piece in _roman_pieces(_roman_form(form)):
+    for value, fragment in _roman_fragments(_roman_form(form)):
         times, left = divmod(left, value)
-        text += piece * times
+        text += fragment * times
     return text
 
 

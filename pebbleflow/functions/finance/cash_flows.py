@@ -134,8 +134,8 @@ def _where_halving_stops(roots: Floats, guesses: Floats) -> Floats:
     tolerance = _XIRR_TOLERANCE * (1 + np.where(deep, 1, 2) * np.abs(roots))
     width = span / np.exp2(np.ceil(np.log2(span / tolerance)))
     # A root on a boundary belongs to the interval below it; but 0, to the one above.
-    places = (roots - origin) / width
-    middles = origin + (np.where(np.abs(places) < 1e-5, 1, np.ceil(places - 1e-5)) - 0.5) * width
+    positions = (roots - origin) / width
+    middles = origin + (np.where(np.abs(positions) < 1e-5, 1, np.ceil(positions - 1e-5)) - 0.5) * width
     return np.where((guesses > 0) & (middles > -1), middles, roots)
 
 

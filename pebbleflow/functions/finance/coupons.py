@@ -1,96 +1,74 @@
 """Coupon dates and accrued interest."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pebbleflow.functions.dates.serials import whole
 from pebbleflow.functions.finance.schedules import Basis, PaymentSchedule, Period, only_if, settlement_period
 from pebbleflow.functions.parameters import Booleans, Context, StrictNumbers, StrictWholes, default
 from pebbleflow.functions.registry import function
-from pebbleflow.values import Floats
+from pebbleflow.values import Floats, Ints
+
+
+def _of_period(measure: Callable[[Period], Floats | Ints]) -> Callable[..., Floats]:
+    """The COUP functions all take the same arguments, and each tells one thing of the period of settlement."""
+
+    def body(
+        settlement: StrictNumbers,
+        maturity: StrictNumbers,
+        frequency: StrictWholes,
+        basis: StrictNumbers = default(0.0),
+        *,
+        context: Context,
+    ) -> Floats:
+        period, valid = settlement_period(settlement, maturity, frequency, basis, context)
+        return only_if(valid, measure(period))
+
+    body.__doc__ = measure.__doc__
+    return body
 
 
 @function("COUPDAYBS")
-def coupdaybs(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def coupdaybs(period: Period) -> Floats | Ints:
     """The days from the start of the coupon period to settlement."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, period.days_run)
+    return period.days_run
 
 
 @function("COUPDAYS")
-def coupdays(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def coupdays(period: Period) -> Floats | Ints:
     """The days in the coupon period in which settlement falls."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, period.length)
+    return period.length
 
 
 @function("COUPDAYSNC")
-def coupdaysnc(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def coupdaysnc(period: Period) -> Floats | Ints:
     """The days from settlement to the next coupon."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, period.schedule.basis.period_days(period.start, period.end) - period.days_run)
+    return period.schedule.basis.period_days(period.start, period.end) - period.days_run
 
 
 @function("COUPNCD")
-def coupncd(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def coupncd(period: Period) -> Floats | Ints:
     """The first coupon date after settlement."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, period.end)
+    return period.end
 
 
 @function("COUPPCD")
-def couppcd(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def couppcd(period: Period) -> Floats | Ints:
     """The last coupon date on or before settlement."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, np.maximum(period.start, 0))
+    return np.maximum(period.start, 0)
 
 
 @function("COUPNUM")
-def coupnum(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
+@_of_period
+def coupnum(period: Period) -> Floats | Ints:
     """The number of coupons from settlement to maturity."""
-    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-    return only_if(valid, -period.number)
+    return -period.number
 
 
 def _share_left(period: Period) -> Floats:

@@ -55,18 +55,18 @@ def find_sorted(values: Column, vectors: Grids, *, nearest: int, descending: boo
     """As XLOOKUP's binary search, across kinds. `nearest` is -1 or 1 to settle for the next smaller or larger."""
     windows = windows_of([vectors])
     keys = windows.ranges[0]
-    below, through, starts, ends = np.broadcast_arrays(*keys.places_of(values), *_bounds(windows))
+    below, through, starts, ends = np.broadcast_arrays(*keys.ordinals_of(values), *_bounds(windows))
     if not windows.length:
         return np.full(len(below), -1)
-    places = keys.places
-    cut = _partition(starts, ends, lambda middle: (places.take(middle, mode="clip") < below) != descending)
+    ordinals = keys.ordinals
+    cut = _partition(starts, ends, lambda middle: (ordinals.take(middle, mode="clip") < below) != descending)
     smaller, larger = (cut, cut - 1) if descending else (cut - 1, cut)
 
     def is_below(index: Ints, limit: Ints) -> Mask:
-        return (index >= starts) & (index < ends) & (places.take(index, mode="clip") < limit)
+        return (index >= starts) & (index < ends) & (ordinals.take(index, mode="clip") < limit)
 
     near = larger if nearest > 0 else smaller
-    settled = np.where(is_below(near, keys.kind_places[ERROR]) & (nearest != 0), near - starts, -1)
+    settled = np.where(is_below(near, keys.kind_ordinals[ERROR]) & (nearest != 0), near - starts, -1)
     return np.where(is_below(larger, through), larger - starts, settled)
 
 

@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.functions.lookup.halving import find_sorted
-from pebbleflow.functions.lookup.lanes import integers, search_by_mode, through_tails
-from pebbleflow.functions.lookup.parts import either, part_of
+from pebbleflow.functions.lookup.lanes import either, integers, part_of, search_by_mode, through_tails
 from pebbleflow.functions.lookup.scanning import find_equal, find_meeting, find_nearest
 from pebbleflow.functions.matching.criteria import Criteria, Test, collapsed
 from pebbleflow.functions.parameters import Anything, Array, Context, Value, Values, Wholes, default

@@ -30,20 +30,20 @@ def find_nearest(values: Column, vectors: Grids, *, larger: bool, last: bool) ->
     """The cell with each value or else the next smaller or larger, across kinds. Blanks and errors are neither."""
     windows = windows_of([vectors])
     keys = windows.ranges[0]
-    below, through = keys.places_of(collapsed(values))
+    below, through = keys.ordinals_of(collapsed(values))
     nearest = below if larger else through - 1
-    usable = int(keys.kind_places[ERROR])
+    usable = int(keys.kind_ordinals[ERROR])
     if vectors.count == 1:
-        edges = _edges(vectors, "places", keys.places, int(keys.kind_places[-1]), last)
+        edges = _edges(vectors, "ordinals", keys.ordinals, int(keys.kind_ordinals[-1]), last)
         return edges[np.where(nearest < usable, nearest, -1)]
-    places = Keys(Column(keys.places))
+    ordinals = Keys(Column(keys.ordinals))
     test, operation, none = (Test.AT_LEAST, np.minimum, usable) if larger else (Test.AT_MOST, np.maximum, -1)
     best = summarize(
         windows,
-        [(places, Criteria.of(test, Column(nearest)))],
-        lambda runs: Column(runs.reduce(operation, places.data, float(none))),
+        [(ordinals, Criteria.of(test, Column(nearest)))],
+        lambda runs: Column(runs.reduce(operation, ordinals.data, float(none))),
     ).data
-    return _edge(windows, places, Criteria.of(Test.SAME, Column(np.where(best < usable, best, -1))), last)
+    return _edge(windows, ordinals, Criteria.of(Test.SAME, Column(np.where(best < usable, best, -1))), last)
 
 
 def _edge(windows: Windows, keys: Keys, criteria: Criteria, last: bool) -> Ints:

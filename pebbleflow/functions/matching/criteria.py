@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -10,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.functions.matching.keys import DistinctKeys, Keys
-from pebbleflow.functions.wildcards import wildcard_expression
 from pebbleflow.values import BLANK, TEXT, Column, Floats, Ints, Mask, Scalar, arrow
 from pebbleflow.values.grids import at_lanes
 from pebbleflow.values.scalars import ERRORS_BY_CODE
 from pebbleflow.values.typed_text import parse_numbers
+
+_MEANINGS = {"*": ".*?", "?": ".", "~": ""}
 
 
 class Test(IntEnum):
@@ -177,3 +179,9 @@ def _like(expressions: Column, cells: Column, lanes: Ints | None) -> Mask:
         found = pc.match_substring_regex(tried.texts, expressions.texts[code].as_py())
         met[part] = arrow.to_numpy(found)[tried.text_codes()]
     return met
+
+
+def wildcard_expression(pattern: str) -> str:
+    """Excel's `*`, `?` and `~` for Arrow's regular expressions, which take linear time. It is not anchored."""
+    fragments = re.findall("~.?|.", pattern, re.DOTALL)
+    return "(?s)" + "".join(_MEANINGS.get(fragment, f"\\x{{{ord(fragment[-1]):x}}}") for fragment in fragments)

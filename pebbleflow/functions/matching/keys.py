@@ -126,25 +126,25 @@ class Keys:
     @cached_property
     def _sorted(self) -> tuple[list[Floats], Ints, Ints]:
         levels: list[Floats] = []
-        places = np.empty(len(self.cells), np.int64)
+        ordinals = np.empty(len(self.cells), np.int64)
         for kind in range(BLANK + 1):
             where = self.cells.mask(kind)
             distinct, codes = np.unique(self.ranks[where], return_inverse=True)
-            places[where] = codes + sum(map(len, levels))
+            ordinals[where] = codes + sum(map(len, levels))
             levels.append(distinct)
-        return levels, segments.offsets_of(np.array([len(level) for level in levels])), places
+        return levels, segments.offsets_of(np.array([len(level) for level in levels])), ordinals
 
     @property
-    def places(self) -> Ints:
+    def ordinals(self) -> Ints:
         """Each cell's place among the distinct cells of all kinds, in Excel's sort order."""
         return self._sorted[2]
 
     @property
-    def kind_places(self) -> Ints:
+    def kind_ordinals(self) -> Ints:
         """The place at which each kind begins, and then the number of places."""
         return self._sorted[1]
 
-    def places_of(self, values: Column) -> tuple[Ints, Ints]:
+    def ordinals_of(self, values: Column) -> tuple[Ints, Ints]:
         """How many places are below each value, and how many are not above it."""
         ranks = self.ranks_of(values)
         below, through = np.empty((2, len(values)), np.int64)
@@ -152,7 +152,7 @@ class Keys:
             if values.has(kind):
                 where = values.mask(kind)
                 found = search(level, ranks[where])
-                below[where] = found + self.kind_places[kind]
+                below[where] = found + self.kind_ordinals[kind]
                 through[where] = below[where] + (level.take(found, mode="clip") == ranks[where] if len(level) else 0)
         return below, through
 

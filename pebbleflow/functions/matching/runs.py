@@ -59,37 +59,37 @@ class KeyRuns:
 class SiftedRuns(KeyRuns):
     """Of each run, only the cells whose place is in one of its intervals, which leave out their upper end."""
 
-    places: Ints
+    ordinals: Ints
     intervals: Sequence[tuple[Ints, Ints]]
 
     @staticmethod
-    def of(runs: KeyRuns, places: Ints, intervals: Sequence[tuple[Ints, Ints]]) -> SiftedRuns:
-        return SiftedRuns(runs.positions, runs.starts, runs.ends, places, intervals)
+    def of(runs: KeyRuns, ordinals: Ints, intervals: Sequence[tuple[Ints, Ints]]) -> SiftedRuns:
+        return SiftedRuns(runs.positions, runs.starts, runs.ends, ordinals, intervals)
 
     @property
     def sizes(self) -> Ints:
-        return reduce(np.add, (piece.sizes for piece in self._pieces()))
+        return reduce(np.add, (fragment.sizes for fragment in self._fragments()))
 
     def count(self, where: Mask) -> Ints:
-        return reduce(np.add, (piece.count(where) for piece in self._pieces()))
+        return reduce(np.add, (fragment.count(where) for fragment in self._fragments()))
 
     def reduce(self, operation: np.ufunc, values: Floats, empty: float) -> Floats:
-        return reduce(operation, (piece.reduce(operation, values, empty) for piece in self._pieces()))
+        return reduce(operation, (fragment.reduce(operation, values, empty) for fragment in self._fragments()))
 
-    def _pieces(self) -> Iterator[KeyRuns]:
+    def _fragments(self) -> Iterator[KeyRuns]:
         """A wavelet matrix: cells are split by each bit of their place in turn, which keeps runs together.
 
         A run follows the bits of both ends of its interval. Once those have parted, each half that it leaves
         on the inner side lies wholly inside.
         """
-        positions, places = self.positions, self.places[self.positions] + 1
+        positions, ordinals = self.positions, self.ordinals[self.positions] + 1
         paths = [(low, high + 1, is_upper) for low, high in self.intervals for is_upper in (False, True)]
         spans = [(self.starts, self.ends)] * len(paths)
-        for bit in reversed(range((int(self.places.max()) + 2).bit_length())):
-            is_zero = (places >> bit) & 1 == 0
+        for bit in reversed(range((int(self.ordinals.max()) + 2).bit_length())):
+            is_zero = (ordinals >> bit) & 1 == 0
             zeros = segments.offsets_of(is_zero)
             order = np.concatenate([np.flatnonzero(is_zero), np.flatnonzero(~is_zero)])
-            positions, places = positions[order], places[order]
+            positions, ordinals = positions[order], ordinals[order]
             for number, (low, high, is_upper) in enumerate(paths):
                 lower = [zeros[edge] for edge in spans[number]]
                 upper = [edge - before + zeros[-1] for edge, before in zip(spans[number], lower, strict=True)]

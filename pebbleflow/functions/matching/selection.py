@@ -120,11 +120,11 @@ def _by_the_rest(candidates: KeyRuns, conditions: Sequence[Condition], summary: 
         return _by_pairs(candidates, conditions, summary)
     keys, criteria = conditions[0]
     if tries > _COSTLY_TRIES and len(_bounds_on_one_range(conditions)) == len(conditions):
-        return summary(SiftedRuns.of(candidates, keys.places, [_places_within(conditions)]))
+        return summary(SiftedRuns.of(candidates, keys.ordinals, [_ordinals_within(conditions)]))
     if tries > _COSTLY_TRIES and len(conditions) == 1 and criteria.tests[0] == Test.DIFFERENT:
-        below, through = keys.places_of(criteria.operands)
-        sides = [(np.array([0]), below), (through, keys.kind_places[-1:])]
-        return summary(SiftedRuns.of(candidates, keys.places, sides))
+        below, through = keys.ordinals_of(criteria.operands)
+        sides = [(np.array([0]), below), (through, keys.kind_ordinals[-1:])]
+        return summary(SiftedRuns.of(candidates, keys.ordinals, sides))
     return _by_distinct_pairs(candidates, conditions, summary)
 
 
@@ -139,26 +139,26 @@ def _are_alike(a: Column, b: Column) -> bool:
     return same_data and (a.texts is b.texts or not a.has(TEXT) or a.texts.equals(b.texts))
 
 
-def _places_within(bounds: Sequence[Condition]) -> tuple[Ints, Ints]:
-    """For each lane, the first of the range's `places` that meets the bounds, and the one past the last."""
+def _ordinals_within(bounds: Sequence[Condition]) -> tuple[Ints, Ints]:
+    """For each lane, the first of the range's `ordinals` that meets the bounds, and the one past the last."""
     keys = bounds[0][0]
-    low, high = np.array([0]), keys.kind_places[-1:]
+    low, high = np.array([0]), keys.kind_ordinals[-1:]
     for _, criteria in bounds:
         test, kinds = criteria.tests[0], criteria.operands.kinds
-        below, through = keys.places_of(criteria.operands)
+        below, through = keys.ordinals_of(criteria.operands)
         cut = below if test in (Test.BELOW, Test.AT_LEAST) else through
         is_upper = test in (Test.BELOW, Test.AT_MOST)
-        low = np.maximum(low, keys.kind_places[kinds] if is_upper else cut)
-        high = np.minimum(high, cut if is_upper else keys.kind_places[kinds + 1])
+        low = np.maximum(low, keys.kind_ordinals[kinds] if is_upper else cut)
+        high = np.minimum(high, cut if is_upper else keys.kind_ordinals[kinds + 1])
     return low, np.maximum(low, high)
 
 
 def _within_bounds(groups: _Groups, positions: Ints, bounds: Sequence[Condition]) -> KeyRuns:
     keys = bounds[0][0]
-    span = int(keys.kind_places[-1]) + 1
-    ranks = groups.of_cells * span + keys.places[positions]
+    span = int(keys.kind_ordinals[-1]) + 1
+    ranks = groups.of_cells * span + keys.ordinals[positions]
     order = np.argsort(ranks, kind="stable")
-    starts, ends = (search(ranks[order], groups.wanted * span + edge) for edge in _places_within(bounds))
+    starts, ends = (search(ranks[order], groups.wanted * span + edge) for edge in _ordinals_within(bounds))
     return KeyRuns(positions[order], starts, ends)
 
 

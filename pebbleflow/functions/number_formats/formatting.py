@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, FormatSection, Kind, parse_format
-from pebbleflow.functions.number_formats.moments import moment_pieces
-from pebbleflow.functions.number_formats.numbers import number_pieces, shown_sizes
+from pebbleflow.functions.number_formats.moments import datetime_fragments
+from pebbleflow.functions.number_formats.numbers import number_fragments, shown_sizes
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.functions.parameters import Booleans, Context, Numbers, Values, Wholes, default
 from pebbleflow.functions.registry import function
@@ -115,8 +115,10 @@ def _in_section(numbers: Floats, section: FormatSection, signed: bool, signs_zer
     if section.has(Kind.DATE, Kind.ELAPSED):
         # Only the 1904 system shows negative dates and times.
         invalid = calendar.out_of_range(sizes, date1904) | (negative & (not date1904))
-        pieces = moment_pieces(section, np.where(invalid, 0, sizes), date1904)
+        fragments = datetime_fragments(section, np.where(invalid, 0, sizes), date1904)
     else:
-        pieces, nonzero = number_pieces(section.tokens, sizes)
+        fragments, nonzero = number_fragments(section.tokens, sizes)
         negative &= nonzero | signs_zero
-    return Column.from_strings(assemble([only(literal("-"), negative), *pieces], len(sizes))).with_error(VALUE, invalid)
+    return Column.from_strings(assemble([only(literal("-"), negative), *fragments], len(sizes))).with_error(
+        VALUE, invalid
+    )

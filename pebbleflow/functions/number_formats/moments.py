@@ -4,7 +4,7 @@ import numpy as np
 
 from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, Token
 from pebbleflow.functions.number_formats.locales import Locale
-from pebbleflow.functions.number_formats.pieces import Piece, literal, literals, whole_number
+from pebbleflow.functions.number_formats.pieces import Fragment, literal, literals, whole_number
 from pebbleflow.values import Floats, Ints, calendar
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
@@ -12,8 +12,8 @@ _MOST_DECIMALS = 3
 _BUDDHIST_ERA = 543
 
 
-def moment_pieces(section: FormatSection, serials: Floats, date1904: bool) -> list[Piece]:
-    """The pieces for serial numbers that are in range."""
+def datetime_fragments(section: FormatSection, serials: Floats, date1904: bool) -> list[Fragment]:
+    """The fragments for serial numbers that are in range."""
     tokens = section.tokens
     _check_locale(section)
     decimals = _second_decimals(tokens)
@@ -24,21 +24,21 @@ def moment_pieces(section: FormatSection, serials: Floats, date1904: bool) -> li
     dates = (*calendar.to_dates(days, date1904), calendar.weekdays(days, date1904))
     minutes = _minute_tokens(tokens)
     twelve_hours = any(token.kind is Kind.DATE and "/" in token.text for token in tokens)
-    pieces: list[Piece] = []
+    fragments: list[Fragment] = []
     for index, (kind, text) in enumerate(tokens):
         if index in decimals:
-            pieces += whole_number(ticks // 10 ** (precision - decimals[index]) % 10, 1)
+            fragments += whole_number(ticks // 10 ** (precision - decimals[index]) % 10, 1)
         elif kind is Kind.ELAPSED:
-            pieces += whole_number(seconds // _SECONDS_IN[text[0]], len(text))
+            fragments += whole_number(seconds // _SECONDS_IN[text[0]], len(text))
         elif kind is Kind.DATE and (index in minutes or text[0] in "hHsSaA"):
-            pieces += _time_part(text, seconds, twelve_hours)
+            fragments += _time_part(text, seconds, twelve_hours)
         elif kind is Kind.DATE:
-            pieces += _date_part(text.lower(), dates, section.locale)
+            fragments += _date_part(text.lower(), dates, section.locale)
         elif kind in (Kind.LITERAL, Kind.MARK):
-            pieces.append(literal(text))
+            fragments.append(literal(text))
         else:
             raise BadFormat
-    return pieces
+    return fragments
 
 
 def _check_locale(section: FormatSection) -> None:
@@ -53,13 +53,13 @@ def _check_locale(section: FormatSection) -> None:
 
 def _second_decimals(tokens: list[Token]) -> dict[int, int]:
     """The tokens that are the zeros of `ss.00`, and each one's decimal place."""
-    places: dict[int, int] = {}
+    positions: dict[int, int] = {}
     for index, token in enumerate(tokens[1:], 1):
-        if token == Token(Kind.DIGIT, "0") and (tokens[index - 1] == POINT or index - 1 in places):
-            places[index] = places.get(index - 1, 0) + 1
-    if max(places.values(), default=0) > _MOST_DECIMALS:
+        if token == Token(Kind.DIGIT, "0") and (tokens[index - 1] == POINT or index - 1 in positions):
+            positions[index] = positions.get(index - 1, 0) + 1
+    if max(positions.values(), default=0) > _MOST_DECIMALS:
         raise BadFormat
-    return places
+    return positions
 
 
 def _minute_tokens(tokens: list[Token]) -> set[int]:
@@ -67,14 +67,14 @@ def _minute_tokens(tokens: list[Token]) -> set[int]:
     parts = [(index, t.text.lower()) for index, t in enumerate(tokens) if t.kind in (Kind.DATE, Kind.ELAPSED)]
     letters = [" ", *(text[0] for _, text in parts), " "]
     found: set[int] = set()
-    for place, (index, text) in enumerate(parts):
-        before, after = letters[place], letters[place + 2]
+    for position, (index, text) in enumerate(parts):
+        before, after = letters[position], letters[position + 2]
         if text in ("m", "mm") and (before == "h" or after == "s" or (before == "s" and not found)):
             found.add(index)
     return found
 
 
-def _time_part(code: str, seconds: Ints, twelve_hours: bool) -> list[Piece]:
+def _time_part(code: str, seconds: Ints, twelve_hours: bool) -> list[Fragment]:
     letter = code[0].lower()
     if letter == "a":
         halves = ["AM", "PM"] if len(code) > len("A/P") else code.split("/")
@@ -83,7 +83,7 @@ def _time_part(code: str, seconds: Ints, twelve_hours: bool) -> list[Piece]:
     return whole_number((counts + 11) % 12 + 1 if letter == "h" and twelve_hours else counts, min(len(code), 2))
 
 
-def _date_part(code: str, dates: tuple[Ints, ...], locale: Locale) -> list[Piece]:
+def _date_part(code: str, dates: tuple[Ints, ...], locale: Locale) -> list[Fragment]:
     years, months, days, weekdays = dates
     letter, length = code[0], len(code)
     if letter == "g":

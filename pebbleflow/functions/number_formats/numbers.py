@@ -7,15 +7,15 @@ import numpy as np
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import COMMA, PERCENT, POINT, SLASH, BadFormat, Kind, Token
-from pebbleflow.functions.number_formats.pieces import Digits, Piece, literal, literals, only, padding
+from pebbleflow.functions.number_formats.pieces import Digits, Fragment, literal, literals, only, padding
 from pebbleflow.values import Floats, Ints, Mask
 
 _GENERAL_WIDTH = 11
 _LONGEST_DENOMINATOR = 7
 
 
-def number_pieces(tokens: list[Token], sizes: Floats) -> tuple[list[Piece], Mask]:
-    """The pieces for numbers that are not negative, and which of them show as more than zero."""
+def number_fragments(tokens: list[Token], sizes: Floats) -> tuple[list[Fragment], Mask]:
+    """The fragments for numbers that are not negative, and which of them show as more than zero."""
     kinds = [token.kind for token in tokens]
     if Kind.GENERAL in kinds or Kind.TEXT in kinds:
         shown = general(sizes)
@@ -43,7 +43,7 @@ def shown_sizes(tokens: list[Token], sizes: Floats) -> Floats:
     return round_half_away(sizes, _decimals(tokens) + power)
 
 
-def general(sizes: Floats) -> Piece:
+def general(sizes: Floats) -> Fragment:
     distinct, codes = np.unique(sizes, return_inverse=True)
     return literals([_general(size) for size in distinct.tolist()])[codes]
 
@@ -60,7 +60,7 @@ def _general(size: float) -> str:
     return f"{short.scaleb(-short.adjusted()).normalize():f}E{short.adjusted():+03d}"
 
 
-def _as_written(tokens: list[Token]) -> list[Piece]:
+def _as_written(tokens: list[Token]) -> list[Fragment]:
     return [literal(token.text) for token in tokens]
 
 
@@ -86,11 +86,13 @@ def _without_commas(tokens: list[Token]) -> tuple[list[Token], bool, int]:
     return kept, grouped, power
 
 
-def _fixed(tokens: list[Token], digits: Digits, grouped: bool) -> list[Piece]:
+def _fixed(tokens: list[Token], digits: Digits, grouped: bool) -> list[Fragment]:
     point = tokens.index(POINT) if POINT in tokens else len(tokens)
     before, position = tokens[:point], _decimals(tokens)
-    pieces = _integer(before if _placeholders(before) else [*before, Token(Kind.DIGIT, "#")], digits, position, grouped)
-    after: list[Piece] = []
+    fragments = _integer(
+        before if _placeholders(before) else [*before, Token(Kind.DIGIT, "#")], digits, position, grouped
+    )
+    after: list[Fragment] = []
     significant, position = np.zeros(len(digits.counts), bool), 0
     for token in reversed(tokens[point:]):
         if token.kind is Kind.DIGIT:
@@ -99,34 +101,34 @@ def _fixed(tokens: list[Token], digits: Digits, grouped: bool) -> list[Piece]:
             position += 1
         else:
             after.append(literal(token.text))
-    return pieces + after[::-1]
+    return fragments + after[::-1]
 
 
-def _integer(tokens: list[Token], digits: Digits, units: int = 0, grouped: bool = False) -> list[Piece]:
+def _integer(tokens: list[Token], digits: Digits, units: int = 0, grouped: bool = False) -> list[Fragment]:
     """The digits from position `units` up. The first placeholder takes all those that have none."""
     places = _placeholders(tokens)
     extra = max(int(digits.counts.max()) - units - len(places), 0)
-    position, pieces = len(places) + extra, []
+    position, fragments = len(places) + extra, []
     for token in [*tokens[: places[0]], *[Token(Kind.DIGIT, "#")] * extra, *tokens[places[0] :]]:
         if token.kind is not Kind.DIGIT:
-            pieces.append(literal(token.text))
+            fragments.append(literal(token.text))
             continue
         position -= 1
-        pieces.append(shown := digits.shown(units + position, token.text, units + position < digits.counts))
+        fragments.append(shown := digits.shown(units + position, token.text, units + position < digits.counts))
         if grouped and position and position % 3 == 0:
-            pieces.append(np.where(shown >= ord("0"), np.uint8(ord(",")), shown))
-    return pieces
+            fragments.append(np.where(shown >= ord("0"), np.uint8(ord(",")), shown))
+    return fragments
 
 
-def _scientific(tokens: list[Token], sizes: Floats, grouped: bool) -> list[Piece]:
+def _scientific(tokens: list[Token], sizes: Floats, grouped: bool) -> list[Fragment]:
     split = next(index for index, token in enumerate(tokens) if token.kind is Kind.EXPONENT)
     mantissa, mark, exponent = tokens[:split], tokens[split].text, tokens[split + 1 :]
     if not _placeholders(exponent):
         raise BadFormat
     decimals, powers = _decimals(mantissa), _exponents(mantissa, sizes)
     signs = literals(["+" if mark[1] == "+" else "", "-"])[(powers < 0).astype(np.int64)]
-    pieces = _fixed(mantissa, Digits.rounded(sizes, decimals - powers), grouped)
-    return [*pieces, literal(mark[0]), signs, *_integer(exponent, Digits(np.abs(powers)))]
+    fragments = _fixed(mantissa, Digits.rounded(sizes, decimals - powers), grouped)
+    return [*fragments, literal(mark[0]), signs, *_integer(exponent, Digits(np.abs(powers)))]
 
 
 def _exponents(mantissa: list[Token], sizes: Floats) -> Ints:
@@ -164,7 +166,7 @@ def _mixed_numbers(under: str, sizes: Floats) -> tuple[Floats, Ints, Ints]:
     return wholes + (numerators == denominators), numerators % denominators, denominators
 
 
-def _fraction(tokens: list[Token], sizes: Floats, grouped: bool) -> tuple[list[Piece], Mask]:
+def _fraction(tokens: list[Token], sizes: Floats, grouped: bool) -> tuple[list[Fragment], Mask]:
     slash = tokens.index(SLASH)
     places = _placeholders(tokens[:slash])
     start, under = _under_slash(tokens)
@@ -187,7 +189,7 @@ def _fraction(tokens: list[Token], sizes: Floats, grouped: bool) -> tuple[list[P
     fraction = [*_integer(tokens[top:slash], Digits(numerators)), *between, *below]
     if tokens[places[-1]].text != "0":
         blank = padding("?" if "?" in under or tokens[places[-1]].text == "?" else "#")
-        fraction = [np.where(bare[:, None], blank * (piece != 0), piece) for piece in fraction]
+        fraction = [np.where(bare[:, None], blank * (fragment != 0), fragment) for fragment in fraction]
     usual, zeroed = (_integer(part, digits, 0, grouped) for part in (tokens[:top], _ending_in_zero(tokens[:top])))
     whole = [np.where(bare[:, None], a, b) for a, b in zip(zeroed, usual, strict=True)]
     return [*whole, *fraction, *after], nonzero
@@ -198,12 +200,12 @@ def _ending_in_zero(tokens: list[Token]) -> list[Token]:
     return [*tokens[:last], Token(Kind.DIGIT, "0"), *tokens[last + 1 :]]
 
 
-def _denominator(placeholders: str, denominators: Ints) -> list[Piece]:
+def _denominator(placeholders: str, denominators: Ints) -> list[Fragment]:
     """Zeros pad it on the left, and spaces on the right."""
     digits = Digits(denominators)
-    pieces = _integer([Token(Kind.DIGIT, "0" if mark == "0" else "#") for mark in placeholders], digits)
+    fragments = _integer([Token(Kind.DIGIT, "0" if mark == "0" else "#") for mark in placeholders], digits)
     spaces = [only(literal(" "), digits.counts <= at) for at, mark in enumerate(placeholders) if mark == "?"]
-    return pieces + spaces
+    return fragments + spaces
 
 
 def _nearest_fraction(parts: Floats, largest: int) -> tuple[Ints, Ints]:

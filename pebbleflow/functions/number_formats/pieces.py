@@ -1,6 +1,6 @@
-"""Formatted texts are put together from pieces.
+"""Formatted texts are put together from fragments.
 
-A piece is a matrix of UTF-8 bytes with a row for each value, or one row for all. A zero byte is nothing, so
+A fragment is a matrix of UTF-8 bytes with a row for each value, or one row for all. A zero byte is nothing, so
 rows of unequal length need no loop.
 """
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.values import Floats, Ints, Mask, segments
 
-Piece: TypeAlias = NDArray[Any]
+Fragment: TypeAlias = NDArray[Any]
 
 # What each placeholder shows when it has no digit.
 _PADDING = {"0": ord("0"), "?": ord(" "), "#": 0}
@@ -23,25 +23,27 @@ _POWERS_OF_TEN = 10 ** np.arange(19, dtype=np.int64)
 _LARGEST_EXACT_POWER = 22
 
 
-def literals(texts: Sequence[str]) -> Piece:
+def literals(texts: Sequence[str]) -> Fragment:
     encoded = np.array([text.encode("utf-8", "replace") for text in texts], "S")
     return encoded.view(np.uint8).reshape(len(texts), -1)
 
 
-def literal(text: str) -> Piece:
+def literal(text: str) -> Fragment:
     return literals([text])
 
 
-def only(piece: Piece, where: Mask) -> Piece:
-    return piece * where[:, None]
+def only(fragment: Fragment, where: Mask) -> Fragment:
+    return fragment * where[:, None]
 
 
 def padding(placeholder: str) -> np.uint8:
     return np.uint8(_PADDING[placeholder])
 
 
-def assemble(pieces: Sequence[Piece], count: int) -> pa.Array:
-    matrix = np.hstack([np.broadcast_to(piece, (count, piece.shape[1])) for piece in [literal(""), *pieces]])
+def assemble(fragments: Sequence[Fragment], count: int) -> pa.Array:
+    matrix = np.hstack(
+        [np.broadcast_to(fragment, (count, fragment.shape[1])) for fragment in [literal(""), *fragments]]
+    )
     used = matrix != 0
     offsets = segments.offsets_of(np.count_nonzero(used, axis=1)).astype(np.int32)
     return pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(matrix[used])])
@@ -76,12 +78,12 @@ class Digits:
         shifted = self._leading // _POWERS_OF_TEN.take(inner, mode="clip")
         return (shifted - shifted // 10 * 10) * (inner >= 0)
 
-    def shown(self, position: int, placeholder: str, significant: Mask) -> Piece:
+    def shown(self, position: int, placeholder: str, significant: Mask) -> Fragment:
         digits = self.at(position).astype(np.uint8) + np.uint8(ord("0"))
         return np.where(significant, digits, padding(placeholder))[:, None]
 
 
-def whole_number(numbers: Ints, width: int) -> list[Piece]:
+def whole_number(numbers: Ints, width: int) -> list[Fragment]:
     """With zeros in front, up to this width."""
     digits = Digits(numbers)
     positions = reversed(range(max(width, int(digits.counts.max()))))

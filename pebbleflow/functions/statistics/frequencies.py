@@ -50,8 +50,8 @@ def mode_mult(*values: Array) -> Value:
 @function("FREQUENCY")
 def frequency(values: Anything, bins: Anything) -> Value:
     """A column that counts the numbers up to each bin's limit, and then those above them all."""
-    ordered, given = Ordered.of(areas_of(values)), Sample.of(areas_of(bins))
-    numbers, limits = align(ordered.numbers, given.numbers)
+    ordered, inputs = Ordered.of(areas_of(values)), Sample.of(areas_of(bins))
+    numbers, limits = align(ordered.numbers, inputs.numbers)
     owners, offsets = limits.owners, limits.offsets
     # The sort is stable, so the first of equal limits gets the count.
     order = np.lexsort((limits.packed.data, owners))
@@ -63,7 +63,7 @@ def frequency(values: Anything, bins: Anything) -> Value:
         through - before, owners, limits.count
     )
     result = Grids.from_cells(Column(counts), limits.sizes + 1, limits.widths, limits.which)
-    return with_errors(result, first_error(ordered.errors, given.errors))
+    return with_errors(result, first_error(ordered.errors, inputs.errors))
 
 
 @function("PROB")

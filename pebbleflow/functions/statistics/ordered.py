@@ -37,18 +37,18 @@ class Ordered:
     def count(self) -> Ints:
         return self.numbers.per_lane(self.numbers.sizes)
 
-    def at(self, places: Floats | Ints) -> Floats:
+    def at(self, positions: Floats | Ints) -> Floats:
         """The number at each place, counting from 0. A place outside the sample gives its nearest end."""
-        places = np.clip(np.nan_to_num(places), 0, np.maximum(self.count - 1, 0)).astype(np.int64)
+        positions = np.clip(np.nan_to_num(positions), 0, np.maximum(self.count - 1, 0)).astype(np.int64)
         if not len(self.numbers.cells):
-            return np.zeros(len(places))
-        return self.numbers.cells.data.take(self.numbers.per_lane(self.numbers.starts) + places, mode="clip")
+            return np.zeros(len(positions))
+        return self.numbers.cells.data.take(self.numbers.per_lane(self.numbers.starts) + positions, mode="clip")
 
-    def between(self, places: Floats) -> Floats:
+    def between(self, positions: Floats) -> Floats:
         """The same, on a straight line between neighbours."""
-        whole = np.floor(places)
+        whole = np.floor(positions)
         low = self.at(whole)
-        return np.where(places == whole, low, low + (places - whole) * (self.at(whole + 1) - low))
+        return np.where(positions == whole, low, low + (positions - whole) * (self.at(whole + 1) - low))
 
     def count_below(self, wanted: Floats, side: Literal["left", "right"] = "left") -> Ints:
         """How many numbers are below each wanted one; with "right", below it or equal."""

@@ -32,8 +32,8 @@ def median(*values: Range) -> Column:
 @function("SMALL")
 def small(values: Anything, k: Numbers) -> Column:
     """The k-th smallest number."""
-    ordered, place = Ordered.of(areas_of(values)), np.floor(_snapped(k))
-    return ordered.result(ordered.at(place - 1), NUM, (place < 1) | (place > ordered.count))
+    ordered, position = Ordered.of(areas_of(values)), np.floor(_snapped(k))
+    return ordered.result(ordered.at(position - 1), NUM, (position < 1) | (position > ordered.count))
 
 
 @function("LARGE")
@@ -75,9 +75,9 @@ def percentile_inc(values: Anything, share: Numbers) -> Column:
 def percentile_exc(values: Anything, share: Numbers) -> Column:
     """The value that a share of the numbers lie below, where 0 and 1 lie beyond the sample."""
     ordered = Ordered.of(areas_of(values))
-    place = share * (ordered.count + 1)
-    rounded = _snapped(place)
-    return ordered.result(ordered.between(place - 1), NUM, (rounded < 1) | (rounded > ordered.count))
+    position = share * (ordered.count + 1)
+    rounded = _snapped(position)
+    return ordered.result(ordered.between(position - 1), NUM, (rounded < 1) | (rounded > ordered.count))
 
 
 @function("QUARTILE.INC", "QUARTILE")
@@ -97,8 +97,8 @@ def _percent_rank(values: Anything, x: Floats, digits: Floats, *, margin: int) -
     ordered = Ordered.of(areas_of(values))
     below, n = ordered.count_below(x), ordered.count
     low, high = ordered.at(below - 1), ordered.at(below)
-    place = np.where(high == x, below, below - 1 + (x - low) / (high - low))
-    share = np.where(n == 1, 1.0, (place + margin) / (n - 1 + 2 * margin))
+    position = np.where(high == x, below, below - 1 + (x - low) / (high - low))
+    share = np.where(n == 1, 1.0, (position + margin) / (n - 1 + 2 * margin))
     scale = 10.0 ** np.clip(digits, 0, 17)
     cut = Column(np.floor(_snapped(share * scale)) / scale)
     outside = (n == 0) | (x < ordered.at(np.zeros(1))) | (below == n)

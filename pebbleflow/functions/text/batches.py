@@ -44,9 +44,9 @@ def is_constant(values: Floats | pa.Array) -> bool:
 def each_distinct(calculate: Callable[..., Scalar], *arguments: Any) -> Column:
     """A Python function of each distinct row of the arguments: for what Arrow cannot do."""
     rows = list(zip(*(a.tolist() for a in arguments), strict=True))
-    places = {row: place for place, row in enumerate(dict.fromkeys(rows))}
-    results = Column.from_list(calculate(*row) for row in places)
-    return results.take(np.fromiter(map(places.__getitem__, rows), np.int64, len(rows)))
+    locations = {row: location for location, row in enumerate(dict.fromkeys(rows))}
+    results = Column.from_list(calculate(*row) for row in locations)
+    return results.take(np.fromiter(map(locations.__getitem__, rows), np.int64, len(rows)))
 
 
 def lanes_of_each(values: Column) -> Iterator[tuple[str, Ints]]:
@@ -87,11 +87,11 @@ class Characters:
         self._bytes = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
         self._byte_starts = self._starts = (bounds - bounds[0]).astype(np.int64)
         # The byte at which each character begins; None when each is one byte.
-        self._places: Ints | None = None
+        self._locations: Ints | None = None
         if self._bytes.max(initial=0) >= 0x80:
-            self._places = np.flatnonzero(np.append((self._bytes & 0xC0) != 0x80, True))
+            self._locations = np.flatnonzero(np.append((self._bytes & 0xC0) != 0x80, True))
             if pairs and (wide := np.flatnonzero(self._bytes >= 0xF0)).size:
-                self._places = np.sort(np.concatenate([self._places, wide + 4]))
+                self._locations = np.sort(np.concatenate([self._locations, wide + 4]))
             self._starts = self._character_at(self._byte_starts)
         self.lengths: Ints = np.diff(self._starts)
 
@@ -100,15 +100,15 @@ class Characters:
         bounds = np.zeros(2 * len(self.lengths) + 1, np.int64)
         first = np.clip(start, 0, self.lengths)
         bounds[1::2], bounds[2::2] = self._starts[:-1] + first, self._starts[:-1] + np.clip(stop, first, self.lengths)
-        offsets = (bounds if self._places is None else self._places[bounds]).astype(np.int32)
-        # The same bytes, read as unwanted and wanted pieces in turn.
+        offsets = (bounds if self._locations is None else self._locations[bounds]).astype(np.int32)
+        # The same bytes, read as unwanted and wanted fragments in turn.
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._bytes)]
-        pieces = pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
-        return pieces.take(arrow.from_numpy(np.arange(1, len(pieces), 2)))
+        fragments = pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+        return fragments.take(arrow.from_numpy(np.arange(1, len(fragments), 2)))
 
     def positions(self, byte_offsets: Ints) -> Ints:
         """For a byte of each text, the position of the character that begins there."""
         return self._character_at(self._byte_starts[:-1] + byte_offsets) - self._starts[:-1]
 
-    def _character_at(self, places: Ints) -> Ints:
-        return places if self._places is None else np.searchsorted(self._places, places, "right") - 1
+    def _character_at(self, locations: Ints) -> Ints:
+        return locations if self._locations is None else np.searchsorted(self._locations, locations, "right") - 1

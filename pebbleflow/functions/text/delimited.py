@@ -60,13 +60,13 @@ def _cut(
     wanted = np.ones(1) if instance is None else np.clip(np.floor(instance), -2 * LONGEST_TEXT, 2 * LONGEST_TEXT)
     options = [np.broadcast_to(option, lanes) for option in (wanted, any_case, match_end)]
     edges = _edges(text, marks, grids, *options, after=after)
-    pieces = characters.cut(edges, characters.lengths) if after else characters.cut(0, edges)
+    fragments = characters.cut(edges, characters.lengths) if after else characters.cut(0, edges)
     invalid = (wanted == 0) | ~np.isin(any_case, (0, 1)) | ~np.isin(match_end, (0, 1))
     if instance is not None:
         shortest = grids.per_lane(segments.reduce(np.minimum, Characters(marks).lengths, grids.offsets, 0))
         invalid = invalid | (np.maximum(np.abs(wanted), shortest) > characters.lengths)
     fallback = Column.where(if_not_found.mask(BLANK), Column.of(""), if_not_found)
-    result = Column.where(edges < 0, fallback, Column.from_strings(pieces)).with_error(VALUE, invalid)
+    result = Column.where(edges < 0, fallback, Column.from_strings(fragments)).with_error(VALUE, invalid)
     failed = first_errors(grids)
     return result.with_errors(None if failed is None else grids.per_lane(failed))
 

@@ -54,8 +54,8 @@ def textjoin(delimiter: Range, skip_empty: Booleans = default(True), *ranges: Ra
     before = Column.concat([marks, Column.of("")]).take(np.where((ranks > 0) & (sizes > 0), turns, len(marks)))
     invalid = too_long(segments.sums(_lengths(before) + _lengths(items), owners, len(skips)))
     kept = ~invalid[owners]
-    pieces = joined([_strings(before.take(kept)), _strings(items.take(kept))])
-    lists = pa.LargeListArray.from_arrays(arrow.from_numpy(segments.offsets_of(counts * ~invalid)), pieces)
+    fragments = joined([_strings(before.take(kept)), _strings(items.take(kept))])
+    lists = pa.LargeListArray.from_arrays(arrow.from_numpy(segments.offsets_of(counts * ~invalid)), fragments)
     return choice.per_lane(texts_unless(pc.binary_join(lists, arrow.scalar("")), invalid).with_errors(errors))
 
 

@@ -127,7 +127,7 @@ def regexextract(text: str, pattern: str, mode: int = 0, any_case: int = 0) -> S
 
 
 def _filled(replacement: str, match: "Match[str]") -> Iterator[str]:
-    """The replacement's pieces, with the match's groups for $1, ${name} and the like."""
+    """The replacement's fragments, with the match's groups for $1, ${name} and the like."""
     done = 0
     for mark in _GROUP.finditer(replacement):
         yield replacement[done : mark.start()]
@@ -148,8 +148,8 @@ def regexreplace(text: str, pattern: str, replacement: str, occurrence: int = 0,
     result, done = "", 0
     for match in matches:
         result, done = result + text[done : match.start()], match.end()
-        for piece in _filled(replacement, match):
-            result += piece
+        for fragment in _filled(replacement, match):
+            result += fragment
             if len(result) > LONGEST_TEXT:
                 return VALUE
     result += text[done:]

@@ -49,7 +49,7 @@ def numbervalue(text: Texts, decimal: Texts = default("."), group: Texts | None 
     return each_distinct(read, text, decimal, *([] if group is None else [group]))
 
 
-def _moments(text: Texts, context: Context, *, part: int) -> Column:
+def _datetimes(text: Texts, context: Context, *, part: int) -> Column:
     year = context.this_year
 
     def read(text: str) -> Scalar:
@@ -62,10 +62,10 @@ def _moments(text: Texts, context: Context, *, part: int) -> Column:
 @function("DATEVALUE")
 def datevalue(text: Texts, *, context: Context) -> Column:
     """The date that a text spells."""
-    return _moments(text, context, part=1)
+    return _datetimes(text, context, part=1)
 
 
 @function("TIMEVALUE")
 def timevalue(text: Texts, *, context: Context) -> Column:
     """The time of day that a text spells."""
-    return _moments(text, context, part=0)
+    return _datetimes(text, context, part=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pebbleflow.functions.matching.criteria import wildcard_expression
 from pebbleflow.functions.parameters import Texts, Wholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.text.batches import (
@@ -16,7 +17,6 @@ from pebbleflow.functions.text.batches import (
     texts_unless,
     too_long,
 )
-from pebbleflow.functions.wildcards import wildcard_expression
 from pebbleflow.values import VALUE, Column, Floats, Ints, arrow
 from pebbleflow.values.compare import fold
 
@@ -26,10 +26,10 @@ _LONGEST_PATTERN = 255
 def first_positions(sought: pa.Array, texts: pa.Array) -> Ints:
     """Where each text first holds what is sought in it, from 0; -1 if it does not."""
     if is_constant(sought):
-        places = arrow.to_numpy(pc.find_substring(texts, sought[0].as_py()))
+        indices = arrow.to_numpy(pc.find_substring(texts, sought[0].as_py()))
     else:
-        places = each_distinct(bytes.find, texts.cast(pa.binary()), sought.cast(pa.binary())).data.astype(np.int64)
-    return _as_positions(places, texts)
+        indices = each_distinct(bytes.find, texts.cast(pa.binary()), sought.cast(pa.binary())).data.astype(np.int64)
+    return _as_positions(indices, texts)
 
 
 def _as_positions(byte_offsets: Ints, texts: pa.Array) -> Ints:
@@ -65,8 +65,8 @@ def search(sought: Texts, within: Texts, start: Wholes = default(1.0, empty=0.0)
     wild = np.flatnonzero(arrow.to_numpy(pc.match_substring_regex(patterns, "[*?~]")) & ~too_wordy)
     for pattern, lanes in lanes_of_each(Column.from_strings(patterns).take(wild)):
         texts = rest.take(arrow.from_numpy(wild[lanes]))
-        places = pc.find_substring_regex(texts, wildcard_expression(pattern))
-        found[wild[lanes]] = _as_positions(arrow.to_numpy(places), texts)
+        indices = pc.find_substring_regex(texts, wildcard_expression(pattern))
+        found[wild[lanes]] = _as_positions(arrow.to_numpy(indices), texts)
     return Column(first + found).with_error(VALUE, (found < 0) | (first == 0) | too_wordy)
 
 
@@ -89,7 +89,7 @@ def substitute(text: Texts, old: Texts, new: Texts, instance: Wholes | None = No
 
 
 def _substitute_one(text: pa.Array, old: pa.Array, new: pa.Array, instance: Floats) -> Column:
-    def place(text: bytes, old: bytes, instance: float) -> float:
+    def index(text: bytes, old: bytes, instance: float) -> float:
         # Here, unlike when all are replaced, occurrences may overlap: "aaa" holds "aa" twice.
         found = -1
         for _ in range(int(instance) if old else 0):
@@ -97,8 +97,8 @@ def _substitute_one(text: pa.Array, old: pa.Array, new: pa.Array, instance: Floa
                 break
         return found
 
-    places = each_distinct(place, text.cast(pa.binary()), old.cast(pa.binary()), instance).data.astype(np.int64)
-    characters, start = Characters(text), _as_positions(places, text)
+    indices = each_distinct(index, text.cast(pa.binary()), old.cast(pa.binary()), instance).data.astype(np.int64)
+    characters, start = Characters(text), _as_positions(indices, text)
     absent = start < 0
     removed = Characters(old).lengths * ~absent
     invalid = (instance < 1) | too_long(characters.lengths - removed + Characters(new).lengths * ~absent)

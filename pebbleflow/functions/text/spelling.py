@@ -47,12 +47,12 @@ def arraytotext(array: Array, strict: Wholes = default(0.0)) -> Column:
     # Enough of a whole column's unused rows to overfill a cell will do.
     grids, (form,) = with_scalars(grids.padded(grids.heights + LONGEST_TEXT + 2), strict)
     owner, braces = grids.owners, form == 1
-    places = segments.spans(0, grids.sizes)
-    choice = np.where(places == 0, 0, np.where(braces[owner], 2 + (places % grids.widths[owner] == 0), 1))
+    positions = segments.spans(0, grids.sizes)
+    choice = np.where(positions == 0, 0, np.where(braces[owner], 2 + (positions % grids.widths[owner] == 0), 1))
     marks = arrow.strings(["", ", ", ",", ";"]).take(arrow.from_numpy(choice))
-    pieces = joined([marks, _spelled(grids.packed, braces[owner])])
-    invalid = too_long(segments.sums(Characters(pieces).lengths, owner, grids.count) + 2 * braces)
-    texts = pc.binary_join(pa.LargeListArray.from_arrays(arrow.from_numpy(grids.offsets), pieces), arrow.scalar(""))
+    fragments = joined([marks, _spelled(grids.packed, braces[owner])])
+    invalid = too_long(segments.sums(Characters(fragments).lengths, owner, grids.count) + 2 * braces)
+    texts = pc.binary_join(pa.LargeListArray.from_arrays(arrow.from_numpy(grids.offsets), fragments), arrow.scalar(""))
     texts = pc.if_else(arrow.from_numpy(braces), joined([arrow.scalar("{"), texts, arrow.scalar("}")]), texts)
     return grids.per_lane(texts_unless(texts, invalid | (~braces & (form != 0))))
 

@@ -50,11 +50,11 @@ def _patterns(delimiters: Area | None) -> tuple[list[str], Ints | None]:
 
 
 def _split(text: str, across: str, down: str, skip_empty: bool, any_case: float) -> list[list[str]]:
-    def pieces(whole: str, pattern: str) -> list[str]:
+    def fragments(whole: str, pattern: str) -> list[str]:
         found = re.split(pattern, whole, flags=re.IGNORECASE if any_case else 0) if pattern else [whole]
-        return [piece for piece in found if piece] if skip_empty else found
+        return [fragment for fragment in found if fragment] if skip_empty else found
 
-    return [row for line in pieces(text, down) if (row := pieces(line, across))]
+    return [row for line in fragments(text, down) if (row := fragments(line, across))]
 
 
 def _laid_out(tables: list[list[list[str]]], padding: Column) -> Grids:
@@ -63,8 +63,8 @@ def _laid_out(tables: list[list[list[str]]], padding: Column) -> Grids:
     lengths = np.array([len(row) for table in tables for row in table], np.int64)
     widths = segments.reduce(np.maximum, lengths, segments.offsets_of(heights), 0)
     make_room(heights * widths)
-    pieces = Column.from_strings(arrow.strings([piece for table in tables for row in table for piece in row]))
-    sources = len(pieces) + segments.owners(heights * widths)
-    sources[segments.spans(segments.offsets_of(np.repeat(widths, heights))[:-1], lengths)] = np.arange(len(pieces))
+    fragments = Column.from_strings(arrow.strings([fragment for table in tables for row in table for fragment in row]))
+    sources = len(fragments) + segments.owners(heights * widths)
+    sources[segments.spans(segments.offsets_of(np.repeat(widths, heights))[:-1], lengths)] = np.arange(len(fragments))
     padding = Column.where(padding.mask(BLANK), Column.of(""), padding)
-    return Grids.from_cells(Column.concat([pieces, padding]).take(sources), heights, widths)
+    return Grids.from_cells(Column.concat([fragments, padding]).take(sources), heights, widths)

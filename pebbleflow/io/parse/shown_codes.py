@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, parse_format
-from pebbleflow.functions.number_formats.numbers import number_pieces
+from pebbleflow.functions.number_formats.numbers import number_fragments
 from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.values import NUMBER, Column, Floats, Mask
 
@@ -25,7 +25,10 @@ def as_shown(cells: Column, code: str) -> Column:
     for section, takes, signed in zip(parsed.numbers, parsed.choices(numbers), parsed.signed(), strict=True):
         takes = takes & is_number & (signed | (numbers >= 0)) & _shown_in_full(np.abs(numbers), section)
         if _lays_out_digits(section) and takes.any():
-            pieces = [only(literal("-"), numbers[takes] < 0), *number_pieces(section.tokens, np.abs(numbers[takes]))[0]]
+            pieces = [
+                only(literal("-"), numbers[takes] < 0),
+                *number_fragments(section.tokens, np.abs(numbers[takes]))[0],
+            ]
             parts.append((takes, Column.from_strings(pc.utf8_trim_whitespace(assemble(pieces, int(takes.sum()))))))
     return Column.scatter(len(cells), parts)
 

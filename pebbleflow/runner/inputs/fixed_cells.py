@@ -8,13 +8,13 @@ from pebbleflow.formula.tree import Apply, AsArray, Brackets, Call, Op, Ref, Tra
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.io import DataSheet, ReadOptions, sheets_in
 from pebbleflow.io.source import Header, without_date_marks
-from pebbleflow.ir.dependencies import precedents_of, region_of
+from pebbleflow.ir.dependencies import overlaps, precedents_of, region_of
 from pebbleflow.ir.program import Block, Fixed, Role, is_transformed
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import FormulaKind, Position
+from pebbleflow.workbook.model import FormulaKind, Position, Rectangle
 from pebbleflow.workflow.planner.plan import Plan, Step
 
 _Cells = dict[Position, Scalar]
@@ -102,7 +102,7 @@ class _FixedCells:
             return False
         if at in self._parameters:
             return not self._is_taken
-        return self._is_all_read or any(r.top <= row <= r.bottom and r.left <= column <= r.right for r in self._read)
+        return self._is_all_read or any(overlaps(read, Rectangle(row, column, row, column)) for read in self._read)
 
     def _is_copy(self, stored: _Cells, input: _Cells) -> bool:
         """Plain data, or an earlier result, has the sheet's name without the labels and values around the table."""
