@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import SLASH, BadFormat, Format, FormatSection, Kind, parse_format
-from pebbleflow.functions.number_formats.moments import datetime_fragments
+from pebbleflow.functions.number_formats.datetimes import datetime_fragments
+from pebbleflow.functions.number_formats.fragments import assemble, literal, only
 from pebbleflow.functions.number_formats.numbers import number_fragments, shown_sizes
-from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.functions.parameters import Booleans, Context, Numbers, Values, Wholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.text.batches import lanes_of_each

@@ -7,7 +7,7 @@ import numpy as np
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import COMMA, PERCENT, POINT, SLASH, BadFormat, Kind, Token
-from pebbleflow.functions.number_formats.pieces import Digits, Fragment, literal, literals, only, padding
+from pebbleflow.functions.number_formats.fragments import Digits, Fragment, literal, literals, only, padding
 from pebbleflow.values import Floats, Ints, Mask
 
 _GENERAL_WIDTH = 11

@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 
 from pebbleflow.functions.maths.rounding import round_half_away
 from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, parse_format
+from pebbleflow.functions.number_formats.fragments import assemble, literal, only
 from pebbleflow.functions.number_formats.numbers import number_fragments
-from pebbleflow.functions.number_formats.pieces import assemble, literal, only
 from pebbleflow.values import NUMBER, Column, Floats, Mask
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pebbleflow.functions.number_formats.codes import POINT, BadFormat, FormatSection, Kind, Token
+from pebbleflow.functions.number_formats.fragments import Fragment, literal, literals, whole_number
 from pebbleflow.functions.number_formats.locales import Locale
-from pebbleflow.functions.number_formats.pieces import Fragment, literal, literals, whole_number
 from pebbleflow.values import Floats, Ints, calendar
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
