@@ -44,7 +44,7 @@ from pebbleflow.workbook.model import FormulaKind, Rectangle
 BELOW_ALL = 2 * LAST
 
 # These look at where their first argument is, not at what it holds.
-PLACE_ONLY = {"ROW", "ROWS", "COLUMN", "COLUMNS", "AREAS", "ISREF", "ISFORMULA", "FORMULATEXT", "SHEET", "SHEETS"}
+LOCATION_ONLY = {"ROW", "ROWS", "COLUMN", "COLUMNS", "AREAS", "ISREF", "ISFORMULA", "FORMULATEXT", "SHEET", "SHEETS"}
 # The starts of the names of functions in which a division by zero can begin.
 _DIVIDING = ("POWER", "MOD", "QUOTIENT", "AVERAGE", "STDEV", "VAR", "CORREL", "SLOPE", "SUBTOTAL", "AGGREGATE")
 _BRANCHING = {"IF", "IFS", "IFERROR", "IFNA", "CHOOSE", "SWITCH", "LAMBDA"}
@@ -97,7 +97,7 @@ def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterat
         yield Precedent(node, certainty)
     elif isinstance(node, Compound):
         for index, argument in enumerate(node.arguments):
-            if index == 0 and isinstance(argument, Ref) and node.head in PLACE_ONLY:
+            if index == 0 and isinstance(argument, Ref) and node.head in LOCATION_ONLY:
                 continue
             if index == 0 and isinstance(argument, Ref) and node.head == "OFFSET":
                 yield Precedent(_covered_by_offset(argument, node.arguments[1:]), Certainty.PICKED)

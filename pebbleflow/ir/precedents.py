@@ -70,7 +70,7 @@ class CellSet:
         return self._masks[block][rows, part.left - block.left : part.right - block.left + 1]
 
 
-class Reach:
+class CellGraph:
     """With `guesses`, a calculated OFFSET or INDIRECT reads all that it might. Without, it reads nothing."""
 
     def __init__(self, program: Program, *, guesses: bool) -> None:

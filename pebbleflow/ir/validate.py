@@ -26,7 +26,7 @@ def problems_of(program: Program) -> list[PebbleflowError]:
     for block in sorted((work for work in needed if isinstance(work, Block)), key=reading_order):
         for node in walk(block.formula):
             if fault := fault_of(node):
-                problem = PebbleflowError(fault.cause, place=block_place(program, block), fix=fault.fix)
+                problem = PebbleflowError(fault.cause, place=block_location(program, block), fix=fault.fix)
                 problems.setdefault((block.sheet, block.source, fault), problem)
     cyclic = [
         s
@@ -54,7 +54,7 @@ def slow_cells(program: Program) -> list[str]:
     for block in sorted(program.blocks, key=reading_order):
         called = (all_functions().get(node.name) for node in walk(block.formula) if isinstance(node, Call))
         if slow := sorted({function.name for function in called if function and function.slow}):
-            found.append(f"{block_place(program, block)} ({', '.join(slow)})")
+            found.append(f"{block_location(program, block)} ({', '.join(slow)})")
     return found
 
 
@@ -64,7 +64,7 @@ def stored_row(program: Program, sheet: int, row: int) -> int:
     return row - LAST + table.first_row + table.stored_rows - 1 if table and counts_from_last(row) else row
 
 
-def block_place(program: Program, block: Block) -> str:
+def block_location(program: Program, block: Block) -> str:
     top = stored_row(program, block.sheet, block.top)
     bottom = max(top, stored_row(program, block.sheet, block.bottom))
     first = place(program.sheets[block.sheet].name, top, block.left)

@@ -17,7 +17,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import references, uses
 from pebbleflow.ir.dependencies import BELOW_ALL, Region, divides, overlaps
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, region_at
+from pebbleflow.ir.precedents import CellGraph, area_of, blocks_in_order, region_at
 from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Program, Stops, Supplied
 from pebbleflow.ir.validate import Cell, stored_row
 from pebbleflow.values import NUMBER, BatchTooLarge, Column, ColumnType, Floats, Scalar, Stack, Table
@@ -80,7 +80,7 @@ class _SampleRun:
         outputs = {output.sheet for output in self._program.outputs if output.is_final}
         found = {cut.sheet for cut in self.cut_rows if cut.sheet in outputs and self._holds_figures(cut)}
         if self.differences and self.cut_rows:
-            read = Reach(self._stored, guesses=True).precedents(region_at(*cell) for cell in self.differences)
+            read = CellGraph(self._stored, guesses=True).precedents(region_at(*cell) for cell in self.differences)
             found |= {cut.sheet for cut in self.cut_rows if read.meets(cut)}
         return frozenset(found)
 
@@ -94,7 +94,7 @@ class _SampleRun:
                 found[sheet, row, column] = theirs, ours
         if not found:
             return {}
-        reach, overridden = Reach(self._stored, guesses=True), list(self._overridden())
+        reach, overridden = CellGraph(self._stored, guesses=True), list(self._overridden())
         excused = reach.dependents([*overridden, *reach.readers(overridden)]).cells()
         return {
             cell: pair

@@ -13,7 +13,7 @@ from pebbleflow.formula.tree import Apply, Node, Op, references, uses, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, precedents_of, region_of
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import CellSet, Reach, area_of, blocks_in_order, region_at, whole_sheet
+from pebbleflow.ir.precedents import CellGraph, CellSet, area_of, blocks_in_order, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.ir.validate import Cell, fault_of, stored_row
@@ -54,14 +54,14 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, outputs)
     found = _compare(workbook, stored, Settings.current())
     if found.refused:
-        needed = Reach(stored, guesses=False).precedents(_roots(program)).cells()
+        needed = CellGraph(stored, guesses=False).precedents(_roots(program)).cells()
         if blocked := needed.intersection(found.refused):
             raise found.refused[min(blocked)]
     volatile = _volatile(workbook, stored, found) - found.refused.keys() - found.unsaved
     unequal = {cell: pair for cell, pair in found.unequal.items() if cell not in volatile}
     numbers = {cell: (a, b) for cell, (a, b) in unequal.items() if type(a) is float and type(b) is float}
     differing = (unequal.keys() - numbers.keys()) | Tolerance(workbook, stored).beyond(numbers)
-    reaching = differing & Reach(stored, guesses=True).precedents(_roots(program)).cells() if differing else set()
+    reaching = differing & CellGraph(stored, guesses=True).precedents(_roots(program)).cells() if differing else set()
     compared = found.count - len(found.refused) - len(found.unsaved) - len(volatile)
     origins = _origins(stored, [cell for cell in unequal if cell in (reaching or differing)])
     return Proof(
@@ -212,7 +212,7 @@ def _volatile(workbook: Workbook, stored: Program, found: _Comparison) -> set[Ce
     sources = [area_of(block) for block in blocks_in_order(stored) if uses(block.formula, names)]
     if not sources:
         return set()
-    reach = Reach(stored, guesses=False)
+    reach = CellGraph(stored, guesses=False)
     if found.unequal and any(uses(block.formula, {"OFFSET", "INDIRECT", Op.RANGE}) for block in stored.blocks):
         # Only calculating at another moment shows whether these read a volatile cell.
         for settings in _OTHER_MOMENTS:
@@ -223,7 +223,7 @@ def _volatile(workbook: Workbook, stored: Program, found: _Comparison) -> set[Ce
 
 def _origins(stored: Program, differing: list[Cell]) -> list[Cell]:
     """The first of the cells whose own inputs all match. In a circle there is none, and the first cell stands in."""
-    index, reach, marked = schedule_of(stored).index, Reach(stored, guesses=False), CellSet(stored)
+    index, reach, marked = schedule_of(stored).index, CellGraph(stored, guesses=False), CellSet(stored)
     blocks = {cell: block for cell in differing if (block := index.at(*cell))}
     for cell, block in blocks.items():
         marked.add(block, region_at(*cell))

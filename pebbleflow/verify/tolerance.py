@@ -8,7 +8,7 @@ import numpy as np
 
 from pebbleflow.formula.tree import AsArray, Brackets, Compound, Head, Literal, Node, Op, Operation, Ref, uses
 from pebbleflow.ir.dependencies import Region, region_of
-from pebbleflow.ir.precedents import Reach, area_of, blocks_in_order, region_at
+from pebbleflow.ir.precedents import CellGraph, area_of, blocks_in_order, region_at
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of, work_of
@@ -53,7 +53,7 @@ class Tolerance:
         # An amount passes its gap on as an amount. A rate passes it on as a share of whatever it is applied to.
         amount = max(_gap(pair) for pair in early.values()) * 100
         share = max((_gap(pair) / max(abs(pair[0]), 1e-3) for pair in early.values() if abs(pair[0]) < 1), default=0)
-        later = Reach(self._stored, guesses=True).dependents(region_at(*cell) for cell in early).cells()
+        later = CellGraph(self._stored, guesses=True).dependents(region_at(*cell) for cell in early).cells()
         return {
             cell
             for cell in far

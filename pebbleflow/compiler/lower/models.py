@@ -12,7 +12,7 @@ from pebbleflow.directives import Ignore, find_directives
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.tree import LAST, Bound, Literal, Ref
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import Reach, region_at
+from pebbleflow.ir.precedents import CellGraph, region_at
 from pebbleflow.ir.program import (
     Block,
     Follows,
@@ -122,7 +122,7 @@ def _unread(
     workbook: Workbook, model: Program, inputs: list[NamedCell], outputs: list[NamedCell]
 ) -> Iterator[PebbleflowError]:
     filled = replace(model, blocks=(*model.blocks, *(_feed(cell, Literal(0.0)) for cell in inputs)))
-    needed = Reach(filled, guesses=True).precedents(region_at(cell.sheet, *cell.position) for cell in outputs)
+    needed = CellGraph(filled, guesses=True).precedents(region_at(cell.sheet, *cell.position) for cell in outputs)
     for cell in inputs:
         if not needed.meets(region_at(cell.sheet, *cell.position)):
             yield PebbleflowError(

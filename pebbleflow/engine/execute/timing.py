@@ -12,7 +12,7 @@ from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.ir.dependencies import Length
 from pebbleflow.ir.program import Block, Program, SheetCheck, Transformed
 from pebbleflow.ir.schedule import Stage
-from pebbleflow.ir.validate import block_place, stored_row
+from pebbleflow.ir.validate import block_location, stored_row
 from pebbleflow.values.addresses import quote_sheet
 
 Subject: TypeAlias = Stage | SheetCheck
@@ -67,7 +67,7 @@ def _described(program: Program, subject: Subject) -> Timed:
     if isinstance(subject, Block):
         position = stored_row(program, subject.sheet, subject.top), subject.left
         text = as_typed(shifted(subject.source, position)) if subject.source else "values"
-        return Timed(block_place(program, subject), _label(program, subject), text)
+        return Timed(block_location(program, subject), _label(program, subject), text)
     parts = [_described(program, block) for block in subject.blocks]
     if len(parts) == 1:
         return parts[0]

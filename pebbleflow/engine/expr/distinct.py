@@ -15,7 +15,7 @@ from pebbleflow.formula.tree import Compound, Node, Op, Ref, Variable, reference
 from pebbleflow.functions.calling import SCALARS
 from pebbleflow.functions.parameters import Takes, Value
 from pebbleflow.functions.registry import Function, function_of
-from pebbleflow.ir.dependencies import PLACE_ONLY
+from pebbleflow.ir.dependencies import LOCATION_ONLY
 from pebbleflow.values import Column, Grids
 from pebbleflow.values.compare import factorize
 
@@ -47,7 +47,7 @@ def _goes_by_values(node: Node) -> bool:
         return not isinstance(node, Variable)
     if node.head in _ABOUT_LOCATIONS:
         return False
-    if node.head in PLACE_ONLY:
+    if node.head in LOCATION_ONLY:
         return bool(node.arguments) and isinstance(first := node.arguments[0], Ref) and first.ranged
     function = function_of(node)
     return not function or not function.positional
