@@ -73,15 +73,9 @@ class Workspace:
         return self._folder.root
 
     def add(
-        self,
-        file: PathLike,
-        *,
-        name: str | None = None,
-        message: str = "",
-        cells_in: Mapping[str, str] | None = None,
-        cells_out: Mapping[str, str] | None = None,
-        accept_differences: bool = False,
-    ) -> Addition:
+        self, file: PathLike, *, name: str | None = None, message: str = "", accept_differences: bool = False,
+        cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
+    ) -> Addition:  # fmt: skip
         """Store a workbook as the next version of its pebble, unless the newest version already is that workbook.
 
         It is refused if its outputs can differ from Excel's saved values, unless `accept_differences`.
@@ -97,14 +91,9 @@ class Workspace:
             return self.add(path, message=message, accept_differences=accept_differences)
 
     def check(
-        self,
-        file: PathLike,
-        *,
-        name: str | None = None,
-        cells_in: Mapping[str, str] | None = None,
-        cells_out: Mapping[str, str] | None = None,
-        accept_differences: bool = False,
-    ) -> Addition:
+        self, file: PathLike, *, name: str | None = None, accept_differences: bool = False,
+        cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
+    ) -> Addition:  # fmt: skip
         """What `add` would give, storing nothing. It needs no workspace."""
         source = read_pebble(Path(file), name, cells_in, cells_out)
         if self._exists:
@@ -205,9 +194,7 @@ class Workspace:
 
     def runs(self) -> list[RunRecord]:
         """The records of past runs."""
-        from pebbleflow.history.records import list_runs
-
-        return list_runs(self.root)
+        return list(self.each_run())
 
     def each_run(self, but: Container[str] = ()) -> Iterator[RunRecord]:
         from pebbleflow.history.records import each_run

@@ -1,9 +1,8 @@
-"""The runs of the server and their idempotency keys, in its database."""
+"""The queue's runs and their idempotency keys, in its database."""
 
 import time
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import Job
@@ -33,8 +32,7 @@ _KILLED = ErrorReport(
 _NOT_BEGUN = ErrorReport(cause="The server stopped before this run began.", fix="Run it again.")
 
 
-@dataclass(frozen=True)
-class IdempotencyKey:
+class IdempotencyKey(NamedTuple):
     text: str
     fingerprint: str
 
@@ -54,9 +52,7 @@ class RunStore:
             )
             sql.execute("INSERT INTO run_orders VALUES (?, ?)", (job.id, order))
             if key:
-                sql.execute(
-                    "INSERT INTO run_keys VALUES (?, ?, ?, ?)", (key.text, key.fingerprint, job.id, time.time())
-                )
+                sql.execute("INSERT INTO run_keys VALUES (?, ?, ?, ?)", (*key, job.id, time.time()))
 
     def begin(self, job: Job) -> str:
         """Gives the run's order, which from here on is no longer stored, so nothing can start it a second time."""
@@ -90,17 +86,15 @@ class RunStore:
         return [Job(*row) for row in queued]
 
     def get(self, run_id: str) -> RunStatus | None:
-        for *entry, has_result, error in self._rows(
-            f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", run_id
-        ):
-            fields = dict(zip(RunEntry.model_fields, entry, strict=True))
-            return RunStatus(**fields, has_result=has_result, error=error and ErrorReport.model_validate_json(error))
+        for row in self._rows(f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", run_id):
+            error = row["error"] and ErrorReport.model_validate_json(row["error"])
+            return RunStatus.model_validate(dict(row, error=error))
         return None
 
     def newest(self, workflow: str | None, limit: int) -> list[RunEntry]:
         key = None if workflow is None else name_key(workflow)
         query = f"SELECT {_ENTRY} FROM runs WHERE workflow_key = coalesce(?, workflow_key) ORDER BY rowid DESC LIMIT ?"
-        return [RunEntry(**dict(zip(RunEntry.model_fields, row, strict=True))) for row in self._rows(query, key, limit)]
+        return [RunEntry(**row) for row in self._rows(query, key, limit)]
 
     def ids(self) -> set[str]:
         return set(self._ids("SELECT id FROM runs"))

@@ -20,16 +20,7 @@ from pebbleflow.automation.database import Database
 from pebbleflow.automation.jobs import DataFile, Host, Job, RunOrder, new_id
 from pebbleflow.automation.queue import Expired, RunQueue
 from pebbleflow.automation.starters.manager import StarterManager
-from pebbleflow.automation.status import (
-    RunEntry,
-    RunStatus,
-    StarterStatus,
-    StepProgress,
-    entry_of,
-    public_failure,
-    public_record,
-)
-from pebbleflow.error_reports import ErrorReport
+from pebbleflow.automation.status import RunEntry, RunStatus, StarterStatus, entry_of, public_failure, with_record
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError
 from pebbleflow.faces import BY_PYTHON, for_caller
 from pebbleflow.history.records import FailureRecord, RunRecord, each_run, load_run
@@ -52,7 +43,7 @@ class Automation:
             opened.callback(_only_lock(self._folder).release)
             opened.callback((database := Database(self._folder.server_database)).close)
             self._queue = RunQueue(host, database)
-            self._starters = StarterManager(host, database, self._queue)
+            self._starters = StarterManager(database, self._queue)
             self._closing = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -103,11 +94,7 @@ class Automation:
         if run and run.status in ("queued", "running"):
             return _with_progress(run, job) if job else run
         if record := (job.record if job else None) or self._record(run_id):
-            record = public_record(for_caller(record), self._root)
-            run = run or RunStatus(
-                **vars(entry_of(record)), error=ErrorReport(cause=record.error) if record.error else None
-            )
-            return _with_record(run, record)
+            return with_record(run, record, self._root)
         if run:
             return run
         raise NotFound(f'There is no run "{run_id}".', fix="`history()` lists those that are kept.")
@@ -217,17 +204,4 @@ def _with_progress(run: RunStatus, job: Job) -> RunStatus:
         run.steps[first] = run.steps[first].model_copy(update={"status": "running"})
     run.executions = sum(step.executions for step in run.steps)
     run.seconds = round(time.monotonic() - job.began, 3) if job.began else 0
-    return run
-
-
-def _with_record(run: RunStatus, record: RunRecord) -> RunStatus:
-    run.summary, run.results = record, record.results
-    run.steps = [
-        StepProgress(
-            name=step.name, status=step.status, executions=step.executions, failed=step.failed,
-            fraction=None if step.status == "unfinished" else 1,
-            remark="" if step.remark == step.status else step.remark,
-        )
-        for step in record.steps
-    ]  # fmt: skip
     return run

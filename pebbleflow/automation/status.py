@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from pebbleflow.error_reports import ErrorReport, ProblemReport, problem_of
 from pebbleflow.errors import PebbleflowError, Problems
+from pebbleflow.faces import for_caller
 from pebbleflow.history.records import FailureRecord, ResultRecord, RunRecord
 from pebbleflow.secrecy import public_text
 from pebbleflow.workflow.schema.starters import Kind
@@ -97,7 +98,7 @@ def problem_reports(errors: list[PebbleflowError], root: Path) -> list[ProblemRe
     return problems
 
 
-def public_record(record: RunRecord, root: Path) -> RunRecord:
+def _public_record(record: RunRecord, root: Path) -> RunRecord:
     """Without this machine's paths."""
     public = partial(public_text, root=root)
     return replace(
@@ -105,7 +106,7 @@ def public_record(record: RunRecord, root: Path) -> RunRecord:
         error=record.error and public(record.error),
         output=record.output and PurePath(record.output).name,
         notices=list(map(public, record.notices)),
-        inputs=[replace(given, path=given.name) for given in record.inputs],
+        inputs=[replace(input, path=input.name) for input in record.inputs],
         failures=[public_failure(failure, root) for failure in record.failures],
         deliveries=[
             replace(one, place=public(one.place), error=one.error and public(one.error)) for one in record.deliveries
@@ -124,3 +125,19 @@ def entry_of(record: RunRecord) -> RunEntry:
         started_by=record.started_by, seconds=record.seconds, failed=record.failed,
         executions=sum(step.executions for step in record.steps),
     )  # fmt: skip
+
+
+def with_record(run: RunStatus | None, record: RunRecord, root: Path) -> RunStatus:
+    """A run that has ended. Only those that were queued have a status besides their record."""
+    record = _public_record(for_caller(record), root)
+    run = run or RunStatus(**vars(entry_of(record)), error=ErrorReport(cause=record.error) if record.error else None)
+    run.summary, run.results = record, record.results
+    run.steps = [
+        StepProgress(
+            name=step.name, status=step.status, executions=step.executions, failed=step.failed,
+            fraction=None if step.status == "unfinished" else 1,
+            remark="" if step.remark == step.status else step.remark,
+        )
+        for step in record.steps
+    ]  # fmt: skip
+    return run

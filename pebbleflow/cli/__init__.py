@@ -23,10 +23,10 @@ _MODULES = {
     "data": "data",
     "run": "run",
     "runs": "runs",
-    "explain": "explain",
+    "explain": "runs",
     "compare": "compare",
     "serve": "serve",
-    "worker": "worker",
+    "worker": "serve",
 }
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import pebbleflow
 from pebbleflow.cli.options import reading_options
 from pebbleflow.cli.terminal import console, counted, json_option, open_workspace, print_json, print_message, table
-
-if TYPE_CHECKING:
-    from pebbleflow import Dataset
 
 
 @click.group()
@@ -85,9 +83,9 @@ def remove(dataset_id: str, force: bool, as_json: bool) -> None:
         click.echo(f"Removed dataset {removed}")
 
 
-def _rows(dataset: Dataset) -> str:
+def _rows(dataset: pebbleflow.Dataset) -> str:
     return "" if dataset.rows is None else f"{dataset.rows:,}"
 
 
-def _added(dataset: Dataset) -> str:
+def _added(dataset: pebbleflow.Dataset) -> str:
     return f"{dataset.added_at.astimezone():%Y-%m-%d %H:%M}"

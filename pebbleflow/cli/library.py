@@ -6,10 +6,11 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import pebbleflow
 from pebbleflow.cli.options import files_matching
 from pebbleflow.cli.terminal import (
     console,
@@ -23,12 +24,9 @@ from pebbleflow.cli.terminal import (
 )
 from pebbleflow.errors import PebbleflowError, UsageError
 
-if TYPE_CHECKING:
-    from pebbleflow import Addition
 
-
-def _expanded(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(file for text in given for file in files_matching(text))
+def _expanded(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(file for text in texts for file in files_matching(text))
 
 
 _files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=_expanded)
@@ -38,9 +36,9 @@ _accept_option = click.option(
 )
 
 
-def _named_cells(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _named_cells(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     cells: dict[str, str] = {}
-    for text in given:
+    for text in texts:
         name, equals, cell = (part.strip() for part in text.partition("="))
         if not (name and equals and cell):
             raise click.BadParameter(f'"{text}" is not NAME=CELL, such as Growth=Model!B2.', param=option)
@@ -60,9 +58,8 @@ _out_option = _cell_option("--out", "cells_out", help="Make a cell or defined na
 @click.pass_obj
 def init(folder: Path, samples: bool) -> None:
     """Make this folder a workspace."""
-    from pebbleflow.workspace import Workspace
 
-    workspace = Workspace.init(folder, samples=samples, notify=print_message)
+    workspace = pebbleflow.Workspace.init(folder, samples=samples, notify=print_message)
     print_message(f"The workspace is ready in {workspace.root}")
     command = "pebbleflow" if folder == Path() else f'pebbleflow -C "{folder}"'
     if samples:
@@ -165,17 +162,16 @@ def diff(old: str, new: str, as_json: bool) -> None:
 
 
 def _each_workbook(
-    files: tuple[str, ...], name: str | None, act: Callable[[str], Addition], verb: str, as_json: bool
+    files: tuple[str, ...], name: str | None, act: Callable[[str], pebbleflow.Addition], verb: str, as_json: bool
 ) -> bool:
     """Report on each file, going on past broken ones. Gives whether there were any."""
-    from pebbleflow import is_side_file
     from pebbleflow.cli.pebble_report import print_description, print_proof
 
     # A wildcard also matches the lock file of a workbook that is open in Excel.
-    chosen = [file for file in files if not is_side_file(Path(file))] or list(files)
+    chosen = [file for file in files if not pebbleflow.is_side_file(Path(file))] or list(files)
     if name is not None and len(chosen) > 1:
         raise UsageError("--name can be given for one file only.", fix="Give the files one at a time.")
-    done: list[Addition] = []
+    done: list[pebbleflow.Addition] = []
     for file in chosen:
         try:
             done.append(addition := act(file))

@@ -51,7 +51,7 @@ def files_matching(text: str) -> list[str]:
 
 
 def inputs_of(texts: Sequence[str]) -> list[tuple[str | None, str]] | None:
-    return [(sheet, file) for sheet, given in map(_input_of, texts) for file in files_matching(given)] or None
+    return [(sheet, file) for sheet, pattern in map(_input_of, texts) for file in files_matching(pattern)] or None
 
 
 def _input_of(text: str) -> tuple[str | None, str]:

@@ -7,12 +7,7 @@ from typing import Any, NoReturn
 import click
 
 import pebbleflow
-from pebbleflow.cli.options import (
-    calculation_options,
-    input_option,
-    inputs_of,
-    setting_of,
-)
+from pebbleflow.cli.options import calculation_options, input_option, inputs_of, setting_of
 from pebbleflow.cli.terminal import json_option, open_workspace, print_error, print_json, print_message, print_notice
 from pebbleflow.errors import PebbleflowError
 

@@ -15,11 +15,11 @@ def print_summary(record: RunRecord) -> None:
     print_steps(record)
     print_profile(record)
     for kind, heading in (("sample", "Sample rows used"), ("stored", "Stored values used")):
-        if sheets := [given.sheet for given in record.inputs if given.kind == kind]:
+        if sheets := [input.sheet for input in record.inputs if input.kind == kind]:
             click.echo(f"{heading}: {', '.join(sheets)}")
-    for given in record.inputs:
-        if given.kind == "dataset":
-            click.echo(f"{given.sheet}: {given.description}")
+    for input in record.inputs:
+        if input.kind == "dataset":
+            click.echo(f"{input.sheet}: {input.description}")
     print_results(record)
     ending = click.style("Partly done", fg="yellow") if record.has_failures else click.style("Done", fg="green")
     click.echo(f"{ending} in {record.seconds:.1f} s (run {record.id})")

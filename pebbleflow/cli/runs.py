@@ -1,10 +1,21 @@
-"""The `runs` commands."""
+"""The commands about past runs: `runs` and `explain`."""
 
 from itertools import islice
+from typing import Any
 
 import click
 
-from pebbleflow.cli.terminal import console, counted, json_option, open_workspace, print_json, print_message, table
+import pebbleflow
+from pebbleflow.cli.terminal import (
+    console,
+    counted,
+    json_option,
+    open_workspace,
+    print_json,
+    print_message,
+    print_notice,
+    table,
+)
 
 
 @click.group()
@@ -38,7 +49,6 @@ def list_runs(limit: int, as_json: bool) -> None:
 @json_option
 def show(run: str, as_json: bool) -> None:
     """Show a run. RUN is its id, the start or end of its id, or "last"."""
-    from pebbleflow import failure_report
     from pebbleflow.cli.run_report import print_profile, print_results, print_steps
 
     record = open_workspace().run_record(run)
@@ -55,7 +65,7 @@ def show(run: str, as_json: bool) -> None:
         print_steps(record)
         print_profile(record)
     if record.inputs:
-        inputs = [(given.sheet, given.description, given.sha256[:12]) for given in record.inputs]
+        inputs = [(input.sheet, input.description, input.sha256[:12]) for input in record.inputs]
         console().print(table(["Input", "From", "SHA-256"], inputs))
         click.echo()
     for label, value in record.parameters.items():
@@ -63,7 +73,7 @@ def show(run: str, as_json: bool) -> None:
     print_results(record)
     for notice in record.notices:
         click.echo(f"Note: {notice}")
-    if trouble := record.error or failure_report(record):
+    if trouble := record.error or pebbleflow.failure_report(record):
         click.echo(trouble)
     for workflow in record.follow_ups:
         click.echo(f"Its on_error asked for {workflow}.")
@@ -89,3 +99,33 @@ def prune(older_than: float | None, keep: int | None, everything: bool, as_json:
     if pruning.kept:
         left = f"{counted(len(pruning.kept), 'run')} can still be explained ({decimal(pruning.kept_bytes)})."
         click.echo(f"{left} --all frees that too.")
+
+
+@click.command()
+@click.argument("run")
+@click.argument("step")
+@click.option("--row", type=int, metavar="N", help="The execution of this input row, as a failure report names it.")
+@click.option(
+    "--key", multiple=True, metavar="VALUE", help="The execution with this key. Repeat it for each key column."
+)
+@click.option("--from", "source", metavar="FILE", help="Which file or step --row counts in, where several are stacked.")
+@click.option("--nth", type=int, default=1, metavar="N", help="Which one, where several executions fit.")
+@click.option("-o", "--output", required=True, metavar="FILE.xlsx", help="Where the workbook goes.")
+@json_option
+def explain(run: str, step: str, output: str, as_json: bool, **choice: Any) -> None:
+    """Write one execution of a past run as a live workbook.
+
+    RUN is a run's id, the start or end of its id, or "last". An `all` step needs neither --row nor --key.
+    """
+    explanation = open_workspace().explain(run, step, output, **choice)
+    for notice in explanation.notices:
+        print_notice(notice)
+    if as_json:
+        print_json(explanation)
+        return
+    click.echo(f"Wrote {click.style(str(explanation.path), bold=True)}")
+    click.echo(f"  {explanation.step}, {explanation.execution} (run {explanation.run})")
+    if explanation.error:
+        click.echo(f"  It failed: {explanation.error}")
+    if explanation.origin:
+        click.echo(f"  {explanation.origin}")

@@ -1,11 +1,13 @@
-"""The command that serves the workspace to browsers and programs."""
+"""The commands that go on until Ctrl-C: `serve` and `worker`."""
 
+from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 
 import click
 
-from pebbleflow.cli.terminal import print_message, print_notice
+import pebbleflow
+from pebbleflow.cli.terminal import open_workspace, print_message, print_notice
 from pebbleflow.errors import PebbleflowError
 
 _EXTRA = ("fastapi", "uvicorn", "python_multipart")
@@ -20,10 +22,9 @@ def serve(port: int, host: str, allowed_hosts: tuple[str, ...]) -> None:
     if not all(map(find_spec, _EXTRA)):
         raise PebbleflowError("The server is not installed.", fix='Install it with: pip install "pebbleflow[server]"')
     from pebbleflow.server import serving
-    from pebbleflow.workspace import Workspace
 
     # Every request that reads the library would tell of a broken workbook again.
-    workspace = Workspace(click.get_current_context().obj, notify=lru_cache(maxsize=1000)(print_notice))
+    workspace = pebbleflow.Workspace(click.get_current_context().obj, notify=lru_cache(maxsize=1000)(print_notice))
 
     def announce(link: str, is_loopback: bool) -> None:
         if not is_loopback:
@@ -33,5 +34,22 @@ def serve(port: int, host: str, allowed_hosts: tuple[str, ...]) -> None:
 
     try:
         serving.serve(workspace, host, port, allowed_hosts, announce)
+    except KeyboardInterrupt:
+        print_message("Stopped.")
+
+
+@click.command()
+@click.argument("module")
+@click.option("--scheduler", metavar="ADDRESS", required=True, help="The Dask scheduler, such as tls://HOST:8786.")
+def worker(module: str, scheduler: str) -> None:
+    """Offer a module's Python workers to remote steps, until Ctrl-C.
+
+    MODULE is a .py file, the name of one in workers/, or an installed module.
+    """
+    root = click.get_current_context().obj
+    with suppress(PebbleflowError):  # It needs no workspace.
+        root = open_workspace().root
+    try:
+        pebbleflow.offer_workers(module, scheduler, root=root, notify=print_message)
     except KeyboardInterrupt:
         print_message("Stopped.")

@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import pebbleflow
 from pebbleflow.cli.options import together
-from pebbleflow.cli.terminal import (
-    console,
-    json_option,
-    open_workspace,
-    print_json,
-    print_message,
-    print_notice,
-    table,
-)
+from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, print_notice, table
 from pebbleflow.errors import UsageError
-
-if TYPE_CHECKING:
-    from pebbleflow import WorkflowReport
 
 Texts = tuple[str, ...]
 Pairs = tuple[tuple[str, str], ...]
@@ -209,7 +199,7 @@ def delete(name: str) -> None:
     print_message(f'Deleted the workflow "{open_workspace().workflows.delete(name)}".')
 
 
-def _print_workflow(report: WorkflowReport, as_json: bool) -> None:
+def _print_workflow(report: pebbleflow.WorkflowReport, as_json: bool) -> None:
     if as_json:
         print_json(report)
     elif not report.problem:
@@ -220,7 +210,7 @@ def _print_workflow(report: WorkflowReport, as_json: bool) -> None:
         print_notice(f"The change is saved, but the workflow cannot run yet.\n{report.problem}")
 
 
-def _draw(report: WorkflowReport) -> None:
+def _draw(report: pebbleflow.WorkflowReport) -> None:
     from pebbleflow.cli.graph import draw
 
     out = console()

@@ -10,20 +10,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from pebbleflow import (
-    ErrorReport,
-    Expired,
-    LimitError,
-    QueueFull,
-    QueueStopping,
-    disk_full,
-    error_of,
-    is_disk_full,
-)
+import pebbleflow
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError, Problems, UsageError
 
 _STATUSES = {
-    UsageError: 400, NotFound: 404, Conflict: 409, Expired: 410, LimitError: 413, QueueFull: 429, QueueStopping: 503,
+    UsageError: 400, NotFound: 404, Conflict: 409, pebbleflow.Expired: 410, pebbleflow.LimitError: 413,
+    pebbleflow.QueueFull: 429, pebbleflow.QueueStopping: 503,
 }  # fmt: skip
 _RETRY_SOON = {"Retry-After": "5"}
 
@@ -39,7 +31,7 @@ class Refusal(PebbleflowError):
 
 
 class ErrorAnswer(BaseModel):
-    error: ErrorReport
+    error: pebbleflow.ErrorReport
 
 
 ERROR_ANSWERS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorAnswer, "description": "Refused"}}
@@ -47,10 +39,10 @@ ERROR_ANSWERS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorAnswer, 
 
 def error_response(error: PebbleflowError, root: Path) -> JSONResponse:
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-    headers: Mapping[str, str] | None = _RETRY_SOON if isinstance(error, QueueFull) else None
+    headers: Mapping[str, str] | None = _RETRY_SOON if isinstance(error, pebbleflow.QueueFull) else None
     if isinstance(error, Refusal):
         status, headers = error.status, error.headers
-    return JSONResponse(ErrorAnswer(error=error_of(error, root)).model_dump(), status, headers)
+    return JSONResponse(ErrorAnswer(error=pebbleflow.error_of(error, root)).model_dump(), status, headers)
 
 
 def answer_errors(app: FastAPI, root: Path) -> None:
@@ -64,8 +56,8 @@ def answer_errors(app: FastAPI, root: Path) -> None:
 def _as_ours(error: Exception) -> PebbleflowError:
     fix = "/api/openapi.json describes the requests."
     if isinstance(error, HTTPException):
-        if is_disk_full(error):  # An upload waits in a temporary file.
-            return disk_full("The server")
+        if pebbleflow.is_disk_full(error):  # An upload waits in a temporary file.
+            return pebbleflow.disk_full("The server")
         return Refusal(error.status_code, f"{error.detail.rstrip('.')}.", fix=fix, headers=error.headers)
     if isinstance(error, RequestValidationError):
         faults = [(f"{fault['msg']}.", ".".join(map(str, fault["loc"]))) for fault in error.errors()]

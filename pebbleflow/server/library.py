@@ -9,19 +9,7 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from pebbleflow import (
-    Changes,
-    Dataset,
-    Manifest,
-    PebbleDescription,
-    PebbleReport,
-    ProblemReport,
-    WorkerSpec,
-    checked_name,
-    for_caller,
-    problem_of,
-    public_text,
-)
+import pebbleflow
 from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.workspace import Workspace
@@ -32,8 +20,10 @@ MatchesExcel = Annotated[bool, Field(description="Whether there are outputs, and
 
 
 class PebbleList(BaseModel):
-    pebbles: list[Manifest] = Field(description="The newest version of each.")
-    problems: list[ProblemReport] = Field(description="Files in library/ that could not be added. `place` is the file.")
+    pebbles: list[pebbleflow.Manifest] = Field(description="The newest version of each.")
+    problems: list[pebbleflow.ProblemReport] = Field(
+        description="Files in library/ that could not be added. `place` is the file."
+    )
 
 
 class Added(BaseModel):
@@ -48,30 +38,30 @@ class Added(BaseModel):
 class PebbleDetail(BaseModel):
     name: str
     version: int
-    description: PebbleDescription
+    description: pebbleflow.PebbleDescription
     proof: list[str] = Field(description="The match with Excel, in words. The first line sums it up.")
     accepted_differences: bool
     matches_excel: MatchesExcel
-    versions: list[Manifest] = Field(description="Oldest first.")
-    changes: Changes | None = Field(description="From the version before, if there is one.")
-    problems: list[ProblemReport] = Field(description="Why the changes cannot be told, if they cannot.")
+    versions: list[pebbleflow.Manifest] = Field(description="Oldest first.")
+    changes: pebbleflow.Changes | None = Field(description="From the version before, if there is one.")
+    problems: list[pebbleflow.ProblemReport] = Field(description="Why the changes cannot be told, if they cannot.")
 
 
 class Worker(BaseModel):
     name: str
     interface: str
-    description: PebbleDescription
+    description: pebbleflow.PebbleDescription
     file: str
     source: str = Field(description="The text of its file.")
 
 
 class WorkerList(BaseModel):
     workers: list[Worker]
-    problems: list[ProblemReport] = Field(description="Those that cannot be loaded.")
+    problems: list[pebbleflow.ProblemReport] = Field(description="Those that cannot be loaded.")
 
 
 class DatasetList(BaseModel):
-    datasets: list[Dataset]
+    datasets: list[pebbleflow.Dataset]
 
 
 @router.get("/pebbles")
@@ -79,7 +69,7 @@ def list_pebbles(workspace: ServedWorkspace) -> PebbleList:
     """Workbooks that were dropped into library/ are added first."""
     pebbles = workspace.pebbles()
     return PebbleList(
-        pebbles=pebbles, problems=[problem_of(one, workspace.root) for one in workspace.library_problems()]
+        pebbles=pebbles, problems=[pebbleflow.problem_of(one, workspace.root) for one in workspace.library_problems()]
     )
 
 
@@ -105,8 +95,8 @@ def describe_pebble(workspace: ServedWorkspace, name: str, version: Version = No
     try:
         changes = workspace.diff(*labels[-2:]) if len(labels) > 1 else None
     except PebbleflowError as error:
-        problems.append(problem_of(error, workspace.root))
-    shown = {"description": for_caller(report.description), "changes": changes, "problems": problems}
+        problems.append(pebbleflow.problem_of(error, workspace.root))
+    shown = {"description": pebbleflow.for_caller(report.description), "changes": changes, "problems": problems}
     return PebbleDetail.model_validate(vars(report) | shown)
 
 
@@ -123,7 +113,8 @@ def list_workers(workspace: ServedWorkspace) -> WorkerList:
     faults: list[str] = []
     workers = [_worker(spec, workspace.root) for spec in Workspace(workspace.root, notify=faults.append).workers()]
     return WorkerList(
-        workers=workers, problems=[ProblemReport(cause=public_text(text, workspace.root)) for text in faults]
+        workers=workers,
+        problems=[pebbleflow.ProblemReport(cause=pebbleflow.public_text(text, workspace.root)) for text in faults],
     )
 
 
@@ -132,15 +123,15 @@ def list_datasets(workspace: ServedWorkspace) -> DatasetList:
     return DatasetList(datasets=workspace.datasets.list())
 
 
-def _report(workspace: Workspace, name: str, version: int | None) -> PebbleReport:
+def _report(workspace: Workspace, name: str, version: int | None) -> pebbleflow.PebbleReport:
     try:
-        checked_name(name, "pebble")
+        pebbleflow.checked_name(name, "pebble")
     except PebbleflowError as error:
         raise NotFound(error.cause, fix="Give a pebble's name, and its version as ?version=.") from None
     return workspace.pebble(f"{name}@{version}" if version else name)
 
 
-def _worker(spec: WorkerSpec, root: Path) -> Worker:
+def _worker(spec: pebbleflow.WorkerSpec, root: Path) -> Worker:
     file = spec.source.relative_to(root).as_posix() if spec.source.is_relative_to(root) else spec.source.name
     return Worker(
         name=spec.name, interface=spec.interface, description=spec.description, file=file, source=spec.read_source(file)

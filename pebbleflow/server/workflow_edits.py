@@ -1,6 +1,6 @@
 """The changes that a request can make to a workflow. None takes code, a path or a delivery."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -32,48 +32,29 @@ class _Edit(Body):
         [], max_length=200, description="Made together with the edit, to settle the `choices` of a refusal."
     )
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        raise NotImplementedError
 
-
-class _Addition(_Edit):
+class _Gated(_Edit):
     when: Name | None = Field(None, description="The condition that must be true for the step to run.")
     unless: Name | None = Field(None, description="The condition that must be false for the step to run.")
 
-    def gate(self, draft: WorkflowEditor, step: str) -> None:
-        draft.set(step, {"when": self.when, "unless": self.unless})
 
-
-class AddPebble(_Addition):
+class AddPebble(_Gated):
     action: Literal["add_pebble"]
     pebble: Name
     version: Version = None
     step: Name | None = Field(None, description="The new step's name; by default the pebble's.")
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        self.gate(draft, draft.add_pebble(_pinned(checked_name(self.pebble, "pebble"), self.version), self.step))
 
-
-class AddWorker(_Addition):
+class AddWorker(_Gated):
     action: Literal["add_worker"]
     worker: Name = Field(description="A name from /api/workers.")
     step: Name | None = None
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        # In the file, "module:function" imports that module.
-        if self.worker not in (known := [spec.name for spec in workspace.workers()]):
-            fix = suggest(self.worker, known) or "Workers are written in the workspace's workers/ folder."
-            raise PebbleflowError(f'There is no worker "{self.worker}".', fix=fix)
-        self.gate(draft, draft.add_worker(self.worker, self.step))
 
-
-class AddCondition(_Addition):
+class AddCondition(_Gated):
     action: Literal["add_condition"]
     step: Name
     formula: Text
-
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        self.gate(draft, draft.add_condition(self.formula, self.step))
 
 
 class SetFormula(_Edit):
@@ -81,16 +62,10 @@ class SetFormula(_Edit):
     step: Name
     formula: Text
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.set(self.step, {"condition": self.formula})
-
 
 class Remove(_Edit):
     action: Literal["remove"]
     step: Name
-
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.remove_steps([self.step])
 
 
 class SetVersion(_Edit):
@@ -98,15 +73,9 @@ class SetVersion(_Edit):
     step: Name
     version: Version = None
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.upgrade([_pinned(self.step, self.version)])
-
 
 class Connect(_Edit, NewConnection):
     action: Literal["connect"]
-
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.connect(self.sources, self.target)
 
 
 class Bind(_Edit):
@@ -119,18 +88,12 @@ class Bind(_Edit):
     all: Name | None = None
     column: Name | None = None
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.bind(self.input, self.model_dump(include={"dataset", "newest", "all", "column"}))
 
-
-class SetGate(_Addition):
+class SetGate(_Gated):
     """With neither `when` nor `unless`, the step always runs."""
 
     action: Literal["gate"]
     step: Name
-
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        self.gate(draft, self.step)
 
 
 class SetPolicy(_Edit):
@@ -145,35 +108,60 @@ class SetPolicy(_Edit):
     on_error: Literal["fail", "continue", "run"] | None = None
     fallback: Name = Field("", description='The workflow that "run" starts.')
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        keys = {"wait", "timeout", "retries", "backoff", "on_error"}
-        settings: dict[str, Any] = self.model_dump(include=keys, exclude_unset=True)
-        if self.on_error == "run":
-            settings["on_error"] = {"run": self.fallback}
-        draft.set(self.step, settings)
-
 
 class Keep(_Edit):
     action: Literal["keep"]
     sheet: Name = Field(description="As STEP/SHEET.")
     keep: bool = True
 
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        (draft.keep if self.keep else draft.stop_keeping)(self.sheet)
-
 
 class Describe(_Edit):
     action: Literal["description"]
     description: Text
-
-    def apply(self, draft: WorkflowEditor, workspace: Workspace) -> None:
-        draft.describe(self.description)
 
 
 Edit = (
     AddPebble | AddWorker | AddCondition | SetFormula | Remove | SetVersion | Connect | Bind | SetGate | SetPolicy
     | Keep | Describe
 )  # fmt: skip
+
+
+def apply(edit: Edit, editor: WorkflowEditor, workspace: Workspace) -> None:
+    step = getattr(edit, "step", "")
+    match edit:
+        case AddPebble():
+            step = editor.add_pebble(_pinned(checked_name(edit.pebble, "pebble"), edit.version), edit.step)
+        case AddWorker():
+            # In the file, "module:function" imports that module.
+            if edit.worker not in (known := [spec.name for spec in workspace.workers()]):
+                fix = suggest(edit.worker, known) or "Workers are written in the workspace's workers/ folder."
+                raise PebbleflowError(f'There is no worker "{edit.worker}".', fix=fix)
+            step = editor.add_worker(edit.worker, edit.step)
+        case AddCondition():
+            step = editor.add_condition(edit.formula, step)
+        case SetFormula():
+            editor.set(step, {"condition": edit.formula})
+        case Remove():
+            editor.remove_steps([step])
+        case SetVersion():
+            editor.upgrade([_pinned(step, edit.version)])
+        case Connect():
+            editor.connect(edit.sources, edit.target)
+        case Bind():
+            editor.bind(edit.input, edit.model_dump(include={"dataset", "newest", "all", "column"}))
+        case SetPolicy():
+            settings = edit.model_dump(
+                include={"wait", "timeout", "retries", "backoff", "on_error"}, exclude_unset=True
+            )
+            editor.set(step, settings | ({"on_error": {"run": edit.fallback}} if edit.on_error == "run" else {}))
+        case Keep():
+            (editor.keep if edit.keep else editor.stop_keeping)(edit.sheet)
+        case Describe():
+            editor.describe(edit.description)
+    if isinstance(edit, _Gated):
+        editor.set(step, {"when": edit.when, "unless": edit.unless})
+    for connection in edit.connections:
+        editor.connect(connection.sources, connection.target)
 
 
 def _pinned(name: str, version: int | None) -> str:

@@ -8,29 +8,16 @@ from fastapi import APIRouter
 from fastapi import Body as InBody
 from pydantic import BaseModel, Field
 
-from pebbleflow import (
-    DeliveryReport,
-    OpenInput,
-    ParameterReport,
-    ProblemReport,
-    StarterReport,
-    StepReport,
-    WorkflowOutline,
-    WorkflowSummary,
-    edit_in,
-    for_caller,
-    problem_of,
-    public_text,
-)
+import pebbleflow
 from pebbleflow.server.context import ServedWorkspace
-from pebbleflow.server.workflow_edits import Body, Edit, Name, Text
+from pebbleflow.server.workflow_edits import Body, Edit, Name, Text, apply
 from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"])
 
 
 class WorkflowList(BaseModel):
-    workflows: list[WorkflowSummary]
+    workflows: list[pebbleflow.WorkflowSummary]
 
 
 class NewWorkflow(Body):
@@ -43,14 +30,16 @@ class Workflow(BaseModel):
     description: str
     revision: str = Field(description="Changes whenever the file does.")
     editable: bool = Field(description="False if the file must first be mended by hand.")
-    steps: list[StepReport] = Field(description="In an order that can run. One that cannot be loaded has no sheets.")
-    problems: list[ProblemReport] = Field(description="It can run only when there are none.")
+    steps: list[pebbleflow.StepReport] = Field(
+        description="In an order that can run. One that cannot be loaded has no sheets."
+    )
+    problems: list[pebbleflow.ProblemReport] = Field(description="It can run only when there are none.")
     notices: list[str]
     notice_edits: dict[str, dict[str, Any]] = Field(description="By notice, an edit that would settle it.")
-    inputs: list[OpenInput] = Field(description="The sheets that a run supplies.")
-    parameters: list[ParameterReport]
-    deliveries: list[DeliveryReport]
-    starters: list[StarterReport]
+    inputs: list[pebbleflow.OpenInput] = Field(description="The sheets that a run supplies.")
+    parameters: list[pebbleflow.ParameterReport]
+    deliveries: list[pebbleflow.DeliveryReport]
+    starters: list[pebbleflow.StarterReport]
     connected_by_hand: list[str] = Field(description="The inputs, as STEP/SHEET, that are not connected by name.")
 
 
@@ -58,7 +47,12 @@ class Workflow(BaseModel):
 def list_workflows(workspace: ServedWorkspace) -> WorkflowList:
     return WorkflowList(
         workflows=[
-            WorkflowSummary(one.name, one.description, one.steps, public_text(for_caller(one.problem), workspace.root))
+            pebbleflow.WorkflowSummary(
+                one.name,
+                one.description,
+                one.steps,
+                pebbleflow.public_text(pebbleflow.for_caller(one.problem), workspace.root),
+            )
             for one in workspace.workflows.list()
         ]
     )
@@ -80,12 +74,10 @@ def edit_workflow(
     workspace: ServedWorkspace, name: str, edit: Annotated[Edit, InBody(discriminator="action")]
 ) -> Workflow:
     """Nothing is saved if the file has changed since `revision` (409), or if the edit would break it (422)."""
-    with workspace.workflows.editing(name, edit.revision) as draft:
-        edit.apply(draft, workspace)
-        for connection in edit.connections:
-            draft.connect(connection.sources, connection.target)
+    with workspace.workflows.editing(name, edit.revision) as editor:
+        apply(edit, editor, workspace)
     workflow = describe_workflow(workspace, name)
-    workflow.notices[:0] = draft.notices
+    workflow.notices[:0] = editor.notices
     return workflow
 
 
@@ -94,20 +86,22 @@ def delete_workflow(workspace: ServedWorkspace, name: str, revision: str) -> Non
     workspace.workflows.delete(name, revision)
 
 
-def _answer(outline: WorkflowOutline, workspace: Workspace) -> Workflow:
+def _answer(outline: pebbleflow.WorkflowOutline, workspace: Workspace) -> Workflow:
     problems = [
-        problem_of(found.error, workspace.root).model_copy(update={"step": found.step, "input": found.input})
+        pebbleflow.problem_of(found.error, workspace.root).model_copy(update={"step": found.step, "input": found.input})
         for found in outline.problems
     ]
-    public = partial(public_text, root=workspace.root)
+    public = partial(pebbleflow.public_text, root=workspace.root)
     starters = [
-        StarterReport(one.kind, public(one.description), list(map(public, for_caller(one.problems))))
+        pebbleflow.StarterReport(
+            one.kind, public(one.description), list(map(public, pebbleflow.for_caller(one.problems)))
+        )
         for one in outline.starters
     ]
     deliveries = [
         replace(one, stages=[(stage, public(text)) for stage, text in one.stages]) for one in outline.deliveries
     ]
-    notices = for_caller(outline.notices)
-    edits = {notice: edit for notice in notices if (edit := edit_in(notice))}
+    notices = pebbleflow.for_caller(outline.notices)
+    edits = {notice: edit for notice in notices if (edit := pebbleflow.edit_in(notice))}
     shown = {"problems": problems, "starters": starters, "deliveries": deliveries}
     return Workflow.model_validate(vars(outline) | shown | {"notices": notices, "notice_edits": edits})

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from pebbleflow.automation.starters.inbox import Inbox, put_away
-from pebbleflow.automation.starters.times import times_after, times_passed
+from pebbleflow.automation.starters.timed import times_after, times_passed
 from pebbleflow.workflow.schema.sections import Reader
 from pebbleflow.workflow.schema.starters import read_starter
 from tests.helpers.workbooks import save_workbook

@@ -80,8 +80,7 @@ class Ledger:
 
     def missed(self, starter: str) -> list[Missed]:
         query = "SELECT first, last, count, reason FROM starter_missed WHERE starter = ? ORDER BY rowid DESC LIMIT ?"
-        rows = self._database.execute(query, (starter, _SHOWN))
-        return [Missed(first=first, last=last, count=count, reason=reason) for first, last, count, reason in rows]
+        return [Missed(**row) for row in self._database.execute(query, (starter, _SHOWN))]
 
     def add_outcome(self, starter: str, run_id: str, workflow: str, file: str = "") -> None:
         values = (run_id, starter, time.time(), workflow, file)
@@ -97,14 +96,10 @@ class Ledger:
         return [row[0] for row in self._database.execute(query)]
 
     def outcomes(self, starter: str) -> list[StarterOutcome]:
-        columns = ("time", "workflow", "status", "run_id", "file", "reason")
-        query = f"SELECT {', '.join(columns)} FROM starter_outcomes WHERE starter = ? ORDER BY rowid DESC LIMIT ?"
-        rows = self._database.execute(query, (starter, _SHOWN))
-        found = [StarterOutcome(**dict(zip(columns, row, strict=True))) for row in rows]
-        for outcome in found:
-            if outcome.status in ("queued", "refused", "skipped"):
-                outcome.run_id = None
-        return found
+        query = """SELECT time, workflow, status, file, reason,
+            CASE WHEN status NOT IN ('queued', 'refused', 'skipped') THEN run_id END AS run_id
+            FROM starter_outcomes WHERE starter = ? ORDER BY rowid DESC LIMIT ?"""
+        return [StarterOutcome(**row) for row in self._database.execute(query, (starter, _SHOWN))]
 
     def save_claim(self, claim: Claim) -> None:
         self._database.execute("REPLACE INTO starter_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(claim))

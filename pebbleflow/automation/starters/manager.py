@@ -5,14 +5,11 @@ import time
 from contextlib import suppress
 
 from pebbleflow.automation.database import Database
-from pebbleflow.automation.jobs import Host
 from pebbleflow.automation.queue import RunQueue
-from pebbleflow.automation.starters.claims import conclude
-from pebbleflow.automation.starters.launching import Launching
 from pebbleflow.automation.starters.ledger import Ledger
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread, as_problem, starter_key
 from pebbleflow.automation.starters.timed import TimedStarter
-from pebbleflow.automation.starters.watching import FileStarter
+from pebbleflow.automation.starters.watching import FileStarter, conclude
 from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key
@@ -26,14 +23,14 @@ _STOP_SECONDS = 5
 
 
 class StarterManager:
-    def __init__(self, host: Host, database: Database, runs: RunQueue) -> None:
+    def __init__(self, database: Database, runs: RunQueue) -> None:
         self._stopping = threading.Event()
-        self._host, self._ledger = host, Ledger(database)
-        self._services = Services(host, self._ledger, Launching(runs, self._stopping))
-        self._thread = threading.Thread(target=self._keep_up, name="starters", daemon=True)
+        self._host, self._ledger = runs.host, Ledger(database)
+        self._services = Services(runs, self._ledger, self._stopping)
+        self._watcher = threading.Thread(target=self._keep_up, name="starters", daemon=True)
         self._stamps: object = None
         self._declared: dict[str, tuple[str, Starter]] = {}
-        self._duties: dict[str, StarterThread] = {}
+        self._threads: dict[str, StarterThread] = {}
         # By workflow: why its file cannot be read. And why the last look at the files failed, if it did.
         self._broken: dict[str, PebbleflowError] = {}
         self._fault: dict[str, PebbleflowError] = {}
@@ -42,22 +39,22 @@ class StarterManager:
 
     def start(self) -> None:
         for run_id in self._ledger.unfinished_runs():
-            self._ledger.set_outcome(run_id, *self._services.launching.ending(run_id))
+            self._ledger.set_outcome(run_id, *self._services.ending(run_id))
         for claim in self._ledger.open_claims():
             with suppress(PebbleflowError):  # its starter tries again, and shows why
                 conclude(claim, self._services)
         self._look()
-        self._thread.start()
+        self._watcher.start()
 
     def stop(self) -> None:
         """What is under way is left as a kill would leave it, for the next start to conclude."""
         self._stopping.set()
-        self._thread.join()
-        for duty in self._duties.values():
-            duty.retired.set()
+        self._watcher.join()
+        for thread in self._threads.values():
+            thread.retired.set()
         deadline = time.monotonic() + _STOP_SECONDS
-        for duty in self._duties.values():
-            duty.thread.join(max(deadline - time.monotonic(), 0))
+        for thread in self._threads.values():
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def statuses(self) -> list[StarterStatus]:
         root = self._host.root
@@ -72,8 +69,8 @@ class StarterManager:
             )
             for name, error in (self._broken | self._fault).items()
         ]
-        duties = sorted(self._duties.values(), key=lambda duty: (len(duty.starter.where), duty.starter.where))
-        return sorted([duty.status() for duty in duties] + broken, key=lambda status: name_key(status.workflow))
+        threads = sorted(self._threads.values(), key=lambda thread: (len(thread.starter.where), thread.starter.where))
+        return sorted([thread.status() for thread in threads] + broken, key=lambda status: name_key(status.workflow))
 
     def _keep_up(self) -> None:
         while not self._stopping.wait(_LOOK_SECONDS):
@@ -104,8 +101,8 @@ class StarterManager:
             except PebbleflowError as error:
                 broken[name] = error
         if stamps != self._stamps:
-            for duty in self._duties.values():
-                duty.recheck()
+            for thread in self._threads.values():
+                thread.recheck()
         self._stamps, self._declared, self._broken = stamps, declared, broken
         kept = tuple(f"{name_key(name)}/" for name in broken)
         gone = [key for key in self._ledger.clocks() if key not in declared and not key.startswith(kept)]
@@ -113,29 +110,29 @@ class StarterManager:
 
     def _assign(self) -> None:
         """A changed starter begins only when the run of what it replaces has ended."""
-        for key, duty in self._duties.items():
-            if self._declared.get(key) != (duty.workflow, duty.starter):
-                duty.retired.set()
-                duty.thread.join(0.05)
-        duties = {key: duty for key, duty in self._duties.items() if duty.thread.is_alive()}
-        ending = {name_key(duty.workflow) for duty in duties.values() if duty.retired.is_set()}
+        for key, thread in self._threads.items():
+            if self._declared.get(key) != (thread.workflow, thread.starter):
+                thread.retired.set()
+                thread.join(0.05)
+        threads = {key: thread for key, thread in self._threads.items() if thread.is_alive()}
+        ending = {name_key(thread.workflow) for thread in threads.values() if thread.retired.is_set()}
         new = {
-            key: self._duty(name, starter)
+            key: self._new_thread(name, starter)
             for key, (name, starter) in self._declared.items()
-            if key not in duties and name_key(name) not in ending
+            if key not in threads and name_key(name) not in ending
         }
-        self._duties = duties | new
-        for duty in new.values():
-            duty.thread.start()
+        self._threads = threads | new
+        for thread in new.values():
+            thread.start()
 
-    def _duty(self, workflow: str, starter: Starter) -> StarterThread:
+    def _new_thread(self, workflow: str, starter: Starter) -> StarterThread:
         if isinstance(starter.when, Watch):
-            return FileStarter(workflow, starter, self._services, lambda: list(self._duties.values()))
+            return FileStarter(workflow, starter, self._services, lambda: list(self._threads.values()))
         return (TimedStarter if starter.when else StarterThread)(workflow, starter, self._services)
 
     def _forget_clocks(self) -> None:
         """A starter that is put back later has missed nothing."""
         for key, since in list(self._gone.items()):
-            if key not in self._duties and time.monotonic() - since > _FORGET_SECONDS:
+            if key not in self._threads and time.monotonic() - since > _FORGET_SECONDS:
                 self._ledger.forget_clock(key)
                 del self._gone[key]

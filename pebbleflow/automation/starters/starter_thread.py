@@ -3,41 +3,87 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 
-from pebbleflow.automation.jobs import Host
-from pebbleflow.automation.starters.launching import Launching, Stopping
+from pebbleflow import faces
+from pebbleflow.automation.jobs import DataFile, RunOrder
+from pebbleflow.automation.queue import RunQueue
 from pebbleflow.automation.starters.ledger import Ledger
 from pebbleflow.automation.status import StarterStatus, problem_reports
+from pebbleflow.error_reports import ErrorReport, ProblemReport
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import load_run
+from pebbleflow.history.wording import failure_report
+from pebbleflow.messages import worded
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.workflow.planner.inputs import unsupplied_inputs
 from pebbleflow.workflow.schema.starters import Starter
 
 log = logging.getLogger("pebbleflow")
+_LOOK_SECONDS = 0.2
 _RETRY_SECONDS = 2
 # A problem may be mended elsewhere than in workflows/, as by adding a pebble.
 _RECHECK_SECONDS = 5
 
 
+class Stopping(Exception):
+    """The server is stopping. Its next start finds out how the run ended."""
+
+
 @dataclass(frozen=True)
 class Services:
-    host: Host
+    """What all starters share."""
+
+    queue: RunQueue
     ledger: Ledger
-    launching: Launching
+    stopping: threading.Event
+
+    def run(self, workflow: str, run_id: str, started_by: str, files: Sequence[DataFile] = ()) -> tuple[str, str]:
+        """How it ended, and why."""
+        if self.stopping.is_set():
+            raise Stopping
+        try:
+            # With rows, even none, the run refuses to fall back on samples.
+            job = self.queue.submit_order(RunOrder(workflow, rows={}, files=files), run_id, started_by)
+        except PebbleflowError as error:
+            return "refused", str(error)
+        while not wait([job.ended], _LOOK_SECONDS).done:
+            if self.stopping.is_set():
+                raise Stopping
+        return self.ending(run_id)
+
+    def ending(self, run_id: str) -> tuple[str, str]:
+        """Of a run that is not going."""
+        run = self.queue.store.get(run_id)
+        if not run or run.status in ("queued", "running"):
+            return "interrupted", "The server stopped before this run ended."
+        parts: list[ErrorReport | ProblemReport] = [run.error, *run.error.problems] if run.error else []
+        reason = "\n".join(str(PebbleflowError(one.cause, place=one.place, fix=one.fix)) for one in parts)
+        if run.status == "partial":
+            reason = self._what_failed(run_id)
+        return run.status, reason or "The run was cancelled." * (run.status == "cancelled")
+
+    def _what_failed(self, run_id: str) -> str:
+        root = self.queue.host.root
+        try:
+            return public_text(worded(failure_report(load_run(root, run_id)), faces.workflow_file), root)
+        except PebbleflowError:
+            return "Some of its executions or steps failed."
 
 
 def starter_key(workflow: str, starter: Starter) -> str:
     return f"{name_key(workflow)}/{starter.identity}"
 
 
-class StarterThread:
+class StarterThread(threading.Thread):
     def __init__(self, workflow: str, starter: Starter, services: Services) -> None:
+        super().__init__(name=f"starter of {workflow}", daemon=True)
         self.workflow, self.starter, self.key = workflow, starter, starter_key(workflow, starter)
-        self._host, self._ledger, self._launching = services.host, services.ledger, services.launching
+        self._services, self._host, self._ledger = services, services.queue.host, services.ledger
         self.retired = threading.Event()
-        self.thread = threading.Thread(target=self._work, name=f"starter of {workflow}", daemon=True)
         self._is_running = False
         # What is wrong with its workflows, and what went wrong in its own last step.
         self._problems: list[PebbleflowError] = []
@@ -80,7 +126,7 @@ class StarterThread:
         if self._problems:
             self._check_at = min(self._check_at, time.monotonic() + _RECHECK_SECONDS)
 
-    def _work(self) -> None:
+    def run(self) -> None:
         pause = 0.0
         while not self.retired.wait(pause):
             try:

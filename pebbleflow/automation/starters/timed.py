@@ -1,14 +1,18 @@
-"""Schedules and loops."""
+"""Schedules and loops. Times are seconds since 1970, which no change of the clocks repeats."""
 
 import time
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+from tzlocal import get_localzone
 
 from pebbleflow.automation.jobs import new_id
 from pebbleflow.automation.starters.ledger import Clock
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread
-from pebbleflow.automation.starters.times import times_after, times_passed
 from pebbleflow.automation.status import StarterStatus
 from pebbleflow.workflow.schema.schedules import Timetable
 from pebbleflow.workflow.schema.starters import Loop, Starter
@@ -67,7 +71,7 @@ class TimedStarter(StarterThread):
         # Saved before anything runs, so that a kill never has one time run twice.
         is_last = isinstance(when, Loop) and turns == when.runs
         self._save(None if is_last else following, turns)
-        with self._launching.exclusive() if self.starter.order.exclusive else nullcontext():
+        with self._services.queue.exclusive() if self.starter.order.exclusive else nullcontext():
             is_stopped = self._run_in_order(runs)
         if is_stopped:
             self._save(None, turns)
@@ -99,7 +103,7 @@ class TimedStarter(StarterThread):
                 self.recheck()
             else:
                 self._ledger.set_outcome(run_id, "running")
-                status, reason = self._launching.run(workflow, run_id, f"the {self.starter.kind} of {self.workflow}")
+                status, reason = self._services.run(workflow, run_id, f"the {self.starter.kind} of {self.workflow}")
             self._ledger.set_outcome(run_id, status, reason)
             after = order.on_success if status == "done" else order.on_failure
             why = f"{workflow} {'succeeded' if status == 'done' else 'did not succeed'}."
@@ -109,3 +113,19 @@ class TimedStarter(StarterThread):
         clock = replace(self._clock, due=due, turns=turns)
         self._ledger.save_clock(self.key, clock)
         self._clock = clock
+
+
+def times_after(schedule: Timetable, start: float) -> Iterator[float]:
+    zone = ZoneInfo(schedule.time_zone) if schedule.time_zone else get_localzone()
+    for due in CronSim(schedule.cron, datetime.fromtimestamp(start, zone)):
+        # In the hour that comes twice, cronsim gives a time of day at its first coming, which may be over.
+        if due.timestamp() > start:
+            yield due.timestamp()
+
+
+def times_passed(schedule: Timetable, due: float, now: float) -> tuple[int, float, float]:
+    """How many times lie from `due` to `now`, the last of them, and the next one."""
+    count, last, times = 1, due, times_after(schedule, due)
+    while (following := next(times)) <= now:
+        count, last = count + 1, following
+    return count, last, following

@@ -1,31 +1,26 @@
-"""The starter that runs each file that arrives in a folder."""
+"""The starter that runs each file that arrives in a folder, and moves it through running/ to done/ or failed/."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path, PureWindowsPath
 
 from pebbleflow.automation.jobs import DataFile, new_id
-from pebbleflow.automation.starters import claims
-from pebbleflow.automation.starters.inbox import (
-    DONE,
-    FAILED,
-    RUNNING,
-    Arrival,
-    Inbox,
-    Stamp,
-    is_wanted,
-    legible,
-    put_away,
-)
+from pebbleflow.automation.starters import inbox
+from pebbleflow.automation.starters.inbox import DONE, FAILED, RUNNING, Arrival, Inbox, Stamp
 from pebbleflow.automation.starters.ledger import Claim
 from pebbleflow.automation.starters.starter_thread import Services, StarterThread
 from pebbleflow.automation.status import StarterStatus, problem_reports
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.workflow.schema.starters import UNWATCHED_FOLDERS, Starter, Watch
 
+MAY_BE_DELIVERED = "Its results may have been delivered, in whole or in part. Check that before you send it again."
+CHANGED = "The file changed after it was taken, so the run may have read only part of it."
 # An unseen writer can go on after the file has moved, so the latest files in done/ are watched on.
 _FOLLOW_SECONDS, _MOST_FOLLOWED = 3600, 50
 
@@ -36,7 +31,7 @@ class FileStarter(StarterThread):
     ) -> None:
         super().__init__(workflow, starter, services)
         assert isinstance(starter.when, Watch)
-        self._watch, self._services, self._others = starter.when, services, others
+        self._watch, self._others = starter.when, others
         self._folder = (self._host.root / self._watch.folder).resolve()
         self._inbox = Inbox(self._folder, self._watch.patterns, self._watch.settle, self._watch.waits_for_marker)
         self._followed: list[tuple[Claim, Path, int]] = []
@@ -50,7 +45,7 @@ class FileStarter(StarterThread):
         return status
 
     def wants(self, path: Path) -> bool:
-        return path.parent == self._folder and is_wanted(path.name, self._watch.patterns)
+        return path.parent == self._folder and inbox.is_wanted(path.name, self._watch.patterns)
 
     def _step(self) -> float:
         with file_errors(self._watch.folder, "watched"):
@@ -86,7 +81,7 @@ class FileStarter(StarterThread):
         for claim in self._ledger.open_claims():
             try:
                 if claim.starter == self.key:
-                    claims.conclude(claim, self._services)
+                    conclude(claim, self._services)
             except PebbleflowError as error:
                 troubles.append(error)
         return troubles
@@ -96,7 +91,7 @@ class FileStarter(StarterThread):
         running = self._folder / RUNNING
         names = set(os.listdir(running)) if running.is_dir() else set()
         names -= {claim.run_id for claim in self._ledger.open_claims()}
-        cause = f"It was taken for a run that this server does not know. {claims.MAY_BE_DELIVERED}"
+        cause = f"It was taken for a run that this server does not know. {MAY_BE_DELIVERED}"
         return [
             PebbleflowError(cause, place=str(path), fix="Unless another server is running it, move it out.")
             for name in sorted(names)
@@ -105,8 +100,8 @@ class FileStarter(StarterThread):
 
     def _receive(self, arrival: Arrival) -> None:
         path = arrival.path
-        if legible(path.name) != path.name:
-            raise PebbleflowError("Its name is not valid text.", place=legible(path.name), fix="Rename it.")
+        if inbox.legible(path.name) != path.name:
+            raise PebbleflowError("Its name is not valid text.", place=inbox.legible(path.name), fix="Rename it.")
         for other in self._others():
             if other is not self and isinstance(other, FileStarter) and other.wants(path):
                 cause = f"Another starter, of {other.workflow}, also takes this file, so neither does."
@@ -115,17 +110,17 @@ class FileStarter(StarterThread):
         with file_errors(str(path), "taken"), suppress(FileNotFoundError):
             if Stamp.of(path) != arrival.stamp:
                 return  # it changed while an earlier file ran
-            claims.take(claim, self._services)
-        if not claims.claimed_path(claim).exists():
+            take(claim, self._services)
+        if not claimed_path(claim).exists():
             return
         self._inbox.forget(path)
         self._is_running = True
         self._run(claim, arrival)
-        if (target := claims.conclude(claim, self._services)) and target.parent.name == DONE:
+        if (target := conclude(claim, self._services)) and target.parent.name == DONE:
             self._followed = [*self._followed[1 - _MOST_FOLLOWED :], (claim, target, arrival.stamp.size)]
 
     def _run(self, claim: Claim, arrival: Arrival) -> None:
-        path = claims.claimed_path(claim)
+        path = claimed_path(claim)
         try:
             with file_errors(claim.name, "read"):
                 sha256 = self._admit(claim, arrival)
@@ -138,21 +133,21 @@ class FileStarter(StarterThread):
         self._ledger.add_outcome(self.key, claim.run_id, self.workflow, claim.name)
         self._ledger.set_outcome(claim.run_id, "running")
         files = [DataFile(str(path), self._watch.input or None)]
-        status, reason = self._launching.run(self.workflow, claim.run_id, f"the file {claim.name}", files)
+        status, reason = self._services.run(self.workflow, claim.run_id, f"the file {claim.name}", files)
         if status == "refused":
             claim.status, claim.reason, claim.sha256 = status, reason, ""
             self._ledger.save_claim(claim)
 
     def _admit(self, claim: Claim, arrival: Arrival) -> str:
         """The hash of a file that may run."""
-        path, again = claims.claimed_path(claim), "Send it again."
+        path, again = claimed_path(claim), "Send it again."
         if not arrival.is_whole:
             raise PebbleflowError("It is empty, cut short, unreadable or locked with a password.", fix=again)
         sha256 = sha256_of(path)
         if Stamp.of(path) != arrival.stamp:
             raise PebbleflowError("It was still being written when it was taken, and was not run.", fix=again)
         if earlier := self._ledger.earlier_claim(claim, sha256):
-            same = f"It has the same content as {earlier.name}, {claims.received(earlier)}"
+            same = f"It has the same content as {earlier.name}, {received(earlier)}"
             claim.reason = f"{same} (run {earlier.run_id}: {earlier.status or 'running'})."
             if earlier.status in ("done", "") and self._watch.duplicates == "refuse":
                 fix = 'It was not run again. To have such files run, add duplicates = "run" to the starter.'
@@ -165,7 +160,78 @@ class FileStarter(StarterThread):
             claim, path, size = followed
             with suppress(OSError):
                 if path.stat().st_size > size:
-                    claim.status, claim.reason = "failed", f"{claims.CHANGED}\n{claims.MAY_BE_DELIVERED}"
+                    claim.status, claim.reason = "failed", f"{CHANGED}\n{MAY_BE_DELIVERED}"
                     self._ledger.set_outcome(claim.run_id, claim.status, claim.reason)
-                    put_away(path, self._folder / FAILED, claims.note_of(claim))
+                    inbox.put_away(path, self._folder / FAILED, note_of(claim))
                     self._followed.remove(followed)
+
+
+def claimed_path(claim: Claim) -> Path:
+    """It keeps its name, which may say what input it is for."""
+    return Path(claim.folder, RUNNING, claim.run_id, claim.name)
+
+
+def take(claim: Claim, services: Services) -> None:
+    """On Windows the rename is refused while another program holds the file open."""
+    services.ledger.save_claim(claim)
+    try:
+        claimed_path(claim).parent.mkdir(parents=True)
+        atomic.rename(Path(claim.folder, claim.name), claimed_path(claim))
+    except OSError:
+        conclude(claim, services)
+        raise
+
+
+def conclude(claim: Claim, services: Services) -> Path | None:
+    """Finish with a claim, however far it got, and say where the file went. It can be repeated after a kill."""
+    ledger, path, target = services.ledger, claimed_path(claim), None
+    with file_errors(str(path), "moved"):
+        # This fails on a share that is away, where the file would only seem to be gone.
+        is_there = RUNNING in map(str.lower, os.listdir(claim.folder)) and _exists(path)
+        if not claim.status and (is_there or claim.sha256):
+            _judge(claim, is_there, services)
+        if claim.status:
+            ledger.add_outcome(claim.starter, claim.run_id, claim.workflow, claim.name)
+            ledger.set_outcome(claim.run_id, claim.status, claim.reason)
+        if is_there:
+            target = inbox.put_away(
+                path, Path(claim.folder, DONE if claim.status == "done" else FAILED), note_of(claim)
+            )
+    with suppress(OSError):
+        path.parent.rmdir()
+    claim.is_open = False
+    (ledger.save_claim if claim.status else ledger.forget_claim)(claim)
+    return target
+
+
+def note_of(claim: Claim) -> str:
+    """What is written beside the file."""
+    run = f", run {claim.run_id}" if claim.status != "refused" else ""
+    return claim.reason and f"{claim.name}, {received(claim)}\n{claim.workflow}{run}: {claim.status}\n\n{claim.reason}"
+
+
+def received(claim: Claim) -> str:
+    return f"received {datetime.fromtimestamp(claim.time).astimezone():%Y-%m-%d %H:%M:%S %z}"
+
+
+def _judge(claim: Claim, is_there: bool, services: Services) -> None:
+    if not claim.sha256:
+        status, reason = "refused", "It was interrupted before its run began. Move it back to have it run."
+    else:
+        status, reason = services.ending(claim.run_id)
+        path = claimed_path(claim)
+        reason = re.sub(rf"\S*{RUNNING}[\\/]{claim.run_id}[\\/]", "", reason)  # it will no longer be there
+        if not is_there or sha256_of(path) != claim.sha256:
+            status, reason = "failed", f"{CHANGED}\n{MAY_BE_DELIVERED}"
+        elif status in ("interrupted", "cancelled", "partial"):
+            reason = f"{reason}\n{MAY_BE_DELIVERED}"
+    claim.status, claim.reason = status, "\n".join(filter(None, [reason, claim.reason]))
+    services.ledger.save_claim(claim)
+
+
+def _exists(path: Path) -> bool:
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        return False
+    return True

@@ -13,7 +13,7 @@ from pebbleflow import Automation, SavedResult, file_name
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.server.context import ServedAutomation, ServedWorkspace
 from pebbleflow.server.errors import Refusal
-from pebbleflow.server.runs import views
+from pebbleflow.server.runs import models
 from pebbleflow.server.runs.models import FailurePage, ResultColumn, ResultPage
 
 router = APIRouter()
@@ -35,7 +35,7 @@ def get_result(
     offset: _Offset = 0,
 ) -> Response:
     """A page of one sheet as JSON, one sheet as csv, or all as xlsx. The one sheet is by default the first."""
-    run = views.describe(automation, id)
+    run = models.describe(automation, id)
     if run.status in ("queued", "running"):
         raise Refusal(
             409, f"It is still {run.status}.", place=f"run {id}", fix=f"Wait with GET /api/runs/{id}?wait=60."
@@ -64,9 +64,9 @@ def get_failures(
     offset: _Offset = 0,
 ) -> FailurePage:
     """The failed executions, each with the address of its workbook."""
-    run = views.describe(automation, id)
+    run = models.describe(automation, id)
     failures, total = automation.failures(run, offset, limit)
-    return FailurePage(failures=views.failure_views(run, failures), offset=offset, total=total, failed=run.failed)
+    return FailurePage(failures=models.failure_views(run, failures), offset=offset, total=total, failed=run.failed)
 
 
 @router.get("/runs/{id}/explain", response_class=Response, responses={200: {"content": {_MEDIA[".xlsx"]: {}}}})
@@ -81,7 +81,7 @@ def explain(
     nth: int = 1,
 ) -> Response:
     """One execution, picked by `row` or `key`, as the pebble's own workbook."""
-    if not (run := views.describe(automation, id)).summary:
+    if not (run := models.describe(automation, id)).summary:
         raise Refusal(409, f"It has no record: its status is {run.status}.", place=f"run {id}")
 
     def write(folder: Path) -> Path:
@@ -101,7 +101,7 @@ def _sheet(saved: SavedResult, name: str | None) -> str:
 
 def _page(saved: SavedResult, sheet: str, offset: int, limit: int) -> ResultPage:
     fields, total = saved.fields(sheet), saved.length(sheet)
-    rows = saved.rows(sheet, offset, min(limit, max(views.MOST_CELLS // len(fields), 1)))
+    rows = saved.rows(sheet, offset, min(limit, max(models.MOST_CELLS // len(fields), 1)))
     return ResultPage(
         sheet=sheet,
         sheets=saved.sheets,

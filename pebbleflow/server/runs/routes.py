@@ -9,7 +9,7 @@ from starlette.datastructures import FormData
 
 from pebbleflow import BY_API, BY_PAGE, Automation, Job, RunEntry, StarterStatus
 from pebbleflow.server.context import ServedAutomation
-from pebbleflow.server.runs import bodies, result_routes, views
+from pebbleflow.server.runs import bodies, models, result_routes
 from pebbleflow.server.runs.models import LONGEST_WAIT, RunView
 
 router = APIRouter(prefix="/api", tags=["runs"])
@@ -56,7 +56,7 @@ async def get_run(
 ) -> RunView:
     """A run as it stands. `wait` is how many seconds to wait for its end."""
     await _ending(automation.job(id), wait)
-    return await run_in_threadpool(views.describe, automation, id)
+    return await run_in_threadpool(models.describe, automation, id)
 
 
 @router.post("/runs/{id}/cancel")
@@ -107,8 +107,8 @@ async def _ending(job: Job | None, seconds: float) -> None:
 
 
 def _answer(automation: Automation, run_id: str, job: Job | None, was_waited_for: bool) -> Response:
-    run = views.describe(automation, run_id, job)
+    run = models.describe(automation, run_id, job)
     status = _STATUS_CODES.get(run.status, 200) if was_waited_for else 202
     if status == 200 and run.has_result:
-        views.add_rows(run, automation.result(run))
+        models.add_rows(run, automation.result(run))
     return Response(run.model_dump_json(), status, {"Location": f"/api/runs/{run_id}"}, "application/json")
