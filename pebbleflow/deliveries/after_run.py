@@ -148,7 +148,7 @@ class _Noting(Progress):
         if record.status == "partial":
             self._starter.note(f"{record.workflow} was started, and its result is partial.")
         for notice in record.notices:
-            self._starter.note(f"{record.workflow}: {notice}")
+            self._starter.note(f"{record.workflow}: " + notice)
 
 
 def started_plans(plan: Plan, plan_of: PlanOf) -> list[Plan]:

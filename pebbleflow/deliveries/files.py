@@ -11,7 +11,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io.write import publish, swapping
 from pebbleflow.io.write.result_writer import write_one_file
-from pebbleflow.messages import worded
+from pebbleflow.messages import command_line, worded
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
 from pebbleflow.storage.files import file_errors
@@ -44,7 +44,8 @@ def write_file(
                     publish.replace_file(finished, path, "")
     except PebbleflowError as error:
         # No option moves a delivery.
-        raise PebbleflowError(error.cause, fix=str(worded(error.fix, lambda mention: ""))) from None
+        fix = worded(error.fix, lambda mention: "" if mention.keyword == "output" else command_line(mention))
+        raise PebbleflowError(error.cause, fix=str(fix)) from None
     written.append(path)
     return path
 
