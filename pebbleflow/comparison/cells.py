@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.errors import UsageError
-from pebbleflow.io.plain_values import texts_of, without_empty_text
+from pebbleflow.io.plain_values import without_empty_text
 from pebbleflow.messages import option
 from pebbleflow.values import NUMBER, TEXT, Column, Field, Floats, Ints, Mask, arrow
+from pebbleflow.values.coerce import texts_of
 
 
 @dataclass(frozen=True)

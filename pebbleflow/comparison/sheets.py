@@ -15,7 +15,7 @@ from pebbleflow.comparison.findings import (
     Value,
 )
 from pebbleflow.comparison.sides import ResultSheet, source_codes
-from pebbleflow.io.plain_values import as_text, holds_dates
+from pebbleflow.io.plain_values import holds_dates, value_text
 from pebbleflow.names import name_key
 from pebbleflow.values import NUMBER, TEXT, CellError, Column, Field, Ints
 from pebbleflow.values.compare import factorize
@@ -140,5 +140,5 @@ def _total(column: Column) -> float | None:
 def _plain(column: Column, row: int, field: Field) -> Value:
     value = column.item(row)
     if isinstance(value, CellError) or (isinstance(value, float) and holds_dates(field)):
-        return str(as_text(column.slice(row, row + 1), field).item())
+        return value_text(value, field)
     return value

@@ -12,7 +12,7 @@ from pebbleflow.comparison.cells import pair_rows, ranks_within
 from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, RunRecord
-from pebbleflow.io.plain_values import as_text
+from pebbleflow.io.plain_values import value_text
 from pebbleflow.runner import Progress, RunControl, RunOptions, run_plan
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
@@ -81,7 +81,7 @@ class ResultSheet:
         if self.label_column is None:
             return ""
         field = self.table.fields[self.label_column]
-        text = as_text(self.table.columns[self.label_column].slice(row, row + 1), field).item()
+        text = value_text(self.table.columns[self.label_column].item(row), field)
         return "" if not text else f" ({text})" if self.is_report else f" ({field.name} {text})"
 
 

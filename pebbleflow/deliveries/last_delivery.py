@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.plain_values import texts_of
 from pebbleflow.names import name_key
 from pebbleflow.secrecy import URL_PASSWORD, expand, expand_url
 from pebbleflow.storage.files import check_format, file_errors
 from pebbleflow.storage.folder import Folder
 from pebbleflow.values import BLANK, TEXT, Table, arrow
 from pebbleflow.values.arrow import bytes_of
+from pebbleflow.values.coerce import texts_of
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Delivery
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.dict_rows import row_batches
-from pebbleflow.io.plain_values import Form, as_text
+from pebbleflow.io.plain_values import Form, value_text
 from pebbleflow.values import BLANK, ERROR, TEXT, Table
 
 _NUMBERS = (int, float, Decimal)
@@ -99,7 +99,7 @@ def _are_equal(stored: float, number: float) -> bool:
 
 
 def _does_not_fit(column: sa.Column[Any], values: Table, row: int, what: str, fix: str) -> PebbleflowError:
-    text = str(as_text(values.take(slice(row, row + 1)).columns[0], values.fields[0]).item())
+    text = value_text(values.columns[0].item(row), values.fields[0])
     shown = text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)
     return PebbleflowError(
         f'The table\'s column "{column.name}" is {column.type}, which {what} "{shown}" in delivered row {row + 1:,}.',

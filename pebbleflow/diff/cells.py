@@ -8,11 +8,11 @@ from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, quoted, span
 from pebbleflow.diff.fingerprints import content_of
 from pebbleflow.formula.text import as_typed, shifted
-from pebbleflow.io.plain_values import as_text
+from pebbleflow.io.plain_values import value_text
 from pebbleflow.ir.program import Block, SheetPlan
-from pebbleflow.values import Column, Field
+from pebbleflow.values import Field
 from pebbleflow.values.addresses import column_letters
-from pebbleflow.workbook.model import Cell, FormulaKind, Position, Sheet
+from pebbleflow.workbook.model import Cell, FormulaKind, Position, Rectangle, Sheet
 
 # A cell's old and new position. One is None in a row or column that was added or removed.
 Pair = tuple[Position | None, Position | None]
@@ -48,7 +48,7 @@ class SheetView:
         if isinstance(content, str):
             return quoted(content)
         value = content if isinstance(content, float) else cell.value
-        return str(as_text(Column.of(value), Field("", number_format=cell.number_format)).item())
+        return value_text(value, Field("", number_format=cell.number_format))
 
     def label(self, positions: list[Position]) -> str:
         """The headers of the cells' columns, or else the nearest text to the left of them or above."""
@@ -77,9 +77,8 @@ class SheetView:
 
 
 def _formula_cells(block: Block) -> list[Position]:
-    if block.spreads:
-        return [(block.top, block.left)]
-    return [(r, c) for r in range(block.top, block.bottom + 1) for c in range(block.left, block.right + 1)]
+    area = Rectangle(block.top, block.left, block.bottom, block.right)
+    return [(block.top, block.left)] if block.spreads else list(area.positions())
 
 
 class CellChanges:

@@ -118,6 +118,10 @@ def as_text(column: Column, field: Field, escape: Callable[[pa.Array], pa.Array]
     return spelled_by_kind(column, spell)
 
 
+def value_text(value: Scalar, field: Field) -> str:
+    return str(as_text(Column.of(value), field).item())
+
+
 def spelled_by_kind(column: Column, spell: Callable[[Column, int], Column]) -> Column:
     """A column of text, from what `spell` makes of the values of each kind."""
     if isinstance(column.kinds, int):
@@ -125,11 +129,6 @@ def spelled_by_kind(column: Column, spell: Callable[[Column, int], Column]) -> C
     masks = {kind: column.mask(kind) for kind in np.flatnonzero(np.bincount(column.kinds)).tolist()}
     parts = [(where, spell(column.take(where).trimmed(), kind)) for kind, where in masks.items()]
     return Column.scatter(len(column), parts)
-
-
-def texts_of(column: Column) -> pa.Array:
-    """One text for each row of a column of text."""
-    return column.texts.take(arrow.from_numpy(column.text_codes()))
 
 
 def number_texts(numbers: Floats) -> pa.Array:
@@ -167,6 +166,4 @@ def report_table(report: Report) -> Table:
 
 def _report_value(cell: ReportCell) -> Scalar:
     field = Field("", number_format=cell.number_format)
-    return (
-        as_text(Column.of(cell.value), field).item() if type(cell.value) is float and holds_dates(field) else cell.value
-    )
+    return value_text(cell.value, field) if type(cell.value) is float and holds_dates(field) else cell.value

@@ -8,10 +8,10 @@ from dataclasses import dataclass, fields
 from typing import Literal, NoReturn
 
 import numpy as np
-import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.values import BLANK, NUMBER, Column, Field, Ints, Mask, Scalar, arrow
+from pebbleflow.values import BLANK, NUMBER, Column, Field, Ints, Mask, Scalar
+from pebbleflow.values.coerce import empty_cells
 
 # One more kind of value, for sources alone: a serial number that the file itself calls a date.
 DATED = BLANK + 1
@@ -113,16 +113,6 @@ class DataSource(ABC):
     def aggregates(self, header: Header) -> Aggregates:
         """The table's cells that the file itself shows to aggregate their own column."""
         return {}
-
-
-def empty_cells(column: Column) -> Mask:
-    """Where there is nothing but spaces."""
-    spaces = column.texts_where(lambda texts: pc.equal(pc.utf8_trim_whitespace(texts), arrow.scalar("")))
-    return column.mask(BLANK) | spaces
-
-
-def cells_reading(column: Column, text: str) -> Mask:
-    return column.texts_where(lambda texts: pc.equal(texts, arrow.scalar(text)))
 
 
 def cell_value(column: Column, index: int) -> Scalar:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, RowBlock
-from pebbleflow.values import BLANK, BOOLEAN, NUMBER, CellError, Column, Ints, Scalar, arrow, calendar
+from pebbleflow.values import BOOLEAN, NUMBER, CellError, Column, Floats, Ints, Scalar, arrow, calendar
 from pebbleflow.values.calendar import SECONDS_A_DAY
 
 # Whole numbers from here on are kept as their digits, until the field says what they are.
@@ -70,8 +70,7 @@ class TableSource(DataSource):
 def from_objects(values: Sequence[Any]) -> Column:
     types = set(map(type, values))
     if types == {float}:
-        numbers = np.array(values, np.float64)
-        return _blank_where(np.isnan(numbers), Column(numbers))
+        return _blank_for_nan(np.array(values, np.float64))
     if types == {bool}:
         return Column(np.array(values), BOOLEAN)
     if types == {str}:
@@ -122,7 +121,10 @@ def from_arrow(array: pa.Array, metadata: Mapping[bytes, bytes] | None = None) -
     if metadata and metadata.get(b"ARROW:extension:name") == b"pandas.period":
         return _period_starts(array, json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind) or types.is_binary(kind):
-        return Column.from_strings(_cast(array, pa.string()))
+        try:
+            return Column.from_strings(array.cast(pa.string()))
+        except pa.ArrowInvalid:
+            raise NoCellValue(str(kind)) from None
     if types.is_boolean(kind):
         return Column(arrow.to_numpy(array), BOOLEAN)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
@@ -165,21 +167,14 @@ def _clock_readings(times: pa.Array) -> Ints:
     return ticks + found * ticks_a_second
 
 
-def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    try:
-        return array.cast(kind)
-    except pa.ArrowInvalid:
-        raise NoCellValue(str(array.type)) from None
-
-
 def _numbers(array: pa.Array) -> Column:
     exact = pa.types.is_integer(array.type) or array.type == pa.float64()
     # Through its digits, a float32 or decimal 0.1 becomes the 0.1 that was meant.
     numbers = arrow.to_numpy(array if exact else array.cast(pa.string()).cast(pa.float64())).astype(np.float64)
     if pa.types.is_floating(array.type):
-        return _blank_where(np.isnan(numbers), Column(numbers))
+        return _blank_for_nan(numbers)
     return from_objects(array.to_pylist()) if (np.abs(numbers) >= _LONG).any() else Column(numbers)
 
 
-def _blank_where(where: np.ndarray, column: Column) -> Column:
-    return Column.where(where, Column(np.zeros(1), BLANK), column) if where.any() else column
+def _blank_for_nan(numbers: Floats) -> Column:
+    return Column.where(np.isnan(numbers), Column.blanks(1), Column(numbers))

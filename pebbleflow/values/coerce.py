@@ -78,9 +78,18 @@ def to_text_column(column: Column) -> tuple[Column, Ints | None]:
 
 def to_texts(column: Column) -> tuple[pa.Array, Ints | None]:
     coded, errors = to_text_column(column)
-    if len(coded) == 1 == len(coded.texts):
-        return coded.texts, errors
-    return coded.texts.take(arrow.from_numpy(coded.text_codes())), errors
+    return coded.texts if len(coded) == 1 == len(coded.texts) else texts_of(coded), errors
+
+
+def texts_of(column: Column) -> pa.Array:
+    """One text for each row of a column of text."""
+    return column.texts.take(arrow.from_numpy(column.text_codes()))
+
+
+def empty_cells(column: Column) -> Mask:
+    """Where there is nothing but spaces."""
+    spaces = column.texts_where(lambda texts: pc.equal(pc.utf8_trim_whitespace(texts), arrow.scalar("")))
+    return column.mask(BLANK) | spaces
 
 
 def blank_if_empty(column: Column) -> Column:

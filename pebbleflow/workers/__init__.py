@@ -3,7 +3,6 @@
 from pebbleflow.workers.declaration import worker
 from pebbleflow.workers.discovery import find_worker, list_workers
 from pebbleflow.workers.executor import WorkerExecutor
-from pebbleflow.workers.failures import NotReady, WorkerFailed
-from pebbleflow.workers.spec import WorkerSpec
+from pebbleflow.workers.spec import NotReady, WorkerFailed, WorkerSpec
 
 __all__ = ["NotReady", "WorkerFailed", "WorkerExecutor", "WorkerSpec", "find_worker", "list_workers", "worker"]

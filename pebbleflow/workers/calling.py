@@ -18,8 +18,7 @@ from pebbleflow.secrecy import scrub
 from pebbleflow.values import NUMBER, Column, Table, calendar
 from pebbleflow.workers.answers import Answer, answer_of
 from pebbleflow.workers.declaration import SheetDeclaration
-from pebbleflow.workers.failures import NotReady, WorkerFailed, failure_of
-from pebbleflow.workers.spec import WorkerSpec
+from pebbleflow.workers.spec import NotReady, WorkerFailed, WorkerSpec, failure_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,9 +16,8 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import suggest
 from pebbleflow.storage.folder import WORKERS
 from pebbleflow.workers.declaration import is_worker
-from pebbleflow.workers.failures import failure_of
 from pebbleflow.workers.packages import WorkerPackage
-from pebbleflow.workers.spec import WorkerSpec, spec_of
+from pebbleflow.workers.spec import WorkerSpec, failure_of, spec_of
 
 _ENTRY_POINTS = "pebbleflow.workers"
 _DECORATE = "Put @pebbleflow.worker(...) above it."

@@ -9,8 +9,7 @@ from pebbleflow.engine import BatchResult, Failure
 from pebbleflow.values import Ints, Stack, Table
 from pebbleflow.workers.answers import Answer, stack_of
 from pebbleflow.workers.calling import Caller
-from pebbleflow.workers.failures import NotReady, WorkerFailed
-from pebbleflow.workers.spec import WorkerSpec
+from pebbleflow.workers.spec import NotReady, WorkerFailed, WorkerSpec
 
 
 @dataclass

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.workers.failures import failure_of
+from pebbleflow.workers.spec import failure_of
 
 _PREFIX = "_pebbleflow_workers_"
 # By package name. Those of edited folders stay, since a run that is under way may yet import from them.

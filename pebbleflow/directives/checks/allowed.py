@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Fault, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, is_empty, values_at
+from pebbleflow.directives.checks.base import ColumnCheck, values_at
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.conditions import EQUAL, OPERATORS, Tests
 from pebbleflow.directives.transforms.definitions import cell_in
 from pebbleflow.values import ERROR, Column, Ints, Mask, segments
-from pebbleflow.values.coerce import shown
+from pebbleflow.values.coerce import empty_cells, shown
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.grids import at_lanes
 
@@ -34,7 +34,7 @@ class Allowed(ColumnCheck):
         # Each distinct value is tested once, so a long list costs little more than a short one.
         codes, firsts = factorize([stack.table[header]], owners if any(len(cell) > 1 for cell in cells) else None)
         distinct = stack.table[header].take(firsts)
-        passed = is_empty(distinct)
+        passed = empty_cells(distinct)
         for line in self.lines:
             passed |= _passes([_tests(test, arguments) for test in line], distinct, owners[firsts])
 

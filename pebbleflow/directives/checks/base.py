@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
 from pebbleflow.directives.syntax import CellReference
-from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Mask, Table, arrow, calendar
+from pebbleflow.values import ColumnType, Table, calendar
 from pebbleflow.values.coerce import shown
 
 
@@ -30,15 +29,6 @@ class ColumnCheck:
     @property
     def arguments(self) -> tuple[CellReference, ...]:
         return ()
-
-
-def is_empty(column: Column) -> Mask:
-    """Where a cell shows nothing: it is blank, or holds "" or only spaces."""
-    if not column.has(TEXT):
-        return column.mask(BLANK)
-    column = column.trimmed()
-    empty = arrow.to_numpy(pc.binary_length(pc.utf8_trim_whitespace(column.texts))) == 0
-    return column.mask(BLANK) | (column.mask(TEXT) & empty[column.text_codes()])
 
 
 def values_at(table: Table, headers: Sequence[str], row: int) -> str:

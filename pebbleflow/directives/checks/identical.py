@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Fault, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, is_empty, values_at
+from pebbleflow.directives.checks.base import ColumnCheck, values_at
 from pebbleflow.values import Ints, Mask, Stack, segments
+from pebbleflow.values.coerce import empty_cells
 from pebbleflow.values.compare import compare
 
 
@@ -51,4 +52,4 @@ class SameValues(ColumnCheck):
     def _differ(self, own: Stack, rows: Ints, other: Stack, partners: Ints) -> Mask:
         here, there = own.table[self.headers[0]].take(rows), other.table[self.other_header].take(partners)
         # Excel's = takes a blank for 0, but a missing value is not the same as a zero.
-        return (compare(here, there, ordered=False) != 0) | (is_empty(here) != is_empty(there))
+        return (compare(here, there, ordered=False) != 0) | (empty_cells(here) != empty_cells(there))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, is_empty, values_at
+from pebbleflow.directives.checks.base import ColumnCheck, values_at
 from pebbleflow.values import coerce
+from pebbleflow.values.coerce import empty_cells
 
 
 @dataclass(frozen=True)
@@ -21,4 +22,4 @@ class NoneTrue(ColumnCheck):
 class NoneBlank(ColumnCheck):
     def run(self, tables: Tables, arguments: Arguments) -> Breaches:
         table, (header,) = tables[self.sheet].table, self.headers
-        return Breaches(np.flatnonzero(is_empty(table[header])), lambda row: (header, "the cell is blank"))
+        return Breaches(np.flatnonzero(empty_cells(table[header])), lambda row: (header, "the cell is blank"))

@@ -6,24 +6,17 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import CastError, ColumnTyper, Unreadable
 from pebbleflow.io.read import headers
 from pebbleflow.io.read.labelled import labelled_values
 from pebbleflow.io.read.totals import MOST_NOTES, Totals
-from pebbleflow.io.source import (
-    DataSource,
-    OnUnreadable,
-    ReadOptions,
-    RowBlock,
-    UnreadableValue,
-    cells_reading,
-    empty_cells,
-    refuse,
-)
+from pebbleflow.io.source import DataSource, OnUnreadable, ReadOptions, RowBlock, UnreadableValue, refuse
 from pebbleflow.limits import DATA_CELLS
-from pebbleflow.values import NUMBER, TEXT, Column, ColumnType, Field, Ints, Scalar, Table
+from pebbleflow.values import NUMBER, TEXT, Column, ColumnType, Field, Ints, Scalar, Table, arrow
+from pebbleflow.values.coerce import empty_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +142,9 @@ class _Reading:
             return block
         repeats = np.ones(len(block), bool)
         for position in self._header.wanted:
-            repeats &= cells_reading(block.columns[position], self._header.names[position])
+            repeats &= block.columns[position].texts_where(
+                partial(pc.equal, arrow.scalar(self._header.names[position]))
+            )
             if not repeats.any():
                 return block
         self._sheet.notice("The header is repeated among the rows. The repeats were left out.")

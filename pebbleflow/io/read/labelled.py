@@ -8,10 +8,11 @@ from itertools import islice
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.cast import ColumnTyper, typed_value
 from pebbleflow.io.parse.scalars import read_date, read_number
-from pebbleflow.io.source import DataSource, Header, ReadOptions, cell_value, empty_cells
+from pebbleflow.io.source import DataSource, Header, ReadOptions, cell_value
 from pebbleflow.limits import PARAMETER_CELLS
 from pebbleflow.names import header_key, nearest
 from pebbleflow.values import Column, ColumnType, Field, Scalar, arrow
+from pebbleflow.values.coerce import empty_cells
 
 _Position = tuple[int, int]
 _Cells = dict[_Position, Scalar]

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.parse.scalars import MARKS, Readings, read_number
 from pebbleflow.io.read.running_sums import RunningSums
-from pebbleflow.io.source import DATED, Aggregates, Header, RowBlock, empty_cells
+from pebbleflow.io.source import DATED, Aggregates, Header, RowBlock
 from pebbleflow.messages import say
 from pebbleflow.values import NUMBER, TEXT, Column, Mask
 from pebbleflow.values.arrow import bytes_of
+from pebbleflow.values.coerce import empty_cells
 
 # These are read by both Arrow and Python, without regard to case.
 _TOTAL = r"((grand |sub-? ?)?tota(ls?|al|le)( général)?|sum|(gesamt|zwischen)?(summe|ergebnis)|gesamt)"

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow import names
-from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, texts_of, to_arrow, without_empty_text
+from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, to_arrow, without_empty_text
 from pebbleflow.io.source import BLOCK_ROWS, without_date_marks
 from pebbleflow.io.to_cells import from_arrow
 from pebbleflow.storage import atomic
 from pebbleflow.values import TEXT, Column, Field, Report, Table, arrow
 from pebbleflow.values.arrow import bytes_of, holds_any, joined, seem_distinct
+from pebbleflow.values.coerce import texts_of
 
 _ROW_GROUP_ROWS = 1 << 19
 

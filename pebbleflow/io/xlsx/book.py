@@ -9,9 +9,8 @@ from pathlib import Path
 from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
 
 from pebbleflow import names
-from pebbleflow.io.xlsx.cells import escaped_text
+from pebbleflow.io.xlsx.cells import Styles, escaped_text
 from pebbleflow.io.xlsx.sheets import ReportSheet, TableSheet
-from pebbleflow.io.xlsx.styles import Styles
 from pebbleflow.values import Report, Table
 from pebbleflow.values.addresses import SHEET_ROWS
 

@@ -1,16 +1,19 @@
-"""The XML of cells, a column at a time, and how wide they show."""
+"""The XML of cells, a column at a time, their styles, and how wide they show."""
 
 import re
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.io.plain_values import number_texts, spelled_by_kind, texts_of
+from pebbleflow.io.plain_values import number_texts, spelled_by_kind
 from pebbleflow.values import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, CellError, Column, Floats, arrow
 from pebbleflow.values.arrow import holds_any, joined
 from pebbleflow.values.calendar import out_of_range
-from pebbleflow.workbook.formats import is_date_format
+from pebbleflow.values.coerce import texts_of
+from pebbleflow.workbook.formats import BUILT_IN_FORMATS, is_date_format
 
 _CONTROLS = [code for code in range(32) if chr(code) not in "\t\n"]
 _ESCAPES = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("\r", "&#13;")]
@@ -20,6 +23,15 @@ _FIRST_BYTES = bytes(character.encode()[0] for character, _ in _ESCAPES)
 SAVED_ERRORS = ["", *(str(error if error.value <= CellError.NA.value else CellError.VALUE) for error in CellError)]
 _BRACKETS = re.compile(r"\[\$([^\]-]*)[^\]]*\]|\[(?![hms]+\])[^\]]*\]")
 _GENERAL_WIDTH = 15
+_BUILT_IN = {code: number for number, code in BUILT_IN_FORMATS.items() if number not in (*range(5, 9), *range(41, 45))}
+_FIRST_OWN_FORMAT = 164
+_BOOLEAN_FORMAT = '"TRUE";"TRUE";"FALSE"'
+_FONT = '<font>{}<sz val="11"/><color rgb="{}"/><name val="Calibri"/><family val="2"/></font>'
+_FONTS = _FONT.format("", "FF000000") + _FONT.format("<b/>", "FF000000") + _FONT.format("<b/>", "FFFFFFFF")
+_FILLS = (
+    '<fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill>'
+    '<fill><patternFill patternType="solid"><fgColor rgb="FF1F3864"/><bgColor indexed="64"/></patternFill></fill>'
+)
 
 
 def escaped(texts: pa.Array) -> pa.Array:
@@ -103,3 +115,55 @@ def _section_width(section: str, largest: float) -> int:
         return len(shown) + (0 if placeholders else digits)
     digits += (digits - 1) // 3 if "," in placeholders[0] else 0
     return len(shown) + max(digits - len(placeholders[0]), 0)
+
+
+class Look(IntEnum):
+    """Numbered as the fonts are."""
+
+    PLAIN = 0
+    BOLD = 1
+    HEADER = 2
+
+
+class ResultStyle(NamedTuple):
+    number_format: str = "General"
+    look: Look = Look.PLAIN
+    # Attributes of the alignment element.
+    alignment: str = ""
+
+
+class Styles:
+    def __init__(self) -> None:
+        self._numbers = {ResultStyle(): 0}
+
+    def number_of(self, style: ResultStyle) -> int:
+        return self._numbers.setdefault(style, len(self._numbers))
+
+    def numbers_for(self, style: ResultStyle, values: Column) -> tuple[int, int]:
+        """Its number, and that for booleans. With no format of their own, LibreOffice may show those as 1 and 0."""
+        for_booleans = style._replace(number_format=_BOOLEAN_FORMAT) if values.has(BOOLEAN) else style
+        return self.number_of(style), self.number_of(for_booleans)
+
+    def xml(self) -> str:
+        codes = dict.fromkeys(style.number_format for style in self._numbers if style.number_format not in _BUILT_IN)
+        own = {code: number for number, code in enumerate(codes, _FIRST_OWN_FORMAT)}
+        formats = "".join(f'<numFmt numFmtId="{n}" formatCode="{escaped_text(code)}"/>' for code, n in own.items())
+        numbers = _BUILT_IN | own
+        return (
+            (f'<numFmts count="{len(own)}">{formats}</numFmts>' if own else "")
+            + f'<fonts count="3">{_FONTS}</fonts><fills count="3">{_FILLS}</fills>'
+            '<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>'
+            '<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+            f'<cellXfs count="{len(self._numbers)}">'
+            + "".join(_cell_format(style, numbers[style.number_format]) for style in self._numbers)
+            + '</cellXfs><cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
+        )
+
+
+def _cell_format(style: ResultStyle, format_number: int) -> str:
+    fill = 2 if style.look is Look.HEADER else 0
+    return (
+        f'<xf numFmtId="{format_number}" fontId="{style.look.value}" fillId="{fill}" borderId="0" xfId="0" '
+        'applyNumberFormat="1" applyFont="1" applyFill="1"'
+        + (f' applyAlignment="1"><alignment {style.alignment}/></xf>' if style.alignment else "/>")
+    )

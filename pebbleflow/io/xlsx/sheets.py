@@ -9,8 +9,7 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import holds_dates
-from pebbleflow.io.xlsx.cells import cell_endings, number_width, text_lengths
-from pebbleflow.io.xlsx.styles import Look, ResultStyle, Styles
+from pebbleflow.io.xlsx.cells import Look, ResultStyle, Styles, cell_endings, number_width, text_lengths
 from pebbleflow.messages import say
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.values.addresses import address, column_letters, place

@@ -9,7 +9,7 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import InputRecord, RunRecord
 from pebbleflow.io import ReadOptions
-from pebbleflow.io.plain_values import as_text
+from pebbleflow.io.plain_values import value_text
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.matching import Slots
@@ -20,7 +20,6 @@ from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
 from pebbleflow.storage.files import file_errors, sha256_of
-from pebbleflow.values import Column
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 
@@ -104,7 +103,7 @@ class Binding:
             ] or [InputRecord(slot.name, "sample" if slot.is_required else "stored")]
         for values in self.parameters.values():
             for parameter, value in values.items():
-                record.parameters[full_label(parameter)] = str(as_text(Column.of(value), parameter.field).item() or "")
+                record.parameters[full_label(parameter)] = value_text(value, parameter.field)
 
     def notices(self) -> list[str]:
         """What there is to say of the input, as far as it has been read."""

@@ -7,12 +7,13 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet, ReadOptions
 from pebbleflow.io.parse.cast import CastError, ColumnTyper
 from pebbleflow.io.read.headers import likeliest_header, match_header
-from pebbleflow.io.source import Header, empty_cells
+from pebbleflow.io.source import Header
 from pebbleflow.ir.program import Input, Parameter, Program
 from pebbleflow.names import header_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.storage.files import file_errors
 from pebbleflow.values import ERROR, NUMBER, Column, ColumnType, Field, Scalar
+from pebbleflow.values.coerce import empty_cells
 from pebbleflow.workflow.planner.plan import Plan
 
 

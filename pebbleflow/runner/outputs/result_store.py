@@ -53,8 +53,7 @@ class ResultSaver:
         fields = [(field.name, field.type, field.number_format) for field in table.fields]
         sheet = self._index["sheets"].setdefault(sheet_name, {"fields": fields, "parts": []})
         with file_errors(_LOCATION, "written"):
-            for start in range(0, len(table), _PART_ROWS):
-                part = table.take(slice(start, start + _PART_ROWS)) if len(table) > _PART_ROWS else table
+            for part in table.chunks(_PART_ROWS):
                 sheet["parts"].append((self._file.tell(), len(part)))
                 unused = np.zeros(len(part), np.int64)
                 self._file.write(packed(Rows(part, unused, unused)))
