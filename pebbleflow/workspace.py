@@ -254,8 +254,12 @@ class Workspace:
     def automation(self) -> Automation:
         """The queue, schedules and watched folders, for a `with` block. They need the extra pebbleflow[server]."""
         from pebbleflow.automation.jobs import Host
-        from pebbleflow.automation.service import Automation
 
+        try:
+            from pebbleflow.automation.service import Automation
+        except ModuleNotFoundError as error:
+            fix = 'Install it with: pip install "pebbleflow[server]"'
+            raise PebbleflowError(f"Automation needs {error.name}, which is not installed.", fix=fix) from None
         return Automation(Host(self.root, self.workflows, self.plan, self._run))
 
     def _workflow_plan(self, name: str) -> Plan:

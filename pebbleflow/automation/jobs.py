@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pebbleflow.automation.status import StepProgress
+from pebbleflow.errors import UsageError
 from pebbleflow.history.records import RunRecord
+from pebbleflow.names import suggest
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
 from pebbleflow.runner.options import Upload
 from pebbleflow.workflow.edit.workflows import Workflows
@@ -57,8 +59,14 @@ class RunOrder:
     rows: dict[str, list[dict[str, Any]]] | None = None
     files: Sequence[DataFile] = ()
 
-    def dumped(self) -> str:
-        return json.dumps(vars(self), default=vars)
+    def dumped(self, sort_keys: bool = False) -> str:
+        known = [name for name in RunOptions.__dataclass_fields__ if name != "inputs"]
+        for name in self.options.keys() - known:
+            raise UsageError(f'A run has no option "{name}".', fix=suggest(name, known))
+        try:
+            return json.dumps(vars(self) | {"files": list(map(vars, self.files))}, sort_keys=sort_keys)
+        except TypeError as error:
+            raise UsageError(f"The run cannot be queued: {error}.", fix="Give dates and paths as text.") from None
 
     @staticmethod
     def loaded(text: str) -> RunOrder:
@@ -67,7 +75,7 @@ class RunOrder:
 
     def fingerprint(self) -> str:
         """The same for two requests that ask the same, however their keys are ordered or spaced."""
-        return hashlib.sha256(json.dumps(vars(self), default=vars, sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(self.dumped(sort_keys=True).encode()).hexdigest()
 
     def inputs(self, uploads: Path) -> Any:
         files = [(f.sheet, Upload(uploads / f.path, f.name) if f.name else Path(f.path)) for f in self.files]
