@@ -8,14 +8,13 @@ from typing import Any, cast
 
 from pebbleflow.deliveries.deliver import Deliverer, DeliveryWarnings
 from pebbleflow.errors import PebbleflowError, UsageError, raise_all
-from pebbleflow.history.records import DeliveryRecord, RunRecord, save_run
+from pebbleflow.history.records import DeliveryRecord, RunRecord
 from pebbleflow.io import to_frame
 from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
-from pebbleflow.runner.run import RunFailed, run_plan
+from pebbleflow.runner.run import RunFailed, run_plan, save_or_note
 from pebbleflow.secrecy import VARIABLE, secret
-from pebbleflow.storage.files import write_failure
 from pebbleflow.storage.folder import WORKFLOWS, Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.deliveries import circle, delivered_feeds
@@ -73,7 +72,7 @@ class Launcher:
         finally:
             if record := progress.record:
                 record.seconds = round(time.perf_counter() - began, 3)
-                self._save(record)
+                save_or_note(self._folder.root, record)
                 control.progress.end(record)
 
     def _run(self, plan: Plan, options: RunOptions, control: RunControl, progress: _Unended) -> RunResult:
@@ -126,13 +125,7 @@ class Launcher:
 
     def _save_unended(self, record: RunRecord) -> None:
         """If the process is killed, its record must say how far it got, and not that all was done."""
-        self._save(record if record.status == "failed" else replace(record, status="interrupted"))
-
-    def _save(self, record: RunRecord) -> None:
-        try:
-            save_run(self._folder.root, record)
-        except OSError as error:
-            record.note(f"The record of this run could not be saved: {write_failure(error)}")
+        save_or_note(self._folder.root, record if record.status == "failed" else replace(record, status="interrupted"))
 
 
 class _Noting(Progress):

@@ -14,7 +14,7 @@ from pebbleflow.io.write.result_writer import write_one_file
 from pebbleflow.messages import command_line, worded
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.secrecy import expand
-from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.files import file_errors, is_among
 from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Plan
@@ -73,18 +73,14 @@ def _stamp(path: Path) -> list[int]:
 def _check_spares_data(path: Path, record: RunRecord, folder: Folder) -> None:
     if any(path.resolve().is_relative_to(own.resolve()) for own in (folder.state, folder.datasets)):
         raise PebbleflowError("That folder is pebbleflow's own.", fix=_ELSEWHERE)
-    if _is_among(path, [Path(input.path) for input in record.inputs if input.kind == "file"]):
+    if is_among(path, [Path(input.path) for input in record.inputs if input.kind == "file"]):
         raise PebbleflowError("It would replace an input of this run.", fix=_ELSEWHERE)
-    if record.output and _is_among(path, [Path(record.output), *Path(record.output).glob("*")]):
+    if record.output and is_among(path, [Path(record.output), *Path(record.output).glob("*")]):
         raise PebbleflowError("It would replace the result of this run.", fix=_ELSEWHERE)
 
 
-def _is_among(path: Path, others: list[Path]) -> bool:
-    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
-
-
 def _free(place: FilePlace, path: Path, written: list[Path]) -> Path:
-    if place.overwrite and _is_among(path, written):
+    if place.overwrite and is_among(path, written):
         raise PebbleflowError("Another delivery of this run wrote that file.", fix=_ELSEWHERE)
     if place.overwrite or not path.exists():
         return path

@@ -8,17 +8,16 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 from operator import eq
 
-from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING, as_typed
+from pebbleflow.formula.text import COLUMN, QUOTED_OR_BRACKETED, ROW, STRING, as_typed
 from pebbleflow.values.addresses import column_number
 from pebbleflow.workbook.model import Cell, Position, Sheet, Workbook
 
 # Ways of telling a line from the others, the strictest first.
 Keys = tuple[Hashable, ...]
 Pairs = list[tuple[int, int]]
-_COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?[0-9]{1,7}"
 _REFERENCE = re.compile(
     rf"(?<![\w.$\\])(?:(?P<sheet>'(?:[^']|'')*'|[\w.]+)!)?"
-    rf"(?P<area>{_COLUMN}{_ROW}(?::{_COLUMN}{_ROW})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW})(?![\w.(!\[])"
+    rf"(?P<area>{COLUMN}{ROW}(?::{COLUMN}{ROW})?|{COLUMN}:{COLUMN}|{ROW}:{ROW})(?![\w.(!\[])"
     rf"|{STRING}|{QUOTED_OR_BRACKETED}"
 )
 _LINE = re.compile(r"[A-Za-z]+|\d+")

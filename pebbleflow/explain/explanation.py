@@ -24,7 +24,7 @@ from pebbleflow.io.write.swapping import draft_in
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
-from pebbleflow.storage.files import file_errors
+from pebbleflow.storage.files import file_errors, is_among
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown
@@ -94,8 +94,7 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     check_file(path, str(path))
     # With no version, any copy of the pebble is spared, such as the one that its author edits.
     check_spares_workbooks(path, Plan(record.workflow, (replace(run.step, version=None),)), root)
-    used = filter(os.path.exists, [record.output or "", *(input.path for input in record.inputs)])
-    if path.exists() and any(map(path.samefile, used)):
+    if is_among(path, [record.output or "", *(input.path for input in record.inputs)]):
         cause = "It would replace an input or the result of that run."
         raise PebbleflowError(cause, place=str(path), fix=ELSEWHERE)
     return path

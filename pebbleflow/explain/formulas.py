@@ -7,15 +7,14 @@ from datetime import datetime, time
 
 from pebbleflow.explain.stretch import Stretch
 from pebbleflow.formula.references import parse_area, split_sheet
-from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING
+from pebbleflow.formula.text import COLUMN, QUOTED_OR_BRACKETED, ROW, STRING
 from pebbleflow.formula.tree import Bound, Call, Node, Ref, counts_from_last, references
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, column_letters, quote_sheet
 from pebbleflow.workbook.model import Position, Rectangle, Workbook
 
 _SHEET = r"(?:'(?:[^']|'')+'|[\w.]+)!"
-_COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?[0-9]{1,7}"
-_AREA = rf"{_COLUMN}{_ROW}(?::(?:(?P=sheet))?{_COLUMN}{_ROW})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW}"
+_AREA = rf"{COLUMN}{ROW}(?::(?:(?P=sheet))?{COLUMN}{ROW})?|{COLUMN}:{COLUMN}|{ROW}:{ROW}"
 _REFERENCE = re.compile(
     rf"{STRING}|(?<![\w.$\\])(?P<sheet>{_SHEET})?(?P<area>{_AREA})(?![\w.(!\[])|{QUOTED_OR_BRACKETED}"
 )

@@ -9,10 +9,10 @@ from pebbleflow.workbook.model import Formula, Position
 STRING = r'"(?:[^"]|"")*"'
 QUOTED_OR_BRACKETED = r"'(?:[^']|'')*'|\[(?:'.|[^\[\]']|\[(?:'.|[^\[\]'])*\])*\]"
 
-_COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?[0-9]{1,7}"
+COLUMN, ROW = r"\$?[A-Za-z]{1,3}", r"\$?[0-9]{1,7}"
 _TOKEN = re.compile(
     rf"{STRING}|{QUOTED_OR_BRACKETED}"
-    rf"|(?<![\w.$\\])({_COLUMN}{_ROW}|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW})(?![\w.(!\[])"
+    rf"|(?<![\w.$\\])({COLUMN}{ROW}|{COLUMN}:{COLUMN}|{ROW}:{ROW})(?![\w.(!\[])"
 )
 _MOVING = re.compile(r"(?<![$\d])\d+|(?<![$A-Za-z])[A-Za-z]+")
 

@@ -65,12 +65,16 @@ def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | 
     finally:
         record.seconds = round(time.perf_counter() - began, 3)
         record.profile = profiler.profile(plan) if record.steps else None
-        try:
-            if root is not None:
-                save_run(root, record)
-        except OSError as error:
-            record.note(f"The record of this run could not be saved: {write_failure(error)}")
+        if root is not None:
+            save_or_note(root, record)
         control.progress.end(record)
+
+
+def save_or_note(root: Path, record: RunRecord) -> None:
+    try:
+        save_run(root, record)
+    except OSError as error:
+        record.note(f"The record of this run could not be saved: {write_failure(error)}")
 
 
 @contextmanager

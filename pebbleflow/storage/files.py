@@ -2,7 +2,8 @@
 
 import errno
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +16,11 @@ _FULL_ON_WINDOWS = (39, 112, 1295)
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_among(path: Path, others: Iterable[Path | str]) -> bool:
+    """Whether it is one of these files, under whatever name."""
+    return path.exists() and any(map(path.samefile, filter(os.path.exists, others)))
 
 
 @contextmanager
