@@ -13,6 +13,7 @@ from pebbleflow.comparison.findings import MOST_EXAMPLES, Failures, Side
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.io.plain_values import value_text
+from pebbleflow.messages import joined
 from pebbleflow.runner import Progress, RunControl, RunOptions, run_plan
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
@@ -115,7 +116,7 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     try:
         result = run_plan(plan, options, RunControl(_Silent()), root)
     except PebbleflowError as error:
-        error.place = ": ".join(dict.fromkeys(filter(None, [label_of(plan), error.place])))
+        error.place = joined(": ", dict.fromkeys(filter(None, [label_of(plan), error.place])))
         raise
     held, sheets = result.parts, []
     for name, feed in result.feeds.items():

@@ -110,14 +110,14 @@ class DropIn:
         for manifest in self._standing(source.name):
             if manifest.sha256 == source.sha256:
                 return self._remember_version(source, manifest)
-        match self._verdicts().get(source.path.name):
+        match verdict := self._verdicts().get(source.path.name, {}):
             # A file that has not changed here is no news, whatever versions have come from other clones since.
             case {"sha256": source.sha256, "version": int(version), "stored": stored}:
                 exists = version in self._versions.numbers(source.name)
                 return version if exists and self._versions.manifest(source.name, version).sha256 == stored else None
-            case {"sha256": source.sha256, "problem": str(problem), "judge": judge, **more}:
+            case {"sha256": source.sha256, "problem": str(problem), "judge": judge}:
                 if judge == self._judge_in_use(source):
-                    raise PebbleflowError(with_parts(problem, more.get("parts", {})))
+                    raise PebbleflowError(with_parts(problem, verdict.get("parts", {})))
         return None
 
     def _judge(self, source: PebbleSource) -> int:
