@@ -168,7 +168,7 @@ class Workspace:
 
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""
-        from pebbleflow.workflow.planner.planning import plan_pebble, plan_workflow
+        from pebbleflow.workflow.planner.plan import plan_pebble
         from pebbleflow.workflow.schema.files import WorkflowFiles
 
         text, path = os.fspath(target), Path(target)
@@ -179,10 +179,12 @@ class Workspace:
         self.pick_up()
         files, library = WorkflowFiles(self._folder), self._library
         if files.matching(text):
+            from pebbleflow.workflow.planner.planning import plan_workflow
+
             definition = files.read(files.find(text))
             if not definition.steps:
                 fix = "Add some with `pebbleflow workflow add`."
-                raise PebbleflowError("The workflow has no steps.", place=definition.place, fix=fix)
+                raise PebbleflowError("The workflow has no steps.", place=definition.location, fix=fix)
             return plan_workflow(definition, library)
         name, version = split_version(text)
         if library.has(name):

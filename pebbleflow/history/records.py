@@ -1,4 +1,4 @@
-"""What is kept of each run, as JSON in the workspace's .pebbleflow folder."""
+"""The record of each run, as JSON in the workspace's .pebbleflow folder."""
 
 from __future__ import annotations
 
@@ -6,19 +6,22 @@ import json
 import logging
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.messages import parts_by_text, with_parts
+from pebbleflow.messages import parts_by_text
 from pebbleflow.storage import atomic
+from pebbleflow.storage.files import check_format
 from pebbleflow.storage.folder import Folder
 from pebbleflow.version import __version__
 
 FORMAT = 1
+T = TypeVar("T")
 
 
 @dataclass
@@ -175,7 +178,7 @@ class RunRecord:
     # The first few of each step. `StepRecord.failed` counts them all.
     failures: list[FailureRecord] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    # Whether it kept what `explain` needs. That may since have been pruned.
+    # Whether it saved what `explain` needs. That may since have been pruned.
     kept: bool = False
     profile: Profile | None = None
     # How often an iterating workflow ran its steps.
@@ -211,19 +214,14 @@ class RunRecord:
 
 
 def save_run(root: Path, record: RunRecord) -> None:
-    folder = _folder(root)
+    folder = Folder(root).runs
     folder.mkdir(parents=True, exist_ok=True)
     stored = vars(record) | ({"message_parts": parts} if (parts := parts_by_text(record)) else {})
     atomic.write_file(record_path(root, record.id), json.dumps(stored, default=vars).encode(), folder.parent)
 
 
-def list_runs(root: Path) -> list[RunRecord]:
-    """The workspace's runs, newest first. A record that cannot be read is logged, and left out."""
-    return list(each_run(root))
-
-
 def each_run(root: Path, but: Container[str] = ()) -> Iterator[RunRecord]:
-    """The same, read as they are asked for, without the runs of these ids."""
+    """The runs other than these, newest first. A record that cannot be read is logged, and left out."""
     for run_id in _ids_by_age(root, but):
         try:
             yield _read(record_path(root, run_id))
@@ -246,16 +244,12 @@ def load_run(root: Path, run_id: str) -> RunRecord:
 
 
 def record_path(root: Path, run_id: str) -> Path:
-    return _folder(root) / f"{run_id}.json"
-
-
-def _folder(root: Path) -> Path:
-    return Folder(root).runs
+    return Folder(root).runs / f"{run_id}.json"
 
 
 def _entries(root: Path) -> dict[str, os.DirEntry[str]]:
     try:
-        with os.scandir(_folder(root)) as entries:
+        with os.scandir(Folder(root).runs) as entries:
             return {entry.name.removesuffix(".json"): entry for entry in entries if entry.name.endswith(".json")}
     except OSError:
         return {}
@@ -271,28 +265,26 @@ def _ids_by_age(root: Path, but: Container[str] = ()) -> list[str]:
 
 
 def _read(path: Path) -> RunRecord:
-    parts: dict[str, Any] = {
-        "steps": StepRecord,
-        "inputs": InputRecord,
-        "results": ResultRecord,
-        "failures": FailureRecord,
-        "deliveries": DeliveryRecord,
-    }
+    return read_stored(RunRecord, path, FORMAT, "This run record")
+
+
+def read_stored(kind: Callable[..., T], path: Path, newest_format: int, subject: str) -> T:
+    """A JSON file as one of these dataclasses, checked by pydantic against its annotations."""
+    from pydantic import ValidationError
+
     try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
-        if stored["format"] > FORMAT:
-            raise PebbleflowError(
-                f"This record has format {stored['format']}, and this pebbleflow reads up to {FORMAT}.",
-                place=str(path),
-                fix="Upgrade pebbleflow.",
-            )
-        if times := stored.get("profile"):
-            formulas = [FormulaTime(**item) for item in times["formulas"]]
-            stored["profile"] = Profile([PartTime(**item) for item in times["parts"]], formulas)
-        lists = {name: [kind(**item) for item in stored.get(name, ())] for name, kind in parts.items()}
-        message_parts = stored.pop("message_parts", {})
-        return with_parts(RunRecord(**stored | lists), message_parts)
+        stored = json.loads(path.read_bytes())
+        check_format(stored["format"], newest_format, str(path))
+        return _adapter(kind).validate_python(stored)
+    except ValidationError as error:
+        reason = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:3])
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise PebbleflowError(
-            f"This run record cannot be read ({error}).", place=str(path), fix="Delete the file."
-        ) from None
+        reason = str(error)
+    raise PebbleflowError(f"{subject} cannot be read ({reason}).", place=str(path), fix="Delete the file.")
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter  # a run only writes records, and need not wait for this
+
+    return TypeAdapter(kind)

@@ -1,25 +1,27 @@
-"""What a run keeps so that any of its executions can be calculated again: where it lies, and its manifest.
+"""What a run saves so that any of its executions can be calculated again: where it lies, and its manifest.
 
 Inputs and workbooks are files named by their hashes, so runs on the same data share them.
 """
 
 from __future__ import annotations
 
+import hashlib
 import json
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.history.records import read_stored
 from pebbleflow.storage import atomic
-from pebbleflow.storage.files import check_format
 from pebbleflow.storage.folder import Folder
 
 FORMAT = 1
+_MOST_BYTES_IN_MEMORY = 1 << 18
 
 
 @dataclass
@@ -70,8 +72,8 @@ class Shelf:
     def manifest(self, run_id: str) -> Path:
         return self.manifests / f"{run_id}.json"
 
-    def save(self, run_id: str, kept: SavedInputs) -> None:
-        self.write(self.manifest(run_id), json.dumps(kept, default=vars).encode())
+    def save(self, run_id: str, inputs: SavedInputs) -> None:
+        self.write(self.manifest(run_id), json.dumps(inputs, default=vars).encode())
 
     def write(self, path: Path, content: bytes | bytearray) -> None:
         """Whole, or not at all."""
@@ -86,17 +88,62 @@ class Shelf:
 
     def load(self, run_id: str) -> SavedInputs:
         path = self.manifest(run_id)
-        try:
-            stored = json.loads(path.read_text(encoding="utf-8"))
-            check_format(stored["format"], FORMAT, str(path))
-            return SavedInputs(
-                **stored | {"steps": {name: SavedStep(**step) for name, step in stored["steps"].items()}}
-            )
-        except FileNotFoundError:
+        if not path.exists():
             raise PebbleflowError(
                 "What this run kept for explain has been freed by `pebbleflow runs prune`.",
                 place=f"run {run_id}",
                 fix="Run it again. `pebbleflow runs show` gives its seed and date.",
-            ) from None
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise PebbleflowError(f"It cannot be read ({error}).", place=str(path), fix="Delete the file.") from None
+            )
+        return read_stored(SavedInputs, path, FORMAT, "It")
+
+
+class TempFile:
+    """What a run has saved so far: in memory while it is small, and then in a folder of the run's own."""
+
+    def __init__(self, new_path: Callable[[], Path]) -> None:
+        self._new_path = new_path
+        self._path: Path | None = None
+        self._held, self._hash, self._size = bytearray(), hashlib.sha256(), 0
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    def append(self, content: bytes | memoryview) -> None:
+        self._hash.update(content)
+        self._size += memoryview(content).nbytes
+        if self._size <= _MOST_BYTES_IN_MEMORY:
+            self._held += content
+            return
+        self._path = self._path or self._new_path()
+        with self._path.open("ab") as file:
+            file.write(self._held)
+            file.write(content)
+        self._held.clear()
+
+    def put_on(self, shelf: Shelf) -> None:
+        target = shelf.contents / self.digest
+        if target.exists() and target.stat().st_size == self._size:
+            return
+        if self._path:
+            atomic.publish(self._path, target)
+        else:
+            shelf.write(target, self._held)
+
+
+class TempFiles(ExitStack):
+    """Closing it removes those that were not put on the shelf."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        super().__init__()
+        self._shelf, self._files = shelf, 0
+
+    def new(self) -> TempFile:
+        return TempFile(self._new_path)
+
+    def _new_path(self) -> Path:
+        if not self._files:
+            self._shelf.drafts.mkdir(parents=True, exist_ok=True)
+            self._folder = self.enter_context(atomic.draft_folder(self._shelf.drafts))
+        self._files += 1
+        return self._folder / str(self._files)

@@ -1,12 +1,12 @@
 """The routes for workflows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from fastapi import Body as InBody
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 import pebbleflow
 from pebbleflow.server.context import ServedWorkspace
@@ -25,22 +25,12 @@ class NewWorkflow(Body):
     description: Text = ""
 
 
-class Workflow(BaseModel):
-    name: str
-    description: str
-    revision: str = Field(description="Changes whenever the file does.")
-    editable: bool = Field(description="False if the file must first be mended by hand.")
-    steps: list[pebbleflow.StepReport] = Field(
-        description="In an order that can run. One that cannot be loaded has no sheets."
-    )
-    problems: list[pebbleflow.ProblemReport] = Field(description="It can run only when there are none.")
-    notices: list[str]
-    notice_edits: dict[str, dict[str, Any]] = Field(description="By notice, an edit that would settle it.")
-    inputs: list[pebbleflow.OpenInput] = Field(description="The sheets that a run supplies.")
-    parameters: list[pebbleflow.ParameterReport]
-    deliveries: list[pebbleflow.DeliveryReport]
-    starters: list[pebbleflow.StarterReport]
-    connected_by_hand: list[str] = Field(description="The inputs, as STEP/SHEET, that are not connected by name.")
+@dataclass(frozen=True, kw_only=True)
+class Workflow(pebbleflow.WorkflowOutline):
+    """It can run only when it has no `problems`. `notice_edits` has, by notice, an edit that would settle it."""
+
+    problems: list[pebbleflow.ProblemReport]  # type: ignore[assignment]
+    notice_edits: dict[str, dict[str, Any]]
 
 
 @router.get("")
@@ -103,5 +93,5 @@ def _answer(outline: pebbleflow.WorkflowOutline, workspace: Workspace) -> Workfl
     ]
     notices = pebbleflow.for_caller(outline.notices)
     edits = {notice: edit for notice in notices if (edit := pebbleflow.edit_in(notice))}
-    shown = {"problems": problems, "starters": starters, "deliveries": deliveries}
-    return Workflow.model_validate(vars(outline) | shown | {"notices": notices, "notice_edits": edits})
+    shown: Any = vars(outline) | {"problems": problems, "starters": starters, "deliveries": deliveries}
+    return Workflow(**shown | {"notices": notices}, notice_edits=edits)

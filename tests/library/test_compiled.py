@@ -16,7 +16,7 @@ from pebbleflow.library import program_cache as compiled
 from pebbleflow.library.source import PebbleSource
 from pebbleflow.runner import RunControl, RunOptions, run_plan
 from pebbleflow.values import Column
-from pebbleflow.workflow.planner.planning import plan_pebble
+from pebbleflow.workflow.planner.plan import plan_pebble
 from tests.helpers.pebbles import scaler
 from tests.helpers.reference_workbooks import each_workbook
 from tests.helpers.workbooks import save_workbook

@@ -9,9 +9,8 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.input_drafts import TempFile, TempFiles
 from pebbleflow.history.records import RunRecord
-from pebbleflow.history.saved_inputs import SavedInputs, SavedStep, Shelf
+from pebbleflow.history.saved_inputs import SavedInputs, SavedStep, Shelf, TempFile, TempFiles
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
 from pebbleflow.runner.inputs.parameters import full_label

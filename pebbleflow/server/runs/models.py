@@ -1,6 +1,7 @@
 """The bodies of the routes about runs, and how an answer is made of a run's status."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
@@ -44,19 +45,9 @@ class RunRequest(BaseModel):
         return LONGEST_WAIT if wait is True else wait
 
 
-class FailureView(BaseModel):
-    """A failed execution."""
-
-    step: str
-    sheet: str
-    file: str
-    row: int | None
-    key: str
-    error: str
-    origin: str
-    fix: str
-    round: int | None = None
-    explain: str | None = Field(default=None, description="The address of its workbook, if it can have one.")
+@dataclass
+class FailureView(FailureRecord):
+    explain: Annotated[str | None, Field(description="The address of its workbook, if it can have one.")] = None
 
 
 class RunView(RunStatus):

@@ -9,7 +9,6 @@ import tomlkit
 from tomlkit.items import AoT, Array, Table
 
 from pebbleflow.workflow.schema.definition import FORMAT, Address
-from pebbleflow.workflow.schema.sections import listed
 
 
 class Document:
@@ -50,15 +49,15 @@ class Document:
         self._toml["connections"][position]["from"] = list(map(str, sources))
 
     def set_keep(self, keep: Sequence[Address]) -> None:
-        if not isinstance(kept := self._toml.get("keep"), Array):
-            if keep or kept is not None:
+        if not isinstance(written := self._toml.get("keep"), Array):
+            if keep or written is not None:
                 self._put_at_top("keep", list(map(str, keep)))
             return
-        for position in reversed(range(len(kept))):
-            if Address.parse(kept[position]) not in keep:
-                del kept[position]
-        present = [Address.parse(text) for text in listed(kept)]
-        kept.extend(str(address) for address in keep if address not in present)
+        for position in reversed(range(len(written))):
+            if Address.parse(written[position]) not in keep:
+                del written[position]
+        present = [Address.parse(text) for text in written]
+        written.extend(str(address) for address in keep if address not in present)
 
     def remove(self, key: str, position: int) -> None:
         """Remove one of the "steps" or "connections"."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 
+from pebbleflow.datasets import Datasets
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in
@@ -11,6 +12,7 @@ from pebbleflow.messages import command
 from pebbleflow.names import checked_name, find_name, name_key, quoted, split_version, suggest
 from pebbleflow.workflow.edit.document import Document
 from pebbleflow.workflow.planner.addresses import Side, find_end, find_sheets, find_step, sheets_of
+from pebbleflow.workflow.planner.conditions import check_same_columns
 from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
 from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition
@@ -21,9 +23,9 @@ _SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retrie
 
 
 class WorkflowEditor:
-    def __init__(self, text: str, name: str, place: str, library: Library) -> None:
-        self._name, self._place, self._library = name, place, library
-        self._original = parse_definition(text, name, place)
+    def __init__(self, text: str, name: str, location: str, library: Library) -> None:
+        self._name, self._location, self._library = name, location, library
+        self._original = parse_definition(text, name, location)
         self._document = Document(text)
         # What was done that the user did not spell out, to be told once it is saved.
         self.notices: list[str] = []
@@ -34,7 +36,7 @@ class WorkflowEditor:
 
     @property
     def definition(self) -> Definition:
-        return parse_definition(self.text, self._name, self._place)
+        return parse_definition(self.text, self._name, self._location)
 
     def describe(self, description: str) -> None:
         self._document.set_description(description)
@@ -86,13 +88,11 @@ class WorkflowEditor:
         """`keys` are those of an entry under [inputs]. With none, the input reads no dataset."""
         binding = {key: value for key, value in keys.items() if value is not None}
         if "dataset" in binding:
-            from pebbleflow.datasets import Datasets
-
             binding["dataset"] = Datasets(self._library.folder.root).show(binding["dataset"]).id
         bound = self.definition.inputs
         written = find_name(name, bound)
         if not binding and not written:
-            raise PebbleflowError(f'"{name}" is bound to no dataset.', place=self._place, fix=suggest(name, bound))
+            raise PebbleflowError(f'"{name}" is bound to no dataset.', place=self._location, fix=suggest(name, bound))
         self._document.set_input(written or find_name(name, self._input_names() or ()) or name, binding or None)
 
     def remove_steps(self, references: Sequence[str]) -> None:
@@ -171,24 +171,24 @@ class WorkflowEditor:
             self.connect(sources, str(end))
 
     def keep(self, sheet: str) -> None:
-        address, kept = Address.parse(sheet), self.definition.keep
+        address, keep = Address.parse(sheet), self.definition.keep
         found = find_sheets(address, load_steps(self.definition, self._library), "calculated sheet")[0]
         address = found if address.step else Address("", found.sheet)
-        if not any(_covers(old, address) for old in kept):
-            self._document.set_keep([*kept, address])
+        if not any(_covers(old, address) for old in keep):
+            self._document.set_keep([*keep, address])
 
     def stop_keeping(self, sheet: str) -> None:
-        kept = self.definition.keep
+        keep = self.definition.keep
         address = Address.parse(sheet)
-        rest = [old for old in kept if not _covers(address, old)]
+        rest = [old for old in keep if not _covers(address, old)]
         # What is kept of every step stays kept of the others.
         for general in [old for old in rest if _covers(old, address)]:
             each = find_sheets(general, load_steps(self.definition, self._library), "calculated sheet")
             rest.remove(general)
             rest += [one for one in each if not _covers(address, one)]
-        if rest == list(kept):
+        if rest == list(keep):
             raise PebbleflowError(
-                f'"{sheet}" is not listed under keep.', place=self._place, fix=suggest(sheet, map(str, kept))
+                f'"{sheet}" is not listed under keep.', place=self._location, fix=suggest(sheet, map(str, keep))
             )
         self._document.set_keep(rest)
 
@@ -221,13 +221,11 @@ class WorkflowEditor:
     def _check_conditions(self) -> None:
         if not any(entry.kind == "condition" for entry in self._original.steps) or self._problem(self._original):
             return
-        from pebbleflow.workflow.planner.conditions import check_same_columns
-
         old, new = (plan_workflow(one, self._library).steps for one in (self._original, self.definition))
         programs = {(step.name, step.formula): step.program for step in old if step.kind == "condition"}
         for step in new:
             if before := programs.get((step.name, step.formula)):
-                check_same_columns(before, step.program, f'{self._place}, step "{step.name}"')
+                check_same_columns(before, step.program, f'{self._location}, step "{step.name}"')
 
     def _only_uncovers(self) -> bool:
         """Steps that cannot be loaded hide all other faults, so those that show once they are mended are not new."""

@@ -64,6 +64,8 @@ class ParameterReport:
 
 @dataclass(frozen=True)
 class WorkflowOutline:
+    """`revision` changes whenever the file does. A step that cannot be loaded has no sheets."""
+
     name: str
     revision: str
     problems: list[PlacedProblem]
@@ -81,13 +83,12 @@ class WorkflowOutline:
     connected_by_hand: list[str] = field(default_factory=list)
 
 
-def outline_of(text: str, name: str, place: str, library: Library) -> WorkflowOutline:
+def outline_of(text: str, name: str, location: str, library: Library) -> WorkflowOutline:
     errors: list[PebbleflowError] = []
     try:
-        definition, editable = parse_definition(text, name, place), True
-        numbered = dict(enumerate(definition.steps, 1))
+        definition, editable = parse_definition(text, name, location), True
     except PebbleflowError as error:
-        (definition, numbered), editable = salvage_definition(text, name, place), False
+        definition, editable = salvage_definition(text, name, location), False
         errors += problems_in(error)
     try:
         plan = plan_workflow(definition, library)
@@ -98,7 +99,7 @@ def outline_of(text: str, name: str, place: str, library: Library) -> WorkflowOu
     return WorkflowOutline(
         name,
         revision_of(text),
-        [PlacedProblem(error, *_owner(error.place, plan.steps, numbered)) for error in distinct],
+        [PlacedProblem(error, *_owner(error.place, plan.steps, definition.steps)) for error in distinct],
         editable,
         definition.description,
         step_reports(plan, library.versions),
@@ -114,9 +115,9 @@ def outline_of(text: str, name: str, place: str, library: Library) -> WorkflowOu
 def _connected_by_hand(definition: Definition, plan: Plan) -> Iterator[str]:
     written = {(name_key(one.target.step), name_key(one.target.sheet)) for one in definition.connections}
     for step in plan.steps:
-        for given in step.program.inputs:
-            if written & {(name_key(step.name), name_key(given.name)), ("", name_key(given.name))}:
-                yield str(Address(step.name, given.name))
+        for input in step.program.inputs:
+            if written & {(name_key(step.name), name_key(input.name)), ("", name_key(input.name))}:
+                yield str(Address(step.name, input.name))
 
 
 def _parameter_report(step: Step, parameter: Parameter) -> ParameterReport:
@@ -133,7 +134,7 @@ def _loose_plan(definition: Definition, library: Library) -> tuple[Plan, list[Pe
     plan = replace(plan, bindings=bindings_in(definition.inputs, plan)[0])
     if any(step.program.repeat for step in steps):
         return plan, []  # in rounds, sheets connect by other rules
-    inputs = {str(Address(step.name, given.name)) for step in steps for given in step.program.inputs}
+    inputs = {str(Address(step.name, input.name)) for step in steps for input in step.program.inputs}
     return plan, [problem for problem in problems if problem.place in inputs]
 
 
@@ -145,15 +146,15 @@ def _without_sheets(entry: StepEntry) -> Step:
     return replace(step, policy=entry.policy, gate=entry.gate, **own_keys)
 
 
-def _owner(place: str, steps: Sequence[Step], numbered: dict[int, StepEntry]) -> tuple[str | None, str | None]:
+def _owner(location: str, steps: Sequence[Step], entries: Sequence[StepEntry]) -> tuple[str | None, str | None]:
     """The step and the input that a problem's place names."""
-    inputs = {step.name: [given.name for given in step.program.inputs] for step in steps}
-    if found := re.match(r"step (\d+)", place):
-        return (entry.name if (entry := numbered.get(int(found[1]))) else None), None
-    if found := re.match(r'step "([^"]*)"', place):
+    inputs = {step.name: [input.name for input in step.program.inputs] for step in steps}
+    if found := re.match(r"step \d+", location):
+        return next((entry.name for entry in entries if entry.where == f"{found[0]}, "), None), None
+    if found := re.match(r'step "([^"]*)"', location):
         return find_name(found[1], inputs), None
-    found = re.search(r'connection to "(.*)"$', place) or re.match(r'\[inputs\], (?:key )?"([^"]*)"', place)
-    address = Address.parse(found[1] if found else place)
+    found = re.search(r'connection to "(.*)"$', location) or re.match(r'\[inputs\], (?:key )?"([^"]*)"', location)
+    address = Address.parse(found[1] if found else location)
     if address.step:
         step = find_name(address.step, inputs)
         return step, find_name(address.sheet, inputs[step]) if step else None
@@ -163,10 +164,10 @@ def _owner(place: str, steps: Sequence[Step], numbered: dict[int, StepEntry]) ->
 
 def _open_inputs(plan: Plan) -> Iterator[OpenInput]:
     """Steps whose open inputs have one name share what a run supplies."""
-    unfed = [(step.name, given) for step in plan.steps for given in step.open_inputs]
-    for key in dict.fromkeys(name_key(given.name) for _, given in unfed):
+    unfed = [(step.name, input) for step in plan.steps for input in step.open_inputs]
+    for key in dict.fromkeys(name_key(input.name) for _, input in unfed):
         steps, sheets = zip(*(pair for pair in unfed if name_key(pair[1].name) == key), strict=True)
-        fields = {name_key(one.name): one for given in sheets for one in given.sample.fields}
-        is_optional = all(given.is_lookup for given in sheets) or bool(find_name(sheets[0].name, plan.bindings))
+        fields = {name_key(one.name): one for input in sheets for one in input.sample.fields}
+        is_optional = all(input.is_lookup for input in sheets) or bool(find_name(sheets[0].name, plan.bindings))
         columns = [ColumnReport(one.name, one.type.value) for one in fields.values()]
         yield OpenInput(sheets[0].name, columns, list(steps), is_optional)

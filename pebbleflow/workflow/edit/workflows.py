@@ -46,13 +46,13 @@ class Workflows:
         self._library.pick_up()
         with self._folder.locked():
             path = self._files.new_path(name)
-            draft = self._draft(path, Document.new(description).text)
+            editor = self._editor(path, Document.new(description).text)
             for pebble in _each(pebbles):
-                draft.add_pebble(pebble)
-            _connect(draft, connect, inputs)
+                editor.add_pebble(pebble)
+            _connect(editor, connect, inputs)
             for sheet in _each(keep):
-                draft.keep(sheet)
-            self._save(path, draft, revision_of(""))
+                editor.keep(sheet)
+            self._save(path, editor, revision_of(""))
             return self._report(path)
 
     def add(
@@ -77,15 +77,15 @@ class Workflows:
             fix = "Give one" + command(' with --as "Large book", or in Python, step=.', ".")
             raise UsageError("A condition needs a name.", fix=fix)
 
-        def extend(draft: WorkflowEditor) -> None:
-            added = [draft.add_pebble(pebble, step) for pebble in pebbles]
+        def extend(editor: WorkflowEditor) -> None:
+            added = [editor.add_pebble(pebble, step) for pebble in pebbles]
             if worker is not None:
-                added.append(draft.add_worker(worker, step))
+                added.append(editor.add_worker(worker, step))
             if condition is not None:
-                added.append(draft.add_condition(condition, step or ""))
+                added.append(editor.add_condition(condition, step or ""))
             for new in added:
-                draft.set(new, settings)
-            _connect(draft, connect, inputs)
+                editor.set(new, settings)
+            _connect(editor, connect, inputs)
 
         return self._change(name, extend)
 
@@ -97,7 +97,7 @@ class Workflows:
         if not settings:
             fix = say("Give one, such as {when:CONDITION} or {retries}.", retries=2)
             raise UsageError("No setting was given.", fix=fix)
-        return self._change_each(name, lambda draft, step: draft.set(step, settings), steps)
+        return self._change_each(name, lambda editor, step: editor.set(step, settings), steps)
 
     def bind(
         self,
@@ -111,15 +111,15 @@ class Workflows:
     ) -> WorkflowReport:
         """Have an input read a dataset by id, the newest with a tag, or all with a tag. With none, it is unbound."""
         binding = {"dataset": dataset, "newest": newest, "all": all, "column": column}
-        return self._change(name, lambda draft: draft.bind(input, binding))
+        return self._change(name, lambda editor: editor.bind(input, binding))
 
     def remove(self, name: str, steps: Names) -> WorkflowReport:
         """Remove steps, with their connections."""
-        return self._change(name, lambda draft: draft.remove_steps(_each(steps)))
+        return self._change(name, lambda editor: editor.remove_steps(_each(steps)))
 
     def connect(self, name: str, sources: Names | None, target: str) -> WorkflowReport:
         """Feed an input from these sheets, stacked. With `[]` a run supplies it; with None its name decides again."""
-        return self._change(name, lambda draft: draft.connect(None if sources is None else _each(sources), target))
+        return self._change(name, lambda editor: editor.connect(None if sources is None else _each(sources), target))
 
     def keep(self, name: str, sheets: Names, *, remove: bool = False) -> WorkflowReport:
         """Have the result hold these calculated sheets too, or with `remove`, no longer."""
@@ -127,7 +127,7 @@ class Workflows:
 
     def upgrade(self, name: str, steps: Names = ()) -> WorkflowReport:
         """Pin each STEP[@V] to that version or the newest. With none named, all steps."""
-        return self._change(name, lambda draft: draft.upgrade(_each(steps)))
+        return self._change(name, lambda editor: editor.upgrade(_each(steps)))
 
     def show(self, name: str) -> WorkflowReport:
         self._library.pick_up()
@@ -155,9 +155,9 @@ class Workflows:
             path = self._files.find(name)
             text = self._files.text(path)
             self._files.check_revision(path, revision)
-            draft = self._draft(path, text)
-            yield draft
-            self._save(path, draft, revision or revision_of(text))
+            editor = self._editor(path, text)
+            yield editor
+            self._save(path, editor, revision or revision_of(text))
 
     def delete(self, name: str, revision: str | None = None) -> str:
         """Delete the workflow's file, and give its name. Its pebbles stay in the library."""
@@ -167,32 +167,32 @@ class Workflows:
         return [summary_of(path, self._files) for path in self._files.paths()]
 
     def _change_each(self, name: str, change: Callable[[WorkflowEditor, str], None], items: Names) -> WorkflowReport:
-        def change_all(draft: WorkflowEditor) -> None:
+        def change_all(editor: WorkflowEditor) -> None:
             for item in _each(items):
-                change(draft, item)
+                change(editor, item)
 
         return self._change(name, change_all)
 
     def _change(self, name: str, change: Callable[[WorkflowEditor], None]) -> WorkflowReport:
         with self._folder.locked():
-            with self.editing(name) as draft:
-                change(draft)
+            with self.editing(name) as editor:
+                change(editor)
             path = self._files.find(name)
             try:
                 return self._report(path)
             except PebbleflowError as problem:
-                return WorkflowReport(path.stem, draft.definition.description, path, [], [], str(problem))
+                return WorkflowReport(path.stem, editor.definition.description, path, [], [], str(problem))
 
-    def _draft(self, path: Path, text: str) -> WorkflowEditor:
+    def _editor(self, path: Path, text: str) -> WorkflowEditor:
         return WorkflowEditor(text, path.stem, self._folder.place(path), self._library)
 
-    def _save(self, path: Path, draft: WorkflowEditor, revision: str) -> None:
-        draft.check()
-        # An editor takes no lock, and may have saved the file while the draft was checked.
+    def _save(self, path: Path, editor: WorkflowEditor, revision: str) -> None:
+        editor.check()
+        # An editor takes no lock, and may have saved the file while the change was checked.
         self._files.check_revision(path, revision)
-        if not path.exists() or draft.text != self._files.text(path):
-            self._folder.write(path, draft.text)
-        for notice in draft.notices:
+        if not path.exists() or editor.text != self._files.text(path):
+            self._folder.write(path, editor.text)
+        for notice in editor.notices:
             self._notify(notice)
 
     def _report(self, path: Path) -> WorkflowReport:
@@ -204,7 +204,7 @@ def _each(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _connect(draft: WorkflowEditor, connect: Pairs, inputs: Names) -> None:
-    draft.connect_pairs(connect)
+def _connect(editor: WorkflowEditor, connect: Pairs, inputs: Names) -> None:
+    editor.connect_pairs(connect)
     for target in _each(inputs):
-        draft.connect([], target)
+        editor.connect([], target)

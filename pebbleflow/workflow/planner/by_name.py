@@ -8,8 +8,16 @@ from pebbleflow.ir.program import Input, Output, Role
 from pebbleflow.messages import command
 from pebbleflow.names import name_key, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet
-from pebbleflow.workflow.planner.branches import Sides, dividing_condition, needed_by, sides_of, waiting_for
-from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import (
+    Feed,
+    Plan,
+    Sides,
+    Step,
+    dividing_condition,
+    needed_by,
+    sides_of,
+    waiting_for,
+)
 from pebbleflow.workflow.schema.definition import Address, Definition
 
 Sources = dict[Address, tuple[Address, ...]]
@@ -28,15 +36,15 @@ def sources_by_name(steps: Sequence[Step], written: Sources) -> Sources:
 
 def with_feeds(steps: Sequence[Step], sources: Mapping[Address, tuple[Address, ...]]) -> list[Step]:
     def feeds_of(step: Step) -> dict[str, tuple[Feed, ...]]:
-        stacks = {given.name: sources.get(Address(step.name, given.name)) for given in step.program.inputs}
+        stacks = {input.name: sources.get(Address(step.name, input.name)) for input in step.program.inputs}
         return {name: tuple(Feed(*source) for source in stack) for name, stack in stacks.items() if stack}
 
     return [replace(step, feeds=feeds_of(step)) for step in steps]
 
 
-def missing_columns(output: Output, given: Input) -> list[str]:
+def missing_columns(output: Output, input: Input) -> list[str]:
     present = {name_key(field.name) for field in output.fields}
-    return [name for name in given.sample.names if name_key(name) not in present]
+    return [name for name in input.sample.names if name_key(name) not in present]
 
 
 class _Matcher:
@@ -48,8 +56,8 @@ class _Matcher:
         self._givers: dict[str, list[Address]] = {}
         self._working: dict[str, list[Address]] = {}
         for step in (step for step in steps if step.kind != "condition"):
-            for given in step.program.inputs:
-                self._takers.setdefault(name_key(given.name), {})[step.name] = Address(step.name, given.name)
+            for input in step.program.inputs:
+                self._takers.setdefault(name_key(input.name), {})[step.name] = Address(step.name, input.name)
             for output in (output for output in step.program.outputs if output.report is None):
                 offers = self._givers if output.is_final else self._working
                 offers.setdefault(name_key(output.name), []).append(Address(step.name, output.name))
@@ -59,7 +67,7 @@ class _Matcher:
             self._chain(key)
         for step in (step for step in self._steps.values() if step.kind == "condition"):
             later = waiting_for(step.name, with_feeds(list(self._steps.values()), self._sources))
-            for target in (Address(step.name, given.name) for given in step.program.inputs):
+            for target in (Address(step.name, input.name) for input in step.program.inputs):
                 self._sources.setdefault(target, self._for_condition(target, later))
         return self._sources
 
@@ -103,10 +111,10 @@ def near_misses(definition: Definition, plan: Plan) -> Iterator[str]:
     supplied, sides = {*map(name_key, plan.bindings), *plan.carried}, sides_of(plan.steps)
     for step in (step for step in plan.steps if step.kind != "condition"):
         offers = _offers(step, plan, sides)
-        for given in step.open_inputs:
-            target = Address(step.name, given.name)
-            is_settled = target in settled or name_key(given.name) in supplied or step is plan.leader
-            if not is_settled and (source := _likeliest(given, offers)):
+        for input in step.open_inputs:
+            target = Address(step.name, input.name)
+            is_settled = target in settled or name_key(input.name) in supplied or step is plan.leader
+            if not is_settled and (source := _likeliest(input, offers)):
                 yield _suggestion(plan.name, source, offers[source], target)
         for sheet in (sheet.name for sheet in step.program.sheets if sheet.role is Role.PARAMETERS):
             for source, output in offers.items():
@@ -122,12 +130,12 @@ def _offers(step: Step, plan: Plan, sides: dict[str, Sides]) -> dict[Address, Ou
     return {Address(other.name, output.name): output for other in others for output in other.program.outputs}
 
 
-def _likeliest(given: Input, offers: dict[Address, Output]) -> Address | None:
+def _likeliest(input: Input, offers: dict[Address, Output]) -> Address | None:
     """A name that is very close, or one that is fairly close on a sheet that has the columns."""
     likeness = {
-        source: SequenceMatcher(None, name_key(given.name), name_key(source.sheet)).ratio() for source in offers
+        source: SequenceMatcher(None, name_key(input.name), name_key(source.sheet)).ratio() for source in offers
     }
-    close = [s for s, output in offers.items() if likeness[s] >= (0.8 if missing_columns(output, given) else 0.5)]
+    close = [s for s, output in offers.items() if likeness[s] >= (0.8 if missing_columns(output, input) else 0.5)]
     return max(close, key=likeness.__getitem__, default=None)
 
 

@@ -54,7 +54,7 @@ _HOW_TO_REFER = "Write Sheet[Column] for a column, or Sheet!B2 for a cell."
 _HOW_TO_WRITE = 'Write it as in English Excel, with commas between arguments: COUNTIF(Sheet[Column], "x") > 0'
 
 
-def compile_formula(text: str, tables: Tables, place: str, *, per_row_of: str | None = None) -> Program:
+def compile_formula(text: str, tables: Tables, location: str, *, per_row_of: str | None = None) -> Program:
     """A program whose output, CONDITION_SHEET, is one column of TRUE or FALSE. Any other value fails it.
 
     Its inputs are the tables that it reads, each with only the columns that it reads. With `per_row_of`,
@@ -67,21 +67,21 @@ def compile_formula(text: str, tables: Tables, place: str, *, per_row_of: str | 
         formula = _parse(respelling, used)
         inputs = tuple(_input(index, name, fields, formula) for index, (name, fields) in enumerate(used.items()))
     except PebbleflowError as error:
-        raise PebbleflowError(error.cause, place=place, fix=error.fix) from None
+        raise PebbleflowError(error.cause, place=location, fix=error.fix) from None
     own, per_row = len(inputs), per_row_of is not None
     bottom, source = LAST if per_row else 2, Formula(f"={text}", (2, 1))
     layout = TableLayout(2, 1, (_ANSWER,), (1,))
     answers = SheetPlan(CONDITION_SHEET, Role.OUTPUT, table=layout, rows=Follows(((0, 0),)) if per_row else Fixed())
     return Program(
         "Condition",
-        (*(_input_sheet(given, used[given.name]) for given in inputs), answers, _misfits(own, bottom, text)),
+        (*(_input_sheet(input, used[input.name]) for input in inputs), answers, _misfits(own, bottom, text)),
         (Block(own, 2, 1, bottom, 1, _one_value(formula), source, FormulaKind.ARRAY, in_table=per_row),),
         inputs,
         outputs=(Output(CONDITION_SHEET, own, (_ANSWER,)),),
     )
 
 
-def check_same_columns(old: Program, new: Program, place: str) -> None:
+def check_same_columns(old: Program, new: Program, location: str) -> None:
     """Of one formula, before and after a change: a cell such as Sheet!B2 must not come to mean another column."""
     for before, after in zip(references(old.blocks[0].formula), references(new.blocks[0].formula), strict=True):
         was, now = list(old.sheets[before.sheet].constants.values()), list(new.sheets[after.sheet].constants.values())
@@ -95,7 +95,7 @@ def check_same_columns(old: Program, new: Program, place: str) -> None:
                 raise PebbleflowError(
                     f'It reads column {column_letters(number)} of "{sheet}", which is "{header}", '
                     f'and would be "{other}" after this change.',
-                    place=place,
+                    place=location,
                     fix=f"First change the condition to go by header, as in {sheet}[{header}].",
                 )
 
@@ -157,9 +157,9 @@ def _input(index: int, name: str, fields: tuple[Field, ...], formula: Node) -> I
     return Input(name, index, Table.empty([fields[column - 1] for column in columns]), columns)
 
 
-def _input_sheet(given: Input, fields: tuple[Field, ...]) -> SheetPlan:
-    layout = TableLayout(2, 1, given.sample.fields, given.columns)
-    return SheetPlan(given.name, Role.INPUT, {(1, n): f.name for n, f in enumerate(fields, 1)}, layout, Supplied())
+def _input_sheet(input: Input, fields: tuple[Field, ...]) -> SheetPlan:
+    layout = TableLayout(2, 1, input.sample.fields, input.columns)
+    return SheetPlan(input.name, Role.INPUT, {(1, n): f.name for n, f in enumerate(fields, 1)}, layout, Supplied())
 
 
 def _one_value(formula: Node) -> Node:
@@ -191,7 +191,7 @@ def provisional_program(formula: str, steps: Sequence[Step]) -> Program:
     sheets: list[tuple[str, Sequence[Field]]] = []
     for step in steps:
         sheets += [(output.name, output.fields) for output in step.program.outputs]
-        sheets += [(given.name, given.sample.fields) for given in step.program.inputs]
+        sheets += [(input.name, input.sample.fields) for input in step.program.inputs]
         sheets += [(sheet.name, ()) for sheet in step.program.sheets if sheet.role is Role.PARAMETERS]
     sheets += [(str(Address(step.name, out.name)), out.fields) for step in steps for out in step.program.outputs]
     by_key: dict[str, tuple[str, list[Field]]] = {}
@@ -202,19 +202,19 @@ def provisional_program(formula: str, steps: Sequence[Step]) -> Program:
 
 def connected_program(condition: Step, steps: Mapping[str, Step]) -> Program:
     """Against the sheets that feed it. An input of the workflow is read as the other steps read it."""
-    takers = {given.name: _takers(given.name, steps.values()) for given in condition.open_inputs}
+    takers = {input.name: _takers(input.name, steps.values()) for input in condition.open_inputs}
     tables = {name: _distinct(f for taker in found for f in taker.sample.fields) for name, found in takers.items()}
     tables |= {name: steps[feeds[0].step].output(feeds[0].output).fields for name, feeds in condition.feeds.items()}
     program = compile_formula(condition.formula, tables, "")
-    inputs = tuple(_like(given, takers[given.name]) if given.name in takers else given for given in program.inputs)
+    inputs = tuple(_like(input, takers[input.name]) if input.name in takers else input for input in program.inputs)
     return replace(program, name=condition.name, inputs=inputs)
 
 
 def _takers(name: str, steps: Iterable[Step]) -> list[Input]:
     others = [step for step in steps if step.kind != "condition"]
-    unfed = [given for step in others for given in step.open_inputs if name_key(given.name) == name_key(name)]
+    unfed = [input for step in others for input in step.open_inputs if name_key(input.name) == name_key(name)]
     return unfed or [
-        given for step in others for given in step.program.inputs if name_key(given.name) == name_key(name)
+        input for step in others for input in step.program.inputs if name_key(input.name) == name_key(name)
     ]
 
 
@@ -225,14 +225,14 @@ def _distinct(fields: Iterable[Field]) -> tuple[Field, ...]:
     return tuple(by_key.values())
 
 
-def _like(given: Input, takers: list[Input]) -> Input:
+def _like(input: Input, takers: list[Input]) -> Input:
     """With the sample of the step that has most of its columns. The others are blank there."""
-    model = max(takers, key=lambda taker: sum(taker.sample.position(name) is not None for name in given.sample.names))
-    positions = [model.sample.position(name) for name in given.sample.names]
+    model = max(takers, key=lambda taker: sum(taker.sample.position(name) is not None for name in input.sample.names))
+    positions = [model.sample.position(name) for name in input.sample.names]
     blank = Column.from_list([None] * len(model.sample))
     return replace(
-        given,
-        sample=Table(given.sample.fields, tuple(blank if at is None else model.sample.columns[at] for at in positions)),
+        input,
+        sample=Table(input.sample.fields, tuple(blank if at is None else model.sample.columns[at] for at in positions)),
         is_lookup=all(taker.is_lookup for taker in takers),
         further_headers=tuple(
             tuple(None if at is None else row[at] for at in positions) for row in model.further_headers

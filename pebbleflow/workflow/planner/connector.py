@@ -11,15 +11,17 @@ from pebbleflow.ir.program import Input
 from pebbleflow.messages import command
 from pebbleflow.names import find_name, nearest, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
-from pebbleflow.workflow.planner.branches import (
+from pebbleflow.workflow.planner.by_name import Sources, missing_columns, sources_by_name, with_feeds
+from pebbleflow.workflow.planner.plan import (
+    Feed,
+    Plan,
     Sides,
+    Step,
     alternatives_in,
     dividing_condition,
     exclude_each_other,
     sides_of,
 )
-from pebbleflow.workflow.planner.by_name import Sources, missing_columns, sources_by_name, with_feeds
-from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Address, Definition
 from pebbleflow.workflow.schema.policy import Gate
 
@@ -36,10 +38,37 @@ class SeveralProducers(PebbleflowError):
         self.target, self.sources = target, sources
 
 
-def connect(definition: Definition, steps: Sequence[Step]) -> Plan:
+def written_sources(definition: Definition, steps: Sequence[Step], problems: list[PebbleflowError]) -> Sources:
+    """What the file's connections name. The problems of those that do not fit the steps are added to the list."""
+    written: Sources = {}
+    for connection in definition.connections:
+        with collecting(problems, f'connection to "{connection.target}"'):
+            target = find_sheet(connection.target, steps, "input")
+            if target in written:
+                raise PebbleflowError("This input has two connections.", fix='To stack, list all in one "from".')
+            written[target] = ()
+            sources = tuple(find_sheet(source, steps, "calculated sheet") for source in connection.sources)
+            leads_rounds = any(step.program.repeat for step in steps if step.name == target.step)
+            if any(source.step == target.step for source in sources) and not leads_rounds:
+                raise PebbleflowError("A step cannot feed itself.", fix="Add the pebble again as a second step.")
+            if len(set(sources)) < len(sources):
+                raise PebbleflowError("One sheet is stacked twice, which would double its rows.", fix="List it once.")
+            written[target] = sources
+    return written
+
+
+@contextmanager
+def collecting(problems: list[PebbleflowError], location: str) -> Iterator[None]:
+    try:
+        yield
+    except PebbleflowError as error:
+        problems.append(PebbleflowError(error.cause, place=location, fix=error.fix))
+
+
+def connect(definition: Definition, steps: Sequence[Step], written: Sources | None = None) -> Plan:
     """Join the steps, which have no feeds yet and are in the order listed. Raises all the problems found."""
-    plan, problems = _Connector(definition, steps).plan()
-    raise_all(problems, place=definition.place)
+    plan, problems = _Connector(definition, steps, written).plan()
+    raise_all(problems, place=definition.location)
     return plan
 
 
@@ -55,51 +84,27 @@ def connect_loosely(definition: Definition, steps: Sequence[Step]) -> tuple[Plan
 
 
 class _Connector:
-    def __init__(self, definition: Definition, steps: Sequence[Step]) -> None:
+    def __init__(self, definition: Definition, steps: Sequence[Step], written: Sources | None = None) -> None:
         self._definition, self._steps = definition, steps
         self._by_name = {step.name: step for step in steps}
-        self._sources: Sources = {}
         self._problems: list[PebbleflowError] = []
+        self._sources = written_sources(definition, steps, self._problems) if written is None else written
 
     def plan(self) -> tuple[Plan, list[PebbleflowError]]:
-        self._connect_as_written()
         written, self._sources = self._sources, sources_by_name(self._steps, self._sources)
         self._by_name = {step.name: step for step in with_feeds(self._steps, self._sources)}
         sides = sides_of(list(self._by_name.values()))
         for step in list(self._by_name.values()):
-            with self._collecting(f'step "{step.name}", key "condition"'):
+            with collecting(self._problems, f'step "{step.name}", key "condition"'):
                 self._by_name[step.name] = step = self._compiled(step)
                 self._check_feeds(step, written, sides)
-        keep, order = self._kept(), self._order()
+        keep, order = self._sheets_to_keep(), self._order()
         self._check_each_can_run(order, sides)
         if self._problems:
             steps = tuple(self._by_name[name] for name in order or self._by_name)
             return Plan(self._definition.name, steps, keep), self._problems
         plan = Plan(self._definition.name, tuple(self._by_name[name] for name in order), keep)
         return replace(plan, alternatives=alternatives_in(plan, sides)), []
-
-    @contextmanager
-    def _collecting(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except PebbleflowError as error:
-            self._problems.append(PebbleflowError(error.cause, place=place, fix=error.fix))
-
-    def _connect_as_written(self) -> None:
-        for connection in self._definition.connections:
-            with self._collecting(f'connection to "{connection.target}"'):
-                target = find_sheet(connection.target, self._steps, "input")
-                if target in self._sources:
-                    raise PebbleflowError("This input has two connections.", fix='To stack, list all in one "from".')
-                self._sources[target] = ()
-                sources = tuple(find_sheet(source, self._steps, "calculated sheet") for source in connection.sources)
-                if any(source.step == target.step for source in sources):
-                    raise PebbleflowError("A step cannot feed itself.", fix="Add the pebble again as a second step.")
-                if len(set(sources)) < len(sources):
-                    raise PebbleflowError(
-                        "One sheet is stacked twice, which would double its rows.", fix="List it once."
-                    )
-                self._sources[target] = sources
 
     def _compiled(self, step: Step) -> Step:
         if step.kind != "condition":
@@ -109,13 +114,13 @@ class _Connector:
         return replace(step, program=connected_program(step, self._by_name))
 
     def _check_feeds(self, step: Step, written: Sources, sides: dict[str, Sides]) -> None:
-        for given in step.program.inputs:
-            sources = self._sources.get(target := Address(step.name, given.name), ())
+        for input in step.program.inputs:
+            sources = self._sources.get(target := Address(step.name, input.name), ())
             # A condition may read a stack that is written for another step.
             is_chosen = target in written or (step.kind == "condition" and sources in written.values())
             if is_chosen or exclude_each_other([source.step for source in sources], sides):
                 for source in sources:
-                    self._check_columns(source, target, given)
+                    self._check_columns(source, target, input)
             else:
                 self._refuse_producers(target, sources)
 
@@ -138,14 +143,14 @@ class _Connector:
         )
         self._problems.append(SeveralProducers(target, sources, fix))
 
-    def _check_columns(self, source: Address, target: Address, given: Input) -> None:
+    def _check_columns(self, source: Address, target: Address, input: Input) -> None:
         output = self._by_name[source.step].output(source.sheet)
-        with self._collecting(str(target)):
+        with collecting(self._problems, str(target)):
             if output.report is not None:
                 fix = "Lay the sheet out as a header row with rows under it."
                 raise PebbleflowError(f'"{source}" is no table, so it cannot be connected.', fix=fix)
-            if missing := missing_columns(output, given):
-                needed = given.sample.names
+            if missing := missing_columns(output, input):
+                needed = input.sample.names
                 spare = [field.name for field in output.fields if not find_name(field.name, needed)]
                 slips = [f'Is "{near}" meant to be "{name}"? ' for name in missing if (near := nearest(name, spare))]
                 columns = ", ".join(f'"{name}"' for name in missing)
@@ -154,12 +159,12 @@ class _Connector:
                     fix=f"{''.join(slips)}Make the headers agree, or rename a sheet if the two are unrelated.",
                 )
 
-    def _kept(self) -> tuple[Feed, ...]:
-        kept: list[Feed] = []
+    def _sheets_to_keep(self) -> tuple[Feed, ...]:
+        keep: list[Feed] = []
         for address in self._definition.keep:
-            with self._collecting('key "keep"'):
-                kept += [Feed(*found) for found in find_sheets(address, self._steps, "calculated sheet")]
-        return tuple(dict.fromkeys(kept))
+            with collecting(self._problems, 'key "keep"'):
+                keep += [Feed(*found) for found in find_sheets(address, self._steps, "calculated sheet")]
+        return tuple(dict.fromkeys(keep))
 
     def _order(self) -> list[str]:
         """Each step as soon as it can run, and otherwise as listed."""

@@ -56,8 +56,10 @@ def check_deliveries(deliveries: tuple[Delivery, ...], plan: Plan) -> list[Pebbl
     for delivery in deliveries:
         for trigger in delivery.triggers:
             if isinstance(trigger.action, Start) and name_key(trigger.action.workflow) == name_key(plan.name):
-                place, fix = key_place(trigger.where, "run"), "Name another workflow."
-                problems.append(PebbleflowError("The workflow would start itself in a circle.", place=place, fix=fix))
+                location, fix = key_place(trigger.where, "run"), "Name another workflow."
+                problems.append(
+                    PebbleflowError("The workflow would start itself in a circle.", place=location, fix=fix)
+                )
         try:
             for feed in delivered_feeds(delivery, plan) if delivery.sheet else ():
                 _check_stages(delivery, plan, feed)
@@ -70,8 +72,8 @@ def check_deliveries(deliveries: tuple[Delivery, ...], plan: Plan) -> list[Pebbl
 
 def _check_sides_stack(delivery: Delivery, plan: Plan) -> None:
     feeds = delivered_feeds(delivery, plan)
-    kept = (delivery.converted(sheet_fields(plan, feed)) for feed in feeds)
-    if len({frozenset(name_key(field.name) for _, field in columns) for columns in kept}) > 1:
+    keep = (delivery.converted(sheet_fields(plan, feed)) for feed in feeds)
+    if len({frozenset(name_key(field.name) for _, field in columns) for columns in keep}) > 1:
         steps = " and ".join(feed.step for feed in feeds)
         cause = f"{steps} give it with different columns, and each may run in some of the rounds."
         raise delivery.problem("sheet", cause, "Pick the columns that they share with convert.")
@@ -95,9 +97,9 @@ def _check_stages(delivery: Delivery, plan: Plan, feed: Feed) -> None:
         row_filter(delivery, output.name, fields)
 
 
-def circle(names: Sequence[str], place: str = "") -> PebbleflowError:
+def circle(names: Sequence[str], location: str = "") -> PebbleflowError:
     cause = f"Workflows would start each other in a circle: {' -> '.join(names)}."
-    return PebbleflowError(cause, place=place, fix="Remove one of the links.")
+    return PebbleflowError(cause, place=location, fix="Remove one of the links.")
 
 
 def certain_circles(definition: Definition, files: WorkflowFiles) -> Iterator[PebbleflowError]:

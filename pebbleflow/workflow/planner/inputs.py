@@ -15,37 +15,37 @@ _WHERE = "[inputs], "
 
 def bindings_in(inputs: dict[str, Binding], plan: Plan) -> tuple[dict[str, DatasetBinding], list[PebbleflowError]]:
     """The bindings by the inputs' own names, and the problems of those that do not fit the plan."""
-    unfed = [given for step in plan.steps for given in step.open_inputs]
+    unfed = [input for step in plan.steps for input in step.open_inputs]
     bindings, problems = {}, []
     for typed, entry in inputs.items():
-        if (name := find_name(typed, (given.name for given in unfed))) is None:
+        if (name := find_name(typed, (input.name for input in unfed))) is None:
             problems.append(_no_such_input(typed, plan))
             continue
-        columns = [column for given in unfed if name_key(given.name) == name_key(name) for column in given.sample.names]
+        columns = [column for input in unfed if name_key(input.name) == name_key(name) for column in input.sample.names]
         if entry.column and not find_name(entry.column, columns):
-            cause, place = f'The input has no column "{entry.column}".', key_place(f'{_WHERE}"{typed}", ', "column")
-            problems.append(PebbleflowError(cause, place=place, fix=suggest(entry.column, columns)))
+            cause, location = f'The input has no column "{entry.column}".', key_place(f'{_WHERE}"{typed}", ', "column")
+            problems.append(PebbleflowError(cause, place=location, fix=suggest(entry.column, columns)))
         bindings[name] = DatasetBinding(**entry.model_dump(exclude_none=True))
     return bindings, problems
 
 
 def _no_such_input(name: str, plan: Plan) -> PebbleflowError:
-    place = key_place(_WHERE, name)
+    location = key_place(_WHERE, name)
     for step in plan.steps:
         if fed := find_name(name, step.feeds):
             typed = f"run:\n    pebbleflow workflow connect {quoted(plan.name)} --none {quoted(f'{step.name}/{fed}')}"
             cause = f'"{fed}" comes from the step "{step.feeds[fed][0].step}".'
             fix = "To read a dataset instead, first " + command(typed, "disconnect it.")
-            return PebbleflowError(cause, place=place, fix=fix)
-    known = dict.fromkeys(given.name for step in plan.steps for given in step.open_inputs)
+            return PebbleflowError(cause, place=location, fix=fix)
+    known = dict.fromkeys(input.name for step in plan.steps for input in step.open_inputs)
     return PebbleflowError(
-        f'The workflow has no input "{name}".', place=place, fix=suggest(name, known) or "Remove it."
+        f'The workflow has no input "{name}".', place=location, fix=suggest(name, known) or "Remove it."
     )
 
 
 def check_starters(starters: tuple[Starter, ...], plan: Plan) -> list[PebbleflowError]:
     """The inputs that they name, and the plan lacks."""
-    names = [given.name for step in plan.steps for given in step.open_inputs]
+    names = [input.name for step in plan.steps for input in step.open_inputs]
     names += [sheet.name for step in plan.steps for sheet in step.program.sheets if sheet.role is Role.PARAMETERS]
     return [
         PebbleflowError(
@@ -65,10 +65,10 @@ def unsupplied_inputs(starter: Starter, plan: Plan) -> list[PebbleflowError]:
         return []  # the request or the file decides, and the run refuses what is left out
     supplied = [*plan.bindings, *([when.input] if isinstance(when, Watch) else [])]
     missing = {
-        name_key(given.name): given.name
+        name_key(input.name): input.name
         for step in plan.steps
-        for given in step.open_inputs
-        if (not given.is_lookup or given is step.program.driver) and not find_name(given.name, supplied)
+        for input in step.open_inputs
+        if (not input.is_lookup or input is step.program.driver) and not find_name(input.name, supplied)
     }
     return [
         PebbleflowError(

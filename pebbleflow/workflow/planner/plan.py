@@ -1,17 +1,20 @@
-"""A workflow with its pebbles compiled and connected: what the runner runs."""
+"""A workflow with its pebbles compiled and connected: what the runner runs, and which of its steps run together."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.io import ReadOptions
 from pebbleflow.ir.program import Input, Output, Program
+from pebbleflow.names import name_key
 from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import DatasetBinding
+    from pebbleflow.library.source import PebbleSource
     from pebbleflow.workers import WorkerSpec
     from pebbleflow.workflow.schema.deliveries import Delivery
 
@@ -60,7 +63,7 @@ class Step:
     @property
     def open_inputs(self) -> list[Input]:
         """The inputs that no step feeds."""
-        return [given for given in self.program.inputs if given.name not in self.feeds]
+        return [input for input in self.program.inputs if input.name not in self.feeds]
 
     def output(self, name: str) -> Output:
         return next(output for output in self.program.outputs if output.name == name)
@@ -105,3 +108,68 @@ class Plan:
             for feed in [Feed(step.name, output.name)]
             if all_sheets or feed in self.keep or (output.is_final and feed not in consumed)
         ]
+
+
+def plan_pebble(source: PebbleSource, version: int | None = None, newest: int | None = None) -> Plan:
+    """A workflow of one step."""
+    notices = () if version == newest else (f"{source.name}@{version} is in use, and version {newest} exists.",)
+    return Plan(source.name, (pebble_step(source.name, source, version),), notices=notices)
+
+
+def pebble_step(name: str, source: PebbleSource, version: int | None) -> Step:
+    return Step(name, source.name, version, source.program, sha256=source.sha256, path=source.path)
+
+
+# The answers of its conditions that a step needs.
+Sides = frozenset[Gate]
+
+
+def sides_of(steps: Sequence[Step]) -> dict[str, Sides]:
+    """By step name. The steps may be in any order, and may form cycles."""
+    sides = dict.fromkeys((step.name for step in steps), Sides())
+    while (found := {step.name: needed_by(step, sides) for step in steps}) != sides:
+        sides = found
+    return sides
+
+
+def needed_by(step: Step, sides: Mapping[str, Sides], apart_from: str = "") -> Sides:
+    """Its gate, and for each input but the one named, what all the feeds of that input need."""
+    needed = sides[step.gate.condition] | {step.gate} if step.gate else Sides()
+    stacks = (feeds for name, feeds in step.feeds.items() if name != apart_from)
+    return needed.union(*(Sides.intersection(*(sides[feed.step] for feed in feeds)) for feeds in stacks))
+
+
+def dividing_condition(first: Sides, second: Sides) -> str | None:
+    """A condition of which the two need opposite answers."""
+    return min((gate.condition for gate in first if Gate(gate.condition, not gate.side) in second), default=None)
+
+
+def exclude_each_other(names: Sequence[str], sides: Mapping[str, Sides]) -> bool:
+    """Whether at most one of these steps runs."""
+    return all(dividing_condition(sides[one], sides[other]) for at, one in enumerate(names) for other in names[:at])
+
+
+def waiting_for(name: str, steps: Iterable[Step]) -> set[str]:
+    """The step itself, and all that come after it by a sheet or a gate."""
+    followers: dict[str, list[str]] = {}
+    for step in steps:
+        gates = [step.gate.condition] if step.gate else []
+        for earlier in (*gates, *(feed.step for feeds in step.feeds.values() for feed in feeds)):
+            followers.setdefault(earlier, []).append(step.name)
+    found = [name]
+    for reached in found:
+        found += followers.pop(reached, [])
+    return set(found)
+
+
+def alternatives_in(plan: Plan, sides: Mapping[str, Sides]) -> tuple[tuple[Feed, ...], ...]:
+    """Results are grouped first, since it is they that go by one name."""
+    by_name: dict[str, list[list[Feed]]] = {}
+    for feed in dict.fromkeys([*plan.results(), *plan.results(all_sheets=True)]):
+        groups = by_name.setdefault(name_key(feed.output), [])
+        apart = (g for g in groups if all(dividing_condition(sides[feed.step], sides[other.step]) for other in g))
+        if group := next(apart, None):
+            group.append(feed)
+        else:
+            groups.append([feed])
+    return tuple(tuple(group) for groups in by_name.values() for group in groups if len(group) > 1)

@@ -1,17 +1,16 @@
 """From a workflow file, or a single workbook, to a plan."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.io import ReadOptions
 from pebbleflow.library.pebbles import Library
-from pebbleflow.library.source import PebbleSource
 from pebbleflow.messages import command
 from pebbleflow.names import find_name, quoted, suggest
 from pebbleflow.workflow.planner.by_name import near_misses
+from pebbleflow.workflow.planner.connector import collecting
 from pebbleflow.workflow.planner.inputs import bindings_in, check_starters
-from pebbleflow.workflow.planner.plan import Plan, Step
+from pebbleflow.workflow.planner.plan import Plan, Step, pebble_step
 from pebbleflow.workflow.planner.rounds import connect_rounds
 from pebbleflow.workflow.schema.definition import Definition
 from pebbleflow.workflow.schema.deliveries import Start
@@ -24,7 +23,7 @@ from pebbleflow.workflow.schema.steps import ConditionEntry, PebbleEntry, StepEn
 def load_steps(definition: Definition, library: Library) -> list[Step]:
     """The steps, compiled but not yet connected."""
     steps, problems = load_sound_steps(definition, library)
-    raise_all(problems, place=definition.place)
+    raise_all(problems, place=definition.location)
     return [steps[entry.name] for entry in definition.steps]
 
 
@@ -40,8 +39,8 @@ def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str
                 steps[entry.name] = replace(step, gate=_gate(entry, definition), policy=entry.policy)
             except PebbleflowError as error:
                 keys = 'keys "pebble" and "version"' if entry.kind == "pebble" else f'key "{entry.kind}"'
-                place = f'step "{entry.name}", {error.place or keys}'
-                problems.append(PebbleflowError(error.cause, place=place, fix=error.fix))
+                location = f'step "{entry.name}", {error.place or keys}'
+                problems.append(PebbleflowError(error.cause, place=location, fix=error.fix))
         if problems:
             break
     return steps, problems
@@ -58,7 +57,7 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
 
         problems += [*check_deliveries(plan.deliveries, plan), *certain_circles(definition, files)]
     problems += check_starters(definition.starters, plan)
-    raise_all(problems, place=definition.place)
+    raise_all(problems, place=definition.location)
     upgrade = f" To move to it:\n  pebbleflow workflow upgrade {quoted(plan.name)}"
     newer = [
         f"{step.label} is in use, and version {newest} exists."
@@ -67,16 +66,6 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
         if step.kind == "pebble" and (newest := library.versions.numbers(step.pebble)[-1]) != step.version
     ]
     return replace(plan, notices=(*dict.fromkeys(newer), *near_misses(definition, plan)))
-
-
-def plan_pebble(source: PebbleSource, version: int | None = None, newest: int | None = None) -> Plan:
-    """A workflow of one step."""
-    notices = () if version == newest else (f"{source.name}@{version} is in use, and version {newest} exists.",)
-    return Plan(source.name, (_step(source.name, source, version),), notices=notices)
-
-
-def _step(name: str, source: PebbleSource, version: int | None) -> Step:
-    return Step(name, source.name, version, source.program, sha256=source.sha256, path=source.path)
 
 
 def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
@@ -92,7 +81,7 @@ def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
         step = Step(entry.name, spec.name, None, spec.program, sha256=spec.sha256, path=spec.source)
         return replace(step, kind="worker", worker=spec, remote=entry.remote)
     assert isinstance(entry, PebbleEntry)
-    return _step(entry.name, library.open(library.find(entry.pebble, entry.version)), entry.version)
+    return pebble_step(entry.name, library.open(library.find(entry.pebble, entry.version)), entry.version)
 
 
 def _gate(entry: StepEntry, definition: Definition) -> Gate | None:
@@ -110,17 +99,15 @@ def _gate(entry: StepEntry, definition: Definition) -> Gate | None:
     )
 
 
-def _missing_workflows(definition: Definition, files: WorkflowFiles) -> Iterator[PebbleflowError]:
-    named = {
-        key_place(f'step "{step.name}", ', "on_error"): step.policy.fallback
-        for step in definition.steps
-        if step.policy.on_error == "run"
-    }
+def _missing_workflows(definition: Definition, files: WorkflowFiles) -> list[PebbleflowError]:
+    fallbacks = [step for step in definition.steps if step.policy.on_error == "run"]
     triggers = [trigger for delivery in definition.deliveries for trigger in delivery.triggers]
-    named |= {key_place(one.where, "run"): one.action.workflow for one in triggers if isinstance(one.action, Start)}
-    followers = [(key_place(one.where, "then"), name) for one in definition.starters for name in one.order.then]
-    for place, name in [*named.items(), *followers]:
-        try:
+    problems: list[PebbleflowError] = []
+    for where, key, name in [
+        *((f'step "{step.name}", ', "on_error", step.policy.fallback) for step in fallbacks),
+        *((one.where, "run", one.action.workflow) for one in triggers if isinstance(one.action, Start)),
+        *((one.where, "then", name) for one in definition.starters for name in one.order.then),
+    ]:
+        with collecting(problems, key_place(where, key)):
             files.find(name)
-        except PebbleflowError as error:
-            yield PebbleflowError(error.cause, place=place, fix=error.fix)
+    return problems

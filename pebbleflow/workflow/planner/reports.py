@@ -14,6 +14,7 @@ from pebbleflow.workflow.planner.inputs import unsupplied_inputs
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 from pebbleflow.workflow.schema.definition import Definition
 from pebbleflow.workflow.schema.deliveries import Delivery, Trigger
+from pebbleflow.workflow.schema.delivery_places import without_address
 from pebbleflow.workflow.schema.files import WorkflowFiles
 from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
@@ -127,7 +128,7 @@ def step_reports(plan: Plan, versions: Versions) -> list[StepReport]:
             step.pebble,
             step.version,
             max(versions.numbers(step.pebble), default=None) if step.kind == "pebble" else None,
-            [_input_report(step, given, plan) for given in step.program.inputs],
+            [_input_report(step, input, plan) for input in step.program.inputs],
             [parameter.field.name for parameter in step.program.parameters],
             [
                 OutputReport(output.name, [field.name for field in output.fields], feed in results, feed in plan.keep)
@@ -153,11 +154,11 @@ def starter_reports(definition: Definition, plan: Plan) -> list[StarterReport]:
     ]
 
 
-def _input_report(step: Step, given: Input, plan: Plan) -> InputReport:
-    feeds, bound = list(step.feeds.get(given.name, ())), find_name(given.name, plan.bindings)
+def _input_report(step: Step, input: Input, plan: Plan) -> InputReport:
+    feeds, bound = list(step.feeds.get(input.name, ())), find_name(input.name, plan.bindings)
     binding = plan.bindings[bound] if bound and not feeds else None
-    names, carried = given.sample.names, [] if feeds else list(plan.carried.get(name_key(given.name), ()))
-    return InputReport(given.name, given.mode.value, list(given.keys), names, given.is_lookup, feeds, binding, carried)
+    names, carried = input.sample.names, [] if feeds else list(plan.carried.get(name_key(input.name), ()))
+    return InputReport(input.name, input.mode.value, list(input.keys), names, input.is_lookup, feeds, binding, carried)
 
 
 def delivery_report(delivery: Delivery, plan: Plan, with_addresses: bool = True) -> DeliveryReport:
@@ -167,7 +168,7 @@ def delivery_report(delivery: Delivery, plan: Plan, with_addresses: bool = True)
         ("filter", delivery.filter),
         ("filter", "only when changed" if delivery.only_changed else ""),
         ("enrich", ", ".join(delivery.enrich)),
-        *(("to", str(place) if with_addresses else place.outline) for place in delivery.places),
+        *(("to", str(place) if with_addresses else without_address(place)) for place in delivery.places),
     ]
     feeds = delivered_feeds(delivery, plan) if delivery.sheet else []
     return DeliveryReport(delivery.sheet, feeds, [(stage, text) for stage, text in stages if text])

@@ -2,9 +2,10 @@
 
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, GetPydanticSchema, PlainValidator
+from pydantic import AfterValidator
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.io import ReadOptions
@@ -14,13 +15,14 @@ from pebbleflow.storage.files import check_format
 from pebbleflow.workflow.schema.deliveries import Delivery
 from pebbleflow.workflow.schema.sections import (
     ONE_OR_SEVERAL,
-    WRONG_KIND,
     Reader,
     Section,
     Stripped,
     Table,
     key,
+    subtable,
     tables,
+    written_as,
 )
 from pebbleflow.workflow.schema.starters import Starter, read_starter, without_repeats
 from pebbleflow.workflow.schema.steps import PebbleEntry, StepEntry, read_step
@@ -44,20 +46,12 @@ class Address(NamedTuple):
         return f"{self.step}/{self.sheet}" if self.step else self.sheet
 
 
-def _as_table(value: Any) -> Table:
-    if not isinstance(value, dict):
-        raise ValueError(WRONG_KIND)
-    return value
-
-
-_Address = Annotated[Address, GetPydanticSchema(lambda _, schema_of: schema_of(str)), AfterValidator(Address.parse)]
+_Address = Annotated[Address, written_as(str, Address.parse)]
 _Addresses = Annotated[tuple[_Address, ...], ONE_OR_SEVERAL]
 
 
 class Connection(Section):
     """Several sources are stacked. With none, the target is an input of the workflow."""
-
-    allows_empty_text = True
 
     sources: _Addresses = key('from = ["Step/Sheet"]', (), name="from", required=True)
     target: _Address = key('to = "Step/Sheet"', name="to", required=True)
@@ -71,18 +65,16 @@ def _read_connection(reader: Reader, table: Table) -> Connection | None:
 class Binding(Section):
     """An entry of [inputs]: which stored datasets an input reads."""
 
-    allows_empty_text = True
-
     dataset: Stripped | None = key('{ dataset = "ID" }', None)
     newest: Stripped | None = key('{ newest = "tag" }', None)
     all: Stripped | None = key('{ all = "tag" }', None)
     column: Stripped | None = key('{ all = "tag", column = "Dataset" }', None)
 
 
-def _read_inputs(value: Any, info: Any) -> dict[str, Binding]:
+def _read_inputs(value: Table, info: Any) -> dict[str, Binding]:
     reader, examples = info.context.inside("[inputs]"), Binding.examples()
     sources, bindings, seen = ("dataset", "newest", "all"), {}, dict[str, str]()
-    for name, entry in _as_table(value).items():
+    for name, entry in value.items():
         inner, table = reader.inside(f'"{name}"'), entry if isinstance(entry, dict) else {}
         bindings[name] = inner.read(Binding, table)
         if not inner.is_well_formed:
@@ -108,86 +100,77 @@ _ReadOption = Annotated[str, AfterValidator(_read_option)] | None
 class Reading(Section):
     """How files are read, where a run does not say."""
 
-    allows_empty_text = True
-
     dates: _ReadOption = key('dates = "dmy"', None)
     decimal: _ReadOption = key('decimal = ","', None)
     totals: _ReadOption = key('totals = "skip"', None)
     encoding: _ReadOption = key('encoding = "windows-1250"', None)
 
 
-def _read_reading(value: Any, info: Any) -> Reading:
-    return info.context.inside("reading").read(Reading, _as_table(value))
-
-
 def _read_delivery(reader: Reader, table: Table) -> Delivery:
+    reader.needs_text = True
     hide_variables(str(table))  # a worker may quote one in a run that delivers nothing
     return reader.read(Delivery, table)
 
 
 class Definition(Section):
-    allows_empty_text = True
-
     name: str
     # The file, for messages.
-    place: str
+    location: str
     format: int = key(f"format = {FORMAT}", FORMAT, required=True)
     description: str = key('description = "What it does"')
     keep: _Addresses = key('keep = ["Sheet"]', ())
     steps: Annotated[tuple[StepEntry, ...], tables("step", read_step)] = key("[[steps]]", ())
     connections: Annotated[tuple[Connection, ...], tables("connection", _read_connection)] = key("[[connections]]", ())
     # By the input's name as it is written.
-    inputs: Annotated[dict[str, Binding], PlainValidator(_read_inputs)] = key("[inputs]", {})
+    inputs: Annotated[dict[str, Binding], written_as(Table, _read_inputs)] = key("[inputs]", {})
     deliveries: Annotated[tuple[Delivery, ...], tables("delivery", _read_delivery)] = key("[[deliveries]]", ())
     starters: Annotated[tuple[Starter, ...], tables("starter", read_starter), AfterValidator(without_repeats)] = key(
         "[[starters]]", ()
     )
-    reading: Annotated[Reading | None, PlainValidator(_read_reading)] = key("[reading]", None)
+    reading: Annotated[Reading | None, subtable("reading", Reading)] = key("[reading]", None)
 
 
-def parse_definition(text: str, name: str, place: str) -> Definition:
+def parse_definition(text: str, name: str, location: str) -> Definition:
     reader = Reader()
-    definition = reader.read(Definition, _load_toml(text, place), name=name, place=place)
-    raise_all(reader.problems or list(_name_problems(definition.steps)), place=place)
+    definition = reader.read(Definition, _load_toml(text, location), name=name, location=location)
+    raise_all(reader.problems or list(_name_problems(definition.steps)), place=location)
     return definition
 
 
-def salvage_definition(text: str, name: str, place: str) -> tuple[Definition, dict[int, StepEntry]]:
-    """The sound parts of a file that `parse_definition` refuses, and those steps by their number in the file."""
-    try:
-        top = _load_toml(text, place)
-    except PebbleflowError:
-        top = {}
+def salvage_definition(text: str, name: str, location: str) -> Definition:
+    """The sound parts of a file that `parse_definition` refuses."""
+    top, steps = {}, list[StepEntry]()
+    with suppress(PebbleflowError):
+        top = _load_toml(text, location)
     top = {part: top[part] for part in ("description", "keep", "steps", "connections") if part in top}
-    definition = Reader().read(Definition, top, name=name, place=place)
-    steps: dict[int, StepEntry] = {}
-    for number, step in enumerate(definition.steps, 1):
-        if not any(_name_problems([*steps.values(), step])):
-            steps[number] = step
-    return definition.model_copy(update={"steps": tuple(steps.values())}), steps
+    definition = Reader().read(Definition, top, name=name, location=location)
+    for step in definition.steps:
+        if not any(_name_problems([*steps, step])):
+            steps.append(step)
+    return definition.model_copy(update={"steps": tuple(steps)})
 
 
-def _load_toml(text: str, place: str) -> Table:
+def _load_toml(text: str, location: str) -> Table:
     try:
         top = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         fix = 'Correct that line. Text goes in straight quotes, as in pebble = "Quote".'
-        raise PebbleflowError(f"This is not valid TOML: {error}.", place=place, fix=fix) from None
+        raise PebbleflowError(f"This is not valid TOML: {error}.", place=location, fix=fix) from None
     if isinstance(top.get("format"), int):
-        check_format(top["format"], FORMAT, place)
+        check_format(top["format"], FORMAT, location)
     return top
 
 
 def _name_problems(steps: Sequence[StepEntry]) -> Iterator[PebbleflowError]:
     first: dict[str, int] = {}
     for number, step in enumerate(steps, 1):
-        place = f"step {number}"
+        location = f"step {number}"
         try:
             is_pebbles = isinstance(step, PebbleEntry) and step.name == step.pebble
             example = 'pebble = "Name" and version = 1' if is_pebbles else 'name = "Step"'
-            checked_name(step.name, "step", place=place, fix=f"Write it like this: {example}")
+            checked_name(step.name, "step", place=location, fix=f"Write it like this: {example}")
         except PebbleflowError as error:
             yield error
         if (other := first.setdefault(name_key(step.name), number)) != number:
             fix = f'Give one of them a name of its own, such as name = "{step.name} 2".'
-            yield PebbleflowError(f'Step {other} is also called "{step.name}".', place=place, fix=fix)
+            yield PebbleflowError(f'Step {other} is also called "{step.name}".', place=location, fix=fix)

@@ -5,14 +5,13 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PlainValidator
+from pydantic import AfterValidator
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key, suggest
 from pebbleflow.values import Field
 from pebbleflow.workflow.schema.delivery_places import Place, Webhook, check_placeholders, read_place
 from pebbleflow.workflow.schema.sections import (
-    WRONG_KIND,
     Conflicts,
     Reader,
     Section,
@@ -22,6 +21,7 @@ from pebbleflow.workflow.schema.sections import (
     key,
     key_place,
     tables,
+    written_as,
 )
 
 Constant = str | float | bool | date
@@ -60,9 +60,7 @@ def _read_trigger(reader: Reader, table: Table) -> Trigger | None:
     return None if action is None else reader.read(Trigger, table, beside=table, action=action)
 
 
-def _new_names(columns: Any) -> tuple[tuple[str, str], ...]:
-    if not isinstance(columns, list | dict):
-        raise ValueError(WRONG_KIND)
+def _new_names(columns: list[Any] | Table) -> tuple[tuple[str, str], ...]:
     pairs = tuple(columns.items() if isinstance(columns, dict) else ((name, name) for name in columns))
     if not pairs or not all(isinstance(new, str) and new.strip() for _, new in pairs):
         raise PebbleflowError("It must name columns.")
@@ -85,7 +83,7 @@ class Delivery(Section):
     # Empty if it has only triggers that need none.
     sheet: Stripped = key('sheet = "Ledger"')
     # The columns to keep, each with its new name. With none, all are kept.
-    convert: Annotated[tuple[tuple[str, str], ...], PlainValidator(_new_names)] = key(
+    convert: Annotated[tuple[tuple[str, str], ...], written_as(list | Table, _new_names)] = key(
         'convert = ["Account", "Amount"], or convert = { Account = "account_id" }', ()
     )
     triggers: Annotated[tuple[Trigger, ...], tables("trigger", _read_trigger)] = key(
@@ -110,12 +108,12 @@ class Delivery(Section):
         """Each column that is kept: where it is in `fields`, and what it becomes."""
         names = [field.name for field in fields]
         positions = {name_key(name): at for at, name in enumerate(names)} | {name: at for at, name in enumerate(names)}
-        kept = []
+        keep = []
         for old, new in self.convert:
             if (at := positions.get(old, positions.get(name_key(old)))) is None:
                 raise self.problem("convert", f'"{self.sheet}" has no column "{old}".', suggest(old, names))
-            kept.append((at, replace(fields[at], name=new)))
-        return kept or list(enumerate(fields))
+            keep.append((at, replace(fields[at], name=new)))
+        return keep or list(enumerate(fields))
 
     def problem(self, key: str, cause: str, fix: str) -> PebbleflowError:
         return PebbleflowError(cause, place=key_place(self.where, key), fix=fix)

@@ -85,21 +85,12 @@ class FilePlace(Section):
     def __str__(self) -> str:
         return self.path
 
-    @property
-    def outline(self) -> str:
-        """For those who are not to see addresses, which can hold secrets."""
-        return f"file {PureWindowsPath(self.path).name}"
-
 
 class DatasetPlace(Section):
     tags: Annotated[tuple[str, ...], ONE_OR_SEVERAL, _TAGS] = key('dataset = "ledger"', (), name="dataset")
 
     def __str__(self) -> str:
         return f"dataset tagged {', '.join(self.tags)}"
-
-    @property
-    def outline(self) -> str:
-        return str(self)
 
 
 class SqlPlace(Section):
@@ -111,10 +102,6 @@ class SqlPlace(Section):
     def __str__(self) -> str:
         return f"table {'.'.join(filter(None, [self.schema_name, self.table]))} in {self.url.partition('?')[0]}"
 
-    @property
-    def outline(self) -> str:
-        return f"database table {self.table}"
-
 
 class Webhook(Section):
     url: Annotated[Stripped, _url("https?://[^/]")] = key('webhook = "https://example.com/hook"', name="webhook")
@@ -124,12 +111,17 @@ class Webhook(Section):
     def __str__(self) -> str:
         return f"webhook {self.url.partition('?')[0]}"
 
-    @property
-    def outline(self) -> str:
-        return "a webhook"
-
 
 Place = FilePlace | DatasetPlace | SqlPlace | Webhook
+
+
+def without_address(place: Place) -> str:
+    """For those who are not to see addresses, which can hold secrets."""
+    if isinstance(place, FilePlace):
+        return f"file {PureWindowsPath(place.path).name}"
+    if isinstance(place, SqlPlace):
+        return f"database table {place.table}"
+    return "a webhook" if isinstance(place, Webhook) else str(place)
 
 
 def read_place(reader: Reader, table: Table) -> Section | None:

@@ -2,12 +2,15 @@
 
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pebbleflow.errors import Conflict, NotFound, PebbleflowError
 from pebbleflow.names import checked_name, name_key, suggest
 from pebbleflow.storage.files import file_errors
 from pebbleflow.storage.folder import WORKFLOWS, Folder
-from pebbleflow.workflow.schema.definition import Definition, parse_definition
+
+if TYPE_CHECKING:
+    from pebbleflow.workflow.schema.definition import Definition
 
 
 def revision_of(text: str) -> str:
@@ -47,14 +50,16 @@ class WorkflowFiles:
         return self._folder.workflows / f"{name}.toml"
 
     def text(self, path: Path) -> str:
-        place = self._folder.place(path)
+        location = self._folder.place(path)
         try:
-            with file_errors(place, "read"):
+            with file_errors(location, "read"):
                 return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
-            raise PebbleflowError("It is not UTF-8 text.", place=place, fix="Save it again as UTF-8.") from None
+            raise PebbleflowError("It is not UTF-8 text.", place=location, fix="Save it again as UTF-8.") from None
 
-    def read(self, path: Path) -> Definition:
+    def read(self, path: Path) -> "Definition":
+        from pebbleflow.workflow.schema.definition import parse_definition  # a pebble runs without pydantic
+
         return parse_definition(self.text(path), path.stem, self._folder.place(path))
 
     def revision(self, path: Path) -> str:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import find_name, name_key, suggest
-from pebbleflow.workflow.schema.sections import Conflicts, Section, Stripped, key, listed
+from pebbleflow.workflow.schema.sections import Conflicts, Section, Stripped, key, listed, written_as
 
 _CRON_EXAMPLE = 'cron = "30 6 * * MON-FRI"'
 _PERIODS = ("15 minutes", "hour", "day", "week", "month")
@@ -114,7 +114,7 @@ def _time_zone(typed: str) -> str:
 
 class Schedule(Section):
     every: Annotated[str, AfterValidator(_period)] = key('every = "day"')
-    at: Annotated[str | time, AfterValidator(_clock)] = key('at = "06:30"', time())
+    at: Annotated[time, written_as(str | time, _clock)] = key('at = "06:30"', time())
     on: Annotated[str | int | list[Any], AfterValidator(_days)] = key(
         'on = "Monday" for a week, or on = 1 or on = "last" for a month'
     )
@@ -147,5 +147,6 @@ class Schedule(Section):
         elif self.every == "month":
             day = str(self.on or 1)
             words = f"On {'the last day' if day == 'L' else f'day {day}'} of every month"
-        at = _clock(self.at)
-        return Timetable(f"{at.minute} {at.hour} {day} * {weekday}", self.time_zone, f"{words} at {at:%H:%M}")
+        return Timetable(
+            f"{self.at.minute} {self.at.hour} {day} * {weekday}", self.time_zone, f"{words} at {self.at:%H:%M}"
+        )

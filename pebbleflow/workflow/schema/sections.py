@@ -6,15 +6,14 @@ A key is one field: `overwrite: bool = key("overwrite = true", False)`. A valida
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainValidator,
+    GetPydanticSchema,
     ValidationError,
     field_validator,
 )
@@ -26,7 +25,6 @@ from pebbleflow.workflow.schema.policy import parse_duration
 Table = dict[str, Any]
 # A key, the cause and the fix.
 Conflicts = Iterator[tuple[str, str, str]]
-WRONG_KIND = "Its value is of the wrong kind."
 _TOP_KEYS = ("format", "description", "keep")
 
 
@@ -51,8 +49,7 @@ def listed(value: Any) -> list[Any]:
 class Section(BaseModel):
     """A table of the file. A field that is no `key` is filled in by whoever reads it."""
 
-    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
-    allows_empty_text: ClassVar[bool] = False
+    model_config = {"strict": True, "frozen": True, "defer_build": True}
 
     @classmethod
     def examples(cls) -> dict[str, str]:
@@ -71,12 +68,12 @@ class Section(BaseModel):
         if not declared.examples:
             return value
         try:
-            if not cls.allows_empty_text and any(isinstance(item, str) and not item.strip() for item in listed(value)):
+            if reader.needs_text and any(isinstance(item, str) and not item.strip() for item in listed(value)):
                 cause, fix, reader.is_well_formed = "It is empty.", "", False
             else:
                 return validate(value)
         except ValidationError:
-            cause, fix, reader.is_well_formed = WRONG_KIND, "", False
+            cause, fix, reader.is_well_formed = "Its value is of the wrong kind.", "", False
         except PebbleflowError as error:
             cause, fix = error.cause, error.fix
         reader.refuse(declared.alias or info.field_name, cause, fix or f"Write it like this: {declared.examples[0]}")
@@ -93,6 +90,8 @@ class Reader:
     where: str = ""
     problems: list[PebbleflowError] = field(default_factory=list)
     is_well_formed: bool = True
+    # Whether an empty text is refused, here and in the tables inside.
+    needs_text: bool = False
 
     def inside(self, label: str) -> "Reader":
         return replace(self, where=f"{self.where}{label}, ", is_well_formed=True)
@@ -105,12 +104,8 @@ class Reader:
         examples, fixes = model.examples(), []
         for name in (name for name in table if name not in examples and name not in beside):
             # In TOML, a key typed at the end of the file falls into the last table.
-            is_misplaced = name in _TOP_KEYS
-            fixes.append(
-                "Move it to the top of the file, above [[steps]]."
-                if is_misplaced
-                else suggest(name, [*beside, *examples])
-            )
+            move = "Move it to the top of the file, above [[steps]]."
+            fixes.append(move if name in _TOP_KEYS else suggest(name, [*beside, *examples]))
             self.refuse(name, "There is no such key here.", fixes[-1])
         required = [one.alias or name for name, one in model.model_fields.items() if one.json_schema_extra]
         missing = [name for name in required if name not in table]
@@ -139,18 +134,24 @@ class Reader:
         return None
 
 
-def tables(label: str, read: Callable[[Reader, Table], Any]) -> PlainValidator:
+def written_as(kind: Any, convert: Callable[..., Any]) -> GetPydanticSchema:
+    """For a key that has this type in the file, and its field's type once it is converted."""
+    return GetPydanticSchema(lambda _, schema_of: schema_of(Annotated[kind, AfterValidator(convert)]))
+
+
+def tables(label: str, read: Callable[[Reader, Table], Any]) -> GetPydanticSchema:
     """For [[a list of tables]], which messages number as in "step 2". `read` gives None for one to leave out."""
 
-    def read_each(value: Any, info: Any) -> tuple[Any, ...]:
-        if not isinstance(value, list) or not all(isinstance(table, dict) for table in value):
-            raise ValueError(WRONG_KIND)
-        sections = (read(info.context.inside(f"{label} {number}"), table) for number, table in enumerate(value, 1))
-        found = tuple(section for section in sections if section is not None)
-        info.context.is_well_formed &= len(found) == len(value)
-        return found
+    def read_each(entries: list[Table], info: Any) -> tuple[Any, ...]:
+        sections = [read(info.context.inside(f"{label} {number}"), table) for number, table in enumerate(entries, 1)]
+        info.context.is_well_formed &= None not in sections
+        return tuple(section for section in sections if section is not None)
 
-    return PlainValidator(read_each)
+    return written_as(list[Table], read_each)
+
+
+def subtable(label: str, model: type[Section]) -> GetPydanticSchema:
+    return written_as(Table, lambda table, info: info.context.inside(label).read(model, table))
 
 
 def choice(*choices: str) -> AfterValidator:
@@ -173,10 +174,6 @@ def must(holds: Callable[[Any], object], cause: str, fix: str = "") -> AfterVali
     return AfterValidator(checked)
 
 
-def _seconds(value: Any) -> Any:
-    return parse_duration(value) if type(value) in (str, int, float) else value
-
-
 ONE_OR_SEVERAL = BeforeValidator(lambda value: tuple(listed(value)))
 Stripped = Annotated[str, AfterValidator(str.strip)]
-Seconds = Annotated[float, BeforeValidator(_seconds)]
+Seconds = Annotated[float, written_as(str | int | float, parse_duration)]

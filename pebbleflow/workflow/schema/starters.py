@@ -159,6 +159,7 @@ _KINDS: dict[str, type[Section]] = {
 
 
 def read_starter(reader: Reader, table: Table) -> Starter | None:
+    reader.needs_text = True
     if not isinstance(table.get("kind"), str):
         reader.refuse("kind", "A starter needs a kind.", f'Add a line like kind = "schedule". {suggest("", _KINDS)}')
         return None
@@ -178,6 +179,6 @@ def without_repeats(starters: tuple[Starter, ...], info: Any) -> tuple[Starter, 
     first: dict[str, Starter] = {}
     for starter in starters:
         if (same := first.setdefault(starter.identity, starter)) is not starter:
-            cause, place = f"It repeats {same.where.rstrip(', ')}.", key_place(starter.where, "kind")
-            info.context.problems.append(PebbleflowError(cause, place=place, fix="Remove one of them."))
+            cause, location = f"It repeats {same.where.rstrip(', ')}.", key_place(starter.where, "kind")
+            info.context.problems.append(PebbleflowError(cause, place=location, fix="Remove one of them."))
     return starters

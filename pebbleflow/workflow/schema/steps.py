@@ -1,13 +1,11 @@
 """The [[steps]] of a workflow file."""
 
-from typing import Annotated, Any, ClassVar
-
-from pydantic import PlainValidator
+from typing import Annotated, ClassVar
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import nearest, suggest
 from pebbleflow.workflow.schema.policy import Gate, OnError, Policy, StepKind
-from pebbleflow.workflow.schema.sections import WRONG_KIND, Reader, Seconds, Section, Stripped, Table, key, must
+from pebbleflow.workflow.schema.sections import Reader, Seconds, Section, Stripped, Table, key, must, written_as
 
 MOST_RETRIES = 100
 
@@ -17,13 +15,11 @@ _SOME_TIME = must(bool, "No step can finish in no time.", "Give a longer time. F
 _FEW = must(lambda retries: 0 <= retries <= MOST_RETRIES, f"It must be from 0 to {MOST_RETRIES}.")
 
 
-def _on_error(value: Any) -> tuple[str, str]:
+def _on_error(value: str | Table) -> tuple[str, str]:
     if isinstance(value, dict):
         if list(value) != ["run"] or not isinstance(value["run"], str):
             raise PebbleflowError("It must name just one workflow.", fix=f"Write it like this: {_RUN_ANOTHER}")
         return "run", value["run"]
-    if not isinstance(value, str):
-        raise ValueError(WRONG_KIND)
     if (word := value.strip().lower()) not in ("fail", "continue"):
         slip = f"{suggest(value, [near])} " if (near := nearest(value, ["fail", "continue"])) else ""
         raise PebbleflowError(f'"{value}" is none of the choices.', fix=f"{slip}Write {_ON_ERROR}")
@@ -33,9 +29,9 @@ def _on_error(value: Any) -> tuple[str, str]:
 class StepEntry(Section):
     """The keys that every kind of step takes."""
 
-    allows_empty_text = True
     kind: ClassVar[StepKind]
-
+    # How messages name it, as in "step 2, ".
+    where: str
     own_name: Stripped | None = key('name = "Step"', None, name="name")
     when: str | None = key('when = "Name of a condition"', None)
     unless: str | None = key('unless = "Name of a condition"', None)
@@ -44,7 +40,7 @@ class StepEntry(Section):
     retries: Annotated[int, _FEW] = key("retries = 2", 0)
     backoff: Seconds = key('backoff = "1s"', Policy.backoff)
     # With the workflow that "run" starts.
-    on_error: Annotated[tuple[OnError, str], PlainValidator(_on_error)] = key(_ON_ERROR, ("fail", ""))
+    on_error: Annotated[tuple[OnError, str], written_as(str | Table, _on_error)] = key(_ON_ERROR, ("fail", ""))
 
     @property
     def usual_name(self) -> str:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from pebbleflow import PebbleflowError
@@ -148,3 +151,22 @@ def test_a_worker_is_wired_like_a_pebble_and_reads_a_bound_dataset(workspace, pa
     report = workspace.workflows.add("Flow", worker="negate")
     assert edges(report) == {"negate/Mid": ["Fees/Mid"], "Tax/Mid": ["negate/Mid"]}
     assert workspace.run("Flow")["Out"]["Amount"].tolist() == [-20]
+
+
+def test_all_mistakes_are_reported_at_once(workspace, path):
+    rest = 'retries = "2"\nwait = "soon"\n[reading]\ndates = "ymd"\n[[deliveries]]\nsheet = "Mid"\n[[deliveries.to]]\n'
+    path.write_text(f'{FEES}{rest}file = "a.txt"\noverwrite = 1\n')
+    with pytest.raises(PebbleflowError) as raised:
+        workspace.plan("Flow")
+    assert {problem.place for problem in raised.value.problems} == {
+        'step 1, key "retries"',
+        'step 1, key "wait"',
+        'reading, key "dates"',
+        'delivery 1, place 1, key "file"',
+        'delivery 1, place 1, key "overwrite"',
+    }
+
+
+def test_a_pebble_runs_without_pydantic(workspace, path):
+    run = "import sys, pebbleflow; pebbleflow.Workspace().run('Fees'); sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", run], cwd=workspace.root).returncode == 0

@@ -100,3 +100,13 @@ def test_an_input_that_nothing_supplies_is_a_problem_of_the_starter(declare, wor
     assert 'Nothing supplies the input "In"' in timed.problems[0]
     assert file.problems == []
     assert [starter.problems for starter in workspace.workflows.bind("Close", "In", newest="in").starters] == [[], []]
+
+
+def test_the_text_that_the_server_stores_of_a_starter_is_that_of_the_first_release(declare, workspace):
+    declare(LOOP + "runs = 2", SCHEDULE + 'then = "Other"; on_success = "stop"')
+    assert [starter.settings for starter in workspace.workflows.starters("Close")] == [
+        "(Loop(delay=0.0, pause=300.0, runs=2), "
+        "Order(then=(), exclusive=False, on_failure='skip', on_success='continue'))",
+        "(Schedule(cron='*/15 * * * *', time_zone='', words='Every 15 minutes'), "
+        "Order(then=('Other',), exclusive=False, on_failure='continue', on_success='stop'))",
+    ]
