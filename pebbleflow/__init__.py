@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from pebbleflow.messages import command_line, edit_in, worded
     from pebbleflow.names import checked_name, file_name, name_key, suggest
     from pebbleflow.runner.backends.remote_workers import offer_workers
+    from pebbleflow.runner.backends.scheduler import has_stuck_calls
     from pebbleflow.runner.options import Progress, Upload
     from pebbleflow.runner.outputs.result_store import SavedResult
     from pebbleflow.runner.outputs.results import RunResult
-    from pebbleflow.runner.pipeline.retry import has_stuck_calls
     from pebbleflow.runner.run import RunFailed
     from pebbleflow.secrecy import public_text
     from pebbleflow.storage.files import disk_full, is_disk_full

@@ -18,16 +18,16 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.RLock()
-        self._place = place = f"{path.parent.name}/{path.name}"
+        self._location = location = f"{path.parent.name}/{path.name}"
         try:
             self._connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
             self._connection.row_factory = sqlite3.Row
-            check_format(self.execute("PRAGMA user_version")[0][0], FORMAT, place)
+            check_format(self.execute("PRAGMA user_version")[0][0], FORMAT, location)
             self.execute("PRAGMA journal_mode = WAL")
             self.execute(f"PRAGMA user_version = {FORMAT}")
         except sqlite3.Error as error:
             fix = "Check its permissions. If it is damaged, move it away: the server starts a new one."
-            raise PebbleflowError(f"The server's state cannot be opened: {error}.", place=place, fix=fix) from None
+            raise PebbleflowError(f"The server's state cannot be opened: {error}.", place=location, fix=fix) from None
 
     def create(self, script: str) -> None:
         """Run a part's CREATE ... IF NOT EXISTS statements."""
@@ -61,7 +61,7 @@ class Database:
                 yield
             except sqlite3.Error as error:
                 if is_disk_full(error):
-                    raise disk_full(self._place) from None
+                    raise disk_full(self._location) from None
                 raise
 
     def close(self) -> None:

@@ -28,7 +28,7 @@ class QueueFull(PebbleflowError):
 
 
 class QueueStopping(PebbleflowError):
-    """The queue is stopping, and takes no more runs."""
+    """The queue is stopping or has not started, and takes no runs."""
 
 
 class Expired(PebbleflowError):
@@ -46,7 +46,7 @@ class RunQueue:
         self._most_waiting = limits.QUEUED_RUNS.value
         self._holding = threading.Lock()
         self._holder: int | None = None
-        self._is_stopping = False
+        self._is_open = False
         self._threads = [
             threading.Thread(target=self._serve, args=(lane,), name=f"{lane} runs", daemon=True)
             for lane in LANES
@@ -55,6 +55,7 @@ class RunQueue:
 
     def start(self) -> None:
         with self._lock:
+            self._is_open = True
             for job in self.store.recover():
                 self._enqueue(job)
         self.files.tidy(set(self._jobs), self.store.with_results())
@@ -65,7 +66,7 @@ class RunQueue:
     def stop(self) -> None:
         """Interrupt the runs that are going. Those that the API queued begin at the next start."""
         with self._lock:
-            self._is_stopping = True
+            self._is_open = False
             for job in list(self._jobs.values()):
                 if not (job.is_resumable and job in self._waiting[job.lane]) and not job.cancel.is_set():
                     job.stopped_as = "interrupted"
@@ -149,7 +150,7 @@ class RunQueue:
         return run_id
 
     def _add(self, job: Job, workflow: str, order: str, key: IdempotencyKey | None) -> None:
-        if self._is_stopping:
+        if not self._is_open:
             raise QueueStopping("The server is stopping.", fix="Try again when it has started.")
         self.store.add(job, workflow, order, key)
         self._enqueue(job)
@@ -172,7 +173,7 @@ class RunQueue:
 
     def _next(self, lane: Lane) -> Job | None:
         with self._lock:
-            while not self._is_stopping:
+            while self._is_open:
                 if job := next((j for j in self._waiting[lane] if self._holder is None or j.is_the_holders), None):
                     self._waiting[lane].remove(job)
                     return job

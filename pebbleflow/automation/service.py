@@ -189,10 +189,10 @@ def _only_lock(folder: Folder) -> FileLock:
     return lock
 
 
-def _checked(token: str, place: str) -> str:
+def _checked(token: str, location: str) -> str:
     if not re.fullmatch("[!-~]+", token):
         fix = "Use only ASCII letters, digits and punctuation, with no spaces."
-        raise PebbleflowError("This token cannot be sent in a header.", place=place, fix=fix)
+        raise PebbleflowError("This token cannot be sent in a header.", place=location, fix=fix)
     return token
 
 

@@ -93,8 +93,8 @@ def problem_reports(errors: list[PebbleflowError], root: Path) -> list[ProblemRe
     for error in errors:
         file, parts = (error.place, error.problems) if isinstance(error, Problems) else ("", [error])
         for one in parts:
-            place = ", ".join(filter(None, [file, one.place]))
-            problems.append(problem_of(PebbleflowError(one.cause, place=place, fix=one.fix), root))
+            location = ", ".join(filter(None, [file, one.place]))
+            problems.append(problem_of(PebbleflowError(one.cause, place=location, fix=one.fix), root))
     return problems
 
 

@@ -21,8 +21,8 @@ from pebbleflow.directives.definitions import (
     WorkflowIterate,
     WorkflowTerminate,
 )
-from pebbleflow.directives.finding import Placed, find_directives
-from pebbleflow.directives.registry import Directive
+from pebbleflow.directives.finding import find_directives
+from pebbleflow.directives.registry import Directive, Placed
 from pebbleflow.directives.syntax import CellReference
 from pebbleflow.directives.transforms import Transform
 

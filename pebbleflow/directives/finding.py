@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 
 from pebbleflow.directives.definitions import REFUSED, TEMPLATE_PARTS, WORKFLOW_KEY, MatchRows
-from pebbleflow.directives.registry import DIRECTIVES, Directive, build
+from pebbleflow.directives.registry import DIRECTIVES, Directive, Placed, build, location_of
 from pebbleflow.directives.syntax import Argument, CellReference, parse_arguments, split_name
 from pebbleflow.directives.transforms.definitions import Filter, Transform
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key, nearest, suggest
-from pebbleflow.values.addresses import place
-from pebbleflow.workbook.model import Position, Sheet
+from pebbleflow.workbook.model import Sheet
 
 # The text that is typed in a cell, if any is.
 NameIn = Callable[[CellReference], str | None]
@@ -39,23 +38,6 @@ _UNPREFIXED = re.compile(
 _ALSO_FUNCTIONS = ("sum", "min", "max", "average", "filter", "sort", "ratio", "balance")
 
 
-@dataclass(frozen=True)
-class Placed:
-    directive: Directive
-    position: Position
-    # True for a hint cell, which is never data or a header; False for a note or a comment.
-    in_cell: bool
-    # As it is written, without its prefix.
-    text: str = field(default="", compare=False)
-
-    def place(self, sheet: str) -> str:
-        return _place(sheet, self.position, self.in_cell)
-
-
-def _place(sheet: str, position: Position, in_cell: bool) -> str:
-    return place(sheet, *position) + ("" if in_cell else " (note)")
-
-
 def find_directives(sheet: Sheet, name_in: NameIn | None = None) -> tuple[list[Placed], list[PebbleflowError]]:
     """A sheet's directives in reading order, and an error for each line that fails to be one."""
     texts = [(position, False, note) for position, note in sheet.notes.items()]
@@ -71,7 +53,7 @@ def find_directives(sheet: Sheet, name_in: NameIn | None = None) -> tuple[list[P
                 if found := parse_line(line.strip(), name_in, in_cell=in_cell):
                     placed.append(Placed(found, position, in_cell, line.partition(":")[2].strip()))
             except PebbleflowError as error:
-                where = _place(sheet.name, position, in_cell)
+                where = location_of(sheet.name, position, in_cell)
                 cause = f"{error.cause} The line is: {line.strip()[:120]}"
                 problems.append(PebbleflowError(cause, place=where, fix=error.fix))
     return placed, problems

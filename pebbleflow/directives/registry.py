@@ -1,12 +1,15 @@
 """The directives by name. A directive's dataclass fields say what arguments it takes."""
 
+import dataclasses
 import re
 from collections.abc import Callable
-from dataclasses import MISSING, Field, fields
+from dataclasses import MISSING, Field, dataclass, fields
 from typing import Any, TypeVar, get_args, get_origin
 
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.values.addresses import place
+from pebbleflow.workbook.model import Position
 
 
 class Directive:
@@ -93,3 +96,20 @@ def _convert(argument: Argument, annotation: Any) -> object:
         f'"{argument.text}" is not a {"number" if float in wanted else "whole number of zero or more"}.',
         fix="Give a number such as 12" + (", or a cell such as Inputs!B2." if CellReference in wanted else "."),
     )
+
+
+@dataclass(frozen=True)
+class Placed:
+    directive: Directive
+    position: Position
+    # True for a hint cell, which is never data or a header; False for a note or a comment.
+    in_cell: bool
+    # As it is written, without its prefix.
+    text: str = dataclasses.field(default="", compare=False)
+
+    def place(self, sheet: str) -> str:
+        return location_of(sheet, self.position, self.in_cell)
+
+
+def location_of(sheet: str, position: Position, in_cell: bool) -> str:
+    return place(sheet, *position) + ("" if in_cell else " (note)")

@@ -21,7 +21,7 @@ from pebbleflow.directives.checks.definitions import (
 from pebbleflow.directives.checks.identical import SameValues
 from pebbleflow.directives.checks.keys import InOrder, NoRepeats, Together
 from pebbleflow.directives.checks.values import NoneBlank, NoneTrue
-from pebbleflow.directives.finding import Placed
+from pebbleflow.directives.registry import Placed
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.scope import FieldsOf
 from pebbleflow.errors import PebbleflowError

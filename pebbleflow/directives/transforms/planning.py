@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pebbleflow.directives.batch import Pipeline
-from pebbleflow.directives.finding import Placed
+from pebbleflow.directives.registry import Placed
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms import definitions as d
 from pebbleflow.directives.transforms.allocating import ADDED, Allocating

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pebbleflow.directives.finding import Placed
+from pebbleflow.directives.registry import Placed
 from pebbleflow.directives.syntax import Argument
 from pebbleflow.directives.transforms.definitions import Transform
 from pebbleflow.errors import PebbleflowError

@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future
 from queue import SimpleQueue
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, Self
+from weakref import WeakSet
 
 import dask.threaded
 from dask.system import CPU_COUNT
@@ -110,3 +111,12 @@ def _settle(future: Future[Any], calculate: Callable[[], Any]) -> None:
         future.set_result(calculate())
     except BaseException as error:
         future.set_exception(error)
+
+
+# The calls that a run gave up on.
+left_behind: WeakSet[Future[Any]] = WeakSet()
+
+
+def has_stuck_calls() -> bool:
+    """Whether code that a run gave up on is still running. Python cannot stop a thread."""
+    return any(not future.done() for future in list(left_behind))

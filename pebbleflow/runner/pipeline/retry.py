@@ -10,12 +10,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
-from weakref import WeakSet
 
 from pebbleflow.engine import Executor, Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
-from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler, in_background
+from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler, in_background, left_behind
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.stages import Stage
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
@@ -29,12 +28,6 @@ if TYPE_CHECKING:
     from pebbleflow.runner.backends.remote_calls import RemoteCaller
 
 _SECONDS_FOR_A_WORKER = 30
-_left_behind: WeakSet[Future[Any]] = WeakSet()
-
-
-def has_stuck_calls() -> bool:
-    """Whether code that a run gave up on is still running. Python cannot stop a thread."""
-    return any(not future.done() for future in list(_left_behind))
 
 
 @dataclass(eq=False)
@@ -120,7 +113,7 @@ class RetryingStage(Stage):
     def close(self) -> None:
         """Leave behind whatever is still running."""
         self.was_cut_short = self._is_halted and bool(self._step_tasks) and (bool(self._jobs) or not super().has_ended)
-        _left_behind.update(self.awaited)
+        left_behind.update(self.awaited)
         self._jobs.clear()
         if self._worker:
             self._worker.stop()
@@ -232,7 +225,7 @@ class RetryingStage(Stage):
     def _fail_attempt(self, error: PebbleflowError) -> None:
         for job in self._jobs:
             if job.future:
-                _left_behind.add(job.future)
+                left_behind.add(job.future)
                 job.late, job.future = job.future, None
             if self._worker and not job.outcome:
                 batch = job.batch.readable() if job.batch else None
