@@ -86,7 +86,7 @@ class LastDelivery:
             if arrived is None and note["fingerprint"] == rows:
                 raise PebbleflowError(
                     f"Run {note['run']} sent these same rows, and never learned whether they arrived.",
-                    fix=f"They were not sent again. If they did arrive, delete {self._folder.place(self._doubt)}. "
+                    fix=f"They were not sent again. If they did arrive, delete {self._folder.place(self._pending)}. "
                     f"If they did not, delete {self._folder.place(self._path)}, and run again.",
                 )
             if arrived is None:

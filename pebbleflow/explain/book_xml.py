@@ -74,7 +74,8 @@ class BookXml:
             assert root.ownerDocument
             before = [child for child in markup.children(root) if child.localName in _BEFORE_CALCULATION][-1]
             added = root.ownerDocument.createElementNS(root.namespaceURI, f"{markup.prefix_of(root)}calcPr")
-            root.insertBefore(added, before.nextSibling)
+            following = markup.children(root)[markup.children(root).index(before) + 1 :]
+            root.insertBefore(added, following[0] if following else None)
         for element in markup.children(root, "calcPr"):
             element.setAttribute("calcMode", "auto")
             element.setAttribute("fullCalcOnLoad", "1")
