@@ -33,7 +33,7 @@ class Snapshot:
         """What each RAND() of a formula gives in this cell, from left to right."""
         evaluator = self._evaluator
         if block not in self._draws:
-            finder = _RandFinder(evaluator.store.program, block, evaluator.store.settled_sheets)
+            finder = _RandFinder(evaluator.store, block)
             finder.found = self._draws[block] = []
             finder.whole()
         values = [

@@ -57,7 +57,7 @@ def _source(evaluator: Evaluator, cell: Cell, error: Scalar) -> Cell | None:
     store = evaluator.store
     if (context := _context(store, cell)) is None:
         return None
-    expression = Translator(store.program, context.block).whole()
+    expression = Translator(store, context.block, fresh=True).whole()
     store.reads = reads = list[tuple[int, int, int, int, int]]()
     try:
         evaluator.resolve_and_retry(expression.value, context)

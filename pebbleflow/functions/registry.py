@@ -21,7 +21,7 @@ import threading
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial, update_wrapper
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -114,14 +114,20 @@ def _takes(hint: Any) -> Takes:
 _registered: dict[str, Function] = {}
 
 
-def function(*names: str, **options: Any) -> Callable[[Body], Body]:
-    """Register a function under one or more names. The options are the fields of `Function`."""
+def function(*names: str, summary: str = "", **options: Any) -> Callable[[Body], Body]:
+    """Register a function under one or more names. The options are the fields of `Function`.
+
+    One body may serve several functions. Each then has a `summary` for the docs, and sets its keyword-only parameters.
+    """
+    keywords = {name: options.pop(name) for name in list(options) if name not in Function.__annotations__}
 
     def register(body: Body) -> Body:
+        bound = update_wrapper(partial(body, **keywords), body) if summary or keywords else body
+        bound.__doc__ = summary or body.__doc__
         for name in names:
             if name in _registered:
                 raise ValueError(f"{name} is defined twice")
-            _registered[name] = Function(name, body, **options)
+            _registered[name] = Function(name, bound, **options)
         return body
 
     return register

@@ -92,9 +92,7 @@ class BlockEvaluator(ABC):
         """The value of the context's formula."""
         block = context.block
         if (expression := self.expressions.get(block)) is None:
-            expression = self.expressions[block] = Translator(
-                self.store.program, block, self.store.settled_sheets
-            ).whole()
+            expression = self.expressions[block] = Translator(self.store, block).whole()
         lone = context.lanes == 1 == self.store.count
         token = can_narrow.set(False) if lone else None
         try:
@@ -104,9 +102,8 @@ class BlockEvaluator(ABC):
             if not lone:
                 raise
             cause = "It chooses among LAMBDAs or multiple areas inside an array."
-            raise PebbleflowError(
-                cause, place=self._location(context), fix="Make the choice outside the array."
-            ) from None
+            fix = "Make the choice outside the array."
+            raise PebbleflowError(cause, place=self._location(context), fix=fix) from None
         except PebbleflowError as error:
             error.place = error.place or self._location(context)
             raise

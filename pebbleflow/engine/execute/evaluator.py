@@ -11,7 +11,7 @@ from pebbleflow.engine.execute import iteration, lengths, narrow
 from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.execute.recurrences import RowStepper, step_across
 from pebbleflow.engine.execute.timing import Stopwatch
-from pebbleflow.engine.storage.chunks import Chunk, Waiting
+from pebbleflow.engine.storage.chunks import Waiting
 from pebbleflow.engine.storage.store import DependsOnBatch, NotYetComputed, Store
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.dependencies import Length, may_spill
@@ -148,9 +148,7 @@ class Evaluator(BlockEvaluator):
                 self.fill_array(block)
             else:
                 context = self.cell_context(block, row, column)
-                self.store.put(
-                    block.sheet, column, Chunk(row, row, self.single_values(context), None, context.executions)
-                )
+                context.keep(row, self.single_values(context))
             return []
         except LimitError as error:
             self._past_limit[block] = error

@@ -6,7 +6,6 @@ import numpy as np
 
 from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.expr.context import EvaluationContext
-from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Block
@@ -36,24 +35,19 @@ def iterate(evaluator: BlockEvaluator, contexts: list[tuple[EvaluationContext, i
     """Start the cells (a context and its row) at 0, and go round until each execution's have settled."""
     store, settings = evaluator.store, evaluator.store.program.iteration or Iteration(1)
     values = [Column(np.zeros(context.lanes)) for context, _ in contexts]
-
-    def keep(index: int) -> None:
-        context, row = contexts[index]
-        store.put(context.sheet, context.column, Chunk(row, row, values[index], None, context.executions))
-
-    for index in range(len(contexts)):
-        keep(index)
+    for (context, row), zeros in zip(contexts, values, strict=True):
+        context.keep(row, zeros)
     moving = np.ones(store.count, bool)
     for rounds_left in reversed(range(settings.most)):
         moved = np.zeros(store.count, bool)
-        for index, (context, _) in enumerate(contexts):
+        for index, (context, row) in enumerate(contexts):
             lanes = slice(None) if context.executions is None else context.executions
             new = evaluator.resolve_and_retry(evaluator.single_values, context)
             moved[lanes] |= _differs(new, values[index])
             if not rounds_left:
-                _fail_unsettled(*contexts[index], _differs(new, values[index], settings.change), settings)
+                _fail_unsettled(context, row, _differs(new, values[index], settings.change), settings)
             values[index] = Column.where(moving[lanes], new, values[index])
-            keep(index)
+            context.keep(row, values[index])
         if not (moving := moving & moved).any():
             break
     return values

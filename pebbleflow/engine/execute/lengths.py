@@ -64,7 +64,7 @@ def rows_by(store: Store, sheet: int, rule: RowRule, length_of: Callable[[int], 
 def _count(store: Store, sheet: int, count: int | Node, directive: str) -> Ints:
     """A directive's number of rows, in each execution or in all alike."""
     block = Block(sheet, 1, 1, 1, 1, Literal(float(count)) if isinstance(count, int) else count)
-    expression = Translator(store.program, block, store.settled_sheets).whole()
+    expression = Translator(store, block).whole()
     counts = corner(expression.value(EvaluationContext(store, block, 1, 1, None)))
     numbers, errors = coerce.to_numbers(counts)
     wrong = (numbers < 0) | (np.abs(numbers - np.round(numbers)) > 1e-9) | (False if errors is None else errors != 0)

@@ -10,7 +10,6 @@ import numpy as np
 from pebbleflow.engine.execute import iteration, lengths
 from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.expr.context import EvaluationContext
-from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.ir.program import Block, Stops
 from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.validate import circular_length
@@ -137,7 +136,7 @@ class RowStepper:
 
     def _calculate(self, context: EvaluationContext, row: int) -> Column:
         values = self.evaluator.resolve_and_retry(self.evaluator.single_values, context)
-        self.store.put(context.sheet, context.column, Chunk(row, row, values, None, context.executions))
+        context.keep(row, values)
         return values
 
     def note_stops(self, sheet: int, executions: Ints | None, row: int, values: Column) -> None:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pebbleflow.engine.expr import workbook_facts
+from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_cells, read_row, read_runs
 from pebbleflow.engine.storage.ranges import StoreCells
 from pebbleflow.engine.storage.store import DependsOnBatch, Store
@@ -61,6 +62,10 @@ class EvaluationContext:
 
     def read_fixed(self, sheet: int, row: int, column: int) -> Column:
         return read_row(self.store, sheet, column, self.executions, row)
+
+    def keep(self, row: int, values: Column) -> None:
+        """Store the values of a single row."""
+        self.store.put(self.sheet, self.column, Chunk(row, row, values, None, self.executions))
 
     def resolve(self, ref: Ref) -> Reference:
         left, right = sorted((ref.left.at(self.column), ref.right.at(self.column)))

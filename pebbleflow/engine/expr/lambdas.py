@@ -63,14 +63,16 @@ class Closure(Lambda):
         return Closure(self._names, self._body, self._context.at_lanes(lanes))
 
 
-class MakeClosure(Expression):
+class MakeLambda(Expression):
+    """A LAMBDA keeps the context in which it is made."""
+
     in_array = True
 
-    def __init__(self, names: Sequence[str], body: Expression) -> None:
-        self._names, self._body = names, body
+    def __init__(self, make: Callable[[EvaluationContext], Lambda]) -> None:
+        self._make = make
 
     def raw(self, context: EvaluationContext) -> Value:
-        return Closure(self._names, self._body, context)
+        return self._make(context)
 
 
 class BuiltIn(Lambda):
@@ -92,16 +94,6 @@ class BuiltIn(Lambda):
 
     def at_lanes(self, lanes: Ints) -> BuiltIn:
         return BuiltIn(self._function, self._context.at_lanes(lanes))
-
-
-class MakeBuiltIn(Expression):
-    in_array = True
-
-    def __init__(self, function: Function) -> None:
-        self._function = function
-
-    def raw(self, context: EvaluationContext) -> Value:
-        return BuiltIn(self._function, context)
 
 
 class LambdaCall(Expression):

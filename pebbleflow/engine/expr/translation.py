@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import cast
 
@@ -18,9 +17,10 @@ from pebbleflow.engine.expr.expressions import (
     Refused,
     RowFree,
 )
-from pebbleflow.engine.expr.lambdas import LambdaCall, Let, MakeBuiltIn, MakeClosure, Name
+from pebbleflow.engine.expr.lambdas import BuiltIn, Closure, LambdaCall, Let, MakeLambda, Name
 from pebbleflow.engine.expr.running_totals import Running, growing_range
 from pebbleflow.engine.expr.tables import TransformedRead
+from pebbleflow.engine.storage.store import Store
 from pebbleflow.formula.tree import (
     Apply,
     ArrayLiteral,
@@ -43,7 +43,7 @@ from pebbleflow.formula.tree import (
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.reference_arrays import fused
 from pebbleflow.functions.registry import Function, all_functions, function_of
-from pebbleflow.ir.program import Block, Program
+from pebbleflow.ir.program import Block
 from pebbleflow.ir.validate import fault_of
 from pebbleflow.values import Column, Grids
 from pebbleflow.workbook.model import FormulaKind
@@ -60,10 +60,10 @@ def rooted(node: Node) -> Node:
 
 
 class Translator:
-    """For one block. `settled` are the sheets that are all calculated, and the same in every execution."""
+    """For one block. Unless it is `fresh`, a part that reads only settled sheets is calculated once for the run."""
 
-    def __init__(self, program: Program, block: Block, settled: Container[int] = ()) -> None:
-        self._program, self._block, self._settled = program, block, settled
+    def __init__(self, store: Store, block: Block, *, fresh: bool = False) -> None:
+        self._program, self._block, self._settled = store.program, block, () if fresh else store.settled_sheets
         self._numbers = count()
         self._defined = cache(self._translate_defined)
 
@@ -95,7 +95,7 @@ class Translator:
                 return self._translate(Operation(Op.SUBTRACT, (Literal(0.0), operand)), in_array)
             case FunctionName(name):
                 named = all_functions().get(name)
-                return MakeBuiltIn(named) if named else self._array(Call(name, ())), _BY_CELL
+                return MakeLambda(partial(BuiltIn, named)) if named else self._array(Call(name, ())), _BY_CELL
             case Apply(callee, operands):
                 called = self._array(callee)
                 return LambdaCall(called, [None if o == Omitted() else self._array(o) for o in operands]), _BY_CELL
@@ -103,7 +103,7 @@ class Translator:
                 pairs = zip(_names(bindings[::2]), map(self._array, bindings[1::2]), strict=True)
                 return Let(list(pairs), self._array(result)), _BY_CELL
             case Call("LAMBDA", (*parameters, body)):
-                return MakeClosure(_names(parameters), self._array(body)), _BY_CELL
+                return MakeLambda(partial(Closure, _names(parameters), self._array(body))), _BY_CELL
             case Compound() if function := function_of(node):
                 return self._call(node, function, in_array)
         return Refused(cast(Unsupported, fault_of(node))), _BY_CELL

@@ -141,10 +141,7 @@ class RowFunction:
         return Operand(run, None if node.head in _GIVE_REFERENCES else False)
 
     def _independent(self, node: Node, is_scalar: bool, in_array: bool) -> Operand:
-        store = self._context.store
-        expression = Translator(store.program, self._block, store.settled_sheets).part(
-            AsArray(node) if in_array else node
-        )
+        expression = Translator(self._context.store, self._block).part(AsArray(node) if in_array else node)
         if all(self._is_fixed(part) for part in walk(node)):
             try:
                 value = expression.raw(self._context)

@@ -64,13 +64,6 @@ def without_noise(total: Floats, last_term: Floats) -> Floats:
     return np.where(np.abs(total) < np.abs(last_term) * NEARLY_ZERO, 0, total)
 
 
-def _extreme(operation: np.ufunc, areas: Sequence[Area], *, all_values: bool = False) -> Column:
-    if lone := lone_numbers(areas):
-        return Column(reduce(operation, lone))
-    gathered = _Gathered(areas, all_values=all_values)
-    return Column(gathered.extreme(operation)).with_errors(gathered.errors)
-
-
 def _average(gathered: _Gathered) -> Column:
     count = gathered.count()
     return Column(gathered.total() / count).with_error(DIV0, where=count == 0).with_errors(gathered.errors)
@@ -111,28 +104,27 @@ def averagea(*values: Range) -> Column:
     return _average(_Gathered(values, all_values=True))
 
 
-@function("MIN", sees_errors=True)
-def min_(*values: Range) -> Column:
-    """The smallest number, or 0 if there is none."""
-    return _extreme(np.minimum, values)
-
-
-@function("MAX", sees_errors=True)
-def max_(*values: Range) -> Column:
-    """The largest number, or 0 if there is none."""
-    return _extreme(np.maximum, values)
-
-
-@function("MINA", sees_errors=True)
-def mina(*values: Range) -> Column:
-    """The smallest value, with text as 0 and TRUE as 1."""
-    return _extreme(np.minimum, values, all_values=True)
-
-
-@function("MAXA", sees_errors=True)
-def maxa(*values: Range) -> Column:
-    """The largest value, with text as 0 and TRUE as 1."""
-    return _extreme(np.maximum, values, all_values=True)
+@function("MIN", summary="The smallest number, or 0 if there is none.", sees_errors=True, operation=np.minimum)
+@function("MAX", summary="The largest number, or 0 if there is none.", sees_errors=True, operation=np.maximum)
+@function(
+    "MINA",
+    summary="The smallest value, with text as 0 and TRUE as 1.",
+    sees_errors=True,
+    operation=np.minimum,
+    all_values=True,
+)
+@function(
+    "MAXA",
+    summary="The largest value, with text as 0 and TRUE as 1.",
+    sees_errors=True,
+    operation=np.maximum,
+    all_values=True,
+)
+def _extreme(*values: Range, operation: np.ufunc, all_values: bool = False) -> Column:
+    if lone := lone_numbers(values):
+        return Column(reduce(operation, lone))
+    gathered = _Gathered(values, all_values=all_values)
+    return Column(gathered.extreme(operation)).with_errors(gathered.errors)
 
 
 @function("COUNT", sees_errors=True)

@@ -62,19 +62,9 @@ def make_array(rows: Wholes, columns: Wholes, formula: Anything, *, context: Con
     return cases.build(heights, widths, cells_at)
 
 
-@function("BYROW")
-def by_row(array: Array, formula: Anything, *, context: Context) -> Value:
-    """A column of a LAMBDA's results for each row."""
-    return _by_line(array, formula, context, across=False)
-
-
-@function("BYCOL")
-def by_column(array: Array, formula: Anything, *, context: Context) -> Value:
-    """A row of a LAMBDA's results for each column."""
-    return _by_line(array, formula, context, across=True)
-
-
-def _by_line(array: Area, formula: Value, context: Context, *, across: bool) -> Value:
+@function("BYROW", summary="A column of a LAMBDA's results for each row.", across=False)
+@function("BYCOL", summary="A row of a LAMBDA's results for each column.", across=True)
+def _by_line(array: Array, formula: Anything, *, context: Context, across: bool) -> Value:
     if not isinstance(formula, Lambda) or not _takes(formula, 1):
         return _refusal(formula)
     cases = Cases.separate(context.lanes)

@@ -6,7 +6,7 @@ from pebbleflow.functions.arrays.building import along, cells_of, line_up, telli
 from pebbleflow.functions.lookup.lanes import integers
 from pebbleflow.functions.parameters import Array, Booleans, Value, Values, Wholes, default
 from pebbleflow.functions.registry import function
-from pebbleflow.values import BLANK, ERROR, NA, NUM, VALUE, Area, Column, Floats, Grids, Ints, Mask, segments
+from pebbleflow.values import BLANK, ERROR, NA, NUM, VALUE, Column, Grids, Ints, Mask, segments
 
 _SKIP_BLANKS, _SKIP_ERRORS = 1, 2
 
@@ -76,19 +76,21 @@ def expand(
     return cases.build(heights, widths, cells_at)
 
 
-@function("TOCOL", sees_errors=True)
-def to_column(array: Array, ignore: Wholes = default(0.0), by_column: Booleans = default(False)) -> Value:
-    """All the values in one column. 1 leaves out blanks, 2 errors and 3 both."""
-    return _flattened(array, ignore, by_column, as_row=False)
-
-
-@function("TOROW", sees_errors=True)
-def to_row(array: Array, ignore: Wholes = default(0.0), by_column: Booleans = default(False)) -> Value:
-    """All the values in one row. 1 leaves out blanks, 2 errors and 3 both."""
-    return _flattened(array, ignore, by_column, as_row=True)
-
-
-def _flattened(array: Area, ignore: Floats, by_column: Mask, *, as_row: bool) -> Value:
+@function(
+    "TOCOL",
+    summary="All the values in one column. 1 leaves out blanks, 2 errors and 3 both.",
+    sees_errors=True,
+    as_row=False,
+)
+@function(
+    "TOROW",
+    summary="All the values in one row. 1 leaves out blanks, 2 errors and 3 both.",
+    sees_errors=True,
+    as_row=True,
+)
+def _flattened(
+    array: Array, ignore: Wholes = default(0.0), by_column: Booleans = default(False), *, as_row: bool
+) -> Value:
     cases, (grids,), (skips, across) = line_up([array], integers(ignore), by_column)
     cases.fail(VALUE, (skips < 0) | (skips > _SKIP_BLANKS + _SKIP_ERRORS))
 
@@ -110,19 +112,9 @@ def _flattened(array: Area, ignore: Floats, by_column: Mask, *, as_row: bool) ->
     return cases.build(heights, widths, lambda case, row, column: cells.take(firsts[case] + row + column))
 
 
-@function("WRAPROWS", sees_errors=True)
-def wrap_rows(vector: Array, count: Wholes, pad_with: Values = default(NA)) -> Value:
-    """A row or column, cut into rows of this many values."""
-    return _wrapped(vector, count, pad_with, across=False)
-
-
-@function("WRAPCOLS", sees_errors=True)
-def wrap_columns(vector: Array, count: Wholes, pad_with: Values = default(NA)) -> Value:
-    """A row or column, cut into columns of this many values."""
-    return _wrapped(vector, count, pad_with, across=True)
-
-
-def _wrapped(vector: Area, count: Floats, pad_with: Column, *, across: bool) -> Value:
+@function("WRAPROWS", summary="A row or column, cut into rows of this many values.", sees_errors=True, across=False)
+@function("WRAPCOLS", summary="A row or column, cut into columns of this many values.", sees_errors=True, across=True)
+def _wrapped(vector: Array, count: Wholes, pad_with: Values = default(NA), *, across: bool) -> Value:
     cases, (grids, pads), (length,) = line_up([vector, Grids.from_column(pad_with)], integers(count))
     height, width = grids.shape
     cases.fail_with(grids.errors)

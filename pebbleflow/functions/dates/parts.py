@@ -31,51 +31,21 @@ def time(hour: Wholes, minute: Wholes, second: Wholes) -> Floats:
     return np.where(invalid, np.nan, seconds / calendar.SECONDS_A_DAY % 1)
 
 
-def _date_part(serial: Floats, part: int, context: Context) -> Floats:
+@function("YEAR", summary="The year of a date.", part=0)
+@function("MONTH", summary="The month of a date, from 1 to 12.", part=1)
+@function("DAY", summary="The day of the month of a date.", part=2)
+def _date_part(serial: Numbers, *, context: Context, part: int) -> Floats:
     days = nearest_day(serial)
     found = calendar.to_dates(days, context.date1904)[part]
     return unless_invalid(found, days, date1904=context.date1904, also=serial < 0)
 
 
-@function("YEAR")
-def year(serial: Numbers, *, context: Context) -> Floats:
-    """The year of a date."""
-    return _date_part(serial, 0, context)
-
-
-@function("MONTH")
-def month(serial: Numbers, *, context: Context) -> Floats:
-    """The month of a date, from 1 to 12."""
-    return _date_part(serial, 1, context)
-
-
-@function("DAY")
-def day(serial: Numbers, *, context: Context) -> Floats:
-    """The day of the month of a date."""
-    return _date_part(serial, 2, context)
-
-
-def _time_part(serial: Floats, seconds_each: int, count: int, context: Context) -> Floats:
+@function("HOUR", summary="The hour of a time, from 0 to 23.", seconds_each=3600, count=24)
+@function("MINUTE", summary="The minute of a time.", seconds_each=60, count=60)
+@function("SECOND", summary="The second of a time.", seconds_each=1, count=60)
+def _time_part(serial: Numbers, *, context: Context, seconds_each: int, count: int) -> Floats:
     seconds = calendar.days_and_seconds(serial)[1]
     return unless_invalid(seconds // seconds_each % count, serial, date1904=context.date1904)
-
-
-@function("HOUR")
-def hour(serial: Numbers, *, context: Context) -> Floats:
-    """The hour of a time, from 0 to 23."""
-    return _time_part(serial, 3600, 24, context)
-
-
-@function("MINUTE")
-def minute(serial: Numbers, *, context: Context) -> Floats:
-    """The minute of a time."""
-    return _time_part(serial, 60, 60, context)
-
-
-@function("SECOND")
-def second(serial: Numbers, *, context: Context) -> Floats:
-    """The second of a time."""
-    return _time_part(serial, 1, 60, context)
 
 
 def _first_weekday(numbering: Floats) -> Floats:

@@ -13,26 +13,11 @@ def _fits(number: Floats) -> Mask:
     return (number >= 0) & (number < 2**48) & (number == np.trunc(number))
 
 
-def _combined(operation: np.ufunc, first: Floats, second: Floats) -> Floats:
+@function("BITAND", summary="The bits that are set in both numbers.", operation=np.bitwise_and)
+@function("BITOR", summary="The bits that are set in either number.", operation=np.bitwise_or)
+@function("BITXOR", summary="The bits that are set in just one of two numbers.", operation=np.bitwise_xor)
+def _combined(first: Numbers, second: Numbers, *, operation: np.ufunc) -> Floats:
     return np.where(_fits(first) & _fits(second), operation(first.astype(np.int64), second.astype(np.int64)), np.nan)
-
-
-@function("BITAND")
-def bitand(first: Numbers, second: Numbers) -> Floats:
-    """The bits that are set in both numbers."""
-    return _combined(np.bitwise_and, first, second)
-
-
-@function("BITOR")
-def bitor(first: Numbers, second: Numbers) -> Floats:
-    """The bits that are set in either number."""
-    return _combined(np.bitwise_or, first, second)
-
-
-@function("BITXOR")
-def bitxor(first: Numbers, second: Numbers) -> Floats:
-    """The bits that are set in just one of two numbers."""
-    return _combined(np.bitwise_xor, first, second)
 
 
 @function("BITLSHIFT")

@@ -58,8 +58,9 @@ def yield_(
     return only_if(valid, frequency * np.where(due.later == 0, simple, due.rate(price, valid & (due.later > 0))))
 
 
-@function("DURATION")
-def duration(
+@function("DURATION", summary="A bond's Macaulay duration, in years.", modified=False)
+@function("MDURATION", summary="A bond's modified duration.", modified=True)
+def _duration(
     settlement: StrictNumbers,
     maturity: StrictNumbers,
     coupon: StrictNumbers,
@@ -68,23 +69,9 @@ def duration(
     basis: StrictNumbers = default(0.0),
     *,
     context: Context,
+    modified: bool,
 ) -> Floats:
-    """A bond's Macaulay duration, in years."""
     period, valid = settlement_period(settlement, maturity, frequency, basis, context)
     periods = _payments(period, coupon, np.full(1, 100.0)).duration(yld / frequency)
-    return only_if(valid & (coupon >= 0) & (yld >= 0), periods / frequency)
-
-
-@function("MDURATION")
-def mduration(
-    settlement: StrictNumbers,
-    maturity: StrictNumbers,
-    coupon: StrictNumbers,
-    yld: StrictNumbers,
-    frequency: StrictWholes,
-    basis: StrictNumbers = default(0.0),
-    *,
-    context: Context,
-) -> Floats:
-    """A bond's modified duration."""
-    return duration(settlement, maturity, coupon, yld, frequency, basis, context=context) / (1 + yld / frequency)
+    years = only_if(valid & (coupon >= 0) & (yld >= 0), periods / frequency)
+    return years / (1 + yld / frequency) if modified else years

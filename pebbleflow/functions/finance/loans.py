@@ -117,10 +117,18 @@ def ppmt(
     return Column(principal + 0.0).with_error(NUM, where=_outside_loan(rate, period, periods))
 
 
+@function("CUMIPMT", summary="The interest paid on a loan from one period to another.", interest=True)
+@function("CUMPRINC", summary="The principal paid on a loan from one period to another.", interest=False)
 def _cumulative(
-    rate: Floats, periods: Floats, present: Floats, start: Floats, end: Floats, in_advance: Floats
-) -> tuple[Floats, Floats]:
-    """The total paid in the whole periods from start to end, and the principal in it; NaN for bad arguments."""
+    rate: StrictNumbers,
+    periods: StrictNumbers,
+    present: StrictNumbers,
+    start: StrictNumbers,
+    end: StrictNumbers,
+    in_advance: StrictNumbers,
+    *,
+    interest: bool,
+) -> Floats:
     valid = (rate > 0) & (present > 0) & (start >= 1) & (start <= end) & (end <= periods)
     valid &= (in_advance == 0) | (in_advance == 1)
     after, until = np.ceil(start) - 1, np.floor(end)
@@ -128,34 +136,7 @@ def _cumulative(
     before_any_interest = (after == 0) & (in_advance == 1)
     share = _share_repaid(rate, periods, after + before_any_interest, until)
     principal = payment * before_any_interest - present * share / _timing(rate, in_advance)
-    return payment * (until - after), np.where(valid, principal, np.nan)
-
-
-@function("CUMIPMT")
-def cumipmt(
-    rate: StrictNumbers,
-    periods: StrictNumbers,
-    present: StrictNumbers,
-    start: StrictNumbers,
-    end: StrictNumbers,
-    in_advance: StrictNumbers,
-) -> Floats:
-    """The interest paid on a loan from one period to another."""
-    paid, principal = _cumulative(rate, periods, present, start, end, in_advance)
-    return paid - principal
-
-
-@function("CUMPRINC")
-def cumprinc(
-    rate: StrictNumbers,
-    periods: StrictNumbers,
-    present: StrictNumbers,
-    start: StrictNumbers,
-    end: StrictNumbers,
-    in_advance: StrictNumbers,
-) -> Floats:
-    """The principal paid on a loan from one period to another."""
-    return _cumulative(rate, periods, present, start, end, in_advance)[1]
+    return np.where(valid, payment * (until - after) - principal if interest else principal, np.nan)
 
 
 @function("ISPMT")

@@ -44,23 +44,18 @@ def large(values: Anything, k: Numbers) -> Column:
     return ordered.result(ordered.at(ordered.count - np.ceil(k)), NUM, (k < 1) | (k > ordered.count))
 
 
-def _rank(number: Floats, values: Anything, ascending: Floats, *, share_ties: bool) -> Column:
+@function(
+    "RANK.EQ",
+    "RANK",
+    summary="A number's place among others, largest first by default. Ties all get the best place.",
+    share_ties=False,
+)
+@function("RANK.AVG", summary="A number's place among others. Ties get the mean of their places.", share_ties=True)
+def _rank(number: Numbers, values: Anything, ascending: Numbers = default(0.0), *, share_ties: bool) -> Column:
     ordered = Ordered.of(areas_of(values))
     below, through = ordered.count_below(number), ordered.count_below(number, "right")
     rank = np.where(ascending != 0, below, ordered.count - through) + 1.0
     return ordered.result(rank + (through - below - 1) / 2 if share_ties else rank, NA, below == through)
-
-
-@function("RANK.EQ", "RANK")
-def rank_eq(number: Numbers, values: Anything, ascending: Numbers = default(0.0)) -> Column:
-    """A number's place among others, largest first by default. Ties all get the best place."""
-    return _rank(number, values, ascending, share_ties=False)
-
-
-@function("RANK.AVG")
-def rank_avg(number: Numbers, values: Anything, ascending: Numbers = default(0.0)) -> Column:
-    """A number's place among others. Ties get the mean of their places."""
-    return _rank(number, values, ascending, share_ties=True)
 
 
 @function("PERCENTILE.INC", "PERCENTILE")
@@ -92,7 +87,14 @@ def quartile_exc(values: Anything, quarter: Wholes) -> Column:
     return percentile_exc(values, quarter / 4)
 
 
-def _percent_rank(values: Anything, x: Floats, digits: Floats, *, margin: int) -> Column:
+@function(
+    "PERCENTRANK.INC",
+    "PERCENTRANK",
+    summary="Where a number stands in a sample, from 0 to 1, cut to three digits by default.",
+    margin=0,
+)
+@function("PERCENTRANK.EXC", summary="Where a number stands in a sample, strictly between 0 and 1.", margin=1)
+def _percent_rank(values: Anything, x: Numbers, digits: Wholes = default(3.0), *, margin: int) -> Column:
     """`margin` is how many places are imagined beyond each end of the sample."""
     ordered = Ordered.of(areas_of(values))
     below, n = ordered.count_below(x), ordered.count
@@ -103,18 +105,6 @@ def _percent_rank(values: Anything, x: Floats, digits: Floats, *, margin: int) -
     cut = Column(np.floor(_snapped(share * scale)) / scale)
     outside = (n == 0) | (x < ordered.at(np.zeros(1))) | (below == n)
     return cut.with_error(NA, outside).with_error(NUM, digits < 1).with_errors(ordered.errors)
-
-
-@function("PERCENTRANK.INC", "PERCENTRANK")
-def percentrank_inc(values: Anything, x: Numbers, digits: Wholes = default(3.0)) -> Column:
-    """Where a number stands in a sample, from 0 to 1, cut to three digits by default."""
-    return _percent_rank(values, x, digits, margin=0)
-
-
-@function("PERCENTRANK.EXC")
-def percentrank_exc(values: Anything, x: Numbers, digits: Wholes = default(3.0)) -> Column:
-    """Where a number stands in a sample, strictly between 0 and 1."""
-    return _percent_rank(values, x, digits, margin=1)
 
 
 @function("TRIMMEAN")

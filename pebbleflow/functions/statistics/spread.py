@@ -2,71 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pebbleflow.functions.aggregation.basic import sum_
 from pebbleflow.functions.parameters import Array, Numbers, Range
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.statistics.samples import Sample
-from pebbleflow.values import DIV0, NA, NUM, Area, Column, Floats
+from pebbleflow.values import DIV0, NA, NUM, Column, Floats
 from pebbleflow.values.coerce import first_error
 
 
-def _spread(areas: Sequence[Area], *, lost: int, root: bool = False, all_values: bool = False) -> Column:
+@function("VAR.S", "VAR", summary="The variance, estimated from a sample.", lost=1)
+@function("VAR.P", "VARP", summary="The variance of a whole population.", lost=0)
+@function("VARA", summary="The variance from a sample, with text as 0 and TRUE as 1.", lost=1, all_values=True)
+@function("VARPA", summary="The variance of a population, with text as 0 and TRUE as 1.", lost=0, all_values=True)
+@function("STDEV.S", "STDEV", summary="The standard deviation, estimated from a sample.", lost=1, root=True)
+@function("STDEV.P", "STDEVP", summary="The standard deviation of a whole population.", lost=0, root=True)
+@function(
+    "STDEVA",
+    summary="The standard deviation from a sample, with text as 0 and TRUE as 1.",
+    lost=1,
+    root=True,
+    all_values=True,
+)
+@function(
+    "STDEVPA",
+    summary="The standard deviation of a population, with text as 0 and TRUE as 1.",
+    lost=0,
+    root=True,
+    all_values=True,
+)
+def _spread(*values: Range, lost: int, root: bool = False, all_values: bool = False) -> Column:
     """The variance or its root, with `lost` degrees of freedom taken off."""
-    sample = Sample.of(areas, all_values=all_values)
+    sample = Sample.of(values, all_values=all_values)
     variance = sample.squares / (sample.count - lost)
     return sample.result(np.sqrt(variance) if root else variance, DIV0, sample.count <= lost)
-
-
-@function("VAR.S", "VAR")
-def var_s(*values: Range) -> Column:
-    """The variance, estimated from a sample."""
-    return _spread(values, lost=1)
-
-
-@function("VAR.P", "VARP")
-def var_p(*values: Range) -> Column:
-    """The variance of a whole population."""
-    return _spread(values, lost=0)
-
-
-@function("VARA")
-def vara(*values: Range) -> Column:
-    """The variance from a sample, with text as 0 and TRUE as 1."""
-    return _spread(values, lost=1, all_values=True)
-
-
-@function("VARPA")
-def varpa(*values: Range) -> Column:
-    """The variance of a population, with text as 0 and TRUE as 1."""
-    return _spread(values, lost=0, all_values=True)
-
-
-@function("STDEV.S", "STDEV")
-def stdev_s(*values: Range) -> Column:
-    """The standard deviation, estimated from a sample."""
-    return _spread(values, lost=1, root=True)
-
-
-@function("STDEV.P", "STDEVP")
-def stdev_p(*values: Range) -> Column:
-    """The standard deviation of a whole population."""
-    return _spread(values, lost=0, root=True)
-
-
-@function("STDEVA")
-def stdeva(*values: Range) -> Column:
-    """The standard deviation from a sample, with text as 0 and TRUE as 1."""
-    return _spread(values, lost=1, root=True, all_values=True)
-
-
-@function("STDEVPA")
-def stdevpa(*values: Range) -> Column:
-    """The standard deviation of a population, with text as 0 and TRUE as 1."""
-    return _spread(values, lost=0, root=True, all_values=True)
 
 
 @function("AVEDEV")

@@ -11,45 +11,21 @@ from pebbleflow.functions.parameters import Numbers, Range, Texts, Values, Whole
 from pebbleflow.functions.registry import function
 from pebbleflow.functions.text.batches import Characters, each_distinct, length_of
 from pebbleflow.functions.text.searching import first_positions
-from pebbleflow.values import BLANK, NA, VALUE, Area, Column, Floats, Grids, Ints, arrow, segments
+from pebbleflow.values import BLANK, NA, VALUE, Column, Floats, Grids, Ints, arrow, segments
 from pebbleflow.values.coerce import to_texts
 from pebbleflow.values.compare import fold
 from pebbleflow.values.scalars import LONGEST_TEXT
 
 
-@function("TEXTBEFORE", sees_errors=True)
-def textbefore(
-    text: Texts,
-    delimiter: Range,
-    instance: Numbers | None = None,
-    any_case: Wholes = default(0.0),
-    match_end: Wholes = default(0.0),
-    if_not_found: Values = default(NA),
-) -> Column:
-    """The part of a text before a delimiter."""
-    return _cut(text, delimiter, instance, any_case, match_end, if_not_found, after=False)
-
-
-@function("TEXTAFTER", sees_errors=True)
-def textafter(
-    text: Texts,
-    delimiter: Range,
-    instance: Numbers | None = None,
-    any_case: Wholes = default(0.0),
-    match_end: Wholes = default(0.0),
-    if_not_found: Values = default(NA),
-) -> Column:
-    """The part of a text after a delimiter."""
-    return _cut(text, delimiter, instance, any_case, match_end, if_not_found, after=True)
-
-
+@function("TEXTBEFORE", summary="The part of a text before a delimiter.", sees_errors=True, after=False)
+@function("TEXTAFTER", summary="The part of a text after a delimiter.", sees_errors=True, after=True)
 def _cut(
-    text: pa.Array,
-    delimiter: Area,
-    instance: Floats | None,
-    any_case: Floats,
-    match_end: Floats,
-    if_not_found: Column,
+    text: Texts,
+    delimiter: Range,
+    instance: Numbers | None = None,
+    any_case: Wholes = default(0.0),
+    match_end: Wholes = default(0.0),
+    if_not_found: Values = default(NA),
     *,
     after: bool,
 ) -> Column:

@@ -49,7 +49,9 @@ def numbervalue(text: Texts, decimal: Texts = default("."), group: Texts | None 
     return each_distinct(read, text, decimal, *([] if group is None else [group]))
 
 
-def _datetimes(text: Texts, context: Context, *, part: int) -> Column:
+@function("DATEVALUE", summary="The date that a text spells.", part=1)
+@function("TIMEVALUE", summary="The time of day that a text spells.", part=0)
+def _datetimes(text: Texts, *, context: Context, part: int) -> Column:
     year = context.this_year
 
     def read(text: str) -> Scalar:
@@ -57,15 +59,3 @@ def _datetimes(text: Texts, context: Context, *, part: int) -> Column:
         return VALUE if serial is None else math.modf(serial)[part]
 
     return each_distinct(read, text)
-
-
-@function("DATEVALUE")
-def datevalue(text: Texts, *, context: Context) -> Column:
-    """The date that a text spells."""
-    return _datetimes(text, context, part=1)
-
-
-@function("TIMEVALUE")
-def timevalue(text: Texts, *, context: Context) -> Column:
-    """The time of day that a text spells."""
-    return _datetimes(text, context, part=0)
