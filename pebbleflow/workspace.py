@@ -290,7 +290,8 @@ class Workspace:
 
 def calculate(path: PathLike) -> dict[str, dict[str, Scalar]]:
     """Recalculate any workbook as it stands: {sheet: {"A1": value}} for its formula and spilled cells."""
-    from pebbleflow.engine import calculate_workbook
+    from pebbleflow.compiler.as_stored import compile_as_stored
+    from pebbleflow.engine.stored import values_by_address
     from pebbleflow.workbook import read_workbook
 
-    return calculate_workbook(read_workbook(Path(path)), name=Path(path).stem)
+    return values_by_address(compile_as_stored(read_workbook(Path(path)), Path(path).stem))

@@ -6,6 +6,5 @@ from pebbleflow.engine.executor import Executor
 from pebbleflow.engine.results import BatchResult
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings
-from pebbleflow.engine.stored import calculate_workbook
 
-__all__ = ["BatchResult", "Failure", "Executor", "Settings", "Timed", "Warned", "calculate_workbook"]
+__all__ = ["BatchResult", "Failure", "Executor", "Settings", "Timed", "Warned"]

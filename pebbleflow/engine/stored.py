@@ -1,13 +1,12 @@
 """Recalculates a workbook as it stands."""
 
-from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.results import cells_of
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.ir.program import Program
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Position, Workbook
+from pebbleflow.workbook.model import Position
 
 
 def evaluate_all(program: Program, settings: Settings) -> Store:
@@ -28,8 +27,6 @@ def recalculate(program: Program, settings: Settings | None = None) -> list[dict
     ]
 
 
-def calculate_workbook(
-    workbook: Workbook, settings: Settings | None = None, name: str = ""
-) -> dict[str, dict[str, Scalar]]:
-    sheets = zip(workbook.sheets, recalculate(compile_as_stored(workbook, name), settings), strict=True)
+def values_by_address(program: Program) -> dict[str, dict[str, Scalar]]:
+    sheets = zip(program.sheets, recalculate(program), strict=True)
     return {sheet.name: {address(*position): cells[position] for position in sorted(cells)} for sheet, cells in sheets}

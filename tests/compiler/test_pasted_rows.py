@@ -5,10 +5,10 @@ from io import BytesIO
 
 import pytest
 
-from pebbleflow.engine import calculate_workbook
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook import read_workbook
 from tests.helpers.compiling import compiled, run
+from tests.helpers.evaluate import calculate_workbook
 from tests.helpers.workbooks import build_workbook
 
 # {r} is the formula's row, {p} the one above, and {d} the same row of Data. {c} is the formula's column.

@@ -5,11 +5,10 @@ from itertools import accumulate
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.engine import calculate_workbook
 from pebbleflow.values.addresses import column_letters
 from pebbleflow.workbook.model import Workbook
 from tests.helpers.compiling import EACH, Failed, compiled, run
-from tests.helpers.evaluate import make_sheet
+from tests.helpers.evaluate import calculate_workbook, make_sheet
 from tests.helpers.workbooks import filled
 
 

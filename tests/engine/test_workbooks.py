@@ -9,11 +9,10 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 import pebbleflow
-from pebbleflow.engine import calculate_workbook
 from pebbleflow.values import NA, REF, SPILL
 from pebbleflow.workbook.model import Workbook
 from tests.helpers.compiling import DATA, EACH, Failed, compiled, records, run
-from tests.helpers.evaluate import make_sheet
+from tests.helpers.evaluate import calculate_workbook, make_sheet
 from tests.helpers.workbooks import build_workbook, filled
 
 SALES = [["Item", "Unit Price", "Qty #", "Total"], ["a", 2, 10], ["b", 3, 20], ["c", 5, 30], ["All", None, 60]]

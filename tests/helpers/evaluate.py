@@ -7,7 +7,7 @@ import numpy as np
 from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.storage.column_reads import read_row
-from pebbleflow.engine.stored import recalculate
+from pebbleflow.engine.stored import recalculate, values_by_address
 from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Block, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
 from pebbleflow.values import Column, Field, Stack, Table
@@ -86,3 +86,7 @@ def same(a, b, tolerance=1e-13):
     if type(a) is float is type(b):
         return math.isclose(a, b, rel_tol=tolerance)
     return type(a) is type(b) and a == b
+
+
+def calculate_workbook(workbook):
+    return values_by_address(compile_as_stored(workbook))
