@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.messages import parts_by_text
+from pebbleflow.messages import parts_by_text, with_parts
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import check_format
 from pebbleflow.storage.folder import Folder
@@ -275,7 +275,7 @@ def read_stored(kind: Callable[..., T], path: Path, newest_format: int, subject:
     try:
         stored = json.loads(path.read_bytes())
         check_format(stored["format"], newest_format, str(path))
-        return _adapter(kind).validate_python(stored)
+        return with_parts(_adapter(kind).validate_python(stored), stored.get("message_parts", {}))
     except ValidationError as error:
         reason = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:3])
     except (OSError, ValueError, KeyError, TypeError) as error:
