@@ -18,7 +18,7 @@ _MOVING = re.compile(r"(?<![$\d])\d+|(?<![$A-Za-z])[A-Za-z]+")
 
 
 class Pattern:
-    """The fixed pieces of a formula's text, and between them the offsets of rows and columns that move."""
+    """The fixed parts of a formula's text, and between them the offsets of rows and columns that move."""
 
     def __init__(self, formula: Formula) -> None:
         text, (row, column) = formula.text, formula.origin

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from operator import is_
 from typing import Any, NamedTuple, TypeAlias
 
 from pebbleflow.values import Scalar
@@ -256,5 +257,6 @@ def _rewritten(node: Node, change: Callable[[Node], Node], done: dict[int, Node]
     if not isinstance(node, Compound):
         return change(node)
     if id(node) not in done:
-        done[id(node)] = change(compound(node.head, tuple([_rewritten(part, change, done) for part in node.arguments])))
+        parts = tuple([_rewritten(part, change, done) for part in node.arguments])
+        done[id(node)] = change(node if all(map(is_, parts, node.arguments)) else compound(node.head, parts))
     return done[id(node)]
