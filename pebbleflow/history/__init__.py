@@ -1,1 +1,1 @@
-"""What is kept of past runs."""
+"""The records of past runs, and the inputs that they saved."""

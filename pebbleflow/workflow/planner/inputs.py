@@ -6,14 +6,14 @@ from pebbleflow.ir.program import Role
 from pebbleflow.messages import command
 from pebbleflow.names import find_name, name_key, quoted, suggest
 from pebbleflow.workflow.planner.plan import Plan
-from pebbleflow.workflow.schema.definition import Binding
+from pebbleflow.workflow.schema.definition import InputEntry
 from pebbleflow.workflow.schema.sections import key_place
 from pebbleflow.workflow.schema.starters import Starter, Watch
 
 _WHERE = "[inputs], "
 
 
-def bindings_in(inputs: dict[str, Binding], plan: Plan) -> tuple[dict[str, DatasetBinding], list[PebbleflowError]]:
+def bindings_in(inputs: dict[str, InputEntry], plan: Plan) -> tuple[dict[str, DatasetBinding], list[PebbleflowError]]:
     """The bindings by the inputs' own names, and the problems of those that do not fit the plan."""
     unfed = [input for step in plan.steps for input in step.open_inputs]
     bindings, problems = {}, []

@@ -62,7 +62,7 @@ def _read_connection(reader: Reader, table: Table) -> Connection | None:
     return connection if reader.is_well_formed else None
 
 
-class Binding(Section):
+class InputEntry(Section):
     """An entry of [inputs]: which stored datasets an input reads."""
 
     dataset: Stripped | None = key('{ dataset = "ID" }', None)
@@ -71,12 +71,12 @@ class Binding(Section):
     column: Stripped | None = key('{ all = "tag", column = "Dataset" }', None)
 
 
-def _read_inputs(value: Table, info: Any) -> dict[str, Binding]:
-    reader, examples = info.context.inside("[inputs]"), Binding.examples()
+def _read_inputs(value: Table, info: Any) -> dict[str, InputEntry]:
+    reader, examples = info.context.inside("[inputs]"), InputEntry.examples()
     sources, bindings, seen = ("dataset", "newest", "all"), {}, dict[str, str]()
     for name, entry in value.items():
         inner, table = reader.inside(f'"{name}"'), entry if isinstance(entry, dict) else {}
-        bindings[name] = inner.read(Binding, table)
+        bindings[name] = inner.read(InputEntry, table)
         if not inner.is_well_formed:
             continue
         if len(table.keys() & sources) != 1 or not all(map(str.strip, table.values())):
@@ -122,7 +122,7 @@ class Definition(Section):
     steps: Annotated[tuple[StepEntry, ...], tables("step", read_step)] = key("[[steps]]", ())
     connections: Annotated[tuple[Connection, ...], tables("connection", _read_connection)] = key("[[connections]]", ())
     # By the input's name as it is written.
-    inputs: Annotated[dict[str, Binding], written_as(Table, _read_inputs)] = key("[inputs]", {})
+    inputs: Annotated[dict[str, InputEntry], written_as(Table, _read_inputs)] = key("[inputs]", {})
     deliveries: Annotated[tuple[Delivery, ...], tables("delivery", _read_delivery)] = key("[[deliveries]]", ())
     starters: Annotated[tuple[Starter, ...], tables("starter", read_starter), AfterValidator(without_repeats)] = key(
         "[[starters]]", ()

@@ -112,7 +112,7 @@ def _time_zone(typed: str) -> str:
     raise PebbleflowError(f'There is no time zone "{typed}".', fix=suggest(typed, cities or known))
 
 
-class Schedule(Section):
+class ScheduleEntry(Section):
     every: Annotated[str, AfterValidator(_period)] = key('every = "day"')
     at: Annotated[time, written_as(str | time, _clock)] = key('at = "06:30"', time())
     on: Annotated[str | int | list[Any], AfterValidator(_days)] = key(

@@ -10,7 +10,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import suggest
 from pebbleflow.storage.folder import OWN_FOLDERS
 from pebbleflow.workflow.schema.policy import duration_text
-from pebbleflow.workflow.schema.schedules import Schedule, Timetable
+from pebbleflow.workflow.schema.schedules import ScheduleEntry, Timetable
 from pebbleflow.workflow.schema.sections import (
     ONE_OR_SEVERAL,
     Conflicts,
@@ -152,7 +152,7 @@ def _stored(label: str, part: object, *names: str) -> str:
 _KINDS: dict[str, type[Section]] = {
     "manual": Section,
     "api": Section,
-    "schedule": Schedule,
+    "schedule": ScheduleEntry,
     "loop": Loop,
     "file": Watch,
 }
