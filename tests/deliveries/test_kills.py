@@ -13,14 +13,14 @@ DOOMED = """
 import os, signal, sys
 from pebbleflow.cli import main
 from pebbleflow.deliveries.last_delivery import LastDelivery
-from pebbleflow.deliveries.deliver import Courier
+from pebbleflow.deliveries.deliver import Deliverer
 
-owner, name = {"before": (LastDelivery, "announce"), "after": (Courier, "_send")}[sys.argv.pop(1)]
+owner, name = {"before": (LastDelivery, "announce"), "after": (Deliverer, "_send")}[sys.argv.pop(1)]
 real = getattr(owner, name)
 
 def then_die(*arguments):
     real(*arguments)
-    if owner is Courier and not arguments[-1]:
+    if owner is Deliverer and not arguments[-1]:
         return  # a place without only_changed
     os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
