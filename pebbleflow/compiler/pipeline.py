@@ -1,63 +1,39 @@
-"""The compiler: an ordered list of passes, each adding what it learns to a Draft."""
+"""The compiler: four phases, each a short list of passes.
+
+A pass takes the results that it needs and gives a new one. It changes none of them, and only adds to the log.
+"""
 
 from collections.abc import Mapping
 
 from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.compiler.infer.column_types import type_columns
+from pebbleflow.compiler.infer.inputs import choose_inputs
 from pebbleflow.compiler.infer.outputs import choose_outputs
-from pebbleflow.compiler.infer.roles import choose_inputs
-from pebbleflow.compiler.infer.row_reads import find_row_reads
+from pebbleflow.compiler.infer.result import Inference
+from pebbleflow.compiler.infer.row_references import find_row_references
 from pebbleflow.compiler.infer.row_rules import choose_row_rules
+from pebbleflow.compiler.infer.transforms import plan_checks, plan_transforms
 from pebbleflow.compiler.layout.columns import classify_columns
 from pebbleflow.compiler.layout.declared_tables import find_declared_tables
-from pebbleflow.compiler.layout.leading_rows import find_leading_rows
-from pebbleflow.compiler.layout.parameters import find_parameters, find_side_parameters
+from pebbleflow.compiler.layout.parameters import find_parameters
+from pebbleflow.compiler.layout.result import Labels, WorkbookLayout
 from pebbleflow.compiler.layout.tables import find_tables
+from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.assembly import assemble
-from pebbleflow.compiler.lower.checks import plan_checks
-from pebbleflow.compiler.lower.conversions import convert_declared_columns
-from pebbleflow.compiler.lower.div0 import apply_div0
-from pebbleflow.compiler.lower.fill_down import fill_down
+from pebbleflow.compiler.lower.directives import apply_div0, convert_declared_columns, join_stops
+from pebbleflow.compiler.lower.fill_down import fill_down, refuse_sliding_references
 from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
 from pebbleflow.compiler.lower.models import compile_model
-from pebbleflow.compiler.lower.sliding import refuse_sliding_references
-from pebbleflow.compiler.lower.stops import join_stops
-from pebbleflow.compiler.lower.transforms import plan_pipelines
-from pebbleflow.compiler.parse.directives import fix_naming_cells, read_directives
+from pebbleflow.compiler.lower.parameters import plan_parameters
+from pebbleflow.compiler.parse.directives import read_directives
 from pebbleflow.compiler.parse.formulas import read_formulas
 from pebbleflow.compiler.parse.named_cells import find_named_cells
-from pebbleflow.compiler.state import CompileState
+from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.errors import raise_all
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import problems_of
 from pebbleflow.workbook.model import Workbook
-
-PASSES = (
-    read_directives,
-    read_formulas,
-    find_tables,
-    find_declared_tables,
-    classify_columns,
-    find_leading_rows,
-    find_parameters,
-    find_row_reads,
-    choose_inputs,
-    choose_row_rules,
-    choose_outputs,
-    type_columns,
-    plan_pipelines,
-    plan_checks,
-    fill_down,
-    refuse_sliding_references,
-    guard_lengths,
-    find_side_parameters,
-    fix_naming_cells,
-    grow_ranges,
-    apply_div0,
-    convert_declared_columns,
-    join_stops,
-)
 
 
 def compile_pebble(
@@ -77,9 +53,47 @@ def compile_pebble(
     stored = stored or compile_as_stored(workbook)
     if cells := find_named_cells(workbook, stored, cells_in or {}, cells_out or {}):
         return compile_model(workbook, stored, name, cells)
-    draft = CompileState.of(workbook, stored, horizons)
-    for step in PASSES:
-        step(draft)
-    program = assemble(draft, name)
-    raise_all([*draft.problems, *problems_of(program)], place=name)
+    log = Log(workbook)
+    parsed = _parse(workbook, stored, log)
+    layout = _find_layout(parsed, log)
+    inferred = _infer(parsed, layout, horizons, log)
+    program = _lower(name, parsed, layout.labels, inferred, log)
+    raise_all([*log.problems, *problems_of(program)], place=name)
     return program
+
+
+def _parse(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:
+    parsed = read_directives(workbook, stored, log)
+    return read_formulas(parsed, log)
+
+
+def _find_layout(parsed: ParsedWorkbook, log: Log) -> WorkbookLayout:
+    tables = find_tables(parsed)
+    tables = find_declared_tables(parsed, tables, log)
+    tables = classify_columns(parsed, tables)
+    return find_parameters(parsed, tables, log)
+
+
+def _infer(parsed: ParsedWorkbook, layout: WorkbookLayout, horizons: frozenset[int], log: Log) -> Inference:
+    row_references = find_row_references(parsed, layout.tables)
+    inputs = choose_inputs(parsed, layout, row_references, log)
+    tables = choose_row_rules(parsed, layout, inputs, row_references, horizons, log)
+    row_sources = {(index, lead.source) for index, table in tables.items() for lead in table.row_references}
+    tables, roles, outputs = choose_outputs(parsed, layout.labels, tables, log)
+    fields = type_columns(parsed, tables, log)
+    tables, fields = plan_transforms(parsed, tables, fields, log)
+    checks = plan_checks(parsed, tables, fields, log)
+    return Inference(tables, fields, roles, outputs, checks, row_sources)
+
+
+def _lower(name: str, parsed: ParsedWorkbook, labels: Labels, inferred: Inference, log: Log) -> Program:
+    tables = inferred.tables
+    blocks = fill_down(parsed, tables, log)
+    refuse_sliding_references(parsed, labels, tables, log)
+    guard_lengths(parsed, inferred, blocks, log)
+    parameters = plan_parameters(parsed, labels, inferred, log)
+    blocks = grow_ranges(parsed, tables, blocks, log)
+    blocks = apply_div0(parsed, blocks, log)
+    blocks = convert_declared_columns(tables, blocks, log)
+    tables, blocks = join_stops(tables, blocks, log)
+    return assemble(name, parsed, inferred._replace(tables=tables), blocks, parameters, log)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count, product, takewhile
 
 from pebbleflow.compiler.infer.number_uses import wants_numbers
-from pebbleflow.compiler.parse.references import Read, Use
+from pebbleflow.compiler.parse.references import BlockReference, Use
 from pebbleflow.formula.tree import (
     LAST,
     ArrayLiteral,
@@ -62,14 +62,14 @@ class ColumnSpan:
 
 
 class ColumnSpans:
-    def __init__(self, program: Program, given: Input, parameters: Mapping[Parameter, Scalar]) -> None:
-        self._program, self._sheet, self._plan = program, given.sheet, program.sheets[given.sheet]
+    def __init__(self, program: Program, supplied: Input, parameters: Mapping[Parameter, Scalar]) -> None:
+        self._program, self._sheet, self._plan = program, supplied.sheet, program.sheets[supplied.sheet]
         self._set = {(parameter.sheet, *parameter.position): value for parameter, value in parameters.items()}
         assert self._plan.table
         self._table = self._plan.table
         self._header_row = self._find_header_row()
         self._spans = list(dict.fromkeys(span for block in program.blocks for span in self._spans_of(block)))
-        self._free = self._free_columns(max(given.columns, default=0))
+        self._free = self._free_columns(max(supplied.columns, default=0))
 
     def after_the_sample(self, number: int) -> list[ColumnSpan]:
         """Those that would cover this further column, counted from 0."""
@@ -103,7 +103,7 @@ class ColumnSpans:
                     yield from self._spans_of_argument(block, call, index, ref)
 
     def _spans_of_argument(self, block: Block, call: Compound, index: int, ref: Ref) -> Iterator[ColumnSpan]:
-        area, name = Read(block, ref, Use.VALUE).area, call.head
+        area, name = BlockReference(block, ref, Use.VALUE).area, call.head
         if area.bottom < self._header_row or area.top > LAST or name in _BLIND:
             return
         row = block.top if block.top < LAST else block.top - LAST + self._table.first_row + self._table.stored_rows - 1
@@ -180,7 +180,7 @@ class ColumnSpans:
             ):
                 return {number + (step if sign is Op.ADD else -step) for number in numbers}
             case Ref(sheet):
-                top, left, bottom, right = Read(block, node, Use.VALUE).area
+                top, left, bottom, right = BlockReference(block, node, Use.VALUE).area
                 if (bottom - top + 1) * (right - left + 1) <= _MOST_CONSTANTS:
                     typed = self._program.sheets[sheet].constants
                     cells = product(range(top, bottom + 1), range(left, right + 1))

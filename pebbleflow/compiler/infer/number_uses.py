@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
 
-from pebbleflow.compiler.parse.references import Read, Use
+from pebbleflow.compiler.parse.references import BlockReference, Use
 from pebbleflow.formula.tree import (
     Apply,
     ArrayLiteral,
@@ -151,7 +151,7 @@ class NumberUses:
                 case Compound(name, arguments) if name not in _TELL_NUMBERS_FROM_TEXT - {"VALUE", Op.NEGATE}:
                     if name in ("TODAY", "NOW") or (arguments and wants_numbers(node, 0)):
                         return True
-                case Ref() if self._holds_number(node.sheet, Read(block, node, Use.VALUE).area, depth):
+                case Ref() if self._holds_number(node.sheet, BlockReference(block, node, Use.VALUE).area, depth):
                     return True
         return False
 
@@ -218,7 +218,7 @@ def _bindings(formula: Node) -> dict[str, list[Node]]:
         pairs = [*zip(call.arguments[:-1:2], call.arguments[1::2], strict=False)] if call.head == "LET" else []
         for function in call.arguments:
             if isinstance(function, Call) and function.name == "LAMBDA":
-                pairs += product(function.arguments[:-1], (given for given in call.arguments if given is not function))
+                pairs += product(function.arguments[:-1], (other for other in call.arguments if other is not function))
         for name, value in pairs:
             if isinstance(name, Variable):
                 bound[name.name].append(value)
@@ -227,7 +227,11 @@ def _bindings(formula: Node) -> dict[str, list[Node]]:
 
 def _areas(block: Block, nodes: Iterable[Node]) -> Iterator[Area]:
     """The cells whose values these parts of its formula give."""
-    return ((ref.sheet, Read(block, ref, Use.VALUE).area) for ref in _origins(block, nodes) if isinstance(ref, Ref))
+    return (
+        (ref.sheet, BlockReference(block, ref, Use.VALUE).area)
+        for ref in _origins(block, nodes)
+        if isinstance(ref, Ref)
+    )
 
 
 def _by_column(block: Block) -> list[Block]:

@@ -1,83 +1,88 @@
 """Pass: decide which sheets are results, and give every sheet its role."""
 
-from pebbleflow.compiler.infer.row_reads import is_filled
-from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
+from dataclasses import replace
+
+from pebbleflow.compiler.infer.result import SizedTable, SizedTables
+from pebbleflow.compiler.infer.row_references import is_filled
+from pebbleflow.compiler.layout.result import Labels
+from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import Out, WorkflowFilter, WorkflowTerminate
-from pebbleflow.ir.program import Output, ReportLayout, Role
+from pebbleflow.ir.program import Mode, Output, ReportLayout, Role
 
 
-def choose_outputs(draft: CompileState) -> None:
-    for sheet in draft.sheets:
-        table = sheet.table
-        if table and not sheet.varies and not sheet.is_taken_whole:
-            _keep_statement_total(sheet, table)
-        is_both = sheet.is_input and table is not None and bool(table.calculated)
-        is_read = bool(sheet.outside_readers or sheet.named_by)
-        is_calculated = is_both or _has_formulas(sheet) or (sheet.varies and not sheet.is_input)
-        steers = bool(sheet.marks(WorkflowFilter, WorkflowTerminate))
-        is_final = steers or bool(sheet.marks(Out)) or (is_calculated and not is_read and not sheet.parameters)
-        is_final |= is_both and not (sheet.is_lookup and is_read)
-        if is_final and (table is None or not (steers or _is_all_in_table(draft, sheet, table))):
-            _make_report(draft, sheet)
+def choose_outputs(
+    parsed: ParsedWorkbook, labels: Labels, tables: SizedTables, log: Log
+) -> tuple[SizedTables, dict[int, Role], dict[int, Output]]:
+    """Also gives the tables that are left: a report of fixed length has none."""
+    driver = next((table.sheet for table in tables.values() if table.mode is not Mode.ALL), None)
+    tables, roles, outputs = dict(tables), {}, {}
+    for index, sheet in enumerate(parsed.sheets):
+        table = tables.get(index)
+        choice, varies = (table.input, table.varies) if table else (None, False)
+        if table and not varies and not sheet.is_taken_whole:
+            tables[index] = table = _with_statement_total(table)
+        is_both = bool(table and table.input and table.calculated)
+        is_read = bool(sheet.outside_dependents or sheet.named_by)
+        is_calculated = is_both or (_has_other_formulas(table) if table and choice else varies or bool(sheet.blocks))
+        steers = bool(sheet.directives_of(WorkflowFilter, WorkflowTerminate))
+        is_final = steers or bool(sheet.directives_of(Out)) or (is_calculated and not is_read and index not in labels)
+        is_final |= is_both and not (choice and choice.is_lookup and is_read)
+        if is_final and (table is None or not (steers or _is_all_in_table(table, bool(driver)))):
+            outputs[index] = _report(sheet, driver, log)
+            if not varies and not sheet.is_taken_whole:
+                tables.pop(index, None)
         elif table and (
-            is_final or is_both or (is_calculated and not sheet.is_input and (sheet.is_transformed or _is_tidy(table)))
+            is_final or is_both or (is_calculated and not choice and (sheet.is_transformed or _is_tidy(table)))
         ):
-            sheet.output = Output(sheet.name, sheet.index, is_final=is_final)
-            _note_left_out(sheet, table)
-        sheet.role = _role(sheet, is_both, is_final, is_read or bool(sheet.arguments) or sheet.is_matched)
+            outputs[index] = Output(sheet.name, index, is_final=is_final)
+            if is_final and (outside := table.formulas_outside()):
+                cells = ", ".join(sheet.location(*at) for at in outside[:5]) + (", ..." if len(outside) > 5 else "")
+                log.note(sheet.index, f"The result holds the table alone, without the formulas in {cells}.")
+        is_needed = is_read or sheet.arguments or sheet.is_matched
+        if choice:
+            roles[index] = Role.BOTH if is_both or is_final else Role.INPUT
+        elif index in labels:
+            roles[index] = Role.PARAMETERS
+        else:
+            roles[index] = Role.OUTPUT if is_final else Role.WORKING if is_needed else Role.ISOLATED
+    return tables, roles, outputs
 
 
-def _role(sheet: SheetState, is_both: bool, is_final: bool, is_read: bool) -> Role:
-    if sheet.is_input:
-        return Role.BOTH if is_both or is_final else Role.INPUT
-    if sheet.parameters:
-        return Role.PARAMETERS
-    return Role.OUTPUT if is_final else Role.WORKING if is_read else Role.ISOLATED
+def _has_other_formulas(table: SizedTable) -> bool:
+    return any(not table.holds(block.top, block.left) for block in table.sheet.blocks)
 
 
-def _has_formulas(sheet: SheetState) -> bool:
-    table = sheet.table if sheet.is_input else None
-    return any(not (table and table.holds(block.top, block.left)) for block in sheet.blocks)
-
-
-def _keep_statement_total(sheet: SheetState, table: FoundTable) -> None:
+def _with_statement_total(table: SizedTable) -> SizedTable:
     """In a statement, whose every line is a different figure, the total is one more line."""
     is_statement = not any(is_filled(column, table) and column.usual_cells > 1 for column in table.calculated)
-    if table.totals_row and is_statement:
-        end = table.totals_row
-        while end + 1 in table.rows_under:
-            end += 1
-        table.rows_under = [row for row in table.rows_under if row > end]
-        table.last_row = table.sample_end = end
-        table.totals_row = None
+    if not ((end := table.totals_row) and is_statement):
+        return table
+    while end + 1 in table.rows_under:
+        end += 1
+    under = [row for row in table.rows_under if row > end]
+    return replace(table, rows_under=under, last_row=end, sample_end=end, totals_row=None)
 
 
-def _is_tidy(table: FoundTable) -> bool:
+def _is_tidy(table: SizedTable) -> bool:
     return table.stored_rows > 0 and all(column.header for column in table.typed)
 
 
-def _is_all_in_table(draft: CompileState, sheet: SheetState, table: FoundTable) -> bool:
+def _is_all_in_table(table: SizedTable, has_driver: bool) -> bool:
     """Whether the table is what the sheet is for. If not, the sheet is written as it is laid out."""
-    if sheet.varies:
-        return bool(table.calculated) or not sheet.is_input or not _has_formulas(sheet) or draft.driver is not None
+    if table.varies:
+        return bool(table.calculated) or not table.input or not _has_other_formulas(table) or has_driver
     if not _is_tidy(table):
         return False
-    outside = sheet.formulas_outside(table)
-    if draft.driver:
-        return len(outside) * 2 <= len(sheet.blocks)
-    return all(row < table.header_row and isinstance(sheet.value(row, column), str) for row, column in outside)
+    outside = table.formulas_outside()
+    if has_driver:
+        return len(outside) * 2 <= len(table.sheet.blocks)
+    return all(row < table.header_row and isinstance(table.sheet.value(row, column), str) for row, column in outside)
 
 
-def _note_left_out(sheet: SheetState, table: FoundTable) -> None:
-    if sheet.output and sheet.output.is_final and (outside := sheet.formulas_outside(table)):
-        cells = ", ".join(sheet.place(*position) for position in outside[:5])
-        more = ", ..." if len(outside) > 5 else ""
-        sheet.notices.append(f"The result holds the table alone, without the formulas in {cells}{more}.")
-
-
-def _make_report(draft: CompileState, sheet: SheetState) -> None:
-    if driver := draft.driver:
-        draft.refuse(
+def _report(sheet: ParsedSheet, driver: ParsedSheet | None, log: Log) -> Output:
+    if driver:
+        log.refuse(
             sheet.name,
             f'This result is not a table, so the results for the rows of "{driver.name}" cannot be stacked.',
             "Add a sheet that reads its figures into one row under a row of text headers; "
@@ -85,7 +90,4 @@ def _make_report(draft: CompileState, sheet: SheetState) -> None:
         )
     formats = {at: cell.number_format for at, cell in sheet.cells.items() if cell.number_format != "General"}
     bold = frozenset(position for position, cell in sheet.cells.items() if cell.bold)
-    layout = ReportLayout(formats, bold, dict(sheet.stored.column_widths))
-    sheet.output = Output(sheet.name, sheet.index, report=layout)
-    if not sheet.varies and not sheet.is_taken_whole:
-        sheet.table = None
+    return Output(sheet.name, sheet.index, report=ReportLayout(formats, bold, dict(sheet.stored.column_widths)))

@@ -1,13 +1,16 @@
 """An input's stored rows, as the table that a run would otherwise be given."""
 
+from collections.abc import Mapping
 from datetime import date
 from types import SimpleNamespace
 from typing import cast
 
 import numpy as np
 
-from pebbleflow.compiler.parse.references import Read
-from pebbleflow.compiler.state import CompileState, FoundTable, SheetState
+from pebbleflow.compiler.infer.result import SizedTable, SizedTables, varying_table
+from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.references import BlockReference
+from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.directives import AsType
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Compound, Literal, Node, Op, walk
@@ -27,39 +30,41 @@ _ARITHMETIC = frozenset(
 )
 
 
-def sample_of(draft: CompileState, sheet: SheetState, table: FoundTable, columns: tuple[int, ...]) -> Table:
+def sample_of(
+    parsed: ParsedWorkbook, tables: SizedTables, table: SizedTable, fields: Mapping[int, Field], log: Log
+) -> Table:
+    sheet = table.sheet
     rows = list(range(table.first_row, table.sample_end + 1))
     # Empty rows are no data, but where formulas pick out rows, closing the gaps would move those.
-    if sheet.mode is not Mode.ALL or not any(_picks_row(draft, table, read) for read in sheet.readers):
-        rows = [row for row in rows if any((row, column) in sheet.cells for column in columns)]
-    fields = tuple(sheet.fields[column] for column in columns)
+    if table.mode is not Mode.ALL or not any(_picks_row(tables, table, reference) for reference in sheet.dependents):
+        rows = [row for row in rows if any((row, column) in sheet.cells for column in fields)]
     data = []
-    for column, field in zip(columns, fields, strict=True):
-        unsaved = _unsaved_values(draft, sheet, table, column)
+    for column, field in fields.items():
+        unsaved = _unsaved_values(parsed, table, column, log)
         values = [unsaved.get(row, sheet.value(row, column)) for row in rows]
-        values = [in_1900_system(draft.workbook, field, value) for value in values]
-        if any(number == column for _, (_, number) in sheet.marks(AsType)):
-            values = _as_declared(draft, field, values, [sheet.place(row, column) for row in rows])
+        values = [in_1900_system(parsed.workbook, field, value) for value in values]
+        if any(number == column for _, (_, number) in sheet.directives_of(AsType)):
+            values = _as_declared(field, values, [sheet.location(row, column) for row in rows], log)
         data.append(Column.from_list(values))
-    return Table(fields, tuple(data))
+    return Table(tuple(fields.values()), tuple(data))
 
 
-def _as_declared(draft: CompileState, field: Field, values: list[Scalar], places: list[str]) -> list[Scalar]:
+def _as_declared(field: Field, values: list[Scalar], locations: list[str], log: Log) -> list[Scalar]:
     """The sample under a type directive, read as supplied values are. Pebble Stream puts the month first."""
     if field.type is ColumnType.TEXT:
         return [number_to_text(value) if isinstance(value, float) else value for value in values]
     options = ReadOptions(dates="mdy", decimal=".")
     try:
-        pairs = zip(values, places, strict=True)
+        pairs = zip(values, locations, strict=True)
         return [parse_value(value, field, options, at) if isinstance(value, str) else value for value, at in pairs]
     except PebbleflowError as error:
-        draft.refuse(error.place, error.cause, f"Correct it, or take pebblestream:{field.type} off the column.")
+        log.refuse(error.place, error.cause, f"Correct it, or take pebblestream:{field.type} off the column.")
         return values
 
 
-def _picks_row(draft: CompileState, table: FoundTable, read: Read) -> bool:
-    moves = read.ref.top.moves and draft.sheets[read.block.sheet].varies
-    return read.is_one_row and not moves and table.first_row < read.area.bottom <= table.sample_end
+def _picks_row(tables: SizedTables, table: SizedTable, reference: BlockReference) -> bool:
+    moves = reference.ref.top.moves and varying_table(tables, reference.block.sheet)
+    return reference.is_one_row and not moves and table.first_row < reference.area.bottom <= table.sample_end
 
 
 def in_1900_system(workbook: Workbook, field: Field, value: Scalar) -> Scalar:
@@ -69,15 +74,17 @@ def in_1900_system(workbook: Workbook, field: Field, value: Scalar) -> Scalar:
     return value
 
 
-def _unsaved_values(draft: CompileState, sheet: SheetState, table: FoundTable, column: int) -> dict[int, Scalar]:
+def _unsaved_values(parsed: ParsedWorkbook, table: SizedTable, column: int, log: Log) -> dict[int, Scalar]:
     """The sample values that were entered as formulas, in a workbook that Excel has not calculated."""
     values: dict[int, Scalar] = {}
     for run in table.by_number[column].runs:
-        if not run.block or sheet.value(run.top, column) is not None:
+        if not run.block or table.sheet.value(run.top, column) is not None:
             continue
-        if (value := _plain_value(run.formula, draft.workbook.date1904)) is None:
+        if (value := _plain_value(run.formula, parsed.workbook.date1904)) is None:
             cause = "This sample value is a formula, and the workbook holds no result for it."
-            draft.refuse(sheet.place(run.top, column), cause, "Type the value, or open and save the file in Excel.")
+            log.refuse(
+                table.sheet.location(run.top, column), cause, "Type the value, or open and save the file in Excel."
+            )
             break
         values |= dict.fromkeys(range(run.top, run.bottom + 1), value)
     return values

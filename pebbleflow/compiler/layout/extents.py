@@ -7,7 +7,7 @@ from math import fsum, isclose
 from typing import NamedTuple
 
 from pebbleflow.compiler.layout.outline import SheetOutline
-from pebbleflow.compiler.parse.references import reads_of
+from pebbleflow.compiler.parse.references import references_of
 from pebbleflow.formula.tree import Ref
 from pebbleflow.workbook.model import Cell
 
@@ -63,16 +63,30 @@ def stands_over_data(outline: SheetOutline, row: int, columns: Sequence[int]) ->
     """Whether the row under a header is no record like the typed ones below, but their totals or an opening balance."""
     sheet, below = outline.sheet, row + 1
     typed = [column for column in columns if sheet.is_typed(below, column)]
-    own = [read for read in sheet.readers if read.block.sheet == sheet.index and read.block.left in columns]
+    own = [
+        reference
+        for reference in sheet.dependents
+        if reference.block.sheet == sheet.index and reference.block.left in columns
+    ]
     if not typed:
         return False
     label = next((sheet.value(row, column) for column in outline.filled(row, columns)), None)
     if isinstance(label, str) and _TOTAL.match(label):
-        return any(read.block.bottom == row and read.area.top == below < read.area.bottom for read in own)
-    filled = [read for read in own if read.block.top == below and read.is_filled and read.is_cell]
-    carried = [read.area.left for read in filled if read.area.top == row and read.area.left == read.block.left]
+        return any(
+            reference.block.bottom == row and reference.area.top == below < reference.area.bottom for reference in own
+        )
+    filled = [
+        reference for reference in own if reference.block.top == below and reference.is_filled and reference.is_cell
+    ]
+    carried = [
+        reference.area.left
+        for reference in filled
+        if reference.area.top == row and reference.area.left == reference.block.left
+    ]
     balances = [column for column in carried if (row, column) in sheet.cells]
-    moves = [read.area.left for read in filled if read.area.top == below and read.block.left in balances]
+    moves = [
+        reference.area.left for reference in filled if reference.area.top == below and reference.block.left in balances
+    ]
     is_typed = any(sheet.is_typed(at, column) for column in moves for at in (below, below + 1))
     amounts = [column for column in typed if type(sheet.value(below, column)) is float]
     # A row with the first of the movements in it is a record, whatever its balance.
@@ -172,7 +186,7 @@ class _Body:
         pairs = [(self.outline.block_at(self.last, c), self.outline.block_at(row, c), c) for c in self.columns]
         new = [(own, column) for above, own, column in pairs if own and not (above and above.formula is own.formula)]
         is_all_new = len(new) == sum(own is not None for _, own, _ in pairs)
-        refs = {block: [read.ref for read in reads_of(block)] for block in {block for block, _ in new}}
+        refs = {block: [reference.ref for reference in references_of(block)] for block in {block for block, _ in new}}
         return any(self._aggregates(ref, row, column, is_all_new) for block, column in new for ref in refs[block])
 
     def _aggregates(self, ref: Ref, row: int, column: int, is_all_new: bool) -> bool:

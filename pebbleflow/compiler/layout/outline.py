@@ -4,13 +4,13 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from pebbleflow.compiler.state import SheetState
+from pebbleflow.compiler.parse.result import ParsedSheet
 from pebbleflow.ir.program import Block
 from pebbleflow.workbook.model import Position
 
 
 class SheetOutline:
-    def __init__(self, sheet: SheetState) -> None:
+    def __init__(self, sheet: ParsedSheet) -> None:
         self.sheet = sheet
         self.columns_in: dict[int, list[int]] = defaultdict(list)
         for row, column in sorted(sheet.cells):
@@ -22,23 +22,23 @@ class SheetOutline:
                 self._blocks_in[column].append(block)
         self.block_tops = {block.top for block in sheet.blocks}
         # A row that a formula picks out, or under the end of a range, is unlikely to be more data.
-        blocks = {read.block for read in sheet.readers}
+        blocks = {reference.block for reference in sheet.dependents}
         copies = Counter((block.sheet, block.left, id(block.formula)) for block in blocks)
         self.picked: set[Position] = set()
         self.range_ends: set[int] = set()
         self.first_rows_read: set[int] = set()
         # Those from which other sheets start to take single cells.
         self.first_rows_taken: set[int] = set()
-        self._spans_read = {(read.area.left, read.area.right) for read in sheet.readers}
-        for read in sheet.readers:
-            area, block = read.area, read.block
+        self._spans_read = {(reference.area.left, reference.area.right) for reference in sheet.dependents}
+        for reference in sheet.dependents:
+            area, block = reference.area, reference.block
             self.first_rows_read.add(area.top)
-            if block.sheet != sheet.index and read.is_cell:
+            if block.sheet != sheet.index and reference.is_cell:
                 self.first_rows_taken.add(area.top)
-            is_copy = read.ref.bottom.moves and copies[block.sheet, block.left, id(block.formula)] > 1
-            if read.is_filled or is_copy:
+            is_copy = reference.ref.bottom.moves and copies[block.sheet, block.left, id(block.formula)] > 1
+            if reference.is_filled or is_copy:
                 continue
-            if read.is_cell:
+            if reference.is_cell:
                 self.picked.add((area.top, area.left))
             elif area.top < area.bottom:
                 self.range_ends.add(area.bottom)

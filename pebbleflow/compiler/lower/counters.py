@@ -3,7 +3,8 @@
 import operator
 from functools import cached_property
 
-from pebbleflow.compiler.state import CompileState
+from pebbleflow.compiler.infer.result import SizedTables
+from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.formula.tree import AsArray, Brackets, Call, Literal, Node, Op, Operation, Ref
 from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import Block
@@ -15,12 +16,12 @@ _OPERATORS = {Op.ADD: operator.add, Op.SUBTRACT: operator.sub, Op.MULTIPLY: oper
 
 
 class Counters:
-    def __init__(self, draft: CompileState) -> None:
-        self._draft = draft
+    def __init__(self, parsed: ParsedWorkbook, tables: SizedTables) -> None:
+        self._parsed, self._tables = parsed, tables
 
     @cached_property
     def _blocks(self) -> BlockIndex:
-        return BlockIndex(self._draft.stored.blocks)
+        return BlockIndex(self._parsed.stored.blocks)
 
     def series(self, node: Node, block: Block, *, across: bool = False) -> range:
         """Its values in the block's copies down, or across. Empty unless they rise."""
@@ -58,8 +59,8 @@ class Counters:
         return None
 
     def _cell(self, index: int, row: int, column: int, steps: int) -> float | None:
-        sheet = self._draft.sheets[index]
+        sheet, table = self._parsed.sheets[index], self._tables.get(index)
         if block := self._blocks.at(index, row, column):
             return self._value(block.formula, row, column, steps) if steps else None
-        is_supplied = sheet.is_input and not sheet.is_lookup and sheet.table and sheet.table.holds(row, column)
+        is_supplied = table and table.input and not table.input.is_lookup and table.holds(row, column)
         return value if type(value := sheet.value(row, column)) is float and not is_supplied else None

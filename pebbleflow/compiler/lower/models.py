@@ -7,7 +7,7 @@ from pebbleflow.compiler.infer.column_types import field_of, keeping_numbers
 from pebbleflow.compiler.infer.number_uses import NumberUses
 from pebbleflow.compiler.infer.samples import in_1900_system
 from pebbleflow.compiler.parse.directives import as_value
-from pebbleflow.compiler.parse.named_cells import place_of
+from pebbleflow.compiler.parse.named_cells import location_of
 from pebbleflow.directives import Ignore, find_directives
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.tree import LAST, Bound, Literal, Ref
@@ -39,9 +39,9 @@ _FIRST_ROW = 2
 def compile_model(workbook: Workbook, stored: Program, name: str, cells: tuple[NamedCell, ...]) -> Program:
     inputs, outputs = [cell for cell in cells if cell.is_input], [cell for cell in cells if not cell.is_input]
     raise_all([*_missing_side(workbook, inputs, outputs), *_directives(workbook)], place=name)
-    given, results = len(stored.sheets), len(stored.sheets) + 1
+    input_sheet, results = len(stored.sheets), len(stored.sheets) + 1
     model = with_values(stored, {(cell.sheet, *cell.position): None for cell in inputs})
-    feeds = [_feed(cell, _ref(given, _FIRST_ROW, column)) for column, cell in enumerate(inputs, 1)]
+    feeds = [_feed(cell, _ref(input_sheet, _FIRST_ROW, column)) for column, cell in enumerate(inputs, 1)]
     picks = [
         Block(results, _FIRST_ROW, column, LAST, column, _ref(cell.sheet, *cell.position), in_table=True)
         for column, cell in enumerate(outputs, 1)
@@ -49,13 +49,13 @@ def compile_model(workbook: Workbook, stored: Program, name: str, cells: tuple[N
     uses = NumberUses(workbook, stored)
     sample, fields = _sample(workbook, uses, inputs), tuple(_field(workbook, uses, cell) for cell in outputs)
     taken = _table_sheet(f"{name} Inputs", Role.INPUT, sample.fields, Supplied())
-    made = _table_sheet(f"{name} Results", Role.OUTPUT, fields, Follows(((given, 0),)))
+    made = _table_sheet(f"{name} Results", Role.OUTPUT, fields, Follows(((input_sheet, 0),)))
     program = replace(
         model,
         name=name,
         sheets=(*model.sheets, taken, made),
         blocks=(*model.blocks, *feeds, *picks),
-        inputs=(Input(taken.name, given, sample, tuple(range(1, len(inputs) + 1)), Mode.EACH),),
+        inputs=(Input(taken.name, input_sheet, sample, tuple(range(1, len(inputs) + 1)), Mode.EACH),),
         outputs=(Output(made.name, results, fields),),
         named_cells=cells,
     )
@@ -98,7 +98,7 @@ def _missing_side(workbook: Workbook, inputs: list[NamedCell], outputs: list[Nam
         first, (has, lacks) = [*inputs, *outputs][0], ("in", "out") if inputs else ("out", "in")
         yield PebbleflowError(
             f'"{first.name}" is named as an {has}put cell, but no cell is named as an {lacks}put.',
-            place=place_of(workbook, first),
+            place=location_of(workbook, first),
             fix=f"Give --{lacks} NAME=CELL, or define a name that starts with {lacks}_. "
             f"In a pebble of tables, no defined name may start with {has}_.",
         )
@@ -106,13 +106,13 @@ def _missing_side(workbook: Workbook, inputs: list[NamedCell], outputs: list[Nam
 
 def _directives(workbook: Workbook) -> Iterator[PebbleflowError]:
     for sheet in workbook.sheets:
-        marks, problems = find_directives(sheet)
-        if not any(isinstance(mark.directive, Ignore) for mark in marks):
+        directives, problems = find_directives(sheet)
+        if not any(isinstance(placed.directive, Ignore) for placed in directives):
             yield from problems
-            for mark in marks:
+            for placed in directives:
                 yield PebbleflowError(
                     "A model with named input and output cells keeps its stored layout, and takes no directives.",
-                    place=place(sheet.name, *mark.position),
+                    place=place(sheet.name, *placed.position),
                     fix=say("Remove the directive, or do without {cells_in}, {cells_out} and names that start with ")
                     + "in_ or out_.",
                 )
@@ -127,6 +127,6 @@ def _unread(
         if not needed.meets(region_at(cell.sheet, *cell.position)):
             yield PebbleflowError(
                 f'No output depends on the input "{cell.name}", so its values would change nothing.',
-                place=place_of(workbook, cell),
+                place=location_of(workbook, cell),
                 fix="Check that this is the cell that the formulas read, and not its label; or leave the input out.",
             )

@@ -1,61 +1,77 @@
 """What the directives that repeat a workflow ask for."""
 
-from pebbleflow.compiler.parse.directives import sheet_of
-from pebbleflow.compiler.state import CompileState, SheetState
+from collections.abc import Sequence
+
+from pebbleflow.compiler.infer.result import Inference
+from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import CellReference, WorkflowFilter, WorkflowIterate, WorkflowTerminate
-from pebbleflow.ir.program import Repeat
+from pebbleflow.ir.program import Repeat, SheetPlan
 from pebbleflow.workbook.model import Position
 
 
-def plan_repeat(draft: CompileState) -> Repeat | None:
+def plan_repeat(parsed: ParsedWorkbook, inferred: Inference, plans: Sequence[SheetPlan], log: Log) -> Repeat | None:
     """None for a pebble that does not repeat its workflow, or is refused."""
-    counts = [(sheet, *mark) for sheet in draft.sheets for mark in sheet.marks(WorkflowIterate, WorkflowTerminate)]
-    filters = [(sheet, sheet.marks(WorkflowFilter)[0][1]) for sheet in draft.sheets if sheet.marks(WorkflowFilter)]
+    counts = [
+        (sheet, *placed)
+        for sheet in parsed.sheets
+        for placed in sheet.directives_of(WorkflowIterate, WorkflowTerminate)
+    ]
+    filters = [
+        (sheet, sheet.directives_of(WorkflowFilter)[0][1])
+        for sheet in parsed.sheets
+        if sheet.directives_of(WorkflowFilter)
+    ]
     if not counts:
         for sheet, position in filters:
             cause = "workflow-filter gives the keys for the next round, and this pebble asks for no rounds."
-            draft.refuse(sheet.place(*position), cause, "Add workflow-iterate or workflow-terminate to this pebble.")
+            log.refuse(sheet.location(*position), cause, "Add workflow-iterate or workflow-terminate to this pebble.")
         return None
     (sheet, directive, position), *others = counts
     for other, _, at in others:
-        cause = f"{sheet.place(*position)} already says how often the workflow runs."
-        draft.refuse(other.place(*at), cause, "Keep one workflow-iterate or workflow-terminate.")
-    keys = tuple(source.name for source, at in filters if _is_table(draft, source, at, "workflow-filter"))
-    until = _until(draft, sheet, position) if isinstance(directive, WorkflowTerminate) else None
+        cause = f"{sheet.location(*position)} already says how often the workflow runs."
+        log.refuse(other.location(*at), cause, "Keep one workflow-iterate or workflow-terminate.")
+    keys = tuple(source.name for source, at in filters if _is_table(inferred, source, at, "workflow-filter", log))
+    until = _until(inferred, sheet, position, log) if isinstance(directive, WorkflowTerminate) else None
     assert isinstance(directive, WorkflowIterate | WorkflowTerminate)
     count = directive.most if isinstance(directive, WorkflowTerminate) else directive.rounds
-    most = _typed_cell(draft, sheet, position, count) if isinstance(count, CellReference) else count
+    most = _typed_cell(parsed, plans, sheet, position, count, log) if isinstance(count, CellReference) else count
     return Repeat(most, until, keys) if most else None
 
 
-def _is_table(draft: CompileState, sheet: SheetState, position: Position, name: str) -> bool:
-    if sheet.output and not sheet.output.report:
+def _is_table(inferred: Inference, sheet: ParsedSheet, position: Position, name: str, log: Log) -> bool:
+    if sheet.index in inferred.outputs and not inferred.is_report(sheet.index):
         return True
     if not sheet.is_faulty:
         fix = "Lay the sheet out as a row of text headers with rows under it."
-        draft.refuse(sheet.place(*position), f"{name} needs a table, and this sheet has none.", fix)
+        log.refuse(sheet.location(*position), f"{name} needs a table, and this sheet has none.", fix)
     return False
 
 
-def _until(draft: CompileState, sheet: SheetState, position: Position) -> tuple[str, str] | None:
-    if not _is_table(draft, sheet, position, "workflow-terminate"):
+def _until(inferred: Inference, sheet: ParsedSheet, position: Position, log: Log) -> tuple[str, str] | None:
+    if not _is_table(inferred, sheet, position, "workflow-terminate", log):
         return None
-    if field := sheet.fields.get(position[1]):
+    if field := inferred.fields[sheet.index].get(position[1]):
         return sheet.name, field.name
     fix = "Put it on the header of the column that is TRUE when the work is done."
-    draft.refuse(sheet.place(*position), "workflow-terminate is not on a column of the table.", fix)
+    log.refuse(sheet.location(*position), "workflow-terminate is not on a column of the table.", fix)
     return None
 
 
 def _typed_cell(
-    draft: CompileState, sheet: SheetState, position: Position, cell: CellReference
+    parsed: ParsedWorkbook,
+    plans: Sequence[SheetPlan],
+    sheet: ParsedSheet,
+    position: Position,
+    cell: CellReference,
+    log: Log,
 ) -> tuple[int, Position] | None:
-    if (source := sheet_of(draft, sheet, cell)) is None:
-        draft.refuse_sheet_name(sheet.place(*position), cell.sheet or "")
-    elif (cell.row, cell.column) not in source.constants:
-        draft.refuse(
-            sheet.place(*position),
-            f"The number of rounds is needed before the first one, and {source.place(cell.row, cell.column)} "
+    if (source := parsed.sheet_of(sheet, cell)) is None:
+        log.refuse_sheet_name(sheet.location(*position), cell.sheet or "")
+    elif (cell.row, cell.column) not in plans[source.index].constants:
+        log.refuse(
+            sheet.location(*position),
+            f"The number of rounds is needed before the first one, and {source.location(cell.row, cell.column)} "
             "is no parameter or other fixed value.",
             "Give a number, or a cell with a typed one. To end on a formula, use workflow-terminate.",
         )

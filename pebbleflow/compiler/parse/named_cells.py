@@ -31,24 +31,24 @@ def find_named_cells(
         except PebbleflowError as error:
             problems.append(PebbleflowError(error.cause, place=origin, fix=error.fix))
 
-    given: list[NamedCell] = []
+    from_options: list[NamedCell] = []
     for option, texts in (("in", inputs), ("out", outputs)):
         for name, text in texts.items():
-            given += located(name, text, option == "in", f"--{option} {name}={text}")
+            from_options += located(name, text, option == "in", f"--{option} {name}={text}")
     defined: list[NamedCell] = []
     for entry in workbook.names:
         if found := _PREFIXED.fullmatch(entry.name):
             is_input = found[1].lower() == "in"
             if name_key(found[2]) not in map(name_key, inputs if is_input else outputs):
                 defined += located(found[2], entry.name, is_input, f"The defined name {entry.name}", entry.sheet)
-    taken = {(cell.sheet, cell.position, cell.is_input) for cell in given}
+    taken = {(cell.sheet, cell.position, cell.is_input) for cell in from_options}
     defined = [cell for cell in defined if (cell.sheet, cell.position, cell.is_input) not in taken]
-    cells = (*given, *sorted(defined, key=lambda cell: (cell.sheet, cell.position)))
+    cells = (*from_options, *sorted(defined, key=lambda cell: (cell.sheet, cell.position)))
     raise_all([*problems, *_clashes(workbook, cells)])
     return cells
 
 
-def place_of(workbook: Workbook, cell: NamedCell) -> str:
+def location_of(workbook: Workbook, cell: NamedCell) -> str:
     return place(workbook.sheets[cell.sheet].name, *cell.position)
 
 
@@ -96,7 +96,7 @@ def _defined(workbook: Workbook, stored: Program, name: str, sheet: int | None) 
 
 
 def _check(workbook: Workbook, named: NamedCell) -> None:
-    cell, where = workbook.sheets[named.sheet].cells.get(named.position), place_of(workbook, named)
+    cell, where = workbook.sheets[named.sheet].cells.get(named.position), location_of(workbook, named)
     if not named.name:
         raise PebbleflowError("The column has no name.", fix="Write it as NAME=CELL.")
     if not named.is_input and (cell is None or (cell.value is None and not cell.formula and not cell.spilled)):
@@ -109,7 +109,7 @@ def _check(workbook: Workbook, named: NamedCell) -> None:
 def _clashes(workbook: Workbook, cells: tuple[NamedCell, ...]) -> Iterator[PebbleflowError]:
     names, inputs = set[tuple[bool, str]](), dict[Location, str]()
     for cell in cells:
-        where, key = place_of(workbook, cell), (cell.is_input, name_key(cell.name))
+        where, key = location_of(workbook, cell), (cell.is_input, name_key(cell.name))
         if key in names:
             yield PebbleflowError(f'Two columns are named "{cell.name}".', place=where, fix="Rename one of them.")
         elif cell.is_input and (other := inputs.setdefault((cell.sheet, cell.position), cell.name)) != cell.name:

@@ -31,7 +31,7 @@ _PASS_RANGES_ON = frozenset({"IF", "CHOOSE", "TRIM", "UPPER", "LOWER", "EXACT", 
 
 
 @dataclass(frozen=True, eq=False)
-class Read:
+class BlockReference:
     block: Block
     ref: Ref
     use: Use
@@ -71,7 +71,7 @@ class Read:
         return self.last_row > self.block.top and (self.ref.top.moves or self.ref.bottom.moves)
 
 
-def reads_of(block: Block) -> Iterator[Read]:
+def references_of(block: Block) -> Iterator[BlockReference]:
     # With each node: its use, whether it is in an opening branch, whether one value is wanted of it, and its function.
     stack = [(block.formula, Use.VALUE, False, block.kind is FormulaKind.PLAIN, "")]
     while stack:
@@ -80,7 +80,7 @@ def reads_of(block: Block) -> Iterator[Read]:
             node = _own_row_of(node, block) if wants_one else node
             is_whole = node.ranged or node.top != node.bottom
             plain = use is (Use.POSITION if is_whole else Use.LOOKUP)
-            yield Read(block, node, Use.VALUE if plain else use, in_branch, function)
+            yield BlockReference(block, node, Use.VALUE if plain else use, in_branch, function)
         elif isinstance(node, Compound):
             opens = node.head == "IF" and _tests_own_sheet(node, block.sheet)
             function = node.name if isinstance(node, Call) else function
