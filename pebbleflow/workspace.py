@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.faces import python_api
-from pebbleflow.library.pebbles import Addition, Library, PebbleReport, addition_of, read_pebble
+from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
+from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
 from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
@@ -98,7 +98,7 @@ class Workspace:
         source = read_pebble(Path(file), name, cells_in, cells_out)
         if self._exists:
             return self._library.check(source, accept_differences)
-        return addition_of(source, None, accept_differences)
+        return check_alone(source, accept_differences)
 
     def pick_up(self) -> None:
         """Store the workbooks dropped into library/. Whatever reads the library does this first."""
@@ -174,8 +174,8 @@ class Workspace:
         text, path = os.fspath(target), Path(target)
         is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
         if is_path and (os.path.isfile(path) or not self._exists):
-            source = replace(PebbleSource.read(path, path.stem, text), must_pass_proof=True)
-            return plan_pebble(replace(source, compiled=self._library.versions.compiled) if self._exists else source)
+            programs = self._library.versions.compiled if self._exists else None
+            return plan_pebble(load_or_compile(PebbleSource.read(path, path.stem, text), programs, prove=True))
         self.pick_up()
         files, library = WorkflowFiles(self._folder), self._library
         if files.matching(text):

@@ -23,6 +23,7 @@ from pebbleflow.io.write.publish import check_file, replace_file
 from pebbleflow.io.write.swapping import draft_in
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
+from pebbleflow.library.source import parse_source
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
 from pebbleflow.storage.files import file_errors, is_among
 from pebbleflow.values import Scalar
@@ -67,11 +68,12 @@ def explain_execution(
         explanation.error, explanation.origin = failure.summary, failure.origin
 
     snapshot = executor.snapshot(rows, id)
-    layout = Layout(run.workbook.workbook, executor.program, snapshot, datetime.fromisoformat(record.as_of))
-    book = BookXml(run.workbook.content, layout)
+    workbook = parse_source(run.source).workbook
+    layout = Layout(workbook, executor.program, snapshot, datetime.fromisoformat(record.as_of))
+    book = BookXml(run.source.content, layout)
     values = _recalculated(book.file(), executor)
     if divided := layout.settle_divisions(values):
-        book = BookXml(run.workbook.content, layout)
+        book = BookXml(run.source.content, layout)
         values = _recalculated(book.file(), executor)
     difference = next(_differences(executor.program, snapshot, layout, values), "")
     if difference and not explanation.error:

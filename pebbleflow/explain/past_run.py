@@ -9,7 +9,8 @@ from pebbleflow.history.records import RunRecord, StepRecord
 from pebbleflow.history.saved_inputs import Shelf
 from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.library.pebbles import Library
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.library.program_cache import load_or_compile
+from pebbleflow.library.source import CompiledPebble, PebbleSource
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
@@ -42,9 +43,9 @@ class PastRun:
         records = [s for s in record.steps if s.name == name or (s.name in needed and _can_run_again(s))]
         # What these gave is replayed: a worker's kept rows, and none for a step that was skipped or failed.
         self._replayed = needed - {step.name for step in records}
-        workbooks = [self._workbook(step, library) for step in records]
-        *self._earlier, self.step = steps = list(map(self._step, records, workbooks))
-        self.workbook = workbooks[-1]
+        pebbles = [self._pebble(step, library) for step in records]
+        *self._earlier, self.step = steps = list(map(self._step, records, pebbles))
+        self.source = pebbles[-1].source
         self.parameters = {step.name: self._parameters(step) for step in steps}
 
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
@@ -103,19 +104,19 @@ class PastRun:
                         driver.replay(Feed(step, output), read_rows(self._content(digest), fields))
                 hints = driver.run(scheduler)
 
-    def _workbook(self, step: StepRecord, library: Library) -> PebbleSource:
+    def _pebble(self, step: StepRecord, library: Library) -> CompiledPebble:
         if step.version is None:
             path = self._content(self._kept.steps[step.name].workbook)
             source = PebbleSource.read(path, step.pebble, step.pebble)
         else:
-            source = library.open(library.find(step.pebble, step.version))
+            source = library.versions.open(library.find(step.pebble, step.version))
         if source.sha256 != step.sha256:
             raise PebbleflowError("It is not the workbook that the run used.", place=step.label, fix="Run it again.")
-        return source
+        return load_or_compile(source, library.versions.compiled if step.version else None)
 
-    def _step(self, step: StepRecord, source: PebbleSource) -> Step:
+    def _step(self, step: StepRecord, pebble: CompiledPebble) -> Step:
         feeds = {name: tuple(Feed(*f) for f in feeds) for name, feeds in self._kept.steps[step.name].feeds.items()}
-        return Step(step.name, step.pebble, step.version, source.program, feeds, step.sha256)
+        return Step(step.name, step.pebble, step.version, pebble.program, feeds, step.sha256)
 
     def _parameters(self, step: Step) -> dict[Parameter, Scalar]:
         kept = self._kept.steps[step.name].parameters

@@ -9,12 +9,13 @@ from pebbleflow.diff import structure
 from pebbleflow.diff.alignment import Moves, SheetMatch, match_sheets
 from pebbleflow.diff.cells import CellChanges, SheetView
 from pebbleflow.diff.changes import Change, Changes, span
+from pebbleflow.diff.fingerprints import fingerprint
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, compile_source, parse_source
 from pebbleflow.names import split_version
 from pebbleflow.workbook.model import Sheet
 
@@ -24,12 +25,13 @@ __all__ = ["Change", "Changes", "changes_between"]
 class _Version:
     """A workbook that is no valid pebble can still be compared, without its roles."""
 
-    def __init__(self, label: str, source: PebbleSource) -> None:
-        self.label, self.source, self.workbook = label, source, source.workbook
+    def __init__(self, label: str, source: PebbleSource, cached: Program | None = None) -> None:
+        self.label, self.parsed = label, parse_source(source)
+        self.workbook = self.parsed.workbook
         self._blocks = find_blocks(self.workbook, Parser(self.workbook))
         self.program: Program | None
         try:
-            self.program = source.program
+            self.program = cached or compile_source(*self.parsed)[0]
         except PebbleflowError:
             self.program = None
         self.roles = {sheet.name: sheet for sheet in describe(self.program).sheets} if self.program else {}
@@ -49,9 +51,9 @@ def changes_between(library: Library, old: str, new: str = "") -> Changes:
         old, new = _version_before(library, old), old
     before, after = _open(library, old), _open(library, new)
     changes = list(_changes(before, after))
-    if not changes and before.source.fingerprint != after.source.fingerprint:
+    if not changes and fingerprint(before.workbook) != fingerprint(after.workbook):
         changes = [Change("layout", "", old="as it was stored", new="stored another way, with the same formulas")]
-    elif not changes and not is_resave(before.source, after.source):
+    elif not changes and not is_resave(before.parsed, after.parsed):
         changes = [Change("layout", "", new="edits that no formula reads, such as notes, charts or saved values")]
     notices = [
         f"{version.label} is no valid pebble, so roles are not compared. `pebbleflow check` says why."
@@ -69,7 +71,8 @@ def _open(library: Library, text: str) -> _Version:
     if _is_path(text):
         return _Version(text, PebbleSource.read(Path(text), Path(text).stem, text))
     manifest = library.find(*split_version(text))
-    return _Version(manifest.label, library.open(manifest))
+    source = library.versions.open(manifest)
+    return _Version(manifest.label, source, library.versions.compiled.load(source.key))
 
 
 def _version_before(library: Library, text: str) -> str:

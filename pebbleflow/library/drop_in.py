@@ -10,7 +10,7 @@ from typing import Any
 
 from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, is_side_file
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, ProvenPebble, is_side_file, parse_source
 from pebbleflow.library.versions import Versions
 from pebbleflow.limits import limit_settings
 from pebbleflow.messages import parts_by_text, with_parts
@@ -122,29 +122,32 @@ class DropIn:
 
     def _judge(self, source: PebbleSource) -> int:
         try:
-            source = self._versions.as_next(source)
-            _ = source.proof
-            held = next((old for old in self._standing(source.name) if self._versions.holds(old, source)), None)
-            held = held or self._left_by_first_release(source)
-            if not source.proof.passes and not (held and held.accepted_differences):
-                raise source.proof.refusal(source.place)
+            pebble = self._versions.prove_as_next(source)
+            held = next((old for old in self._standing(source.name) if self._versions.holds(old, pebble)), None)
+            held = held or self._left_by_first_release(pebble)
+            if not pebble.proof.passes and not (held and held.accepted_differences):
+                raise pebble.proof.refusal(source.place)
         except PebbleflowError as error:
             problem = _in_brief(error, source.place)
             self._remember(source, problem=problem, parts=parts_by_text(problem), judge=self._judge_in_use(source))
             raise
         if not held:
-            held = self._versions.store(source)
+            held = self._versions.store(pebble)
             self._notify(f"Added {held.label} from {source.place}. " + "\n  ".join(held.proof))
         return self._remember_version(source, held)
 
-    def _left_by_first_release(self, source: PebbleSource) -> Manifest | None:
+    def _left_by_first_release(self, pebble: ProvenPebble) -> Manifest | None:
         """A superseded workbook must not come back in a fresh clone for an edit that was no edit at the time."""
+        from pebbleflow.diff.fingerprints import fingerprint
+
+        source = pebble.source
         newest = self._versions.newest(source.name)
         if not newest or not newest.left_in_library or newest.left_unedited or source.path.name in self._verdicts():
             return None
         left = self._versions.manifest(source.name, newest.left_in_library)
         with suppress(PebbleflowError):
-            return left if self._versions.open(left).fingerprint == source.fingerprint else None
+            earlier = parse_source(self._versions.open(left)).workbook
+            return left if fingerprint(earlier) == fingerprint(pebble.workbook) else None
         return None
 
     def _verdicts(self) -> dict[str, Any]:
@@ -176,10 +179,10 @@ def _stamps(paths: list[Path]) -> list[tuple[int, ...]]:
         return []
 
 
-def _were_settled(stamps: list[tuple[int, ...]], moment: int) -> bool:
+def _were_settled(stamps: list[tuple[int, ...]], now: int) -> bool:
     times = [changed for stamp in stamps for changed in stamp[:2]]
     tick = _FINE_TICK if all(changed % _SECOND for changed in times) else _COARSE_TICK
-    return bool(times) and max(times) < moment - tick
+    return bool(times) and max(times) < now - tick
 
 
 def _in_brief(error: PebbleflowError, place: str) -> str:

@@ -4,22 +4,28 @@ from collections.abc import Iterator
 
 from pebbleflow.compiler.parse.named_cells import locate
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.formula.parser import Parser
+from pebbleflow.library.source import ParsedSource, PebbleSource, parse_source
 from pebbleflow.messages import say
 from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Position, Sheet
 
 
-def moved_cells(old: PebbleSource, new: PebbleSource, kept: list[tuple[str, str]]) -> Iterator[PebbleflowError]:
+def moved_cells(old: PebbleSource, new: ParsedSource, kept: list[tuple[str, str]]) -> Iterator[PebbleflowError]:
     """An address does not follow its cell when rows are inserted. The label beside the cell gives that away."""
+    try:
+        earlier = parse_source(old).workbook
+        old_names, names = Parser(earlier).names, Parser(new.workbook).names
+    except PebbleflowError:
+        return
     for name, text in kept:
         try:
-            (index, position), (new_index, _) = (locate(s.workbook, s.stored, text) for s in (old, new))
+            (index, position), (new_index, _) = locate(earlier, old_names, text), locate(new.workbook, names, text)
         except PebbleflowError:
             continue  # the compiler reports it
-        before, after = old.workbook.sheets[index], new.workbook.sheets[new_index]
+        before, after = earlier.sheets[index], new.workbook.sheets[new_index]
         was = _label(before, position)
-        is_address = text.rpartition("!")[2].strip().upper() not in (defined for _, defined in new.stored.names)
+        is_address = text.rpartition("!")[2].strip().upper() not in (defined for _, defined in names)
         if is_address and was and _has_moved(before, after, position, was):
             yield PebbleflowError(
                 f'This was the cell of "{name}", but its label "{was}" has moved.',

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.manifest import Manifest
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.library.program_cache import load_or_compile
+from pebbleflow.library.source import CompiledPebble, PebbleSource, ProvenPebble, compile_and_prove, parse_source
 from pebbleflow.library.versions import Versions
 from pebbleflow.messages import say
 from pebbleflow.names import checked_name, name_key
@@ -61,18 +62,24 @@ def read_pebble(
     )
 
 
-def addition_of(source: PebbleSource, versions: Versions | None, accept_differences: bool) -> Addition:
+def addition_of(pebble: ProvenPebble, versions: Versions | None, accept_differences: bool) -> Addition:
     """What adding the workbook would do. With no library, it would be a first version."""
     from pebbleflow.compiler import describe
 
-    proof, newest = source.proof, versions.newest(source.name) if versions else None
-    is_new = not (versions and newest and versions.holds(newest, source) and versions.maps_alike(newest, source))
+    source, _, program, proof = pebble
+    newest = versions.newest(source.name) if versions else None
+    is_new = not (versions and newest and versions.holds(newest, pebble) and versions.maps_alike(newest, pebble))
     was_accepted = bool(newest and not is_new and newest.accepted_differences)
     if not (proof.passes or accept_differences or was_accepted):
         raise proof.refusal(source.place)
     name, version = (newest.name, newest.version + is_new) if newest else (source.name, 1)
     is_accepted = was_accepted or not proof.passes
-    return Addition(name, version, is_new, describe(source.program), proof, is_accepted, proof.matches_excel)
+    return Addition(name, version, is_new, describe(program), proof, is_accepted, proof.matches_excel)
+
+
+def check_alone(source: PebbleSource, accept_differences: bool) -> Addition:
+    """What adding the workbook to an empty library would do."""
+    return addition_of(compile_and_prove(*parse_source(source)), None, accept_differences)
 
 
 class Library:
@@ -80,7 +87,7 @@ class Library:
         self.versions = Versions(folder)
         self.folder, self._notify = folder, notify
         self._drop_in = DropIn(self.versions, notify)
-        self._opened: dict[Path, PebbleSource] = {}
+        self._opened: dict[Path, CompiledPebble] = {}
 
     def pick_up(self) -> None:
         """Store the dropped workbooks that are new or changed, and tell of the broken ones."""
@@ -88,16 +95,16 @@ class Library:
             self._drop_in.pick_up(paths)
 
     def add(self, source: PebbleSource, message: str, accept_differences: bool) -> Addition:
-        source = self.versions.as_next(source)
-        if not source.proof.passes:  # a broken workbook is refused before anything changes
-            addition_of(source, self.versions, accept_differences)
+        pebble = self.versions.prove_as_next(source)
+        if not pebble.proof.passes:  # a broken workbook is refused before anything changes
+            addition_of(pebble, self.versions, accept_differences)
         with self.folder.locked():
             dropped = self._drop_in.files().get(name_key(source.name), [])
             is_elsewhere = dropped and not any(path.samefile(source.path) for path in dropped)
             held = self._pick_up_rival(dropped, source) if is_elsewhere else None
-            addition = addition_of(source, self.versions, accept_differences)
+            addition = addition_of(pebble, self.versions, accept_differences)
             if addition.is_new:
-                stored = self.versions.store(source, message, left_in_library=held)
+                stored = self.versions.store(pebble, message, left_in_library=held)
                 if held:
                     place = self.folder.place(dropped[0])
                     self._notify(f"{place} still holds version {held}. An edit to it would supersede {stored.label}.")
@@ -106,7 +113,7 @@ class Library:
         return addition
 
     def check(self, source: PebbleSource, accept_differences: bool) -> Addition:
-        return addition_of(self.versions.as_next(source), self.versions, accept_differences)
+        return addition_of(self.versions.prove_as_next(source), self.versions, accept_differences)
 
     def _pick_up_rival(self, dropped: list[Path], source: PebbleSource) -> int | None:
         """A dropped workbook of the same name came first, unless it is a copy of the one being added."""
@@ -124,14 +131,14 @@ class Library:
     def find(self, name: str, version: int | None = None) -> Manifest:
         """This version of a pebble, or its newest."""
         if not self.versions.numbers(name) and (dropped := self._drop_in.files().get(name_key(name))):
-            addition_of(self._drop_in.read(dropped), None, accept_differences=False)  # says why it is no pebble
+            check_alone(self._drop_in.read(dropped), accept_differences=False)  # says why it is no pebble
         return self.versions.manifest(name, version)
 
-    def open(self, manifest: Manifest) -> PebbleSource:
-        """The version's workbook. Its hash is checked each time, and it is compiled once."""
+    def open(self, manifest: Manifest) -> CompiledPebble:
+        """The version, ready to run. Its workbook's hash is checked each time, and it is compiled once."""
         source = self.versions.open(manifest)
-        if source.path not in self._opened or self._opened[source.path].key != source.key:
-            self._opened[source.path] = source
+        if source.path not in self._opened or self._opened[source.path].source.key != source.key:
+            self._opened[source.path] = load_or_compile(source, self.versions.compiled)
         return self._opened[source.path]
 
     def newest_of_each(self) -> list[Manifest]:
@@ -155,13 +162,13 @@ class Library:
     def report(self, manifest: Manifest) -> PebbleReport:
         from pebbleflow.compiler import describe
 
-        source = self.open(manifest)
+        source, program = self.open(manifest)
         history = [self.versions.manifest(manifest.name, number) for number in self.versions.numbers(manifest.name)]
         return PebbleReport(
             manifest.name,
             manifest.version,
             source.path,
-            describe(source.program),
+            describe(program),
             history,
             manifest.proof,
             manifest.accepted_differences,

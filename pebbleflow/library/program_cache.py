@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pebbleflow.library.source import CompiledPebble, PebbleSource, compile_and_prove, compile_source, parse_source
 from pebbleflow.limits import limit_settings
 from pebbleflow.storage import atomic
 from pebbleflow.version import __version__
@@ -75,6 +76,23 @@ class CompiledPebbles:
         return (
             sha256(ascii((self._code, sorted(limit_settings().items()), key)).encode() + content).hexdigest().encode()
         )
+
+
+def load_or_compile(source: PebbleSource, programs: CompiledPebbles | None, *, prove: bool = False) -> CompiledPebble:
+    """With `prove`, for a workbook that is run without being added, there is a program only if the proof passes."""
+    key = source.key + " proven" * prove
+    if programs and (program := programs.load(key)):
+        return CompiledPebble(source, program)
+    workbook = parse_source(source).workbook
+    if prove:
+        _, _, program, proof = compile_and_prove(source, workbook)
+        if not proof.passes:
+            raise proof.refusal(source.place)
+    else:
+        program, _ = compile_source(source, workbook)
+    if programs:
+        programs.save(key, program)
+    return CompiledPebble(source, program)
 
 
 @cache

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
+from pebbleflow.diff.fingerprints import fingerprint
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.library.source import ParsedSource, PebbleSource
 from pebbleflow.workbook.container import open_xlsx, reporting_damage
+from pebbleflow.workbook.model import Workbook
 from pebbleflow.workbook.parts import Package, is_on, part_key
 
 _PARTS_OF_SAVING = re.compile(r"content_types|docprops/(app|thumbnail)|calcchain|printersettings|volatiledependencies")
@@ -40,18 +42,18 @@ _STYLES, _STRINGS = "xl/styles.xml", "xl/sharedstrings.xml"
 _NOTE_BOX = "{urn:schemas-microsoft-com:vml}shape"
 
 
-def is_resave(old: PebbleSource, new: PebbleSource) -> bool:
+def is_resave(old: ParsedSource, new: ParsedSource) -> bool:
     """Whether the workbooks differ only as two saves of the same content do."""
     return (
-        old.fingerprint == new.fingerprint
-        and _formulas_without_values(old) == _formulas_without_values(new)
-        and _digests_of_parts(old) == _digests_of_parts(new)
+        fingerprint(old.workbook) == fingerprint(new.workbook)
+        and _formulas_without_values(old.workbook) == _formulas_without_values(new.workbook)
+        and _digests_of_parts(old.source) == _digests_of_parts(new.source)
     )
 
 
-def _formulas_without_values(source: PebbleSource) -> list[set[tuple[int, int]]]:
+def _formulas_without_values(workbook: Workbook) -> list[set[tuple[int, int]]]:
     """The values themselves do not count, since saving recalculates TODAY and RAND."""
-    sheets = source.workbook.sheets
+    sheets = workbook.sheets
     return [{at for at, cell in sheet.cells.items() if cell.formula and cell.value is None} for sheet in sheets]
 
 

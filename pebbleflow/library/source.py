@@ -1,4 +1,4 @@
-"""A workbook's bytes, read once, so that what is checked is what is stored and run."""
+"""From a workbook's file to a proven pebble, in four steps: read, parse, compile and prove."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.limits import UNPACKED_BYTES
@@ -20,7 +19,6 @@ from pebbleflow.storage.files import file_errors
 
 if TYPE_CHECKING:
     from pebbleflow.ir.program import Program
-    from pebbleflow.library.program_cache import CompiledPebbles
     from pebbleflow.verify.proof import Proof
     from pebbleflow.workbook.model import Workbook
 
@@ -35,19 +33,16 @@ def is_side_file(path: Path) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class PebbleSource:
-    """The workbook of the pebble `name`. It is parsed and compiled only on demand."""
+    """The bytes of the pebble `name`'s workbook, read once, so that what is checked is what is stored and run."""
 
     name: str
     path: Path
     place: str
     content: bytes
+    sha256: str
     # What --in and --out gave: a cell or defined name for each column.
     cells_in: dict[str, str] = field(default_factory=dict)
     cells_out: dict[str, str] = field(default_factory=dict)
-    # Where its program is looked for before it is compiled, and kept after.
-    compiled: CompiledPebbles | None = None
-    # It is run without being added, so it has a program only if it passes the proof.
-    must_pass_proof: bool = False
 
     @staticmethod
     def read(path: Path, name: str, place: str) -> PebbleSource:
@@ -56,75 +51,70 @@ class PebbleSource:
                 cause = "This is a folder, not a workbook." if path.is_dir() else "There is no such file."
                 raise PebbleflowError(cause, place=place, fix="Give the path of an .xlsx or .xlsm file.")
             UNPACKED_BYTES.check(path.stat().st_size, place)
-            return PebbleSource(name, path, place, path.read_bytes())
-
-    @cached_property
-    def sha256(self) -> str:
-        return sha256(self.content).hexdigest()
+            content = path.read_bytes()
+        return PebbleSource(name, path, place, content, sha256(content).hexdigest())
 
     @property
     def key(self) -> str:
         """All of it that its program depends on."""
-        return ascii((self.sha256, self.name, self.cells_in, self.cells_out, self.must_pass_proof))
+        return ascii((self.sha256, self.name, self.cells_in, self.cells_out))
 
-    @cached_property
-    def workbook(self) -> Workbook:
-        from pebbleflow.workbook import read_workbook
 
-        return read_workbook(self.content, self.place)
+class ParsedSource(NamedTuple):
+    source: PebbleSource
+    workbook: Workbook
 
-    @cached_property
-    def fingerprint(self) -> str:
-        from pebbleflow.diff.fingerprints import fingerprint
 
-        return fingerprint(self.workbook)
+class CompiledPebble(NamedTuple):
+    source: PebbleSource
+    program: Program
 
-    @cached_property
-    def stored(self) -> Program:
-        """The workbook as it stands, with no roles or directives."""
-        from pebbleflow.compiler.as_stored import compile_as_stored
 
-        return compile_as_stored(self.workbook, self.name)
+class ProvenPebble(NamedTuple):
+    """A pebble with the outcome of its proof, which may be that it fails."""
 
-    @cached_property
-    def program(self) -> Program:
-        if self.compiled and (program := self.compiled.load(self.key)):
-            return program
-        program = self._compile()
-        if self.must_pass_proof and not (proof := self._prove(program)).passes:
-            raise proof.refusal(self.place)
-        if self.compiled:
-            self.compiled.save(self.key, program)
-        return program
+    source: PebbleSource
+    workbook: Workbook
+    program: Program
+    proof: Proof
 
-    def _compile(self) -> Program:
-        from pebbleflow.compiler import compile_pebble
-        from pebbleflow.verify.own_sample import compile_to_match
-        from pebbleflow.workbook.reader import collector_paused
 
-        with collector_paused():
-            workbook, cells = self.workbook, {"cells_in": self.cells_in, "cells_out": self.cells_out}
-            try:
-                return compile_to_match(
-                    self.stored,
-                    lambda horizons: compile_pebble(
-                        workbook, self.name, stored=self.stored, horizons=horizons, **cells
-                    ),
-                )
-            except PebbleflowError as error:
-                raise Problems(problems_in(error), place=self.place) from None
+def parse_source(source: PebbleSource) -> ParsedSource:
+    from pebbleflow.workbook import read_workbook
 
-    @cached_property
-    def proof(self) -> Proof:
-        return self._prove(self.program)
+    return ParsedSource(source, read_workbook(source.content, source.place))
 
-    def _prove(self, program: Program) -> Proof:
-        from pebbleflow.verify.saved_values import prove
 
-        try:
-            return prove(self.workbook, self.stored, program)
-        except PebbleflowError as error:
-            raise Problems(problems_in(error), place=self.place) from None
+def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, Program]:
+    """The pebble, and the workbook as it stands, with no roles or directives."""
+    from pebbleflow.compiler import compile_pebble
+    from pebbleflow.compiler.as_stored import compile_as_stored
+    from pebbleflow.verify.own_sample import compile_to_match
+    from pebbleflow.workbook.reader import collector_paused
+
+    name, cells = source.name, {"cells_in": source.cells_in, "cells_out": source.cells_out}
+    with collector_paused(), _as_problems(source):
+        stored = compile_as_stored(workbook, name)
+        program = compile_to_match(
+            stored, lambda horizons: compile_pebble(workbook, name, stored=stored, horizons=horizons, **cells)
+        )
+    return program, stored
+
+
+def compile_and_prove(source: PebbleSource, workbook: Workbook) -> ProvenPebble:
+    from pebbleflow.verify.saved_values import prove
+
+    program, stored = compile_source(source, workbook)
+    with _as_problems(source):
+        return ProvenPebble(source, workbook, program, prove(workbook, stored, program))
+
+
+@contextmanager
+def _as_problems(source: PebbleSource) -> Iterator[None]:
+    try:
+        yield
+    except PebbleflowError as error:
+        raise Problems(problems_in(error), place=source.place) from None
 
 
 def problems_in(error: PebbleflowError) -> list[PebbleflowError]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pebbleflow.errors import NotFound, PebbleflowError, raise_all
 from pebbleflow.library.manifest import Manifest, read_manifest
-from pebbleflow.library.program_cache import CompiledPebbles
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.library.program_cache import CompiledPebbles, load_or_compile
+from pebbleflow.library.source import ParsedSource, PebbleSource, ProvenPebble, compile_and_prove, parse_source
 from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.storage import atomic
@@ -71,14 +71,14 @@ class Versions:
                 place=place,
                 fix="Restore it from git or from a backup. To change a pebble, edit a copy and add that.",
             )
-        return replace(source, cells_in=manifest.cells_in, cells_out=manifest.cells_out, compiled=self.compiled)
+        return replace(source, cells_in=manifest.cells_in, cells_out=manifest.cells_out)
 
-    def as_next(self, source: PebbleSource) -> PebbleSource:
+    def prove_as_next(self, source: PebbleSource) -> ProvenPebble:
         """The workbook as its pebble's next version: with that name, and the --in or --out cells that it lacks."""
         if not (newest := self.newest(source.name)):
-            return source
+            return compile_and_prove(*parse_source(source))
         cells_in, cells_out = source.cells_in or newest.cells_in, source.cells_out or newest.cells_out
-        following = replace(source, name=newest.name, cells_in=cells_in, cells_out=cells_out)
+        following = parse_source(replace(source, name=newest.name, cells_in=cells_in, cells_out=cells_out))
         kept = [*(() if source.cells_in else cells_in.items()), *(() if source.cells_out else cells_out.items())]
         if kept and source.sha256 != newest.sha256:
             from pebbleflow.library.mapping import moved_cells
@@ -91,33 +91,33 @@ class Versions:
                 )
                 raise PebbleflowError(error.cause, place=source.place, fix=fix) from None
             raise_all(list(moved_cells(earlier, following, kept)), place=source.place)
-        return following
+        return compile_and_prove(*following)
 
-    def holds(self, manifest: Manifest, source: PebbleSource) -> bool:
+    def holds(self, manifest: Manifest, pebble: ProvenPebble) -> bool:
         """Whether the version is intact, and this workbook is at most a re-save of it."""
         try:
             stored = self.open(manifest)
         except PebbleflowError:
             return False
-        if stored.sha256 == source.sha256:
+        if stored.sha256 == pebble.source.sha256:
             return True
         from pebbleflow.library.resaving import is_resave
 
         # Once its saved values are put right, a workbook is no longer the one whose differences were accepted.
-        is_mended = manifest.accepted_differences and source.proof.passes
+        is_mended = manifest.accepted_differences and pebble.proof.passes
         # Fingerprints are not stored, so that a release may change how they are taken.
-        return not is_mended and is_resave(stored, source)
+        return not is_mended and is_resave(parse_source(stored), ParsedSource(pebble.source, pebble.workbook))
 
-    def maps_alike(self, manifest: Manifest, source: PebbleSource) -> bool:
+    def maps_alike(self, manifest: Manifest, pebble: ProvenPebble) -> bool:
         """Whether a workbook that the version holds has the same named cells, however they are spelled."""
-        given = (manifest.cells_in, source.cells_in), (manifest.cells_out, source.cells_out)
-        if all(list(old.items()) == list(new.items()) for old, new in given):
+        pairs = (manifest.cells_in, pebble.source.cells_in), (manifest.cells_out, pebble.source.cells_out)
+        if all(list(old.items()) == list(new.items()) for old, new in pairs):
             return True
-        return self.open(manifest).program.named_cells == source.program.named_cells
+        return load_or_compile(self.open(manifest), self.compiled).program.named_cells == pebble.program.named_cells
 
-    def store(self, source: PebbleSource, message: str = "", left_in_library: int | None = None) -> Manifest:
+    def store(self, pebble: ProvenPebble, message: str = "", left_in_library: int | None = None) -> Manifest:
         """Make the next version."""
-        program, proof = source.program, source.proof
+        source, _, program, proof = pebble
         with self.folder.locked():
             newest = self.newest(source.name)
             version = newest.version + 1 if newest else 1
@@ -131,7 +131,7 @@ class Versions:
                 message=message,
                 source=source.path.name,
                 mode=program.mode.value,
-                inputs=[given.name for given in program.inputs],
+                inputs=[sheet.name for sheet in program.inputs],
                 outputs=[output.name for output in program.outputs if output.is_final],
                 left_in_library=left_in_library,
                 left_unedited=left_in_library is not None,

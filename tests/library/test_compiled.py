@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -46,10 +47,11 @@ def outcome(source, folder):
 
 @pytest.mark.parametrize("path", [*SAMPLES, *EXAMPLES], ids=lambda path: path.stem)
 def test_a_kept_program_is_the_same_and_gives_the_same(path, tmp_path):
-    fresh = replace(PebbleSource.read(path, "P", "P"), compiled=compiled.CompiledPebbles(tmp_path / "kept"))
-    program, kept = fresh.program, replace(fresh)
+    source, programs = PebbleSource.read(path, "P", "P"), compiled.CompiledPebbles(tmp_path / "kept")
+    fresh = compiled.load_or_compile(source, programs)
+    # With no bytes left to parse, it can only come from the cache.
+    program, kept = fresh.program, compiled.load_or_compile(replace(source, content=b""), programs)
     assert spelled_out(kept.program) == spelled_out(program)
-    assert "workbook" not in vars(kept)
     assert len({id(b.formula) for b in kept.program.blocks}) == len({id(b.formula) for b in program.blocks})
     expected = outcome(fresh, tmp_path / "a")
     assert expected or not any(output.is_final for output in program.outputs)
@@ -58,7 +60,7 @@ def test_a_kept_program_is_the_same_and_gives_the_same(path, tmp_path):
 
 def test_a_long_chain_is_kept(tmp_path):
     path = save_workbook(tmp_path / "P.xlsx", {"S": [["a", "b"], [1, "=A2" + "+A2" * 2500]]})
-    program = PebbleSource.read(path, "P", "P").program
+    program = compiled.load_or_compile(PebbleSource.read(path, "P", "P"), None).program
     assert [b.formula for b in decode(encode(program)).blocks] == [b.formula for b in program.blocks]
 
 
@@ -80,9 +82,18 @@ def entries(root):
 
 def is_compiled_anew(root):
     library = Workspace(root)._library
-    source = library.open(library.find("Scale"))
-    assert "*2" in "".join(block.source.text for block in source.program.blocks if block.source)
-    return "workbook" in vars(source)
+    programs = library.versions.compiled
+    with patch.object(programs, "save", wraps=programs.save) as save:
+        program = library.open(library.find("Scale")).program
+    assert "*2" in "".join(block.source.text for block in program.blocks if block.source)
+    return save.called
+
+
+def test_a_workbook_that_is_run_by_its_path_is_proved_once(root, tmp_path):
+    with patch.object(compiled, "compile_and_prove", wraps=compiled.compile_and_prove) as prove:
+        for _ in range(2):
+            Workspace(root).plan(tmp_path / "Scale.xlsx")
+    assert prove.call_count == 1
 
 
 def test_an_added_pebble_is_not_compiled_again(root):

@@ -7,7 +7,7 @@ import pytest
 
 from pebbleflow import Workspace
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.library.source import PebbleSource
+from pebbleflow.library.source import PebbleSource, compile_and_prove, parse_source
 from tests.helpers.pebbles import scaler
 from tests.helpers.workbooks import save_workbook
 
@@ -29,7 +29,7 @@ def test_a_simple_run_imports_nothing_heavy(tmp_path):
 
 
 def test_cells_with_no_saved_values_are_counted(tmp_path):
-    proof = PebbleSource.read(scaler(tmp_path / "Scale.xlsx"), "Scale", "Scale").proof
+    proof = compile_and_prove(*parse_source(PebbleSource.read(scaler(tmp_path / "Scale.xlsx"), "Scale", "Scale"))).proof
     assert (proof.compared, proof.unsaved) == (0, 6)
 
 
@@ -37,4 +37,4 @@ def test_cells_with_no_saved_values_are_counted(tmp_path):
 def test_a_circle_is_found_with_no_saved_values(tmp_path, formula):
     path = save_workbook(tmp_path / "P.xlsx", {"S": [["a", "b", "c"], [1, formula, "=B2+1"]]})
     with pytest.raises(PebbleflowError, match="(?i)circular"):
-        _ = PebbleSource.read(path, "P", "P").proof
+        compile_and_prove(*parse_source(PebbleSource.read(path, "P", "P")))

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from pebbleflow.compiler.parse.directives import as_value
 from pebbleflow.errors import PebbleflowError, raise_all
+from pebbleflow.formula.parser import NameKey
 from pebbleflow.formula.references import split_sheet
-from pebbleflow.formula.tree import Ref
+from pebbleflow.formula.tree import Node, Ref
 from pebbleflow.ir.program import NamedCell, Program
 from pebbleflow.names import name_key, suggest
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, parse_address, place
@@ -25,7 +26,7 @@ def find_named_cells(
 
     def located(name: str, text: str, is_input: bool, origin: str, scope: int | None = None) -> Iterator[NamedCell]:
         try:
-            cell = NamedCell(name.strip(), *locate(workbook, stored, text, scope), is_input)
+            cell = NamedCell(name.strip(), *locate(workbook, stored.names, text, scope), is_input)
             _check(workbook, cell)
             yield cell
         except PebbleflowError as error:
@@ -52,7 +53,7 @@ def location_of(workbook: Workbook, cell: NamedCell) -> str:
     return place(workbook.sheets[cell.sheet].name, *cell.position)
 
 
-def locate(workbook: Workbook, stored: Program, text: str, scope: int | None = None) -> Location:
+def locate(workbook: Workbook, names: Mapping[NameKey, Node], text: str, scope: int | None = None) -> Location:
     """The cell of an address or a defined name. A shell may have taken the quotes off its sheet's name."""
     text = text.strip().removeprefix("=")
     sheet_name, rest = split_sheet(text)
@@ -63,7 +64,7 @@ def locate(workbook: Workbook, stored: Program, text: str, scope: int | None = N
     if len(corners) > 1 or (":" in rest and None in corners):
         raise PebbleflowError("This is a range, and a column stands for one cell.", fix="Name each cell by itself.")
     if not (position := corners.pop()):
-        return _defined(workbook, stored, rest, sheet)
+        return _defined(workbook, names, rest, sheet)
     used = [index for index, one in enumerate(workbook.sheets) if one.cells]
     if sheet is None and len(used) != 1:
         example = place(workbook.sheets[used[0] if used else 0].name, *position)
@@ -79,15 +80,15 @@ def _sheet(workbook: Workbook, name: str) -> int:
     raise PebbleflowError(f'There is no sheet "{name}".', fix=suggest(name, names))
 
 
-def _defined(workbook: Workbook, stored: Program, name: str, sheet: int | None) -> Location:
-    scopes = [scope for scope, known in stored.names if known == name.upper()]
+def _defined(workbook: Workbook, names: Mapping[NameKey, Node], name: str, sheet: int | None) -> Location:
+    scopes = [scope for scope, known in names if known == name.upper()]
     chosen = [scope for scope in (sheet, None) if scope in scopes][:1] or scopes
     if not chosen:
         fix = suggest(name, [entry.name for entry in workbook.names]) or "Write a cell like Sheet1!B2."
         raise PebbleflowError(f'"{name}" is neither a cell nor a defined name.', fix=fix)
     if len(chosen) > 1:
         raise PebbleflowError(f"Several sheets define the name {name}.", fix=f"Write it like Sheet1!{name}.")
-    ref = stored.names[chosen[0], name.upper()]
+    ref = names[chosen[0], name.upper()]
     if not isinstance(ref, Ref) or (ref.top, ref.left) != (ref.bottom, ref.right):
         what = "a range" if isinstance(ref, Ref) else "a formula, a value or a deleted cell"
         fix = "Let it refer to one cell in Excel's Name Manager, or rename it if it is not meant as a column."

@@ -14,7 +14,7 @@ from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 if TYPE_CHECKING:
     from pebbleflow.datasets import DatasetBinding
-    from pebbleflow.library.source import PebbleSource
+    from pebbleflow.library.source import CompiledPebble
     from pebbleflow.workers import WorkerSpec
     from pebbleflow.workflow.schema.deliveries import Delivery
 
@@ -110,14 +110,16 @@ class Plan:
         ]
 
 
-def plan_pebble(source: PebbleSource, version: int | None = None, newest: int | None = None) -> Plan:
+def plan_pebble(pebble: CompiledPebble, version: int | None = None, newest: int | None = None) -> Plan:
     """A workflow of one step."""
-    notices = () if version == newest else (f"{source.name}@{version} is in use, and version {newest} exists.",)
-    return Plan(source.name, (pebble_step(source.name, source, version),), notices=notices)
+    name = pebble.source.name
+    notices = () if version == newest else (f"{name}@{version} is in use, and version {newest} exists.",)
+    return Plan(name, (pebble_step(name, pebble, version),), notices=notices)
 
 
-def pebble_step(name: str, source: PebbleSource, version: int | None) -> Step:
-    return Step(name, source.name, version, source.program, sha256=source.sha256, path=source.path)
+def pebble_step(name: str, pebble: CompiledPebble, version: int | None) -> Step:
+    source, program = pebble
+    return Step(name, source.name, version, program, sha256=source.sha256, path=source.path)
 
 
 # The answers of its conditions that a step needs.
