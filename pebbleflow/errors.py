@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pebbleflow.messages import Face, indented, joined, say, worded
+from pebbleflow.messages import indented, joined, say
 
 ELSEWHERE = say("Choose another place{ with output}.")
 
@@ -18,12 +18,6 @@ class PebbleflowError(Exception):
     def __str__(self) -> str:
         head = self.place + ": " + self.cause if self.place else self.cause
         return head + "\n  " + self.fix if self.fix else head
-
-    def reword(self, face: Face) -> None:
-        """Name its options and commands as this face does."""
-        self.cause, self.place, self.fix = worded((self.cause, self.place, self.fix), face)
-        for problem in getattr(self, "problems", ()):
-            problem.reword(face)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Errors cross Dask's process boundaries, whatever a subclass's constructor takes.

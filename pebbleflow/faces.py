@@ -1,13 +1,8 @@
 """How an option or a command is named to each kind of user. `messages` has the command line's own words."""
 
 import json
-from collections.abc import Callable
 from contextvars import ContextVar
-from functools import wraps
-from inspect import isfunction
-from typing import Any
 
-from pebbleflow.errors import PebbleflowError
 from pebbleflow.messages import Face, Mention, T, command_line, worded
 
 # The options that the page has a control for. One that is named with no value goes by its first label.
@@ -27,12 +22,6 @@ _CONTROLS = {
 _CHOICES = {"dmy": "“Day first”", "mdy": "“Month first”"}
 # The options that no request can give.
 _LOCAL = {"cells_in", "cells_out", "force", "name", "output", "scheduler", "sheet"}
-
-
-def python(mention: Mention) -> str:
-    if not (keyword := mention.keyword):
-        return mention.typed
-    return _with_verb(mention, f"`{keyword}`" if mention.value is None else f"{keyword}={mention.value!r}")
 
 
 def http(mention: Mention) -> str:
@@ -66,13 +55,13 @@ def workflow_file(mention: Mention) -> str:
 
 
 # The face of whoever this thread or request is working for.
-CALLER: ContextVar[Face] = ContextVar("caller", default=python)
+CALLER: ContextVar[Face] = ContextVar("caller", default=command_line)
 BY_API, BY_PAGE, BY_PYTHON = "the HTTP API", "the Run button", "Python"
 
 
 def work_for(caller: str) -> None:
     """Have `for_caller` use the words of this caller, as a run's `started_by` names it. Any other is a starter."""
-    CALLER.set({BY_API: http, BY_PAGE: page, BY_PYTHON: python}.get(caller, workflow_file))
+    CALLER.set({BY_API: http, BY_PAGE: page, BY_PYTHON: command_line}.get(caller, workflow_file))
 
 
 def for_caller(value: T) -> T:
@@ -83,23 +72,3 @@ def _with_verb(mention: Mention, words: str, own_verb: str = "") -> str:
     if mention.verb and own_verb:
         mention = mention._replace(verb=own_verb.title() if mention.verb.istitle() else own_verb)
     return command_line(mention._replace(typed=words))
-
-
-def python_api(api: type[T]) -> type[T]:
-    """Have the errors of a class's public methods name Python's keywords."""
-
-    def rewording(method: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(method)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return method(*args, **kwargs)
-            except PebbleflowError as error:
-                error.reword(python)
-                raise
-
-        return call
-
-    for name, method in vars(api).items():
-        if isfunction(method) and not name.startswith("_"):
-            setattr(api, name, rewording(method))
-    return api

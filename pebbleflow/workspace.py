@@ -12,7 +12,6 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
-from pebbleflow.faces import python_api
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
@@ -42,7 +41,6 @@ Notify = Callable[[str], None]
 _log: Notify = logging.getLogger("pebbleflow").warning
 
 
-@python_api
 class Workspace:
     """A folder with library/ and workflows/: `path`, or the nearest one above it.
 

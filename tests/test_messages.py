@@ -13,24 +13,24 @@ from pebbleflow import faces
 from pebbleflow.errors import PebbleflowError, Problems
 from pebbleflow.messages import command, command_line, option, parts_by_text, say, with_parts, worded
 
-FACES = command_line, faces.python, faces.http, faces.page
+FACES = command_line, faces.http, faces.page
 WORDINGS = [
     (
         say("Or {pass keep_going}.", keep_going=True),
-        ["Or pass --keep-going.", "Or pass keep_going=True.", 'Or pass "keep_going": true.', "Or choose “Keep going”."],
+        ["Or pass --keep-going.", 'Or pass "keep_going": true.', "Or choose “Keep going”."],
     ),
     (
         option("deliver", False),
-        ["--no-deliver", "deliver=False", '"deliver": false', "“Deliver the results” turned off"],
+        ["--no-deliver", '"deliver": false', "“Deliver the results” turned off"],
     ),
-    (option("as_of"), ["--as-of", "`as_of`", '"as_of"', "“As of”"]),
-    (option("new_one", 2), ["--new-one 2", "new_one=2", '"new_one": 2', '"new_one": 2']),
+    (option("as_of"), ["--as-of", '"as_of"', "“As of”"]),
+    (option("new_one", 2), ["--new-one 2", '"new_one": 2', '"new_one": 2']),
     (
         option("set", {"Prämie": "VALUE"}),
-        ['--set "Prämie=VALUE"', "set={'Prämie': 'VALUE'}", '"set": {"Prämie": "VALUE"}', "“Parameters” for Prämie"],
+        ['--set "Prämie=VALUE"', '"set": {"Prämie": "VALUE"}', "“Parameters” for Prämie"],
     ),
-    ("Add it" + command(":\n  pebbleflow add", "."), ["Add it:\n  pebbleflow add"] * 2 + ["Add it."] * 2),
-    (say("{} {seed}", "--set {x}"), ["--set {x} --seed", "--set {x} `seed`", '--set {x} "seed"', '--set {x} "seed"']),
+    ("Add it" + command(":\n  pebbleflow add", "."), ["Add it:\n  pebbleflow add"] + ["Add it."] * 2),
+    (say("{} {seed}", "--set {x}"), ["--set {x} --seed", '--set {x} "seed"', '--set {x} "seed"']),
 ]
 
 
@@ -45,16 +45,15 @@ def test_each_face_words_a_message_wherever_it_has_been(message, wordings):
 def test_problems_keep_their_options_through_a_pickle():
     problem = PebbleflowError("No.", place=option("seed"), fix=say("{Pass dates:dmy}."))
     error = pickle.loads(pickle.dumps(Problems([problem])))
-    error.reword(faces.python)
-    assert str(error) == "1 problem\n  `seed`: No.\n    Pass dates='dmy'."
-    assert error.problems[0].fix == "Pass dates='dmy'."
-    assert worded(str(error), command_line) == "1 problem\n  --seed: No.\n    Pass --dates dmy."
+    assert str(error) == "1 problem\n  --seed: No.\n    Pass --dates dmy."
+    assert worded(str(error), faces.http) == '1 problem\n  "seed": No.\n    Pass "dates": "dmy".'
+    assert worded(error.problems[0].fix, faces.http) == 'Pass "dates": "dmy".'
 
 
-def test_python_is_told_keywords_and_the_command_line_flags(workspace, cli):
+def test_python_and_the_command_line_are_told_flags(workspace, cli):
     with pytest.raises(PebbleflowError) as caught:
         workspace.prune_runs(keep=-1)
-    assert caught.value.place == "`keep`"
+    assert caught.value.place == "--keep"
     assert "--keep: -1" in cli("-C", workspace.root, "runs", "prune", "--keep", "-1", status=2).stderr
 
 

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Literal
 
 from pebbleflow.datasets.manifest import MANIFEST, Dataset, DatasetBinding, parse_manifest
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.faces import python_api
 from pebbleflow.messages import command, option, say
 from pebbleflow.names import name_key, quoted, suggest
 from pebbleflow.storage import atomic
@@ -37,7 +36,6 @@ _GIT_FILES = {
 }
 
 
-@python_api
 class Datasets:
     """Every change is one rename, under the workspace's lock, so readers need no lock."""
 

@@ -14,8 +14,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 if TYPE_CHECKING:
     from pebbleflow.history.records import RunRecord
     from pebbleflow.workflow.planner.plan import Feed
-from pebbleflow import faces
-from pebbleflow.messages import worded
 
 FORMATS = ("xlsx", "csv", "parquet")
 
@@ -56,7 +54,7 @@ class Progress:
         """The run is over, in whatever way."""
         partial = [record.partial_warning] if record.status == "partial" else []
         for notice in record.notices + partial:
-            logging.getLogger("pebbleflow").warning(worded(notice, faces.python))
+            logging.getLogger("pebbleflow").warning(notice)
 
 
 @dataclass(frozen=True)

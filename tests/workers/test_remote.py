@@ -127,7 +127,7 @@ def test_over_tls(workspace, tmp_path_factory):
 def test_a_remote_step_needs_a_scheduler(workspace, cli):
     write(workspace.root, doubler("count(row)"))
     workflow(workspace.root, "remote = true")
-    with pytest.raises(PebbleflowError, match="scheduler='ADDRESS'"):
+    with pytest.raises(PebbleflowError, match="--scheduler ADDRESS"):
         workspace.run("Flow", "items.csv")
     assert not calls(workspace.root)
 

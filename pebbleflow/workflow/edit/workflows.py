@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.faces import python_api
 from pebbleflow.library.pebbles import Library
 from pebbleflow.messages import command, say
 from pebbleflow.storage.folder import Folder
@@ -24,7 +23,6 @@ Names = str | Iterable[str]
 Pairs = Iterable[tuple[str, str]]
 
 
-@python_api
 class Workflows:
     """Each change gives the workflow as it then is. A change that fails leaves the file as it was."""
 
