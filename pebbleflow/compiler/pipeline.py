@@ -26,10 +26,9 @@ from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
 from pebbleflow.compiler.lower.models import compile_model
 from pebbleflow.compiler.lower.parameters import plan_parameters
-from pebbleflow.compiler.parse.directives import read_directives
-from pebbleflow.compiler.parse.formulas import read_formulas
 from pebbleflow.compiler.parse.named_cells import find_named_cells
 from pebbleflow.compiler.parse.result import ParsedWorkbook
+from pebbleflow.compiler.parse.sheets import read_directives, read_formulas
 from pebbleflow.errors import raise_all
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import problems_of

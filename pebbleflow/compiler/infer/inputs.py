@@ -33,12 +33,8 @@ def choose_inputs(
     lookups, standing = set(), set()
     for index, table in candidates.items():
         sheet, dependents = table.sheet, _data_dependents(table)
-        if (
-            index in followed
-            or sheet.is_matched
-            or sheet.directives_of(*WORKFLOW_HINTS)
-            or not _is_joined_as_lookup(parsed, tables, table)
-        ):
+        is_data = index in followed or sheet.is_matched or sheet.directives_of(*WORKFLOW_HINTS)
+        if is_data or not _is_joined_as_lookup(parsed, tables, table):
             continue
         if (dependents or sheet.named_by) and all(reference.use is Use.LOOKUP for reference in dependents):
             lookups.add(index)
@@ -61,18 +57,15 @@ def choose_inputs(
 
 def _data_dependents(table: FoundTable) -> list[BlockReference]:
     """What reads the table's rows, apart from its own columns and its totals."""
+    own = {block for block in table.sheet.blocks if block.top >= table.first_row and block.left in table.by_number}
     return [
         reference
         for reference in table.sheet.dependents
         if (area := reference.area).bottom >= table.first_row
         and reference.use is not Use.POSITION
         and table.meets(area)
-        and not (reference.block.sheet == table.index and _is_in_or_under(table, reference))
+        and reference.block not in own
     ]
-
-
-def _is_in_or_under(table: FoundTable, reference: BlockReference) -> bool:
-    return reference.block.top >= table.first_row and reference.block.left in table.by_number
 
 
 def _takes_rows(table: FoundTable, could_follow: bool) -> bool:
@@ -90,13 +83,8 @@ def _takes_rows(table: FoundTable, could_follow: bool) -> bool:
         return False
     is_totalled = any(block.top == table.totals_row for block in sheet.blocks)
     is_argument = any(table.holds(*position) for position in sheet.arguments)
-    return (
-        bool(dependents or sheet.directives_of(Hint))
-        or sheet.is_matched
-        or sheet.is_taken_whole
-        or is_totalled
-        or is_argument
-    )
+    is_named = sheet.is_matched or sheet.is_taken_whole or is_argument
+    return bool(dependents or sheet.directives_of(Hint)) or is_named or is_totalled
 
 
 def _reads_labelled_lines(table: FoundTable, reference: BlockReference) -> bool:
@@ -118,18 +106,13 @@ def _has_real_formulas(table: FoundTable) -> bool:
 def _are_incidental(table: FoundTable, dependents: list[BlockReference]) -> bool:
     """Whether a few formulas among typed values are only how some of the sample was entered."""
     blocks = {run.block for column in table.typed for run in column.runs if run.block}
-    reads_elsewhere = any(
-        reference.block in blocks and reference.ref.sheet != table.index for reference in table.sheet.references
-    )
+    reads_elsewhere = any(reference.block in blocks for reference in table.sheet.outside_references)
     as_data = any(
         reference.use is Use.VALUE and (reference.is_filled or reference.ref.top != reference.ref.bottom)
         for reference in dependents
     )
-    return (
-        (as_data or table.sheet.is_taken_whole)
-        and not reads_elsewhere
-        and all(block.left == block.right for block in blocks)
-    )
+    is_local = not reads_elsewhere and all(block.left == block.right for block in blocks)
+    return is_local and (as_data or table.sheet.is_taken_whole)
 
 
 def _is_both(table: FoundTable, could_follow: bool) -> bool:
@@ -142,18 +125,13 @@ def _is_both(table: FoundTable, could_follow: bool) -> bool:
         return False
     numbers = {column.number for column in typed}
     own = [reference.area for reference in filled_references(table) if reference.ref.sheet == sheet.index]
-    own += [
-        reference.area
-        for reference in sheet.references
-        if reference.block.spreads and reference.ref.sheet == sheet.index
-    ]
+    own += [reference.area for reference in sheet.own_references if reference.block.spreads]
     if any(area.left <= number <= area.right for area in own for number in numbers):
         return True
     if not any(column.cells for column in typed):
         return False
-    reads_elsewhere = any(reference.ref.sheet != sheet.index for reference in sheet.references)
     is_read = bool(_data_dependents(table)) or sheet.is_taken_whole
-    return bool(sheet.directives_of(Hint)) or (is_read and not reads_elsewhere)
+    return bool(sheet.directives_of(Hint)) or (is_read and not sheet.outside_references)
 
 
 def _is_uniform(column: TableColumn, table: FoundTable) -> bool:
@@ -214,20 +192,12 @@ def _check_headers(table: FoundTable, log: Log) -> None:
 
 def _refuse_subtotals(table: FoundTable, log: Log) -> None:
     typed = {column.number for column in table.typed}
-    for reference in table.sheet.references:
-        row, column = reference.block.top, reference.block.left
-        if table.holds(row, column) and column in typed and _sums_own_column(reference):
+    for reference in table.sheet.own_references:
+        row, column, ref = reference.block.top, reference.block.left, reference.ref
+        if table.holds(row, column) and column in typed and ref.top != ref.bottom and _picks(reference, column):
             cause = "A subtotal lies among the sample rows, where supplied rows would take its place."
             log.refuse(table.sheet.location(row, column), cause, "Remove it, and use SUMIFS on another sheet.")
             return
-
-
-def _sums_own_column(reference: BlockReference) -> bool:
-    return (
-        reference.ref.sheet == reference.block.sheet
-        and reference.ref.top != reference.ref.bottom
-        and _picks(reference, reference.block.left)
-    )
 
 
 def _picks(reference: BlockReference, column: int) -> bool:

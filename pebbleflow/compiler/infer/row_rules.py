@@ -206,11 +206,8 @@ def _leads(tables: SizedTables, references: list[RowReference], table: SizedTabl
     long = [reference for reference in several if tables[reference.source].sample_rows > 1]
     if long and table.stored_rows > 1:
         return long
-    return (
-        [reference for reference in several or references if not reference.reference.in_opening_branch]
-        or several
-        or references
-    )
+    leads = several or references
+    return [lead for lead in leads if not lead.reference.in_opening_branch] or leads
 
 
 def _origins(tables: SizedTables, sheet: int) -> set[int]:
@@ -230,12 +227,8 @@ def _refuse_two_readings(parsed: ParsedWorkbook, tables: SizedTables, table: Siz
     for reference in filled_references(table):
         ref = reference.ref
         is_whole = not reference.is_one_row and reference.use is not Use.POSITION and ref.top.moves == ref.bottom.moves
-        if (
-            is_whole
-            and ref.sheet != table.index
-            and varying_table(tables, ref.sheet)
-            and origins & _origins(tables, ref.sheet)
-        ):
+        is_related = varying_table(tables, ref.sheet) and origins & _origins(tables, ref.sheet)
+        if is_whole and reference.leaves_sheet and is_related:
             log.refuse(
                 table.sheet.location(reference.block.top, reference.block.left),
                 f'This one row reads the one sample row of "{lead.name}" both by row and as a whole, '

@@ -36,11 +36,10 @@ def _classified(tables: Tables, table: FoundTable, names: set[str]) -> FoundTabl
 def _is_result(table: FoundTable) -> bool:
     """Whether it works through or adds up another sheet's rows, with no more than their labels typed."""
     return sum(not column.is_constant for column in table.typed) <= 1 and any(
-        reference.ref.sheet != table.index
-        and reference.use is Use.VALUE
+        reference.use is Use.VALUE
         and (reference.is_filled or not reference.is_cell)
         and table.holds(reference.block.bottom, reference.block.left)
-        for reference in table.sheet.references
+        for reference in table.sheet.outside_references
     )
 
 

@@ -63,11 +63,7 @@ def stands_over_data(outline: SheetOutline, row: int, columns: Sequence[int]) ->
     """Whether the row under a header is no record like the typed ones below, but their totals or an opening balance."""
     sheet, below = outline.sheet, row + 1
     typed = [column for column in columns if sheet.is_typed(below, column)]
-    own = [
-        reference
-        for reference in sheet.dependents
-        if reference.block.sheet == sheet.index and reference.block.left in columns
-    ]
+    own = [reference for reference in sheet.own_references if reference.block.left in columns]
     if not typed:
         return False
     label = next((sheet.value(row, column) for column in outline.filled(row, columns)), None)
@@ -75,27 +71,14 @@ def stands_over_data(outline: SheetOutline, row: int, columns: Sequence[int]) ->
         return any(
             reference.block.bottom == row and reference.area.top == below < reference.area.bottom for reference in own
         )
-    filled = [
-        reference for reference in own if reference.block.top == below and reference.is_filled and reference.is_cell
-    ]
-    carried = [
-        reference.area.left
-        for reference in filled
-        if reference.area.top == row and reference.area.left == reference.block.left
-    ]
-    balances = [column for column in carried if (row, column) in sheet.cells]
-    moves = [
-        reference.area.left for reference in filled if reference.area.top == below and reference.block.left in balances
-    ]
+    # For each cell that the formulas fill down from under the row: the formula's column, and where it reads.
+    filled = [(r.block.left, r.area[:2]) for r in own if r.block.top == below and r.is_filled and r.is_cell]
+    balances = [column for column, cell in filled if cell == (row, column) and cell in sheet.cells]
+    moves = [left for column, (top, left) in filled if top == below and column in balances]
     is_typed = any(sheet.is_typed(at, column) for column in moves for at in (below, below + 1))
     amounts = [column for column in typed if type(sheet.value(below, column)) is float]
     # A row with the first of the movements in it is a record, whatever its balance.
-    return (
-        bool(moves)
-        and not outline.filled(row, moves)
-        and (is_typed or not outline.filled(row, amounts))
-        and bool(amounts)
-    )
+    return bool(moves and amounts) and not outline.filled(row, moves if is_typed else [*moves, *amounts])
 
 
 def _past_heading(body: "_Body", rows: list[int]) -> list[int]:

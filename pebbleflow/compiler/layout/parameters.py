@@ -80,10 +80,8 @@ def _are_fixed_cells(tables: Tables, references: list[BlockReference]) -> bool:
 
 def _cells_of(reference: BlockReference) -> list[Position]:
     area = reference.area
-    rows, columns = range(area.top, area.bottom + 1), range(area.left, area.right + 1)
-    if not reference.is_cell and len(rows) * len(columns) > _LARGEST_OWN_RANGE:
-        return []
-    return [(row, column) for row in rows for column in columns]
+    size = (area.bottom - area.top + 1) * (area.right - area.left + 1)
+    return list(area.positions()) if reference.is_cell or size <= _LARGEST_OWN_RANGE else []
 
 
 def label_of(sheet: ParsedSheet, row: int, column: int, table: FoundTable | None) -> str:

@@ -61,20 +61,14 @@ def _holds_records(table: FoundTable) -> bool:
 
 
 def _holds_only_records(outline: SheetOutline, table: FoundTable) -> bool:
-    return (
-        _holds_records(table)
-        and _is_filled_throughout(outline, table)
-        and not any(table.holds(*position) for position in outline.picked)
-    )
+    is_picked_from = any(table.holds(*position) for position in outline.picked)
+    return _holds_records(table) and _is_filled_throughout(outline, table) and not is_picked_from
 
 
 def _copies_rows(outline: SheetOutline, table: FoundTable) -> bool:
     """Whether even its labels come row for row from another sheet."""
-    sheet, labels = outline.sheet, outline.block_at(table.first_row, table.columns[0].number)
-    copies = any(
-        reference.block is labels and reference.is_filled and reference.ref.sheet != sheet.index
-        for reference in sheet.references
-    )
+    labels = outline.block_at(table.first_row, table.columns[0].number)
+    copies = any(reference.block is labels and reference.is_filled for reference in table.sheet.outside_references)
     return copies and _is_filled_throughout(outline, table)
 
 
@@ -235,20 +229,11 @@ def _standing(table: FoundTable) -> tuple[int, ...]:
         table.header_row - 1 <= row <= table.header_row and column in table.by_number
         for row, column in (placed.position for placed in sheet.directives)
     )
-    is_filled = any(
-        reference.is_filled and _is_in(table, reference) and reference.ref.sheet != sheet.index
-        for reference in sheet.references
-    )
+    is_filled = any(reference.is_filled and _is_in(table, reference) for reference in sheet.outside_references)
     dependents = _dependents(table)
     is_worked = is_filled or any(reference.is_filled for reference in dependents)
     is_aggregated = any(reference.use is Use.VALUE and not reference.is_one_row for reference in dependents)
     is_title = table.stored_rows == 0 and len(table.columns) == 1
     is_declared = any(known.area.top == table.header_row for known in sheet.stored.tables)
-    return (
-        not is_title,
-        has_directive,
-        is_worked,
-        is_aggregated,
-        is_declared,
-        (table.stored_rows + 1) * len(table.columns),
-    )
+    size = (table.stored_rows + 1) * len(table.columns)
+    return not is_title, has_directive, is_worked, is_aggregated, is_declared, size

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 from pebbleflow.compiler.infer.arrays import ROW_MAKERS
@@ -13,9 +13,9 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.counters import Counters
 from pebbleflow.compiler.lower.fill_down import Blocks
 from pebbleflow.compiler.lower.growth import is_filled_down
-from pebbleflow.compiler.parse.formulas import indirect_texts, named_in
 from pebbleflow.compiler.parse.references import BlockReference, Use, references_of
 from pebbleflow.compiler.parse.result import ParsedWorkbook
+from pebbleflow.compiler.parse.sheets import indirect_texts, named_in
 from pebbleflow.formula.tree import LAST, Call, Literal, Node, Op, Operation, Ref, references, uses, walk
 from pebbleflow.ir.program import Block, Generated, LengthGuard, Stops
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
@@ -46,7 +46,7 @@ def guard_lengths(parsed: ParsedWorkbook, inferred: Inference, blocks: Blocks, l
         is_final = index in inferred.outputs and inferred.outputs[index].is_final
         is_used = table.sheet.is_transformed or table.sheet.named_by or is_final
         if table.mirrors_input and not table.is_single and not is_used:
-            _guard_unread_rows(parsed, inferred, table, blocks[index], references, log)
+            _guard_unread_rows(parsed, inferred, table, references, log)
 
 
 def _is_idle(inferred: Inference, block: Block) -> bool:
@@ -72,7 +72,7 @@ def _guard_reference(
     sheet = table.sheet
     block, ref, area = reference.block, reference.ref, reference.area
     rows, where = table.sample_rows, parsed.location_of(block)
-    fix = _fix(parsed, inferred.tables, block, table)
+    fix, is_fixed = _fix(parsed, inferred.tables, block, table), not varying_table(inferred.tables, block.sheet)
     moves = is_filled_down(block) and (ref.top.moves or ref.bottom.moves)
     if reference.is_one_row and not moves:
         if table.is_single and table.first_row < area.top <= table.sample_end:
@@ -87,17 +87,14 @@ def _guard_reference(
         cause = f'It is filled down for {reach:,} rows of "{sheet.name}", which now has {{rows}}.'
         log.guard(sheet.index, LengthGuard(rows if reach == rows else 0, reach, where, cause, fix))
     elif block.kind is FormulaKind.ARRAY and block.spreads:
-        if area.bottom >= table.sample_end and _is_as_long_as_its_data(reference):
+        is_as_long = uses(block.formula, ROW_MAKERS) or block.bottom - block.top == area.bottom - area.top > 0
+        if area.bottom >= table.sample_end and is_as_long:
             reach = rows if ref.whole_columns else area.bottom - table.first_row + 1
             cause = f'This array formula covers {reach:,} rows of "{sheet.name}", which now has {{rows}}.'
             log.guard(
                 sheet.index, LengthGuard(0, reach, where, cause, "Write a formula for one row, and fill it down.")
             )
-    elif (
-        not varying_table(inferred.tables, block.sheet)
-        and area.bottom >= table.sample_end
-        and _lists_rows(counters, reference, rows)
-    ):
+    elif is_fixed and area.bottom >= table.sample_end and _lists_rows(counters, reference, rows):
         reach = block.bottom - block.top + 1
         cause = f'It lists rows of "{sheet.name}" one by one, and has room for {reach:,} of its {{rows}}.'
         log.guard(sheet.index, LengthGuard(0, reach, where, cause, fix))
@@ -122,12 +119,6 @@ def _lists_rows(counters: Counters, reference: BlockReference, rows: int) -> boo
         if call.name == "COUNTIF" and is_listed_so_far:
             return True
     return False
-
-
-def _is_as_long_as_its_data(reference: BlockReference) -> bool:
-    block, area = reference.block, reference.area
-    makes_rows = uses(block.formula, ROW_MAKERS)
-    return makes_rows or block.bottom - block.top == area.bottom - area.top > 0
 
 
 def _fix(parsed: ParsedWorkbook, tables: SizedTables, block: Block, table: SizedTable) -> str:
@@ -199,16 +190,12 @@ def _counts_rows(counters: Counters, block: Block, node: Node) -> bool:
 
 
 def _guard_unread_rows(
-    parsed: ParsedWorkbook,
-    inferred: Inference,
-    table: SizedTable,
-    blocks: Sequence[Block],
-    references: list[BlockReference],
-    log: Log,
+    parsed: ParsedWorkbook, inferred: Inference, table: SizedTable, references: list[BlockReference], log: Log
 ) -> None:
     # What a table does with its own rows counts only if they then go somewhere.
     sheet = table.sheet
-    idle = {block for block in blocks if block.in_table or _is_idle(inferred, block)}
+    own = {reference.block for reference in references if not reference.leaves_sheet}
+    idle = {block for block in own if block.in_table or _is_idle(inferred, block)}
     references = [
         reference
         for reference in references
@@ -245,22 +232,17 @@ def _guard_unread_rows(
 def _mixes_rows(table: SizedTable) -> bool:
     """Whether its rows read ranges or each other, so that one of them may stand for all."""
     for reference in filled_references(table):
-        reads_neighbour = (
-            reference.ref.sheet == table.index and reference.ref.top.moves and reference.ref.top.number != 0
-        )
+        reads_neighbour = not reference.leaves_sheet and reference.ref.top.moves and reference.ref.top.number != 0
         if reference.use is Use.VALUE and (reads_neighbour or not reference.is_one_row):
             return True
     return False
 
 
 def _reads_to_the_end(table: SizedTable, reference: BlockReference) -> bool:
-    if reference.block.bottom == LAST and is_filled_down(reference.block) and reference.ref.bottom.moves:
-        return True
+    if is_filled_down(reference.block) and reference.ref.bottom.moves:
+        return reference.block.bottom == LAST
     is_range = not reference.is_one_row or (reference.ref.ranged and table.sample_rows <= 1)
-    moves = is_filled_down(reference.block) and reference.ref.bottom.moves
-    return (
-        is_range and not moves and reference.area.top <= max(table.sample_end, table.first_row) <= reference.area.bottom
-    )
+    return is_range and reference.area.top <= max(table.sample_end, table.first_row) <= reference.area.bottom
 
 
 def _guard_indirect(parsed: ParsedWorkbook, tables: SizedTables, block: Block, log: Log) -> None:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pebbleflow.compiler.infer.column_types import field_of, keeping_numbers
 from pebbleflow.compiler.infer.number_uses import NumberUses
 from pebbleflow.compiler.infer.samples import in_1900_system
-from pebbleflow.compiler.parse.directives import as_value
 from pebbleflow.compiler.parse.named_cells import location_of
+from pebbleflow.compiler.parse.sheets import as_value
 from pebbleflow.directives import Ignore, find_directives
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.tree import LAST, Bound, Literal, Ref

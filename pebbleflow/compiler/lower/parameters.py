@@ -35,10 +35,8 @@ def _side_labels(inferred: Inference, sheet: ParsedSheet) -> dict[Position, str]
     """Labelled values above or beside a table, or on a report, can be set too. They change no role."""
     if not (varying_table(inferred.tables, sheet.index) or inferred.is_report(sheet.index)):
         return {}
-    references = [
-        reference for reference in sheet.dependents if reference.is_cell and reference.area.top == reference.area.bottom
-    ]
-    cells = {*sheet.arguments, *((r.area.top, r.area.left) for r in references if r.area.left == r.area.right)}
+    areas = (reference.area for reference in sheet.dependents if reference.is_cell)
+    cells = {*sheet.arguments, *((area.top, area.left) for area in areas if area[:2] == area[2:])}
     if table := inferred.tables.get(sheet.index):
         cells = {(row, c) for row, c in cells if c not in table.by_number or row < table.header_row}
     found = {at: label_of(sheet, *at, table) for at in sorted(cells) if sheet.is_typed(*at)}
@@ -50,13 +48,12 @@ def _heads_figures(sheet: ParsedSheet, row: int, column: int, table: FoundTable 
     if table and row >= table.header_row and (row, column - 1) not in sheet.cells:
         return True
     return any(
-        reference.block.sheet == sheet.index
-        and reference.block.right > reference.block.left
+        reference.block.right > reference.block.left
         and not reference.block.spreads
         and reference.ref.left.moves
         and reference.area.top == reference.area.bottom == row
         and reference.area.left <= column <= reference.area.right
-        for reference in sheet.dependents
+        for reference in sheet.own_references
     )
 
 

@@ -10,7 +10,7 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.fill_down import Blocks
 from pebbleflow.compiler.parse.references import BlockReference, Use, references_of
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
-from pebbleflow.directives import AllRows, FixedRows
+from pebbleflow.directives import AllRows, Directive, FixedRows
 from pebbleflow.formula.tree import LAST, Bound, Ref
 from pebbleflow.ir.program import Block, LengthGuard
 from pebbleflow.values.addresses import address, quote_sheet
@@ -58,15 +58,11 @@ def _is_fixed_range(tables: SizedTables, reference: BlockReference) -> bool:
     return area.bottom > max(area.top, table.first_row - 1) and table.meets(area) and not is_under
 
 
-def _choices(parsed: ParsedWorkbook, blocks: Blocks, log: Log) -> dict[Block, AllRows | FixedRows]:
+def _choices(parsed: ParsedWorkbook, blocks: Blocks, log: Log) -> dict[Block, Directive]:
     """A directive is for the formula that carries it, or else for those under it in its column."""
-    choices: dict[Block, AllRows | FixedRows] = {}
+    choices: dict[Block, Directive] = {}
     for sheet in parsed.sheets:
-        directives: list[tuple[AllRows | FixedRows, tuple[int, int]]] = [
-            *sheet.directives_of(AllRows),
-            *sheet.directives_of(FixedRows),
-        ]
-        for choice, (row, column) in directives:
+        for choice, (row, column) in (*sheet.directives_of(AllRows), *sheet.directives_of(FixedRows)):
             below = [b for b in blocks[sheet.index] if b.left <= column <= b.right and b.bottom >= row]
             chosen = [block for block in below if block.top <= row] or below
             if not chosen:

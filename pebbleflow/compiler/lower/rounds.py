@@ -12,16 +12,8 @@ from pebbleflow.workbook.model import Position
 
 def plan_repeat(parsed: ParsedWorkbook, inferred: Inference, plans: Sequence[SheetPlan], log: Log) -> Repeat | None:
     """None for a pebble that does not repeat its workflow, or is refused."""
-    counts = [
-        (sheet, *placed)
-        for sheet in parsed.sheets
-        for placed in sheet.directives_of(WorkflowIterate, WorkflowTerminate)
-    ]
-    filters = [
-        (sheet, sheet.directives_of(WorkflowFilter)[0][1])
-        for sheet in parsed.sheets
-        if sheet.directives_of(WorkflowFilter)
-    ]
+    counts = [(s, *found) for s in parsed.sheets for found in s.directives_of(WorkflowIterate, WorkflowTerminate)]
+    filters = [(sheet, at) for sheet in parsed.sheets for _, at in sheet.directives_of(WorkflowFilter)[:1]]
     if not counts:
         for sheet, position in filters:
             cause = "workflow-filter gives the keys for the next round, and this pebble asks for no rounds."
@@ -35,7 +27,11 @@ def plan_repeat(parsed: ParsedWorkbook, inferred: Inference, plans: Sequence[She
     until = _until(inferred, sheet, position, log) if isinstance(directive, WorkflowTerminate) else None
     assert isinstance(directive, WorkflowIterate | WorkflowTerminate)
     count = directive.most if isinstance(directive, WorkflowTerminate) else directive.rounds
-    most = _typed_cell(parsed, plans, sheet, position, count, log) if isinstance(count, CellReference) else count
+    most = (
+        _typed_cell(parsed, plans, sheet, sheet.location(*position), count, log)
+        if isinstance(count, CellReference)
+        else count
+    )
     return Repeat(most, until, keys) if most else None
 
 
@@ -59,18 +55,13 @@ def _until(inferred: Inference, sheet: ParsedSheet, position: Position, log: Log
 
 
 def _typed_cell(
-    parsed: ParsedWorkbook,
-    plans: Sequence[SheetPlan],
-    sheet: ParsedSheet,
-    position: Position,
-    cell: CellReference,
-    log: Log,
+    parsed: ParsedWorkbook, plans: Sequence[SheetPlan], sheet: ParsedSheet, where: str, cell: CellReference, log: Log
 ) -> tuple[int, Position] | None:
     if (source := parsed.sheet_of(sheet, cell)) is None:
-        log.refuse_sheet_name(sheet.location(*position), cell.sheet or "")
+        log.refuse_sheet_name(where, cell.sheet or "")
     elif (cell.row, cell.column) not in plans[source.index].constants:
         log.refuse(
-            sheet.location(*position),
+            where,
             f"The number of rounds is needed before the first one, and {source.location(cell.row, cell.column)} "
             "is no parameter or other fixed value.",
             "Give a number, or a cell with a typed one. To end on a formula, use workflow-terminate.",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from pebbleflow.compiler.parse.directives import as_value
+from pebbleflow.compiler.parse.sheets import as_value
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.parser import NameKey
 from pebbleflow.formula.references import split_sheet

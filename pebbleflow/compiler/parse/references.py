@@ -55,13 +55,17 @@ class BlockReference:
         return Rectangle(min(rows), min(columns), max(rows), max(columns))
 
     @property
+    def leaves_sheet(self) -> bool:
+        return self.ref.sheet != self.block.sheet
+
+    @property
     def is_cell(self) -> bool:
         return not self.ref.ranged and self.ref.top == self.ref.bottom and self.use is Use.VALUE
 
     @property
     def is_one_row(self) -> bool:
         """A cell, or cells side by side, as in SUM(A2:D2)."""
-        is_own_row = self.ref.sheet == self.block.sheet and self.ref.top == Bound(0, True)
+        is_own_row = not self.leaves_sheet and self.ref.top == Bound(0, True)
         across = self.ref.left != self.ref.right and (self.use is Use.VALUE or is_own_row)
         return self.is_cell or (across and self.ref.top == self.ref.bottom)
 

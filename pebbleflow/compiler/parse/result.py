@@ -50,7 +50,15 @@ class ParsedSheet:
 
     @property
     def outside_dependents(self) -> list[BlockReference]:
-        return [reference for reference in self.dependents if reference.block.sheet != self.index]
+        return [reference for reference in self.dependents if reference.leaves_sheet]
+
+    @property
+    def own_references(self) -> list[BlockReference]:
+        return [reference for reference in self.references if not reference.leaves_sheet]
+
+    @property
+    def outside_references(self) -> list[BlockReference]:
+        return [reference for reference in self.references if reference.leaves_sheet]
 
     @property
     def has_row_directive(self) -> bool:
@@ -71,9 +79,7 @@ class ParsedSheet:
 
     def directives_of(self, *kinds: type[Kind]) -> list[tuple[Kind, Position]]:
         """Its directives of these kinds, and where each is written."""
-        return [
-            (placed.directive, placed.position) for placed in self.directives if isinstance(placed.directive, kinds)
-        ]
+        return [(each.directive, each.position) for each in self.directives if isinstance(each.directive, kinds)]
 
     def location(self, row: int, column: int) -> str:
         return place(self.name, row, column)

@@ -1,10 +1,12 @@
-"""Pass: find each sheet's directives and the sheets and cells that they name, and set its hint cells apart."""
+"""Passes: find each sheet's directives and formulas, and note on each sheet what names it or refers to it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.blocks import find_blocks
+from pebbleflow.compiler.parse.references import BlockReference, Use, references_of
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import (
     CellReference,
@@ -21,7 +23,10 @@ from pebbleflow.directives import (
     transforms,
 )
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.ir.program import Program
+from pebbleflow.formula.parser import Parser
+from pebbleflow.formula.tree import Bound, Call, Literal, Ref, walk
+from pebbleflow.ir.program import Block, Program
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import Cell, Position, Workbook
 
 # LibreOffice saves booleans as formulas.
@@ -95,11 +100,11 @@ def _named(parsed: ParsedWorkbook, sheet: ParsedSheet, names: list[str], kind: t
     found = list(dict.fromkeys(filter(None, map(parsed.find_sheet, names))))
     for source in found:
         if source.is_ignored:
-            refuse_ignored(source, sheet.location(*sheet.directives_of(kind)[0][1]), log)
+            _refuse_ignored(source, sheet.location(*sheet.directives_of(kind)[0][1]), log)
     return [source.index for source in found]
 
 
-def refuse_ignored(sheet: ParsedSheet, location: str, log: Log) -> None:
+def _refuse_ignored(sheet: ParsedSheet, location: str, log: Log) -> None:
     cause = f'It reads the sheet "{sheet.name}", which is marked ignore or do-not-compile.'
     log.refuse(location, cause, "Take the directive off that sheet, or do not read it.")
 
@@ -125,3 +130,60 @@ def as_value(cell: Cell) -> Cell:
     if cell.formula and len(cell.formula.text) < 9 and (text := cell.formula.text.upper()) in _BOOLEANS:
         return replace(cell, value=_BOOLEANS[text], formula=None)
     return cell
+
+
+def read_formulas(parsed: ParsedWorkbook, log: Log) -> ParsedWorkbook:
+    blocks, references, dependents = defaultdict(list), defaultdict(list), defaultdict(list)
+    for block in _blocks(parsed):
+        blocks[block.sheet].append(block)
+        for reference in (*references_of(block), *_indirect_references(parsed, block)):
+            references[block.sheet].append(reference)
+            dependents[reference.ref.sheet].append(reference)
+    sheets = [
+        replace(s, blocks=blocks[i], references=references[i], dependents=dependents[i])
+        for i, s in enumerate(parsed.sheets)
+    ]
+    for sheet in sheets:
+        if sheet.is_ignored and sheet.dependents:
+            _refuse_ignored(sheet, parsed.location_of(sheet.dependents[0].block), log)
+    return replace(parsed, sheets=sheets)
+
+
+def _blocks(parsed: ParsedWorkbook) -> list[Block]:
+    """The stored blocks, found again only on the sheets where some formulas turned out to be values or hints."""
+    changed = {s.index for s in parsed.sheets if _formula_count(s.cells) != _formula_count(s.stored.cells)}
+    blocks = [block for block in parsed.stored.blocks if block.sheet not in changed]
+    if changed:
+        sheets = [replace(s.stored, cells=dict(s.cells) if s.index in changed else {}) for s in parsed.sheets]
+        blocks += find_blocks(replace(parsed.workbook, sheets=sheets), Parser(parsed.workbook))
+    return sorted(blocks, key=lambda block: block.sheet)
+
+
+def _formula_count(cells: Mapping[Position, Cell]) -> int:
+    return sum(cell.formula is not None for cell in cells.values())
+
+
+def indirect_texts(block: Block) -> Iterator[list[str]]:
+    """For each INDIRECT, the pieces of its address that are typed into the formula."""
+    for node in walk(block.formula):
+        if isinstance(node, Call) and node.name == "INDIRECT":
+            parts = [part for argument in node.arguments[:1] for part in walk(argument)]
+            yield [part.value for part in parts if isinstance(part, Literal) and isinstance(part.value, str)]
+
+
+def named_in(parsed: ParsedWorkbook, texts: list[str]) -> list[ParsedSheet]:
+    """The sheets that pieces of an address name."""
+    names = [text.rpartition("!")[0].strip("'").replace("''", "'").casefold() for text in texts]
+    return [sheet for sheet in parsed.sheets if sheet.name.casefold() in names]
+
+
+def _indirect_references(parsed: ParsedWorkbook, block: Block) -> Iterator[BlockReference]:
+    """INDIRECT reads the sheet that it names. If it calculates the name, it may look up in any sheet of values."""
+    for texts in indirect_texts(block):
+        sheets, use = named_in(parsed, texts), Use.ANCHOR
+        if not sheets and (not texts or any("!" in text for text in texts)):
+            use = Use.LOOKUP
+            sheets = [s for s in parsed.sheets if s.cells and not any(cell.formula for cell in s.cells.values())]
+        for sheet in sheets:
+            everything = Ref(sheet.index, Bound(1), Bound(1), Bound(SHEET_ROWS), Bound(SHEET_COLUMNS), True)
+            yield BlockReference(block, everything, use)
