@@ -1,6 +1,5 @@
 """The directives."""
 
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from pebbleflow.directives.registry import Directive, directive
@@ -32,19 +31,16 @@ TEMPLATE_PARTS = (
 
 
 @directive("workflow-all")
-@dataclass(frozen=True)
 class WorkflowAll(Directive):
     """Run the pebble once, on all rows of this sheet."""
 
 
 @directive("workflow-each")
-@dataclass(frozen=True)
 class WorkflowEach(Directive):
     """Run the pebble once for each row of this sheet."""
 
 
 @directive("workflow-group")
-@dataclass(frozen=True)
 class WorkflowGroup(Directive):
     """Run the pebble once for each distinct key. With no `keys`, the key is the column that carries this."""
 
@@ -52,7 +48,6 @@ class WorkflowGroup(Directive):
 
 
 @directive("workflow-iterate")
-@dataclass(frozen=True)
 class WorkflowIterate(Directive):
     """Run the whole workflow this many times."""
 
@@ -63,7 +58,6 @@ class WorkflowIterate(Directive):
 
 
 @directive("workflow-terminate")
-@dataclass(frozen=True)
 class WorkflowTerminate(Directive):
     """Run the whole workflow until a value in this column is TRUE, or `most` times."""
 
@@ -79,13 +73,11 @@ def _check_rounds(rounds: int | CellReference) -> None:
 
 
 @directive("workflow-filter")
-@dataclass(frozen=True)
 class WorkflowFilter(Directive):
     """This sheet's rows are the keys that the workflow's next round works on."""
 
 
 @directive("hint")
-@dataclass(frozen=True)
 class Hint(Directive):
     """A note for tools."""
 
@@ -126,7 +118,6 @@ def _workflow_hint(values: tuple[str, ...]) -> Directive:
 
 
 @directive("match-rows")
-@dataclass(frozen=True)
 class MatchRows(Directive):
     """Fill this sheet down to as many rows as `sheet` has."""
 
@@ -134,65 +125,50 @@ class MatchRows(Directive):
 
 
 @directive("generate-rows")
-@dataclass(frozen=True)
 class GenerateRows(Directive):
     """Fill this sheet down to `count` rows."""
 
     count: int | CellReference
 
 
-@directive("stop")
-@dataclass(frozen=True)
-class Stop(Directive):
-    """Fill this sheet down until this column is TRUE, and fail if that takes more than `most` rows."""
-
+class _Stopping(Directive):
     most: int | CellReference | None = None
 
     def __post_init__(self) -> None:
-        _check_most(self.most)
+        if self.most == 0:
+            raise PebbleflowError("A sheet cannot stop within 0 rows.", fix="Give the most rows that it may need.")
+
+
+@directive("stop")
+class Stop(_Stopping):
+    """Fill this sheet down until this column is TRUE, and fail if that takes more than `most` rows."""
 
 
 @directive("stop-immediate")
-@dataclass(frozen=True)
-class StopImmediate(Directive):
+class StopImmediate(_Stopping):
     """As `stop`, with the cells to the right of this column left blank in the last row."""
-
-    most: int | CellReference | None = None
-
-    def __post_init__(self) -> None:
-        _check_most(self.most)
-
-
-def _check_most(most: int | CellReference | None) -> None:
-    if most == 0:
-        raise PebbleflowError("A sheet cannot stop within 0 rows.", fix="Give the most rows that it may need.")
 
 
 @directive("all-rows")
-@dataclass(frozen=True)
 class AllRows(Directive):
     """This formula's ranges that reach the end of the sample go on to the last row."""
 
 
 @directive("fixed-rows")
-@dataclass(frozen=True)
 class FixedRows(Directive):
     """This formula's ranges keep the rows that are typed in it."""
 
 
 @directive("out")
-@dataclass(frozen=True)
 class Out(Directive):
     """This sheet is an output, even though another sheet reads it."""
 
 
 @directive("ignore", "do-not-compile")
-@dataclass(frozen=True)
 class Ignore(Directive):
     """Leave this sheet out of the pebble."""
 
 
-@dataclass(frozen=True)
 class AsType(Directive):
     """This column has this type, whatever its sample holds."""
 
@@ -204,7 +180,6 @@ for _type in (ColumnType.TEXT, ColumnType.NUMBER, ColumnType.BOOLEAN, ColumnType
 
 
 @directive("header-count")
-@dataclass(frozen=True)
 class HeaderCount(Directive):
     """This sheet has `rows` header rows. The first names the columns."""
 
@@ -216,7 +191,6 @@ class HeaderCount(Directive):
 
 
 @directive("div/0")
-@dataclass(frozen=True)
 class DivZero(Directive):
     """A division by zero in this spreadsheet, worksheet or column gives `value`."""
 

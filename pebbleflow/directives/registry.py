@@ -1,10 +1,11 @@
 """The directives by name. A directive's dataclass fields say what arguments it takes."""
 
 import dataclasses
+import inspect
 import re
 from collections.abc import Callable
 from dataclasses import MISSING, Field, dataclass, fields
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, dataclass_transform, get_args, get_origin
 
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.errors import PebbleflowError
@@ -12,8 +13,15 @@ from pebbleflow.values.addresses import place
 from pebbleflow.workbook.model import Position
 
 
+@dataclass_transform(frozen_default=True)
+@dataclass(frozen=True)
 class Directive:
-    """The base of the frozen dataclasses that `directive` registers."""
+    """The base of what `directive` registers. Every subclass is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        # Making a dataclass takes time at each start, and most can use their parent's methods.
+        if inspect.get_annotations(cls) or "__post_init__" in vars(cls):
+            dataclass(frozen=True)(cls)
 
     def resolved(self) -> "Directive":
         """What this stands for, where it is another spelling of another directive."""
@@ -72,7 +80,7 @@ def usage(name: str) -> str:
 
 
 def _fields(name: str) -> tuple[Field[Any], ...]:
-    return fields(DIRECTIVES[name])[len(_GIVEN[name]) :]  # type: ignore[arg-type]
+    return fields(DIRECTIVES[name])[len(_GIVEN[name]) :]
 
 
 def _convert(argument: Argument, annotation: Any) -> object:

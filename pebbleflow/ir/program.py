@@ -8,7 +8,8 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from pebbleflow.directives import CellReference
-from pebbleflow.directives.batch import Check, Pipeline
+from pebbleflow.directives.checks.base import Check
+from pebbleflow.directives.transforms.pipeline import Pipeline
 from pebbleflow.formula.tree import Node, Ref, TransformedColumn, walk
 from pebbleflow.values import Field, Scalar, Table
 from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position, Rectangle

@@ -10,7 +10,7 @@ from pebbleflow.compiler.layout.result import TableColumn
 from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.directives import AsType, CellReference, checks, transforms
-from pebbleflow.directives.batch import Pipeline
+from pebbleflow.directives.transforms.pipeline import Pipeline
 from pebbleflow.formula.tree import Bound, Ref
 from pebbleflow.ir.program import SheetCheck, Stops, Transformed
 from pebbleflow.names import name_key, nearest, suggest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Fault, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, values_at
+from pebbleflow.directives.checks.base import Check, values_at
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.conditions import EQUAL, OPERATORS, Tests
 from pebbleflow.directives.transforms.definitions import cell_in
@@ -19,7 +19,7 @@ _MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
-class Allowed(ColumnCheck):
+class Allowed(Check):
     """A blank is no value, and passes: not-blank is the check for that."""
 
     lines: tuple[tuple[Argument, ...], ...]

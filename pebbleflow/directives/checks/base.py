@@ -1,19 +1,22 @@
 """What the checks have in common."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from pebbleflow.directives.batch import Arguments, Breaches, Tables
 from pebbleflow.directives.syntax import CellReference
 from pebbleflow.values import ColumnType, Table, calendar
 from pebbleflow.values.coerce import shown
 
 
 @dataclass(frozen=True)
-class ColumnCheck:
-    """A check of some columns of one sheet."""
+class Check(ABC):
+    """A check of some columns of one sheet, with all the lines that belong to it. It can be pickled."""
 
+    # As it is written: "unique".
     name: str
     sheet: str
     headers: tuple[str, ...]
@@ -24,11 +27,16 @@ class ColumnCheck:
 
     @property
     def reads(self) -> Mapping[str, tuple[str, ...]]:
+        """The headers that it reads on each sheet, its own sheet first. It is given no others."""
         return {self.sheet: self.headers}
 
     @property
     def arguments(self) -> tuple[CellReference, ...]:
         return ()
+
+    @abstractmethod
+    def run(self, tables: Tables, arguments: Arguments) -> Breaches:
+        """The engine itself fails executions that have an error value in a column that is read."""
 
 
 def values_at(table: Table, headers: Sequence[str], row: int) -> str:

@@ -1,7 +1,5 @@
 """The checks as they are written. Each is on the column that carries it."""
 
-from dataclasses import dataclass
-
 from pebbleflow.directives.registry import Directive, directive
 from pebbleflow.directives.syntax import Argument
 from pebbleflow.directives.transforms.conditions import OPERATORS
@@ -17,31 +15,26 @@ class CheckDirective(Directive):
 
 
 @directive("fail")
-@dataclass(frozen=True)
 class Fail(CheckDirective):
     """No value is TRUE."""
 
 
 @directive("warn")
-@dataclass(frozen=True)
 class Warn(CheckDirective):
     """A TRUE is reported, and fails nothing."""
 
 
 @directive("not-blank")
-@dataclass(frozen=True)
 class NotBlank(CheckDirective):
     """Every row has a value."""
 
 
 @directive("unique")
-@dataclass(frozen=True)
 class Unique(CheckDirective):
     """No value repeats."""
 
 
 @directive("id")
-@dataclass(frozen=True)
 class Id(CheckDirective):
     """The columns that share `name` never repeat together."""
 
@@ -49,13 +42,11 @@ class Id(CheckDirective):
 
 
 @directive("grouped")
-@dataclass(frozen=True)
 class Grouped(CheckDirective):
     """Rows that are the same in all the marked columns stand together."""
 
 
 @directive("allowed-values")
-@dataclass(frozen=True)
 class AllowedValues(CheckDirective):
     """One way for a value to pass: all the comparisons among `values`, or any of the others."""
 
@@ -76,7 +67,6 @@ class AllowedValues(CheckDirective):
 
 
 @directive("identical-columns")
-@dataclass(frozen=True)
 class IdenticalColumns(CheckDirective):
     """The column of the same header on each of `sheets` holds the same values, row for row."""
 
@@ -88,7 +78,6 @@ class IdenticalColumns(CheckDirective):
 
 
 @directive("sorted")
-@dataclass(frozen=True)
 class Sorted(CheckDirective):
     """The marked columns are in order, lowest priority first. Either argument may stand alone."""
 

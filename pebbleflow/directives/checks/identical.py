@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Fault, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, values_at
+from pebbleflow.directives.checks.base import Check, values_at
 from pebbleflow.values import Ints, Mask, Stack, segments
 from pebbleflow.values.coerce import empty_cells
 from pebbleflow.values.compare import compare
 
 
 @dataclass(frozen=True)
-class SameValues(ColumnCheck):
+class SameValues(Check):
     """`other_header` is the header as the sheet `other` spells it."""
 
     other: str

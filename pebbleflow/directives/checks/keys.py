@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pebbleflow.directives.batch import Arguments, Breaches, Tables
-from pebbleflow.directives.checks.base import ColumnCheck, values_at
+from pebbleflow.directives.checks.base import Check, values_at
 from pebbleflow.directives.transforms.batches import apart
 from pebbleflow.directives.transforms.codes import by_first_appearance, codes_of
 from pebbleflow.values import BLANK, Column, Floats, Ints, Stack, segments
@@ -14,7 +14,7 @@ from pebbleflow.values.compare import compare_numbers, ranked
 
 
 @dataclass(frozen=True)
-class NoRepeats(ColumnCheck):
+class NoRepeats(Check):
     def run(self, tables: Tables, arguments: Arguments) -> Breaches:
         stack = tables[self.sheet]
         first = _first_with_same_key(stack, self.headers)
@@ -28,7 +28,7 @@ class NoRepeats(ColumnCheck):
 
 
 @dataclass(frozen=True)
-class Together(ColumnCheck):
+class Together(Check):
     def run(self, tables: Tables, arguments: Arguments) -> Breaches:
         stack = tables[self.sheet]
         first = _first_with_same_key(stack, self.headers)
@@ -48,7 +48,7 @@ def _first_with_same_key(stack: Stack, headers: tuple[str, ...]) -> Ints:
 
 
 @dataclass(frozen=True)
-class InOrder(ColumnCheck):
+class InOrder(Check):
     descending: tuple[bool, ...]
 
     def run(self, tables: Tables, arguments: Arguments) -> Breaches:

@@ -4,20 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from pebbleflow.directives.batch import Check
+from pebbleflow.directives.checks import definitions as d
 from pebbleflow.directives.checks.allowed import Allowed, cells_in
-from pebbleflow.directives.checks.definitions import (
-    AllowedValues,
-    CheckDirective,
-    Fail,
-    Grouped,
-    Id,
-    IdenticalColumns,
-    NotBlank,
-    Sorted,
-    Unique,
-    Warn,
-)
+from pebbleflow.directives.checks.base import Check
 from pebbleflow.directives.checks.identical import SameValues
 from pebbleflow.directives.checks.keys import InOrder, NoRepeats, Together
 from pebbleflow.directives.checks.values import NoneBlank, NoneTrue
@@ -30,20 +19,20 @@ from pebbleflow.values import Table
 from pebbleflow.values.addresses import column_letters
 
 _OF_ONE_COLUMN: dict[type, tuple[Callable[[str, str, tuple[str, ...]], Check], str]] = {
-    NotBlank: (NoneBlank, "not-blank"),
-    Unique: (NoRepeats, "unique"),
-    Fail: (NoneTrue, "fail"),
-    Warn: (NoneTrue, "warn"),
+    d.NotBlank: (NoneBlank, "not-blank"),
+    d.Unique: (NoRepeats, "unique"),
+    d.Fail: (NoneTrue, "fail"),
+    d.Warn: (NoneTrue, "warn"),
 }
 
 
 def source_names(placed: Sequence[Placed]) -> list[str]:
     """The other sheets that the checks read, as written."""
-    return [name for each in placed if isinstance(each.directive, IdenticalColumns) for name in each.directive.sheets]
+    return [name for each in placed if isinstance(each.directive, d.IdenticalColumns) for name in each.directive.sheets]
 
 
 def cell_arguments(placed: Sequence[Placed]) -> list[CellReference]:
-    lines = (each.directive.values for each in placed if isinstance(each.directive, AllowedValues))
+    lines = (each.directive.values for each in placed if isinstance(each.directive, d.AllowedValues))
     return list(dict.fromkeys(cell for line in lines for cell in cells_in(line)))
 
 
@@ -57,7 +46,7 @@ def plan_checks(
     """The checks among a sheet's directives, and the problems of those that cannot be made."""
     planner, problems = _Planner(sheet, fields_of, sheet_names), []
     for each in sorted(placed, key=lambda each: each.position[1]):
-        if isinstance(each.directive, CheckDirective):
+        if isinstance(each.directive, d.CheckDirective):
             header = header_at(each.position[1])
             found = planner.add(each.directive, header) if header else [_no_header(each.position[1])]
             problems += [PebbleflowError(error.cause, place=each.place(sheet), fix=error.fix) for error in found]
@@ -77,22 +66,22 @@ class _Planner:
         self._whole: list[Check] = []
         self._ids: defaultdict[str, list[str]] = defaultdict(list)
         self._grouped: list[str] = []
-        self._sorted: dict[str, Sorted] = {}
+        self._sorted: dict[str, d.Sorted] = {}
         self._allowed: defaultdict[str, list[tuple[Argument, ...]]] = defaultdict(list)
 
-    def add(self, directive: CheckDirective, header: str) -> Iterator[PebbleflowError]:
+    def add(self, directive: d.CheckDirective, header: str) -> Iterator[PebbleflowError]:
         """Take in one line, and give its problems."""
         match directive:
-            case Id(name):
+            case d.Id(name):
                 self._ids[name_key(name)].append(header)
-            case Grouped():
+            case d.Grouped():
                 self._grouped.append(header)
-            case Sorted():
+            case d.Sorted():
                 if self._sorted.setdefault(header, directive) != directive:
                     yield PebbleflowError(f'"{header}" is marked sorted in two ways.', fix="Keep one of the lines.")
-            case AllowedValues(values):
+            case d.AllowedValues(values):
                 self._allowed[header].append(values)
-            case IdenticalColumns(sheets):
+            case d.IdenticalColumns(sheets):
                 for name in sheets:
                     yield from self._compare_with(name, header)
             case _:

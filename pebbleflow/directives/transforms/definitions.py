@@ -1,7 +1,5 @@
 """The transform directives, as they are written."""
 
-from dataclasses import dataclass
-
 from pebbleflow.directives.registry import DIRECTIVES, Directive, directive
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms.conditions import OPERATORS
@@ -24,7 +22,6 @@ class Transform(Directive):
             raise PebbleflowError(f"{self.name} needs {needs}.", fix=f"Write it as in {self.name}({example}).")
 
 
-@dataclass(frozen=True)
 class OfSheets(Transform):
     sheets: tuple[str, ...]
 
@@ -43,7 +40,6 @@ class CartesianProduct(OfSheets):
 
 
 @directive("join")
-@dataclass(frozen=True)
 class Join(Transform):
     """Pair each row with the rows of `sheet` that have the same key."""
 
@@ -60,7 +56,6 @@ class OuterJoin(Join):
 
 
 @directive("filter")
-@dataclass(frozen=True)
 class Filter(Transform):
     """Keep the rows that pass every pair of a column and a test."""
 
@@ -87,7 +82,6 @@ def cell_in(test: Argument) -> CellReference | None:
 
 
 @directive("sort")
-@dataclass(frozen=True)
 class Sort(Transform):
     """Order the rows, keeping ties as they come."""
 
@@ -108,7 +102,6 @@ class Sort(Transform):
         return Sort(tuple(columns))
 
 
-@dataclass(frozen=True)
 class Grouping(Transform):
     columns: tuple[str, ...]
 
@@ -141,18 +134,15 @@ class WithinGroup(Transform):
 
 
 @directive("coalesce")
-@dataclass(frozen=True)
 class Coalesce(WithinGroup):
     """One row for each group, which `group` gives anyway."""
 
 
 @directive("expand")
-@dataclass(frozen=True)
 class Expand(WithinGroup):
     """Keep every row of each group."""
 
 
-@dataclass(frozen=True)
 class Aggregate(WithinGroup):
     column: str
     new: str | None = None
@@ -194,7 +184,6 @@ class Ratio(Aggregate):
 
 
 @directive("balance")
-@dataclass(frozen=True)
 class Balance(WithinGroup):
     """Whole numbers that add up to each group's rounded total."""
 
@@ -203,7 +192,6 @@ class Balance(WithinGroup):
     adjustment: str
 
 
-@dataclass(frozen=True)
 class Allocation(Transform):
     source_id: str
     source_amount: str
@@ -222,7 +210,6 @@ class Apportion(Allocation):
 
 
 @directive("paths")
-@dataclass(frozen=True)
 class Paths(Transform):
     """A row for every path through the edges."""
 
@@ -232,7 +219,6 @@ class Paths(Transform):
 
 
 @directive("paths-operation")
-@dataclass(frozen=True)
 class PathsOperation(Transform):
     """A column that says something of each path."""
 
@@ -248,7 +234,6 @@ class PathsOperation(Transform):
 
 
 @directive("header-map")
-@dataclass(frozen=True)
 class HeaderMap(Transform):
     """Rename columns."""
 

@@ -11,9 +11,12 @@ from pebbleflow.values import Field, Stack, Table, segments
 
 
 @dataclass(frozen=True)
-class Steps:
+class Pipeline:
+    """A sheet's transforms, in their order. It can be pickled."""
+
     sources: tuple[str, ...]
     arguments: tuple[CellReference, ...]
+    # All the columns that it gives, and those that its transforms write, for which the sheet must have headers.
     fields: tuple[Field, ...]
     written: tuple[str, ...]
     # Each sheet of `from`, with the headers that are taken from it.
@@ -23,6 +26,10 @@ class Steps:
     after_stacking: tuple[TransformStep, ...]
 
     def apply(self, tables: Tables, arguments: Arguments, executions: int) -> tuple[Stack, list[Fault], dict[str, str]]:
+        """A segment for each execution. Raises BatchTooLarge where fewer executions at a time would need less memory.
+
+        Last come the warnings: the first of each kind, under a name that is the same in every batch.
+        """
         batch = TransformBatch(tables, arguments, executions)
         parts = [_through(self.before_stacking, batch.read(*source), batch) for source in self.stacked]
         stack = batch.for_each(_through(self.after_stacking, _stacked(parts, batch), batch))

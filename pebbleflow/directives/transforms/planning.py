@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pebbleflow.directives.batch import Pipeline
 from pebbleflow.directives.registry import Placed
 from pebbleflow.directives.syntax import Argument, CellReference
 from pebbleflow.directives.transforms import definitions as d
@@ -13,7 +12,7 @@ from pebbleflow.directives.transforms.batches import TransformStep
 from pebbleflow.directives.transforms.conditions import OPERATORS
 from pebbleflow.directives.transforms.grouping import BY_ROW, KeyGroups, Measure
 from pebbleflow.directives.transforms.paths import PathFinding
-from pebbleflow.directives.transforms.pipeline import Steps
+from pebbleflow.directives.transforms.pipeline import Pipeline
 from pebbleflow.directives.transforms.rules import broken_rules
 from pebbleflow.directives.transforms.scope import FieldsOf, Scope
 from pebbleflow.directives.transforms.selecting import Condition, Renaming, Selection, Sorting
@@ -64,7 +63,7 @@ def plan_transforms(
     if scope.problems:
         return None, scope.problems
     sources, cells = tuple(scope.sources), tuple(cell_arguments(placed))
-    return Steps(sources, cells, tuple(scope.fields), tuple(scope.written), stacked, tuple(before), tuple(after)), []
+    return Pipeline(sources, cells, tuple(scope.fields), tuple(scope.written), stacked, tuple(before), tuple(after)), []
 
 
 def _every(placed: Sequence[Placed], kind: type) -> list[Any]:

@@ -9,7 +9,6 @@ from pebbleflow.directives.transforms.definitions import Transform
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key, suggest
 from pebbleflow.values import Field, Table
-from pebbleflow.values.addresses import place
 
 Source = tuple[str, tuple[Field, ...]]
 FieldsOf = Callable[[str], Source | None]
@@ -32,8 +31,7 @@ class Scope:
         self.knows_headers = True
 
     def place(self, transform: Transform) -> str:
-        placed = self._placed[id(transform)]
-        return place(self.sheet, *placed.position) + ("" if placed.in_cell else " (note)")
+        return self._placed[id(transform)].place(self.sheet)
 
     def complain(self, transform: Transform, cause: str, fix: str) -> None:
         self.problems.append(PebbleflowError(cause, place=self.place(transform), fix=fix))
