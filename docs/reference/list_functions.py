@@ -23,8 +23,8 @@ FAMILIES = {
     "Distributions": ("distributions",),
     "Engineering": ("engineering",),
 }
-# How the file format spells the @ and # operators, and the dots that trim a range.
-OPERATORS = ("SINGLE", "ANCHORARRAY", "_TRO_ALL", "_TRO_LEADING", "_TRO_TRAILING")
+# How the file format spells the @ and # operators.
+OPERATORS = ("SINGLE", "ANCHORARRAY")
 
 INTRODUCTION = """\
 # Functions

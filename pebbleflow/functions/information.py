@@ -8,40 +8,19 @@ from pebbleflow.functions.registry import function
 from pebbleflow.values import BLANK, BOOLEAN, ERROR, NA, NUMBER, TEXT, Column, Floats, Grids, Mask, Reference
 
 
-@function("ISBLANK", sees_errors=True)
-def isblank(value: Values) -> Mask:
-    """Whether a cell is empty."""
-    return value.mask(BLANK)
-
-
-@function("ISNUMBER", sees_errors=True)
-def isnumber(value: Values) -> Mask:
-    """Whether a value is a number."""
-    return value.mask(NUMBER)
-
-
-@function("ISTEXT", sees_errors=True)
-def istext(value: Values) -> Mask:
-    """Whether a value is text."""
-    return value.mask(TEXT)
+@function("ISBLANK", summary="Whether a cell is empty.", sees_errors=True, kind=BLANK)
+@function("ISNUMBER", summary="Whether a value is a number.", sees_errors=True, kind=NUMBER)
+@function("ISTEXT", summary="Whether a value is text.", sees_errors=True, kind=TEXT)
+@function("ISLOGICAL", summary="Whether a value is TRUE or FALSE.", sees_errors=True, kind=BOOLEAN)
+@function("ISERROR", summary="Whether a value is an error.", sees_errors=True, kind=ERROR)
+def _is_of_kind(value: Values, *, kind: int) -> Mask:
+    return value.mask(kind)
 
 
 @function("ISNONTEXT", sees_errors=True)
 def isnontext(value: Values) -> Mask:
     """Whether a value is anything but text."""
     return ~value.mask(TEXT)
-
-
-@function("ISLOGICAL", sees_errors=True)
-def islogical(value: Values) -> Mask:
-    """Whether a value is TRUE or FALSE."""
-    return value.mask(BOOLEAN)
-
-
-@function("ISERROR", sees_errors=True)
-def iserror(value: Values) -> Mask:
-    """Whether a value is an error."""
-    return value.mask(ERROR)
 
 
 @function("ISERR", sees_errors=True)

@@ -1,6 +1,6 @@
 """AND, OR and their kin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -48,30 +48,18 @@ def _count(area: Area) -> tuple[Floats | Mask, Floats | Mask, Ints | None]:
     return true, total, errors
 
 
-def _combine(areas: Sequence[Area], decide: Callable[[Floats, Floats], Mask]) -> Column:
+@function("AND", summary="Whether all values are true.", sees_errors=True, decide=np.equal)
+@function("OR", summary="Whether any value is true.", sees_errors=True, decide=lambda true, _: true > 0)
+@function(
+    "XOR", summary="Whether an odd number of values are true.", sees_errors=True, decide=lambda true, _: true % 2 == 1
+)
+def _combine(first: Range, *others: Range, decide: Callable[[Floats, Floats], Mask]) -> Column:
+    """`decide` gets how many values are true, and how many there are."""
     true, total, errors = np.zeros(1), np.zeros(1), None
-    for area in areas:
+    for area in (first, *others):
         more_true, more, failed = _count(area)
         true, total, errors = true + more_true, total + more, coerce.first_error(errors, failed)
     return Column.from_booleans(decide(true, total)).with_error(VALUE, total == 0).with_errors(errors)
-
-
-@function("AND", sees_errors=True)
-def and_(first: Range, *others: Range) -> Column:
-    """Whether all values are true."""
-    return _combine((first, *others), lambda true, total: true == total)
-
-
-@function("OR", sees_errors=True)
-def or_(first: Range, *others: Range) -> Column:
-    """Whether any value is true."""
-    return _combine((first, *others), lambda true, _: true > 0)
-
-
-@function("XOR", sees_errors=True)
-def xor(first: Range, *others: Range) -> Column:
-    """Whether an odd number of values are true."""
-    return _combine((first, *others), lambda true, _: true % 2 == 1)
 
 
 @function("NOT")
@@ -80,13 +68,7 @@ def not_(value: Booleans) -> Mask:
     return ~value
 
 
-@function("TRUE")
-def true() -> Column:
-    """The value TRUE."""
-    return Column.of(True)
-
-
-@function("FALSE")
-def false() -> Column:
-    """The value FALSE."""
-    return Column.of(False)
+@function("TRUE", summary="The value TRUE.", value=True)
+@function("FALSE", summary="The value FALSE.", value=False)
+def _constant(*, value: bool) -> Column:
+    return Column.of(value)

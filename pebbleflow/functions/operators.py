@@ -100,7 +100,7 @@ def percent(number: Numbers) -> Floats:
 
 @function(Op.JOIN)
 def join(left: Texts, right: Texts) -> Column:
-    joined = pc.binary_join_element_wise(left, right, arrow.scalar(""))
+    joined = arrow.joined(left, right)
     result = Column.from_strings(joined)
     if arrow.to_numpy(pc.binary_length(joined)).max(initial=0) <= LONGEST_TEXT:
         return result

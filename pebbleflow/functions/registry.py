@@ -179,5 +179,5 @@ def function_of(node: Node) -> Function | None:
 
 
 def function_names() -> list[str]:
-    """Those that can be typed in a formula, and so not the operators."""
-    return [name for name in all_functions() if not isinstance(name, Op)]
+    """Those that can be typed in a formula, and so not the operators, nor the names under which files store some."""
+    return [name for name in all_functions() if not isinstance(name, Op) and not name.startswith("_")]

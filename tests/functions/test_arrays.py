@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.functions.registry import function_names
 from pebbleflow.values import CALC, DIV0, NA, NUM, REF, VALUE
 from tests.helpers.evaluate import evaluate, evaluate_rows
 
@@ -183,3 +184,7 @@ def test_matrices_agree_with_lapack():
 def test_an_array_of_lambdas_is_refused_and_not_made_an_error_value():
     with pytest.raises(PebbleflowError, match="array of LAMBDAs"):
         evaluate_rows("=IFERROR(ROWS(MAP(A2:B2,LAMBDA(x,LAMBDA(x)))),0)", [(1, 2)], array=True)
+
+
+def test_the_stored_names_of_the_trim_operator_are_not_offered():
+    assert {"TRIMRANGE", "_TRO_ALL", "_TRO_LEADING", "_TRO_TRAILING"}.intersection(function_names()) == {"TRIMRANGE"}

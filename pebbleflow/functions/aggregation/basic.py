@@ -64,11 +64,6 @@ def without_noise(total: Floats, last_term: Floats) -> Floats:
     return np.where(np.abs(total) < np.abs(last_term) * NEARLY_ZERO, 0, total)
 
 
-def _average(gathered: _Gathered) -> Column:
-    count = gathered.count()
-    return Column(gathered.total() / count).with_error(DIV0, where=count == 0).with_errors(gathered.errors)
-
-
 @function("SUM", sees_errors=True)
 def sum_(*values: Range) -> Column:
     """Adds numbers."""
@@ -92,16 +87,12 @@ def product(*values: Range) -> Column:
     return Column(gathered.product()).with_errors(gathered.errors)
 
 
-@function("AVERAGE", sees_errors=True)
-def average(*values: Range) -> Column:
-    """The mean of numbers."""
-    return _average(_Gathered(values))
-
-
-@function("AVERAGEA", sees_errors=True)
-def averagea(*values: Range) -> Column:
-    """The mean of values, with text as 0 and TRUE as 1."""
-    return _average(_Gathered(values, all_values=True))
+@function("AVERAGE", summary="The mean of numbers.", sees_errors=True, all_values=False)
+@function("AVERAGEA", summary="The mean of values, with text as 0 and TRUE as 1.", sees_errors=True, all_values=True)
+def _average(*values: Range, all_values: bool) -> Column:
+    gathered = _Gathered(values, all_values=all_values)
+    count = gathered.count()
+    return Column(gathered.total() / count).with_error(DIV0, where=count == 0).with_errors(gathered.errors)
 
 
 @function("MIN", summary="The smallest number, or 0 if there is none.", sees_errors=True, operation=np.minimum)

@@ -66,25 +66,10 @@ def sumproduct(*arrays: Array) -> Column:
     return total.with_errors(errors).with_error(VALUE, where=differ)
 
 
-def _sum_of_pairs(term: Term, x: Area, y: Area) -> Column:
+@function("SUMX2MY2", summary="Adds the differences of the squares of pairs.", term=lambda a, b: a * a - b * b)
+@function("SUMX2PY2", summary="Adds the sums of the squares of pairs.", term=lambda a, b: a * a + b * b)
+@function("SUMXMY2", summary="Adds the squares of the differences of pairs.", term=lambda a, b: np.square(a - b))
+def _sum_of_pairs(x: Array, y: Array, *, term: Term) -> Column:
     total, count, errors = _paired_sum(term, (x, y))
     differ = np.multiply(*x.shape) != np.multiply(*y.shape)
     return total.with_error(DIV0, where=count == 0).with_errors(errors).with_error(NA, where=differ)
-
-
-@function("SUMX2MY2")
-def sumx2my2(x: Array, y: Array) -> Column:
-    """Adds the differences of the squares of pairs."""
-    return _sum_of_pairs(lambda a, b: a * a - b * b, x, y)
-
-
-@function("SUMX2PY2")
-def sumx2py2(x: Array, y: Array) -> Column:
-    """Adds the sums of the squares of pairs."""
-    return _sum_of_pairs(lambda a, b: a * a + b * b, x, y)
-
-
-@function("SUMXMY2")
-def sumxmy2(x: Array, y: Array) -> Column:
-    """Adds the squares of the differences of pairs."""
-    return _sum_of_pairs(lambda a, b: np.square(a - b), x, y)

@@ -54,22 +54,13 @@ def trim_range(array: Array, rows: Wholes = default(3.0), columns: Wholes = defa
     return with_errors(_trimmed(array, down, across), error_where(unknown))
 
 
-@function("_TRO_ALL")
-def trim_both(array: Array) -> Value:
-    """How `A1.:.B9` is stored: a range without its blank edges."""
-    return _trimmed(array, _BOTH, _BOTH)
-
-
-@function("_TRO_LEADING")
-def trim_leading(array: Array) -> Value:
-    """How `A1.:B9` is stored: a range without its leading blank rows and columns."""
-    return _trimmed(array, _LEADING, _LEADING)
-
-
-@function("_TRO_TRAILING")
-def trim_trailing(array: Array) -> Value:
-    """How `A1:.B9` is stored: a range without its trailing blank rows and columns."""
-    return _trimmed(array, _TRAILING, _TRAILING)
+@function("_TRO_ALL", summary="How `A1.:.B9` is stored: a range without its blank edges.", ends=_BOTH)
+@function("_TRO_LEADING", summary="How `A1.:B9` is stored: without its leading blank rows and columns.", ends=_LEADING)
+@function(
+    "_TRO_TRAILING", summary="How `A1:.B9` is stored: without its trailing blank rows and columns.", ends=_TRAILING
+)
+def _trim_operator(array: Array, *, ends: int) -> Value:
+    return _trimmed(array, ends, ends)
 
 
 def _trimmed(array: Area, down: Ints | int, across: Ints | int) -> Value:

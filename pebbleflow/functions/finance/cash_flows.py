@@ -11,13 +11,13 @@ from pebbleflow.functions.operators import raised
 from pebbleflow.functions.parameters import Array, Numbers, Range, StrictNumbers, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import DIV0, NUM, NUMBER, VALUE, Area, Column, Floats, Grids, Ints, Mask, segments
+from pebbleflow.values.calendar import LAST_SERIAL
 from pebbleflow.values.coerce import error_where, first_error
 from pebbleflow.values.grids import align
 
 _SECANT_STEPS = 40
 _XIRR_TOLERANCE = 1e-8
 _DAYS_A_YEAR = 365
-_LAST_DATE = 2_958_465
 
 
 def _discounted(flows: Grids, rates: Floats) -> Floats:
@@ -109,7 +109,7 @@ def _dated(values: Area, dates: Area, scalar: Floats) -> tuple[Grids, Floats, Fl
     serials = np.trunc(days.packed.data)
     elapsed = serials - serials[days.offsets[days.owners]]
     unpaired = flows.sizes != days.sizes
-    bad = unpaired | _any((elapsed < 0) | (serials < 0) | (serials > _LAST_DATE), days)
+    bad = unpaired | _any((elapsed < 0) | (serials < 0) | (serials > LAST_SERIAL), days)
     years = np.zeros(len(flows.packed))
     years[~unpaired[flows.owners]] = elapsed[~unpaired[days.owners]] / _DAYS_A_YEAR
     return flows, years, scalars, first_error(first_errors(flows), first_errors(days), error_where(bad, NUM.value))

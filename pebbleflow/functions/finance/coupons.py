@@ -11,64 +11,34 @@ from pebbleflow.functions.registry import function
 from pebbleflow.values import Floats, Ints
 
 
-def _of_period(measure: Callable[[Period], Floats | Ints]) -> Callable[..., Floats]:
-    """The COUP functions all take the same arguments, and each tells one thing of the period of settlement."""
-
-    def body(
-        settlement: StrictNumbers,
-        maturity: StrictNumbers,
-        frequency: StrictWholes,
-        basis: StrictNumbers = default(0.0),
-        *,
-        context: Context,
-    ) -> Floats:
-        period, valid = settlement_period(settlement, maturity, frequency, basis, context)
-        return only_if(valid, measure(period))
-
-    body.__doc__ = measure.__doc__
-    return body
-
-
-@function("COUPDAYBS")
-@_of_period
-def coupdaybs(period: Period) -> Floats | Ints:
-    """The days from the start of the coupon period to settlement."""
-    return period.days_run
-
-
-@function("COUPDAYS")
-@_of_period
-def coupdays(period: Period) -> Floats | Ints:
-    """The days in the coupon period in which settlement falls."""
-    return period.length
-
-
-@function("COUPDAYSNC")
-@_of_period
-def coupdaysnc(period: Period) -> Floats | Ints:
-    """The days from settlement to the next coupon."""
+def _days_left(period: Period) -> Ints:
     return period.schedule.basis.period_days(period.start, period.end) - period.days_run
 
 
-@function("COUPNCD")
-@_of_period
-def coupncd(period: Period) -> Floats | Ints:
-    """The first coupon date after settlement."""
-    return period.end
-
-
-@function("COUPPCD")
-@_of_period
-def couppcd(period: Period) -> Floats | Ints:
-    """The last coupon date on or before settlement."""
+def _last_coupon(period: Period) -> Ints:
     return np.maximum(period.start, 0)
 
 
-@function("COUPNUM")
-@_of_period
-def coupnum(period: Period) -> Floats | Ints:
-    """The number of coupons from settlement to maturity."""
-    return -period.number
+@function(
+    "COUPDAYBS", summary="The days from the start of the coupon period to settlement.", measure=lambda p: p.days_run
+)
+@function("COUPDAYS", summary="The days in the coupon period in which settlement falls.", measure=lambda p: p.length)
+@function("COUPDAYSNC", summary="The days from settlement to the next coupon.", measure=_days_left)
+@function("COUPNCD", summary="The first coupon date after settlement.", measure=lambda p: p.end)
+@function("COUPPCD", summary="The last coupon date on or before settlement.", measure=_last_coupon)
+@function("COUPNUM", summary="The number of coupons from settlement to maturity.", measure=lambda p: -p.number)
+def _of_period(
+    settlement: StrictNumbers,
+    maturity: StrictNumbers,
+    frequency: StrictWholes,
+    basis: StrictNumbers = default(0.0),
+    *,
+    context: Context,
+    measure: Callable[[Period], Floats | Ints],
+) -> Floats:
+    """Each tells one thing of the period of settlement."""
+    period, valid = settlement_period(settlement, maturity, frequency, basis, context)
+    return only_if(valid, measure(period))
 
 
 def _share_left(period: Period) -> Floats:

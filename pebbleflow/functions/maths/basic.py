@@ -12,22 +12,14 @@ from pebbleflow.functions.registry import function
 from pebbleflow.values import DIV0, NUM, Column, Floats, segments
 
 
-@function("ABS")
-def abs_(number: Numbers) -> Floats:
-    """A number without its sign."""
-    return np.abs(number)
-
-
-@function("SIGN")
-def sign(number: Numbers) -> Floats:
-    """1 for a positive number, -1 for a negative one, and 0 for zero."""
-    return np.sign(number)
-
-
-@function("SQRT")
-def sqrt(number: Numbers) -> Floats:
-    """The square root."""
-    return np.sqrt(number)
+@function("ABS", summary="A number without its sign.", operation=np.abs)
+@function("SIGN", summary="1 for a positive number, -1 for a negative one, and 0 for zero.", operation=np.sign)
+@function("SQRT", summary="The square root.", operation=np.sqrt)
+@function("EXP", summary="e to a power.", operation=np.exp)
+@function("LN", summary="The natural logarithm.", operation=np.log)
+@function("LOG10", summary="The logarithm to base 10.", operation=np.log10)
+def _of_number(number: Numbers, *, operation: np.ufunc) -> Floats:
+    return operation(number)
 
 
 @function("SQRTPI")
@@ -40,24 +32,6 @@ def sqrtpi(number: StrictNumbers) -> Floats:
 def power_(base: Numbers, exponent: Numbers) -> Column:
     """A number raised to a power."""
     return power(base, exponent)
-
-
-@function("EXP")
-def exp(number: Numbers) -> Floats:
-    """e to a power."""
-    return np.exp(number)
-
-
-@function("LN")
-def ln(number: Numbers) -> Floats:
-    """The natural logarithm."""
-    return np.log(number)
-
-
-@function("LOG10")
-def log10(number: Numbers) -> Floats:
-    """The logarithm to base 10."""
-    return np.log10(number)
 
 
 @function("LOG")

@@ -160,11 +160,6 @@ def _multiple(direction: np.ufunc, number: Floats, step: Floats) -> Floats:
     return np.where(step == 0, 0, _to_whole(direction, number / step) * step) + 0.0
 
 
-def _step_for_mode(number: Floats, significance: Floats, mode: Floats) -> Floats:
-    """A negative step turns the direction round, which a mode asks for below zero."""
-    return np.where((number < 0) & (mode != 0), -1, 1) * np.abs(significance)
-
-
 def _negative_step(number: Floats, significance: Floats) -> Mask:
     return (number > 0) & (significance < 0)
 
@@ -191,28 +186,19 @@ def floor(number: Numbers, significance: Numbers) -> Column:
     return result.with_error(DIV0, where=(significance == 0) & (number != 0))
 
 
-@function("CEILING.MATH")
-def ceiling_math(number: Numbers, significance: Numbers = default(1.0), mode: Numbers = default(0.0)) -> Floats:
-    """Rounds up to a multiple; with a mode, away from zero."""
-    return _multiple(np.ceil, number, _step_for_mode(number, significance, mode))
+@function("CEILING.MATH", summary="Rounds up to a multiple; with a mode, away from zero.", direction=np.ceil)
+@function("FLOOR.MATH", summary="Rounds down to a multiple; with a mode, toward zero.", direction=np.floor)
+def _by_mode(
+    number: Numbers, significance: Numbers = default(1.0), mode: Numbers = default(0.0), *, direction: np.ufunc
+) -> Floats:
+    # A negative step turns the direction round, which a mode asks for below zero.
+    return _multiple(direction, number, np.where((number < 0) & (mode != 0), -1, 1) * np.abs(significance))
 
 
-@function("FLOOR.MATH")
-def floor_math(number: Numbers, significance: Numbers = default(1.0), mode: Numbers = default(0.0)) -> Floats:
-    """Rounds down to a multiple; with a mode, toward zero."""
-    return _multiple(np.floor, number, _step_for_mode(number, significance, mode))
-
-
-@function("CEILING.PRECISE", "ISO.CEILING")
-def ceiling_precise(number: Numbers, significance: Numbers = default(1.0)) -> Floats:
-    """Rounds up to a multiple, whatever the signs."""
-    return _multiple(np.ceil, number, np.abs(significance))
-
-
-@function("FLOOR.PRECISE")
-def floor_precise(number: Numbers, significance: Numbers = default(1.0)) -> Floats:
-    """Rounds down to a multiple, whatever the signs."""
-    return _multiple(np.floor, number, np.abs(significance))
+@function("CEILING.PRECISE", "ISO.CEILING", summary="Rounds up to a multiple, whatever the signs.", direction=np.ceil)
+@function("FLOOR.PRECISE", summary="Rounds down to a multiple, whatever the signs.", direction=np.floor)
+def _precise(number: Numbers, significance: Numbers = default(1.0), *, direction: np.ufunc) -> Floats:
+    return _multiple(direction, number, np.abs(significance))
 
 
 @function("EVEN")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pebbleflow.functions.parameters import Numbers
@@ -34,16 +36,10 @@ def atan2(x: Numbers, y: Numbers) -> Column:
     return Column(np.arctan2(y + 0.0, x)).with_error(DIV0, where=(x == 0) & (y == 0))
 
 
-@function("DEGREES")
-def degrees(angle: Numbers) -> Floats:
-    """Radians as degrees."""
-    return np.degrees(angle)
-
-
-@function("RADIANS")
-def radians(angle: Numbers) -> Floats:
-    """Degrees as radians."""
-    return np.radians(angle)
+@function("DEGREES", summary="Radians as degrees.", operation=np.degrees)
+@function("RADIANS", summary="Degrees as radians.", operation=np.radians)
+def _in_other_unit(angle: Numbers, *, operation: np.ufunc) -> Floats:
+    return operation(angle)
 
 
 @function("SIN")
@@ -65,40 +61,24 @@ def tan(angle: Numbers) -> Floats:
     return (tangent - drift) / (1 + tangent * drift)
 
 
-@function("CSC")
-def csc(angle: Numbers) -> Column:
-    """The cosecant."""
-    return _reciprocal(sin(angle))
+@function("CSC", summary="The cosecant.", of=sin)
+@function("SEC", summary="The secant.", of=cos)
+@function("COT", summary="The cotangent.", of=tan)
+def _circular_reciprocal(angle: Numbers, *, of: Callable[[Floats], Floats]) -> Column:
+    return _reciprocal(of(angle))
 
 
-@function("SEC")
-def sec(angle: Numbers) -> Column:
-    """The secant."""
-    return _reciprocal(cos(angle))
-
-
-@function("COT")
-def cot(angle: Numbers) -> Column:
-    """The cotangent."""
-    return _reciprocal(tan(angle))
-
-
-@function("ASIN")
-def asin(number: Numbers) -> Floats:
-    """The inverse sine."""
-    return np.arcsin(number)
-
-
-@function("ACOS")
-def acos(number: Numbers) -> Floats:
-    """The inverse cosine."""
-    return np.arccos(number)
-
-
-@function("ATAN")
-def atan(number: Numbers) -> Floats:
-    """The inverse tangent."""
-    return np.arctan(number)
+@function("ASIN", summary="The inverse sine.", operation=np.arcsin)
+@function("ACOS", summary="The inverse cosine.", operation=np.arccos)
+@function("ATAN", summary="The inverse tangent.", operation=np.arctan)
+@function("SINH", summary="The hyperbolic sine.", operation=np.sinh)
+@function("COSH", summary="The hyperbolic cosine.", operation=np.cosh)
+@function("TANH", summary="The hyperbolic tangent.", operation=np.tanh)
+@function("ASINH", summary="The inverse hyperbolic sine.", operation=np.arcsinh)
+@function("ACOSH", summary="The inverse hyperbolic cosine.", operation=np.arccosh)
+@function("ATANH", summary="The inverse hyperbolic tangent.", operation=np.arctanh)
+def _of_number(number: Numbers, *, operation: np.ufunc) -> Floats:
+    return operation(number)
 
 
 @function("ACOT")
@@ -107,58 +87,11 @@ def acot(number: Numbers) -> Floats:
     return np.arctan2(1, number)
 
 
-@function("SINH")
-def sinh(number: Numbers) -> Floats:
-    """The hyperbolic sine."""
-    return np.sinh(number)
-
-
-@function("COSH")
-def cosh(number: Numbers) -> Floats:
-    """The hyperbolic cosine."""
-    return np.cosh(number)
-
-
-@function("TANH")
-def tanh(number: Numbers) -> Floats:
-    """The hyperbolic tangent."""
-    return np.tanh(number)
-
-
-@function("CSCH")
-def csch(number: Numbers) -> Column:
-    """The hyperbolic cosecant."""
-    return _reciprocal(np.sinh(number))
-
-
-@function("SECH")
-def sech(number: Numbers) -> Column:
-    """The hyperbolic secant."""
-    return _reciprocal(np.cosh(number))
-
-
-@function("COTH")
-def coth(number: Numbers) -> Column:
-    """The hyperbolic cotangent."""
-    return _reciprocal(np.tanh(number))
-
-
-@function("ASINH")
-def asinh(number: Numbers) -> Floats:
-    """The inverse hyperbolic sine."""
-    return np.arcsinh(number)
-
-
-@function("ACOSH")
-def acosh(number: Numbers) -> Floats:
-    """The inverse hyperbolic cosine."""
-    return np.arccosh(number)
-
-
-@function("ATANH")
-def atanh(number: Numbers) -> Floats:
-    """The inverse hyperbolic tangent."""
-    return np.arctanh(number)
+@function("CSCH", summary="The hyperbolic cosecant.", of=np.sinh)
+@function("SECH", summary="The hyperbolic secant.", of=np.cosh)
+@function("COTH", summary="The hyperbolic cotangent.", of=np.tanh)
+def _hyperbolic_reciprocal(number: Numbers, *, of: np.ufunc) -> Column:
+    return _reciprocal(of(number))
 
 
 @function("ACOTH")

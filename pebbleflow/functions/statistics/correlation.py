@@ -24,18 +24,11 @@ def _line(y: Sample, x: Sample) -> tuple[Floats, Floats]:
     return gradient, y.mean - gradient * x.mean
 
 
-@function("COVARIANCE.P", "COVAR")
-def covariance_p(first: Array, second: Array) -> Column:
-    """The covariance of a whole population of pairs."""
+@function("COVARIANCE.P", "COVAR", summary="The covariance of a whole population of pairs.", lost=0)
+@function("COVARIANCE.S", summary="The covariance, estimated from a sample of pairs.", lost=1)
+def _covariance(first: Array, second: Array, *, lost: int) -> Column:
     a, b = paired(first, second)
-    return a.result(_products(a, b) / a.count, DIV0, a.count == 0)
-
-
-@function("COVARIANCE.S")
-def covariance_s(first: Array, second: Array) -> Column:
-    """The covariance, estimated from a sample of pairs."""
-    a, b = paired(first, second)
-    return a.result(_products(a, b) / (a.count - 1), DIV0, a.count < 2)
+    return a.result(_products(a, b) / (a.count - lost), DIV0, a.count <= lost)
 
 
 @function("CORREL", "PEARSON")
@@ -52,18 +45,11 @@ def rsq(known_y: Array, known_x: Array) -> Column:
     return y.result(np.square(_correlation(y, x)), DIV0, (y.squares == 0) | (x.squares == 0))
 
 
-@function("SLOPE")
-def slope(known_y: Array, known_x: Array) -> Column:
-    """The slope of the least-squares line."""
+@function("SLOPE", summary="The slope of the least-squares line.", part=0)
+@function("INTERCEPT", summary="The height of the least-squares line where x is 0.", part=1)
+def _of_line(known_y: Array, known_x: Array, *, part: int) -> Column:
     y, x = paired(known_y, known_x)
-    return y.result(_line(y, x)[0], DIV0, x.squares == 0)
-
-
-@function("INTERCEPT")
-def intercept(known_y: Array, known_x: Array) -> Column:
-    """The height of the least-squares line where x is 0."""
-    y, x = paired(known_y, known_x)
-    return y.result(_line(y, x)[1], DIV0, x.squares == 0)
+    return y.result(_line(y, x)[part], DIV0, x.squares == 0)
 
 
 @function("STEYX")
