@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from pebbleflow.automation.service import Automation
     from pebbleflow.automation.status import RunEntry, RunStatus, StarterStatus
     from pebbleflow.comparison.findings import ColumnDifference, Comparison, Failures, SheetDifference
-    from pebbleflow.datasets import Dataset
+    from pebbleflow.datasets.manifest import Dataset
     from pebbleflow.error_reports import ErrorReport, ProblemReport, error_of, problem_of
     from pebbleflow.faces import BY_API, BY_PAGE, for_caller, work_for
     from pebbleflow.history.records import FailureRecord, FormulaTime, ResultRecord, RunRecord, StepRecord
-    from pebbleflow.history.wording import failure_report
+    from pebbleflow.history.wording import counted, failure_report
     from pebbleflow.ir.description import PebbleDescription, SheetDescription
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
@@ -31,14 +31,15 @@ if TYPE_CHECKING:
     from pebbleflow.names import checked_name, file_name, name_key, suggest
     from pebbleflow.runner.backends.remote_workers import offer_workers
     from pebbleflow.runner.backends.scheduler import has_stuck_calls
-    from pebbleflow.runner.options import Progress, Upload
+    from pebbleflow.runner.options import Progress, QuietProgress, Upload
     from pebbleflow.runner.outputs.result_store import SavedResult
     from pebbleflow.runner.outputs.results import RunResult
     from pebbleflow.runner.run import RunFailed
     from pebbleflow.secrecy import public_text
     from pebbleflow.storage.files import disk_full, is_disk_full
     from pebbleflow.values import CellError
-    from pebbleflow.workers import NotReady, WorkerSpec, worker
+    from pebbleflow.workers.declaration import worker
+    from pebbleflow.workers.spec import NotReady, WorkerSpec
     from pebbleflow.workflow.edit.editor import WorkflowEditor
     from pebbleflow.workflow.edit.outline import OpenInput, ParameterReport, WorkflowOutline
     from pebbleflow.workflow.planner.plan import Feed

@@ -22,17 +22,17 @@ from pebbleflow.storage.folder import Folder
 
 if TYPE_CHECKING:
     from pebbleflow.automation.service import Automation
-    from pebbleflow.comparison import Comparison
-    from pebbleflow.datasets import Datasets
+    from pebbleflow.comparison.findings import Comparison
+    from pebbleflow.datasets.store import Datasets
     from pebbleflow.explain import Explanation
     from pebbleflow.history.pruning import Pruning
     from pebbleflow.history.records import RunRecord
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
-    from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
-    from pebbleflow.runner.options import Inputs
+    from pebbleflow.runner.options import Inputs, Progress, RunControl, RunOptions
+    from pebbleflow.runner.outputs.results import RunResult
     from pebbleflow.values import Scalar
-    from pebbleflow.workers import WorkerSpec
+    from pebbleflow.workers.spec import WorkerSpec
     from pebbleflow.workflow.edit.workflows import Workflows
     from pebbleflow.workflow.planner.plan import Plan
 
@@ -124,13 +124,13 @@ class Workspace:
 
     @cached_property
     def datasets(self) -> Datasets:
-        from pebbleflow.datasets import Datasets
+        from pebbleflow.datasets.store import Datasets
 
         return Datasets(self.root, self._notify)
 
     def workers(self) -> list[WorkerSpec]:
         """The functions in workers/ that can be steps."""
-        from pebbleflow.workers import list_workers
+        from pebbleflow.workers.discovery import list_workers
 
         return list_workers(self.root, self._notify)
 
@@ -149,17 +149,17 @@ class Workspace:
 
         `RunOptions` describes the keywords up to `profile`, and `RunControl` the rest.
         """
-        from pebbleflow.runner import Progress, RunControl, RunOptions
+        from pebbleflow.runner.options import Progress, RunControl, RunOptions
 
         control = RunControl(progress or Progress(), cancel, frames, save_to, default_output)
         return self._run(target, RunOptions.among(locals()), control)
 
     def _run(self, target: PathLike, options: RunOptions, control: RunControl) -> RunResult:
-        from pebbleflow.runner import run_plan
+        from pebbleflow.runner.run import run_plan
 
         plan = self.plan(target)
         if plan.deliveries or any(step.policy.fallback for step in plan.steps):
-            from pebbleflow.deliveries import Launcher
+            from pebbleflow.deliveries.after_run import Launcher
 
             return Launcher(self._folder, self._workflow_plan).run(plan, options, control)
         return run_plan(plan, options, control, self.root if self._exists else None)
@@ -245,8 +245,8 @@ class Workspace:
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
     ) -> Comparison:  # fmt: skip
         """Run two targets on the same data, and say which results moved."""
-        from pebbleflow.comparison import compare_plans
-        from pebbleflow.runner import RunOptions
+        from pebbleflow.comparison.compare import compare_plans
+        from pebbleflow.runner.options import RunOptions
 
         options, root = RunOptions.among(locals()), self.root if self._exists else None
         return compare_plans(self.plan(old), self.plan(new), options, root, tolerance, relative_tolerance)

@@ -15,10 +15,9 @@ from typing import Any, Literal
 
 from pebbleflow.automation.status import StepProgress
 from pebbleflow.errors import UsageError
-from pebbleflow.history.records import RunRecord
 from pebbleflow.names import suggest
-from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
-from pebbleflow.runner.options import Upload
+from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions, Upload
+from pebbleflow.runner.outputs.results import RunResult
 from pebbleflow.workflow.edit.workflows import Workflows
 from pebbleflow.workflow.planner.plan import Plan
 
@@ -82,7 +81,7 @@ class RunOrder:
         return files or self.rows
 
 
-class Job(Progress):
+class Job(QuietProgress):
     """Its own thread replaces its parts whole, so that others can read them with no lock."""
 
     def __init__(self, id: str, lane: Lane, started_by: str, steps: Sequence[str] = ()) -> None:
@@ -100,7 +99,6 @@ class Job(Progress):
         # A waiter that gives up must not cancel it for the others.
         self.ended.set_running_or_notify_cancel()
         self.began: float | None = None
-        self.record: RunRecord | None = None
         self.round_number: int | None = None
         self.is_saving = False
         self.begin(steps)
@@ -121,9 +119,6 @@ class Job(Progress):
 
     def saving(self) -> None:
         self.is_saving = True
-
-    def end(self, record: RunRecord) -> None:
-        self.record = record
 
     def _change(self, step: str, **changes: Any) -> None:
         self.steps[step] = self.steps[step].model_copy(update=changes)

@@ -17,7 +17,7 @@ from pebbleflow.automation.status import Status
 from pebbleflow.error_reports import ErrorReport, error_of
 from pebbleflow.errors import Conflict, PebbleflowError
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
-from pebbleflow.runner import RunControl, RunOptions
+from pebbleflow.runner.options import RunControl, RunOptions
 
 _STOP_SECONDS = 5
 _log = logging.getLogger("pebbleflow")
@@ -111,10 +111,6 @@ class RunQueue:
         """The run, while it is queued or going."""
         return self._jobs.get(run_id)
 
-    def status(self, run_id: str) -> Status | None:
-        run = self.store.get(run_id)
-        return run.status if run else None
-
     def cancel(self, run_id: str) -> None:
         """A queued run ends at once, one that is going soon, and one that has ended stays as it is."""
         with self._lock:
@@ -144,7 +140,7 @@ class RunQueue:
         if fingerprint != key.fingerprint:
             cause = f"It was used for another request, which started the run {run_id}."
             raise Conflict(cause, place="Idempotency-Key", fix="Give each new request a new key.")
-        if not self.status(run_id):
+        if not self.store.get(run_id):
             cause = f"It started the run {run_id}, which is no longer kept."
             raise Expired(cause, place="Idempotency-Key", fix="To run it again, give a new key.")
         return run_id

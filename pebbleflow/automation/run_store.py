@@ -82,11 +82,11 @@ class RunStore:
                 change = f"UPDATE runs SET status = 'interrupted', error = ?, ended = ? WHERE {which}"
                 sql.execute(change, (error.model_dump_json(), time.time()))
             sql.execute("DELETE FROM run_orders WHERE run NOT IN (SELECT id FROM runs WHERE status = 'queued')")
-        queued = self._rows("SELECT id, lane, started_by FROM runs WHERE status = 'queued' ORDER BY rowid")
+        queued = self._database.execute("SELECT id, lane, started_by FROM runs WHERE status = 'queued' ORDER BY rowid")
         return [Job(*row) for row in queued]
 
     def get(self, run_id: str) -> RunStatus | None:
-        for row in self._rows(f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", run_id):
+        for row in self._database.execute(f"SELECT {_ENTRY}, has_result, error FROM runs WHERE id = ?", (run_id,)):
             error = row["error"] and ErrorReport.model_validate_json(row["error"])
             return RunStatus.model_validate(dict(row, error=error))
         return None
@@ -94,7 +94,7 @@ class RunStore:
     def newest(self, workflow: str | None, limit: int) -> list[RunEntry]:
         key = None if workflow is None else name_key(workflow)
         query = f"SELECT {_ENTRY} FROM runs WHERE workflow_key = coalesce(?, workflow_key) ORDER BY rowid DESC LIMIT ?"
-        return [RunEntry(**row) for row in self._rows(query, key, limit)]
+        return [RunEntry(**row) for row in self._database.execute(query, (key, limit))]
 
     def ids(self) -> set[str]:
         return set(self._ids("SELECT id FROM runs"))
@@ -102,10 +102,10 @@ class RunStore:
     def with_results(self) -> set[str]:
         return set(self._ids("SELECT id FROM runs WHERE has_result"))
 
-    def keyed(self, key: str) -> tuple[str, str] | None:
+    def keyed(self, key: str) -> tuple[str, ...] | None:
         """The run that was started with this key, and its request's fingerprint."""
-        rows = self._rows("SELECT run, fingerprint FROM run_keys WHERE key = ?", key)
-        return (rows[0][0], rows[0][1]) if rows else None
+        rows = self._database.execute("SELECT run, fingerprint FROM run_keys WHERE key = ?", (key,))
+        return tuple(rows[0]) if rows else None
 
     def past_count(self, most: int) -> list[str]:
         return self._ids(
@@ -129,7 +129,7 @@ class RunStore:
         self._for_each("UPDATE runs SET has_result = 0, bytes = 0 WHERE id = ?", run_ids)
 
     def forget_old_keys(self) -> None:
-        self._rows("DELETE FROM run_keys WHERE made < ?", time.time() - KEY_DAYS * 86_400)
+        self._database.execute("DELETE FROM run_keys WHERE made < ?", (time.time() - KEY_DAYS * 86_400,))
 
     def _for_each(self, statement: str, run_ids: list[str]) -> None:
         with self._database.transaction() as sql:
@@ -137,7 +137,4 @@ class RunStore:
                 sql.execute(statement, (run_id,))
 
     def _ids(self, query: str, *values: Any) -> list[str]:
-        return [row[0] for row in self._rows(query, *values)]
-
-    def _rows(self, query: str, *values: Any) -> list[Any]:
-        return self._database.execute(query, values)
+        return [row[0] for row in self._database.execute(query, values)]

@@ -28,6 +28,7 @@ from pebbleflow.messages import command_line, parts_by_text, with_parts, worded
 from pebbleflow.names import name_key
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS
 from pebbleflow.runner.outputs.result_store import SavedResult
+from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.storage.folder import Folder
 
@@ -149,11 +150,11 @@ class Automation:
             return _checked(token, _TOKEN_VARIABLE)
         folder, path = self._folder, self._folder.token
         with file_errors(folder.place(path), "written"):
-            if not (path.exists() and path.stat().st_size):
-                path.touch(mode=0o600)
-                path.chmod(0o600)
-                path.write_text(secrets.token_urlsafe(32), encoding="ascii")
+            path.touch(mode=0o600)
             path.chmod(0o600)  # a copy of the workspace may have lost the mode
+            if not path.stat().st_size:
+                # The draft is private too, and takes the mode of the empty file that it replaces.
+                atomic.write_file(path, secrets.token_urlsafe(32).encode())
             return _checked(path.read_text(encoding="ascii", errors="replace").strip(), folder.place(path))
 
     def _stored(self, run_id: str, files: Sequence[tuple[str | None, str, BinaryIO]]) -> list[DataFile]:

@@ -43,8 +43,7 @@ def compare(
     inputs = inputs_of(files)
     old, new = os.path.expanduser(old), os.path.expanduser(new)
     comparison = open_workspace().compare(old, new, inputs, set=dict(map(setting_of, settings)), **options)
-    for notice in comparison.notices:
-        print_notice(notice)
+    print_notice(*comparison.notices)
     if as_json:
         print_json(comparison)
     else:

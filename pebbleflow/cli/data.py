@@ -10,7 +10,7 @@ import click
 
 import pebbleflow
 from pebbleflow.cli.options import reading_options
-from pebbleflow.cli.terminal import console, counted, json_option, open_workspace, print_json, print_message, table
+from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, table
 
 
 @click.group()
@@ -30,7 +30,7 @@ def add(file: Path, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(dataset)
         return
-    rows = "" if dataset.rows is None else f", {counted(dataset.rows, 'row')}"
+    rows = "" if dataset.rows is None else f", {pebbleflow.counted(dataset.rows, 'row')}"
     tags = f", tagged {', '.join(dataset.tags)}" if dataset.tags else ""
     click.echo(f"Added dataset {click.style(dataset.id, bold=True)} ({dataset.source}{rows}){tags}")
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import pebbleflow
-from pebbleflow.cli.options import files_matching
+from pebbleflow.cli.options import files_matching, together
 from pebbleflow.cli.terminal import (
     console,
     json_option,
@@ -23,17 +23,6 @@ from pebbleflow.cli.terminal import (
     table,
 )
 from pebbleflow.errors import PebbleflowError, UsageError
-
-
-def _expanded(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(file for text in texts for file in files_matching(text))
-
-
-_files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=_expanded)
-_name_option = click.option("--name", metavar="NAME", help="The pebble's name. By default it is the file's.")
-_accept_option = click.option(
-    "--accept-differences", is_flag=True, help="Take the workbook even if its results differ from Excel's saved values."
-)
 
 
 def _named_cells(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -49,8 +38,17 @@ def _named_cells(_: click.Context, option: click.Parameter, texts: tuple[str, ..
 
 
 _cell_option = partial(click.option, multiple=True, metavar="NAME=CELL", callback=_named_cells)
-_in_option = _cell_option("--in", "cells_in", help="Make a cell or defined name a column of the input.")
-_out_option = _cell_option("--out", "cells_out", help="Make a cell or defined name a column of the result.")
+_workbook_options = together(
+    click.argument("files", nargs=-1, required=True, metavar="FILE..."),
+    click.option("--name", metavar="NAME", help="The pebble's name. By default it is the file's."),
+    _cell_option("--in", "cells_in", help="Make a cell or defined name a column of the input."),
+    _cell_option("--out", "cells_out", help="Make a cell or defined name a column of the result."),
+    click.option(
+        "--accept-differences",
+        is_flag=True,
+        help="Take the workbook even if its results differ from Excel's saved values.",
+    ),
+)
 
 
 @click.command()
@@ -69,35 +67,24 @@ def init(folder: Path, samples: bool) -> None:
 
 
 @click.command()
-@_files_argument
-@_name_option
-@_in_option
-@_out_option
-@_accept_option
+@_workbook_options
 @click.option("-m", "--message", default="", help="What changed, for the version's record.")
 @json_option
 def add(files: tuple[str, ...], name: str | None, as_json: bool, **options: Any) -> None:
     """Add workbooks to the library, as new pebbles or new versions."""
     workspace = open_workspace()
     _ = workspace.root  # with no workspace, say so once and not for each file
-    failed = _each_workbook(files, name, lambda file: workspace.add(file, name=name, **options), "Added", as_json)
-    if failed:
-        raise click.exceptions.Exit(1)
+    _each_workbook(files, name, lambda file: workspace.add(file, name=name, **options), "Added", as_json)
     workspace.pick_up()
 
 
 @click.command()
-@_files_argument
-@_name_option
-@_in_option
-@_out_option
-@_accept_option
+@_workbook_options
 @json_option
 def check(files: tuple[str, ...], name: str | None, as_json: bool, **options: Any) -> None:
     """Say what add would, storing nothing."""
     workspace = open_workspace()
-    if _each_workbook(files, name, lambda file: workspace.check(file, name=name, **options), "Would add", as_json):
-        raise click.exceptions.Exit(1)
+    _each_workbook(files, name, lambda file: workspace.check(file, name=name, **options), "Would add", as_json)
 
 
 @click.group()
@@ -153,8 +140,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
     version before it.
     """
     found = open_workspace().diff(old, new)
-    for notice in found.notices:
-        print_notice(notice)
+    print_notice(*found.notices)
     if as_json:
         print_json(found)
     else:
@@ -162,13 +148,14 @@ def diff(old: str, new: str, as_json: bool) -> None:
 
 
 def _each_workbook(
-    files: tuple[str, ...], name: str | None, act: Callable[[str], pebbleflow.Addition], verb: str, as_json: bool
-) -> bool:
-    """Report on each file, going on past broken ones. Gives whether there were any."""
+    patterns: tuple[str, ...], name: str | None, act: Callable[[str], pebbleflow.Addition], verb: str, as_json: bool
+) -> None:
+    """Report on each file, going on past broken ones. If there were any, the command then fails."""
     from pebbleflow.cli.pebble_report import print_description, print_proof
 
+    files = [file for pattern in patterns for file in files_matching(pattern)]
     # A wildcard also matches the lock file of a workbook that is open in Excel.
-    chosen = [file for file in files if not pebbleflow.is_side_file(Path(file))] or list(files)
+    chosen = [file for file in files if not pebbleflow.is_side_file(Path(file))] or files
     if name is not None and len(chosen) > 1:
         raise UsageError("--name can be given for one file only.", fix="Give the files one at a time.")
     done: list[pebbleflow.Addition] = []
@@ -185,4 +172,5 @@ def _each_workbook(
             print_proof(addition.proof.lines(), addition.accepted_differences)
     if as_json:
         print_json(done)
-    return len(done) < len(chosen)
+    if len(done) < len(chosen):
+        raise click.exceptions.Exit(1)

@@ -25,8 +25,7 @@ def print_description(title: str, description: PebbleDescription) -> None:
             out.print(f"\n{label}: {', '.join(f'{name}={cell}' for name, cell in cells.items())}")
     if description.slow_cells:
         out.print(f"\nSlow, since they are calculated one execution at a time: {', '.join(description.slow_cells)}")
-    for notice in (*(notice for sheet in description.sheets for notice in sheet.notices), *description.notices):
-        print_notice(notice)
+    print_notice(*(notice for sheet in description.sheets for notice in sheet.notices), *description.notices)
 
 
 def print_proof(lines: list[str], accepted_differences: bool) -> None:

@@ -34,30 +34,36 @@ def run(target: str, files: tuple[str, ...], settings: tuple[str, ...], as_json:
 
     TARGET is a workflow's name, a pebble's NAME[@V], or the path of a workbook. With no -i, the samples are used.
     """
-    from pebbleflow.cli.progress import TerminalProgress
     from pebbleflow.cli.run_report import print_failures, print_results, print_summary
 
     target, inputs = os.path.expanduser(target), inputs_of(files)
     values = dict(map(setting_of, settings))
-    progress = TerminalProgress()
+    progress = pebbleflow.QuietProgress()
+    if sys.stderr.isatty():
+        from pebbleflow.cli.progress import TerminalProgress
+
+        progress = TerminalProgress()
     try:
         result = open_workspace().run(
             target, inputs, set=values, default_output=True, frames=False, progress=progress, **options
         )
     except KeyboardInterrupt:
-        _stop_at_once(has_written=bool(progress.record and progress.record.output))
+        has_written = progress.record and progress.record.output
+        message = "Interrupted after the result was written." if has_written else "Interrupted. Nothing was written."
+        print_message(message)
+        _exit_at_once(_INTERRUPTED)
     except PebbleflowError as error:
         if as_json and progress.record:
             print_json(progress.record)
         elif progress.record and progress.record.deliveries:
             print_results(progress.record)
-        _print_notices(progress.record)
+        print_notice(*progress.record.notices if progress.record else ())
         if _must_not_wait():
             print_error(error)
             _exit_at_once(_FAILED)
         raise
     record = result.record
-    _print_notices(record)
+    print_notice(*record.notices)
     if as_json:
         print_json(record)
     else:
@@ -71,19 +77,9 @@ def run(target: str, files: tuple[str, ...], settings: tuple[str, ...], as_json:
         sys.exit(status)
 
 
-def _print_notices(record: "pebbleflow.RunRecord | None") -> None:
-    for notice in record.notices if record else ():
-        print_notice(notice)
-
-
 def _must_not_wait() -> bool:
     """Whether a step that timed out is still running, in a process that is this command's own to end."""
     return sys.stdout is sys.__stdout__ and pebbleflow.has_stuck_calls()
-
-
-def _stop_at_once(has_written: bool) -> NoReturn:
-    print_message("Interrupted after the result was written." if has_written else "Interrupted. Nothing was written.")
-    _exit_at_once(_INTERRUPTED)
 
 
 def _exit_at_once(status: int) -> NoReturn:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pebbleflow import FormulaTime, ResultRecord, RunRecord, StepRecord, failure_report
-from pebbleflow.cli.terminal import console, counted, print_message, table
+from pebbleflow import FormulaTime, ResultRecord, RunRecord, StepRecord, counted, failure_report
+from pebbleflow.cli.terminal import console, print_message, table
 
 _MOST_FORMULAS = 15
 _LONGEST_FORMULA = 200

@@ -6,16 +6,7 @@ from typing import Any
 import click
 
 import pebbleflow
-from pebbleflow.cli.terminal import (
-    console,
-    counted,
-    json_option,
-    open_workspace,
-    print_json,
-    print_message,
-    print_notice,
-    table,
-)
+from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, print_notice, table
 
 
 @click.group()
@@ -91,6 +82,8 @@ def prune(older_than: float | None, keep: int | None, everything: bool, as_json:
     """
     from rich.filesize import decimal
 
+    from pebbleflow import counted
+
     pruning = open_workspace().prune_runs(older_than=older_than, keep=keep, all=everything)
     if as_json:
         print_json(pruning)
@@ -118,8 +111,7 @@ def explain(run: str, step: str, output: str, as_json: bool, **choice: Any) -> N
     RUN is a run's id, the start or end of its id, or "last". An `all` step needs neither --row nor --key.
     """
     explanation = open_workspace().explain(run, step, output, **choice)
-    for notice in explanation.notices:
-        print_notice(notice)
+    print_notice(*explanation.notices)
     if as_json:
         print_json(explanation)
         return

@@ -48,10 +48,6 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[RenderableType]], righ
     return made
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def print_json(report: Any) -> None:
     """Print dataclasses, lists and dicts. Other values, such as paths and times, become text."""
 
@@ -76,8 +72,9 @@ def _folded(line: str) -> str:
     return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
-def print_notice(text: str) -> None:
-    print_message(f"{click.style('Note:', fg='yellow', bold=True)} {text}")
+def print_notice(*texts: str) -> None:
+    for text in texts:
+        print_message(f"{click.style('Note:', fg='yellow', bold=True)} {text}")
 
 
 def print_error(error: Exception | str) -> None:

@@ -12,7 +12,6 @@ from pebbleflow.cli.terminal import console, json_option, open_workspace, print_
 from pebbleflow.errors import UsageError
 
 Texts = tuple[str, ...]
-Pairs = tuple[tuple[str, str], ...]
 
 _connect_option = click.option(
     "--connect", nargs=2, multiple=True, metavar="FROM TO", help="Join two sheets, each STEP/SHEET. Repeat to stack."
@@ -60,12 +59,9 @@ def workflow() -> None:
 @_connect_option
 @_input_option
 @json_option
-def create(
-    name: str, pebbles: Texts, description: str, keep: Texts, connect: Pairs, inputs: Texts, as_json: bool
-) -> None:
+def create(name: str, pebbles: Texts, as_json: bool, **options: Any) -> None:
     """Make a workflow. Sheets of the same name are connected."""
-    workflows = open_workspace().workflows
-    report = workflows.create(name, pebbles, description=description, keep=keep, connect=connect, inputs=inputs)
+    report = open_workspace().workflows.create(name, pebbles, **options)
     print_message(f"Created workflows/{report.path.name}.")
     _print_workflow(report, as_json)
 
@@ -204,8 +200,7 @@ def _print_workflow(report: pebbleflow.WorkflowReport, as_json: bool) -> None:
         print_json(report)
     elif not report.problem:
         _draw(report)
-    for notice in report.notices:
-        print_notice(notice)
+    print_notice(*report.notices)
     if report.problem:
         print_notice(f"The change is saved, but the workflow cannot run yet.\n{report.problem}")
 
@@ -222,7 +217,6 @@ def _draw(report: pebbleflow.WorkflowReport) -> None:
         out.print(line, soft_wrap=True)
     for starter in report.starters:
         out.print(f"Starter: {starter.description}", soft_wrap=True)
-        for problem in starter.problems:
-            print_notice(problem)
+        print_notice(*starter.problems)
     if not report.steps:
         out.print("It has no steps. Add some with `pebbleflow workflow add`.")

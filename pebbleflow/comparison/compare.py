@@ -15,10 +15,9 @@ from pebbleflow.history.records import RunRecord
 from pebbleflow.history.wording import counted
 from pebbleflow.io import to_frame
 from pebbleflow.messages import say
-from pebbleflow.names import name_key
-from pebbleflow.runner import RunControl, RunOptions
+from pebbleflow.names import find_name, name_key
 from pebbleflow.runner.inputs.matching import Slots
-from pebbleflow.runner.options import Data
+from pebbleflow.runner.options import Data, RunControl, RunOptions
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.storage.folder import Folder
 from pebbleflow.values import Table
@@ -77,7 +76,8 @@ def _run_both(
 
     def run(plan: Plan, chosen: RunOptions) -> SideResult:
         if frames:
-            chosen = replace(chosen, inputs=frames, sample=left_to_samples(plan, frames))
+            others = [key for key in _samples(plan) if not find_name(key, frames)]
+            chosen = replace(chosen, inputs=frames, sample=others)
         return run_side(replace(plan, notices=()), chosen, root)
 
     old = run(old_plan, options)
@@ -164,12 +164,6 @@ def shared_samples(old: Plan, new: Plan) -> tuple[dict[str, Data], list[str]]:
             "Its rows are numbered from 1."
         )
     return frames, notices
-
-
-def left_to_samples(plan: Plan, frames: dict[str, Data]) -> list[str]:
-    """The inputs that need rows and are not among `frames`."""
-    supplied = set(map(name_key, frames))
-    return [key for key in _samples(plan) if key not in supplied]
 
 
 def _samples(plan: Plan) -> dict[str, Sample]:

@@ -14,9 +14,10 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.io.plain_values import value_text
 from pebbleflow.messages import joined
-from pebbleflow.runner import Progress, RunControl, RunOptions, run_plan
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
+from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
+from pebbleflow.runner.run import run_plan
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.scalars import ERRORS_BY_CODE
@@ -107,14 +108,10 @@ def label_of(plan: Plan) -> str:
     return str(step.path) if step.version is None and step.path else step.label
 
 
-class _Silent(Progress):
-    def end(self, record: RunRecord) -> None:
-        """The comparison gives the notices of both runs, once."""
-
-
 def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     try:
-        result = run_plan(plan, options, RunControl(_Silent()), root)
+        # The comparison gives the notices of both runs, once.
+        result = run_plan(plan, options, RunControl(QuietProgress()), root)
     except PebbleflowError as error:
         error.place = joined(": ", dict.fromkeys(filter(None, [label_of(plan), error.place])))
         raise

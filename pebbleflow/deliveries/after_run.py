@@ -12,7 +12,8 @@ from pebbleflow.history.records import DeliveryRecord, RunRecord
 from pebbleflow.io import to_frame
 from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner import Progress, RunControl, RunOptions, RunResult
+from pebbleflow.runner.options import Progress, RunControl, RunOptions
+from pebbleflow.runner.outputs.results import RunResult
 from pebbleflow.runner.run import RunFailed, run_plan, save_or_note
 from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.storage.folder import WORKFLOWS, Folder

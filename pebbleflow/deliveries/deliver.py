@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pebbleflow.datasets import Datasets
+from pebbleflow.datasets.store import Datasets
 from pebbleflow.deliveries import stages
 from pebbleflow.deliveries.files import has_been_placed, write_file
 from pebbleflow.deliveries.last_delivery import LastDelivery, Unconfirmed, fingerprint
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import DeliveryRecord, RunRecord
-from pebbleflow.runner import RunControl, RunOptions, RunResult
+from pebbleflow.runner.options import RunControl, RunOptions
+from pebbleflow.runner.outputs.results import RunResult
 from pebbleflow.secrecy import public_text, scrub
 from pebbleflow.storage.files import disk_full, is_disk_full
 from pebbleflow.storage.folder import Folder
@@ -120,11 +121,8 @@ class Deliverer:
     def _calculated(self, delivery: Delivery) -> Feed | None:
         # A step that failed in one round may have given rows in earlier ones.
         ran = {step.name for step in self._record.steps if step.status in ("done", "partial") or step.rows_out}
-        return (
-            next((feed for feed in delivered_feeds(delivery, self._plan) if feed.step in ran), None)
-            if delivery.sheet
-            else None
-        )
+        feeds = delivered_feeds(delivery, self._plan) if delivery.sheet else []
+        return next((feed for feed in feeds if feed.step in ran), None)
 
     def _pass_on(self, delivery: Delivery, sheet: str, table: Table) -> None:
         for trigger in (trigger for trigger in delivery.triggers if trigger.on == "condition"):

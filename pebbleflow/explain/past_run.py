@@ -12,9 +12,9 @@ from pebbleflow.library.pebbles import Library
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner import RunControl, RunOptions
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
 from pebbleflow.runner.inputs.parameters import full_label
+from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics

@@ -57,6 +57,15 @@ class Progress:
             logging.getLogger("pebbleflow").warning(notice)
 
 
+class QuietProgress(Progress):
+    """Keeps the record of the run, however it ended, and leaves its notices to the caller."""
+
+    record: RunRecord | None = None
+
+    def end(self, record: RunRecord) -> None:
+        self.record = record
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """What a user chooses about a run. Each field is also a keyword of `Workspace.run`."""

@@ -4,7 +4,7 @@ import tomllib
 from hashlib import sha256
 from pathlib import Path
 
-from pebbleflow.datasets import Datasets
+from pebbleflow.datasets.store import Datasets
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import name_key

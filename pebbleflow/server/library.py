@@ -16,7 +16,6 @@ from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api", tags=["library"])
 Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default the newest.")]
-MatchesExcel = Annotated[bool, Field(description="Whether there are outputs, and each was compared and matched.")]
 
 
 class PebbleList(BaseModel):
@@ -26,22 +25,20 @@ class PebbleList(BaseModel):
     )
 
 
-class Added(BaseModel):
+class _Proven(BaseModel):
     name: str
     version: int
-    is_new: bool = Field(description="False if the newest version already is this workbook.")
-    proof: list[str]
-    accepted_differences: bool
-    matches_excel: MatchesExcel
-
-
-class PebbleDetail(BaseModel):
-    name: str
-    version: int
-    description: pebbleflow.PebbleDescription
     proof: list[str] = Field(description="The match with Excel, in words. The first line sums it up.")
     accepted_differences: bool
-    matches_excel: MatchesExcel
+    matches_excel: bool = Field(description="Whether there are outputs, and each was compared and matched.")
+
+
+class Added(_Proven):
+    is_new: bool = Field(description="False if the newest version already is this workbook.")
+
+
+class PebbleDetail(_Proven):
+    description: pebbleflow.PebbleDescription
     versions: list[pebbleflow.Manifest] = Field(description="Oldest first.")
     changes: pebbleflow.Changes | None = Field(description="From the version before, if there is one.")
     problems: list[pebbleflow.ProblemReport] = Field(description="Why the changes cannot be told, if they cannot.")

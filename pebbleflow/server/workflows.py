@@ -11,7 +11,6 @@ from pydantic import BaseModel
 import pebbleflow
 from pebbleflow.server.context import ServedWorkspace
 from pebbleflow.server.workflow_edits import Body, Edit, Name, Text, apply
-from pebbleflow.workspace import Workspace
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"])
 
@@ -35,17 +34,9 @@ class Workflow(pebbleflow.WorkflowOutline):
 
 @router.get("")
 def list_workflows(workspace: ServedWorkspace) -> WorkflowList:
-    return WorkflowList(
-        workflows=[
-            pebbleflow.WorkflowSummary(
-                one.name,
-                one.description,
-                one.steps,
-                pebbleflow.public_text(pebbleflow.for_caller(one.problem), workspace.root),
-            )
-            for one in workspace.workflows.list()
-        ]
-    )
+    public = partial(pebbleflow.public_text, root=workspace.root)
+    found = pebbleflow.for_caller(workspace.workflows.list())
+    return WorkflowList(workflows=[replace(one, problem=public(one.problem)) for one in found])
 
 
 @router.post("", status_code=201)
@@ -56,7 +47,23 @@ def create_workflow(workspace: ServedWorkspace, new: NewWorkflow) -> Workflow:
 @router.get("/{name}")
 def describe_workflow(workspace: ServedWorkspace, name: str) -> Workflow:
     """One that is broken is described as far as it can be."""
-    return _answer(workspace.workflows.outline(name), workspace)
+    outline = workspace.workflows.outline(name)
+    problems = [
+        pebbleflow.problem_of(found.error, workspace.root).model_copy(update={"step": found.step, "input": found.input})
+        for found in outline.problems
+    ]
+    public = partial(pebbleflow.public_text, root=workspace.root)
+    starters = [
+        replace(one, description=public(one.description), problems=list(map(public, one.problems)))
+        for one in pebbleflow.for_caller(outline.starters)
+    ]
+    deliveries = [
+        replace(one, stages=[(stage, public(text)) for stage, text in one.stages]) for one in outline.deliveries
+    ]
+    notices = pebbleflow.for_caller(outline.notices)
+    edits = {notice: edit for notice in notices if (edit := pebbleflow.edit_in(notice))}
+    shown: Any = vars(outline) | {"problems": problems, "starters": starters, "deliveries": deliveries}
+    return Workflow(**shown | {"notices": notices}, notice_edits=edits)
 
 
 @router.post("/{name}/edits")
@@ -74,24 +81,3 @@ def edit_workflow(
 @router.delete("/{name}", status_code=204)
 def delete_workflow(workspace: ServedWorkspace, name: str, revision: str) -> None:
     workspace.workflows.delete(name, revision)
-
-
-def _answer(outline: pebbleflow.WorkflowOutline, workspace: Workspace) -> Workflow:
-    problems = [
-        pebbleflow.problem_of(found.error, workspace.root).model_copy(update={"step": found.step, "input": found.input})
-        for found in outline.problems
-    ]
-    public = partial(pebbleflow.public_text, root=workspace.root)
-    starters = [
-        pebbleflow.StarterReport(
-            one.kind, public(one.description), list(map(public, pebbleflow.for_caller(one.problems)))
-        )
-        for one in outline.starters
-    ]
-    deliveries = [
-        replace(one, stages=[(stage, public(text)) for stage, text in one.stages]) for one in outline.deliveries
-    ]
-    notices = pebbleflow.for_caller(outline.notices)
-    edits = {notice: edit for notice in notices if (edit := pebbleflow.edit_in(notice))}
-    shown: Any = vars(outline) | {"problems": problems, "starters": starters, "deliveries": deliveries}
-    return Workflow(**shown | {"notices": notices}, notice_edits=edits)

@@ -60,18 +60,17 @@ def list_workers(root: Path | None, notify: Callable[[str], None] = lambda text:
 def workers_of(module: str, root: Path | None) -> list[WorkerSpec]:
     """Those of a .py file, of a file in the workspace's workers/ folder by its name, or of an installed module."""
     file = (Path(module) if module.endswith(".py") else Path(root or "", WORKERS, f"{module}.py")).absolute()
-    if file.is_file():
-        folder = WorkerPackage(file.parent)
+    if folder := WorkerPackage(file.parent) if file.is_file() else None:
         if file.stem not in folder.files:
             raise PebbleflowError("Python cannot import a file of this name.", place=module, fix="Rename it.")
-        found = _all_in(folder.load(file.stem), folder)
+        loaded = folder.load(file.stem)
     elif module.endswith(".py"):
         raise PebbleflowError("There is no such file.", place=module, fix="Give the path of a Python file.")
     else:
-        found = _all_in(_installed(module), None)
-    if not found:
+        loaded = _installed(module)
+    if not (names := _worker_names(loaded)):
         raise PebbleflowError("It has no workers.", place=module, fix="Put @pebbleflow.worker(...) above a function.")
-    return found
+    return [_named(name, loaded, folder) for name in names]
 
 
 @contextmanager
@@ -108,10 +107,6 @@ def _declared_names(folder: WorkerPackage) -> Iterator[str]:
     for source in folder.sources.values():
         for name in re.findall(rb"@[\w.]*worker\b.*?\bdef +(\w+)", source, re.DOTALL):
             yield name.decode()
-
-
-def _all_in(module: ModuleType, folder: WorkerPackage | None) -> list[WorkerSpec]:
-    return [_named(name, module, folder) for name in _worker_names(module)]
 
 
 def _named(name: str, module: ModuleType, folder: WorkerPackage | None) -> WorkerSpec:

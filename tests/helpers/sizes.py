@@ -1,6 +1,6 @@
 """Runs with tiny batches or little memory, which users cannot choose because they never change a result."""
 
-from pebbleflow.runner import RunControl, RunOptions
+from pebbleflow.runner.options import RunControl, RunOptions
 
 
 def run_sized(workspace, target, inputs=None, **keywords):

@@ -15,7 +15,8 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.serialize import decode, encode
 from pebbleflow.library import program_cache as compiled
 from pebbleflow.library.source import PebbleSource
-from pebbleflow.runner import RunControl, RunOptions, run_plan
+from pebbleflow.runner.options import RunControl, RunOptions
+from pebbleflow.runner.run import run_plan
 from pebbleflow.values import Column
 from pebbleflow.workflow.planner.plan import plan_pebble
 from tests.helpers.pebbles import scaler

@@ -253,9 +253,9 @@ def test_only_the_holders_runs_begin(tmp_path):
         with runs.exclusive(), ThreadPoolExecutor(1) as pool:
             other = pool.submit(runs.submit_order, RunOrder("Split"), "other", "a schedule").result()
             runs.submit_order(RunOrder("Split"), "own", "the holder").ended.result(30)
-            assert [runs.status("own"), runs.status("other")] == ["done", "queued"]
+            assert [runs.store.get("own").status, runs.store.get("other").status] == ["done", "queued"]
         other.ended.result(30)
-        assert runs.status("other") == "done"
+        assert runs.store.get("other").status == "done"
     finally:
         runs.stop()
         database.close()

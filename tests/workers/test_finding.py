@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pebbleflow import PebbleflowError
-from pebbleflow.workers import find_worker, list_workers
+from pebbleflow.workers.discovery import find_worker, list_workers
 from tests.helpers.scripts import doubler, write
 
 USES_SIBLING = "import rates\n@pebbleflow.worker\ndef work():\n    return rates.RATE\n"

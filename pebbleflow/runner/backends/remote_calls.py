@@ -20,8 +20,8 @@ from pebbleflow.runner.backends.remote_workers import Request, answer
 from pebbleflow.secrecy import scrub
 from pebbleflow.values import Table
 from pebbleflow.version import __version__
-from pebbleflow.workers import WorkerFailed, WorkerSpec
 from pebbleflow.workers.answers import Answer
+from pebbleflow.workers.spec import WorkerFailed, WorkerSpec
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 

@@ -24,9 +24,9 @@ from pebbleflow.runner.backends.cluster import RESOURCE_PREFIX, quiet, reason_of
 from pebbleflow.runner.backends.parcels import Parcel, pack
 from pebbleflow.values import Table
 from pebbleflow.version import __version__
-from pebbleflow.workers import NotReady, WorkerFailed, WorkerSpec
 from pebbleflow.workers.calling import Caller
 from pebbleflow.workers.discovery import workers_of
+from pebbleflow.workers.spec import NotReady, WorkerFailed, WorkerSpec
 
 _SECONDS_BETWEEN_TRIES = 0.5
 # Dask counts a resource down for each task. Calls that hang must not use it up.

@@ -117,7 +117,7 @@ class Binding:
         return self._notices + left_out + from_files
 
     def _fill_from_datasets(self, slots: list[Slot], root: Path | None, reading: ReadOptions) -> None:
-        from pebbleflow.datasets import Datasets
+        from pebbleflow.datasets.store import Datasets
 
         assert root, "Only a workflow has bindings, and it lies in a workspace."
         for slot in slots:

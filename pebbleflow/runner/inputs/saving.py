@@ -38,7 +38,7 @@ class SavingBinding(Binding):
     def __init__(self, plan: Plan, options: RunOptions, root: Path | None, record: RunRecord) -> None:
         super().__init__(plan, options, root)
         self._shelf = Shelf(root) if root else None
-        self._record, self._keep_going = record, options.keep_going
+        self._record = record
         self._cleanup = ExitStack()
         self._temp_files = self._cleanup.enter_context(TempFiles(self._shelf)) if self._shelf else None
         # By step and input, the files that were read to their end; under "", a step's workbook.

@@ -22,7 +22,8 @@ from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.values import Column, Field, Table
 
 if TYPE_CHECKING:
-    from pebbleflow.datasets import Dataset, DatasetBinding, Datasets
+    from pebbleflow.datasets.manifest import Dataset, DatasetBinding
+    from pebbleflow.datasets.store import Datasets
 
 _Item = TypeVar("_Item")
 

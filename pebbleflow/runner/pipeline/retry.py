@@ -21,7 +21,8 @@ from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
 from pebbleflow.runner.rows.batches import Batch
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import Table
-from pebbleflow.workers import NotReady, WorkerExecutor
+from pebbleflow.workers.executor import WorkerExecutor
+from pebbleflow.workers.spec import NotReady
 from pebbleflow.workflow.planner.plan import Step
 
 if TYPE_CHECKING:

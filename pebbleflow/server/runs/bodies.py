@@ -43,7 +43,11 @@ def _validated(fields: Any) -> RunRequest:
     try:
         return RunRequest.model_validate(fields)
     except ValidationError as error:
-        raise _refusal(error) from None
+        problems = error.errors(include_url=False, include_input=False)[:20]
+    # Rows count from 1, as in every other message.
+    for problem in problems:
+        problem["loc"] = ("body", *(f"row {at + 1}" if isinstance(at, int) else at for at in problem["loc"]))
+    raise RequestValidationError(problems)
 
 
 def request_of_form(form: FormData) -> RunRequest:
@@ -87,11 +91,3 @@ def _settings(text: str) -> Any:
         return from_json(text, allow_inf_nan=False)
     except ValueError:
         raise Refusal(422, "It is not JSON.", place="set", fix='Write it as {"LABEL": VALUE}.') from None
-
-
-def _refusal(error: ValidationError) -> RequestValidationError:
-    """Rows count from 1, as in every other message."""
-    problems = error.errors(include_url=False, include_input=False)[:20]
-    for problem in problems:
-        problem["loc"] = ("body", *(f"row {at + 1}" if isinstance(at, int) else at for at in problem["loc"]))
-    return RequestValidationError(problems)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 
-from pebbleflow.datasets import Datasets
+from pebbleflow.datasets.store import Datasets
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import problems_in

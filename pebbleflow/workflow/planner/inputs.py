@@ -1,6 +1,6 @@
 """Whether a workflow's datasets and starters fit the inputs of its plan."""
 
-from pebbleflow.datasets import DatasetBinding
+from pebbleflow.datasets.manifest import DatasetBinding
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Role
 from pebbleflow.messages import command

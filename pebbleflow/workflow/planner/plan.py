@@ -13,9 +13,9 @@ from pebbleflow.names import name_key
 from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 if TYPE_CHECKING:
-    from pebbleflow.datasets import DatasetBinding
+    from pebbleflow.datasets.manifest import DatasetBinding
     from pebbleflow.library.source import CompiledPebble
-    from pebbleflow.workers import WorkerSpec
+    from pebbleflow.workers.spec import WorkerSpec
     from pebbleflow.workflow.schema.deliveries import Delivery
 
 # The one output of a condition's program, with one column. It is never part of the result.

@@ -75,7 +75,7 @@ def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
         program = provisional_program(entry.formula, others)
         return Step(entry.name, entry.name, None, program, kind="condition", formula=entry.formula)
     if isinstance(entry, WorkerEntry):
-        from pebbleflow.workers import find_worker
+        from pebbleflow.workers.discovery import find_worker
 
         spec = find_worker(entry.worker, library.folder.root)
         step = Step(entry.name, spec.name, None, spec.program, sha256=spec.sha256, path=spec.source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pebbleflow.datasets import DatasetBinding
+from pebbleflow.datasets.manifest import DatasetBinding
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Input
 from pebbleflow.library.versions import Versions

@@ -13,7 +13,7 @@ from distributed import Event
 
 from pebbleflow import PebbleflowError, __version__
 from pebbleflow.errors import UsageError
-from pebbleflow.runner import Progress
+from pebbleflow.runner.options import Progress
 from tests.helpers.clusters import WITHOUT_PEBBLEFLOW, ProcessCluster, listening_on, tls_settings, wait_until
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of, write_csv
 from tests.helpers.sizes import run_sized

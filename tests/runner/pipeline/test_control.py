@@ -6,7 +6,8 @@ import threading
 import pytest
 from openpyxl import load_workbook
 
-from pebbleflow.runner import Progress, RunFailed
+from pebbleflow.runner import RunFailed
+from pebbleflow.runner.options import Progress
 from tests.helpers.shop import add_pebble, rows_of, write_csv
 from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import save_workbook

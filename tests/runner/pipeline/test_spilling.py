@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.runner import Progress
+from pebbleflow.runner.options import Progress
 from pebbleflow.runner.pipeline.partitions import Grouper
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
