@@ -3,12 +3,11 @@
 A pass takes the results that it needs and gives a new one. It changes none of them, and only adds to the log.
 """
 
-from collections.abc import Mapping
-
 from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.compiler.infer.column_types import type_columns
 from pebbleflow.compiler.infer.inputs import choose_inputs
 from pebbleflow.compiler.infer.outputs import choose_outputs
+from pebbleflow.compiler.infer.region_tables import Recalculate
 from pebbleflow.compiler.infer.result import Inference
 from pebbleflow.compiler.infer.row_references import find_row_references
 from pebbleflow.compiler.infer.row_rules import choose_row_rules
@@ -16,6 +15,7 @@ from pebbleflow.compiler.infer.transforms import plan_checks, plan_transforms
 from pebbleflow.compiler.layout.columns import classify_columns
 from pebbleflow.compiler.layout.declared_tables import find_declared_tables
 from pebbleflow.compiler.layout.parameters import find_parameters
+from pebbleflow.compiler.layout.regions import takes_tables, without_regions
 from pebbleflow.compiler.layout.result import Labels, WorkbookLayout
 from pebbleflow.compiler.layout.tables import find_tables
 from pebbleflow.compiler.log import Log
@@ -24,12 +24,13 @@ from pebbleflow.compiler.lower.directives import apply_div0, convert_declared_co
 from pebbleflow.compiler.lower.fill_down import fill_down, refuse_sliding_references
 from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
-from pebbleflow.compiler.lower.models import compile_model
 from pebbleflow.compiler.lower.parameters import plan_parameters
-from pebbleflow.compiler.parse.named_cells import find_named_cells
+from pebbleflow.compiler.lower.regions import attach_regions
+from pebbleflow.compiler.parse.regions import DeclaredRegion, declare_regions
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.compiler.parse.sheets import read_directives, read_formulas
 from pebbleflow.errors import raise_all
+from pebbleflow.ir.interface import Interface
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import problems_of
 from pebbleflow.workbook.model import Workbook
@@ -38,25 +39,23 @@ from pebbleflow.workbook.model import Workbook
 def compile_pebble(
     workbook: Workbook,
     name: str,
-    *,
+    interface: Interface | None = None,
     stored: Program | None = None,
-    cells_in: Mapping[str, str] | None = None,
-    cells_out: Mapping[str, str] | None = None,
+    recalculate: Recalculate | None = None,
     horizons: frozenset[int] = frozenset(),
 ) -> Program:
     """The workbook as a function of its inputs. Raises `Problems` with all that is wrong with it.
 
-    `stored` is its `compile_as_stored`, if that is at hand. `cells_in` and `cells_out` are --in and --out.
-    `horizons` are the sheets whose tables are not cut to the data.
+    `stored` is its `compile_as_stored`, if that is at hand. `horizons` are the sheets whose tables are not cut.
+    `recalculate` gives the values that a region needs and the workbook has not saved.
     """
-    stored = stored or compile_as_stored(workbook)
-    if cells := find_named_cells(workbook, stored, cells_in or {}, cells_out or {}):
-        return compile_model(workbook, stored, name, cells)
-    log = Log(workbook)
+    stored, log = stored or compile_as_stored(workbook), Log(workbook)
     parsed = _parse(workbook, stored, log)
-    layout = _find_layout(parsed, log)
-    inferred = _infer(parsed, layout, horizons, log)
+    regions = declare_regions(workbook, stored, interface or Interface())
+    layout = _find_layout(parsed, regions, log)
+    inferred = _infer(parsed, layout, regions, horizons, log)
     program = _lower(name, parsed, layout.labels, inferred, log)
+    program = attach_regions(program, parsed, regions, inferred.tables, recalculate, log)
     raise_all([*log.problems, *problems_of(program)], place=name)
     return program
 
@@ -66,19 +65,22 @@ def _parse(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:
     return read_formulas(parsed, log)
 
 
-def _find_layout(parsed: ParsedWorkbook, log: Log) -> WorkbookLayout:
-    tables = find_tables(parsed)
+def _find_layout(parsed: ParsedWorkbook, regions: list[DeclaredRegion], log: Log) -> WorkbookLayout:
+    tables = find_tables(parsed) if takes_tables(parsed, regions) else {}
     tables = find_declared_tables(parsed, tables, log)
     tables = classify_columns(parsed, tables)
-    return find_parameters(parsed, tables, log)
+    layout = find_parameters(parsed, tables, log) if takes_tables(parsed, regions) else WorkbookLayout({}, {})
+    return without_regions(parsed, layout, regions, log)
 
 
-def _infer(parsed: ParsedWorkbook, layout: WorkbookLayout, horizons: frozenset[int], log: Log) -> Inference:
+def _infer(
+    parsed: ParsedWorkbook, layout: WorkbookLayout, regions: list[DeclaredRegion], horizons: frozenset[int], log: Log
+) -> Inference:
     row_references = find_row_references(parsed, layout.tables)
     inputs = choose_inputs(parsed, layout, row_references, log)
     tables = choose_row_rules(parsed, layout, inputs, row_references, horizons, log)
     row_sources = {(index, lead.source) for index, table in tables.items() for lead in table.row_references}
-    tables, roles, outputs = choose_outputs(parsed, layout.labels, tables, log)
+    tables, roles, outputs = choose_outputs(parsed, layout.labels, tables, regions, log)
     fields = type_columns(parsed, tables, log)
     tables, fields = plan_transforms(parsed, tables, fields, log)
     checks = plan_checks(parsed, tables, fields, log)

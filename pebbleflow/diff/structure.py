@@ -8,7 +8,8 @@ from pebbleflow.diff.fingerprints import directives_of
 from pebbleflow.formula.text import as_typed
 from pebbleflow.ir.description import SheetDescription
 from pebbleflow.ir.program import Program
-from pebbleflow.values.addresses import address, place
+from pebbleflow.ir.validate import region_location
+from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position, Rectangle, Sheet, Workbook
 
 
@@ -86,10 +87,10 @@ def settings(workbook: Workbook) -> dict[str, str]:
 
 
 def named_cells(program: Program) -> dict[str, str]:
-    """The inputs and outputs of a model with no tables."""
+    """The cells and ranges that go in and come out."""
     return {
-        f"{'input' if cell.is_input else 'output'} {cell.name}": place(program.sheets[cell.sheet].name, *cell.position)
-        for cell in program.named_cells
+        f"{'input' if region.is_input else 'output'} {region.name}": region_location(program, region)
+        for region in program.regions
     }
 
 

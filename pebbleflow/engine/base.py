@@ -54,8 +54,7 @@ class Base:
 
     def shared(self) -> Base | None:
         """The like of this one for several runs, if it rests on stored tables alone. A first run gets none."""
-        samples = {each.name: list(map(id, each.sample.columns)) for each in self.program.inputs}
-        if not self.program.driver or any(list(map(id, t.columns)) != samples.get(n) for n, t in self.inputs.items()):
+        if not self.program.driver or not all(one.is_sample(self.inputs.get(one.name)) for one in self.program.inputs):
             return None
         # With their spelling, since Python takes TRUE and 1 to be equal.
         values = frozenset((parameter, value, repr(value)) for parameter, value in self.parameters.items())

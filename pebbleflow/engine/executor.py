@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Generated, Parameter, Program, Stops
+from pebbleflow.ir.resize.fitting import Moves, fit
 from pebbleflow.limits import ENDLESS_ROWS, LimitError
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet
@@ -29,6 +31,13 @@ _CELLS_IN_A_BATCH = 24_000_000
 _LIKELY_GENERATED_ROWS = 80
 # Tracing runs an execution again alone, so a long list of failures has origins for its first ones only.
 MOST_TRACED = 100
+
+
+class _Fitted(NamedTuple):
+    own: Base
+    # The like of it that runs share, if they can.
+    shared: Base | None
+    moves: Moves
 
 
 class Executor:
@@ -49,12 +58,39 @@ class Executor:
         timed: bool = False,
     ) -> None:
         self.program, self.settings, self._timed = program, settings, timed
-        wanted = tuple(o for o in program.outputs if (o.is_final if outputs is None else o.name in outputs))
-        self._own = Base(program, dict(inputs or {}), dict(parameters or {}), wanted, settings)
-        self._shared = None if timed else self._own.shared()
+        self._inputs, self._parameters = dict(inputs or {}), dict(parameters or {})
+        self._outputs = [o for o in program.outputs if (o.is_final if outputs is None else o.name in outputs)]
+        ranges = {region.name for region in program.regions if region.is_input and not region.is_cell}
+        self._driving_range = program.driver.name if program.driver and program.driver.name in ranges else None
+        # A range that is left out stays as it is stored, formulas and all.
+        supplied = [
+            one for one in program.inputs if one.name in ranges and not one.is_sample(self._inputs.get(one.name))
+        ]
+        self._lengths = {one.name: len(self._inputs[one.name]) for one in supplied}
+        self._fitted: dict[int, _Fitted] = {}
+        self._shares = not timed
+        if not self._driving_range:
+            self._fit(None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_shared": None}
+        return self.__dict__ | {"_fitted": {}, "_shares": False}
+
+    def _fit(self, rows: Stack | None) -> _Fitted:
+        """The program for executions that have as many rows as the first of these."""
+        size = int(rows.sizes[0]) if rows and self._driving_range else 0
+        if size not in self._fitted:
+            driving = {self._driving_range: size} if self._driving_range else {}
+            program, moves = fit(self.program, self._lengths | driving)
+            parameters = {
+                replace(parameter, position=position): value
+                for parameter, value in self._parameters.items()
+                if (position := moves.position(parameter.sheet, parameter.position))
+            }
+            wanted = {output.sheet for output in self._outputs}
+            outputs = tuple(output for output in program.outputs if output.sheet in wanted)
+            own = Base(program, self._inputs, parameters, outputs, self.settings)
+            self._fitted.setdefault(size, _Fitted(own, own.shared() if self._shares else None, moves))
+        return self._fitted[size]
 
     @cached_property
     def batch_size(self) -> int:
@@ -72,15 +108,21 @@ class Executor:
     def run(self, rows: Stack | None = None, ids: Ints | None = None) -> BatchResult:
         """`rows` is the driving sheet, a segment per execution. `ids` key RAND, and must not depend on batching."""
         if rows is not None and not rows.executions:
-            outputs = [output for output in self._own.outputs if not output.report]
+            outputs = [output for output in self._outputs if not output.report]
             empty = {o.name: Stack(Table.empty(o.fields), np.zeros(1, np.int64)) for o in outputs}
             return BatchResult(empty, {}, np.zeros(0, np.int64))
-        if self._shared and not self._shared.is_volatile:
+        if rows is not None and self._driving_range and len(sizes := np.unique(rows.sizes)) > 1:
+            ids = np.arange(rows.executions) if ids is None else np.asarray(ids)
+            alike = [np.flatnonzero(rows.sizes == size) for size in sizes]
+            results = [self.run(rows.take(positions), ids[positions]) for positions in alike]
+            return BatchResult.concat(list(map(len, alike)), results).at_positions(np.concatenate(alike))
+        own, shared, _ = self._fit(rows)
+        if shared and not shared.is_volatile:
             try:
-                return self._run(self._shared, rows, ids)
+                return self._run(shared, rows, ids)
             except Volatile:
-                self._shared.is_volatile = True
-        return self._run(self._own, rows, ids)
+                shared.is_volatile = True
+        return self._run(own, rows, ids)
 
     def _run(self, base: Base, rows: Stack | None, ids: Ints | None) -> BatchResult:
         parts = [(evaluator.store.count, result) for evaluator, result in self._in_parts(base, rows, ids)]
@@ -88,7 +130,7 @@ class Executor:
 
     def failure(self, rows: Stack | None, id: int = 0) -> Failure:
         """Why the one execution in `rows` fails, with where its error began."""
-        evaluator, _ = next(iter(self._in_parts(self._own, rows, np.array([id]))))
+        evaluator, _ = next(iter(self._in_parts(self._fit(rows).own, rows, np.array([id]))))
         return with_origin(evaluator, reasons(evaluator.store)[0])
 
     def failures(self, rows: Stack | None, ids: Ints | None, positions: Ints) -> list[Failure]:
@@ -96,15 +138,17 @@ class Executor:
         if rows is None:
             return [self.failure(None) for _ in positions]
         ids, positions = np.arange(rows.executions) if ids is None else ids, np.asarray(positions, np.int64)
-        found = [self.failure(rows.slice(i, i + 1), int(ids[i])) for i in positions[:MOST_TRACED].tolist()]
-        if len(rest := positions[MOST_TRACED:]):
-            for evaluator, _ in self._in_parts(self._own, rows.take(rest), ids[rest]):
+        traced = len(positions) if self._driving_range and len(np.unique(rows.sizes)) > 1 else MOST_TRACED
+        found = [self.failure(rows.slice(i, i + 1), int(ids[i])) for i in positions[:traced].tolist()]
+        if len(rest := positions[traced:]):
+            for evaluator, _ in self._in_parts(self._fit(rows).own, rows.take(rest), ids[rest]):
                 found += reasons(evaluator.store)
         return found
 
     def snapshot(self, rows: Stack | None, id: int = 0) -> Snapshot:
         """The one execution in `rows`, also with what no output needs, as far as that can be calculated."""
-        return Snapshot(self._own.run_batch(rows, np.array([id]), self.settings, self._timed))
+        own, _, moves = self._fit(rows)
+        return Snapshot(own.run_batch(rows, np.array([id]), self.settings, self._timed), moves)
 
     def _in_parts(self, base: Base, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[Evaluator, BatchResult]]:
         """Run the batch, in as few parts as memory allows."""

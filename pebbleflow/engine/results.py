@@ -73,6 +73,15 @@ class BatchResult:
             dict(sum((Counter(result.seconds) for result in results), Counter())),
         )
 
+    def at_positions(self, positions: Ints) -> BatchResult:
+        """Of a batch whose executions were run in another order, which these positions give."""
+        order = np.argsort(positions)
+        warnings = [
+            w if w.execution is None else replace(w, execution=int(positions[w.execution])) for w in self.warnings
+        ]
+        tables = {name: stack.take(order) for name, stack in self.tables.items()}
+        return replace(self, tables=tables, failed=np.sort(positions[self.failed]), warnings=warnings)
+
 
 def collect(evaluator: Evaluator, outputs: Sequence[Output], warnings: list[Warned]) -> BatchResult:
     store, tables, reports = evaluator.store, {}, {}

@@ -11,11 +11,14 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Compound
 from pebbleflow.functions.registry import Function
 from pebbleflow.ir.program import Block
+from pebbleflow.ir.resize.fitting import Moves
 from pebbleflow.values import BatchTooLarge, Column, Scalar
 
 
 class Snapshot:
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, moves: Moves) -> None:
+        # The program at the lengths of this execution's input ranges, and where that has the stored cells.
+        self.program, self.moves = evaluator.store.program, moves
         for stage in evaluator.schedule.stages:
             with suppress(PebbleflowError, BatchTooLarge):
                 evaluator.run([stage])

@@ -125,12 +125,11 @@ def _agree(found: Scalar, expected: Scalar) -> bool:
 def _outputs(program: Program, snapshot: Snapshot, layout: Layout) -> Iterator[tuple[int, Position, Scalar]]:
     """Each cell of the execution's outputs, by its place in the workbook."""
     for output in program.outputs:
-        cells, table = snapshot.cells[output.sheet], program.sheets[output.sheet].table
+        cells = snapshot.cells[output.sheet]
         if output.sheet >= len(layout.cells):
-            assert table
-            columns = {field.name: column for field, column in zip(table.fields, table.columns, strict=True)}
-            for cell in (cell for cell in program.named_cells if not cell.is_input):
-                yield cell.sheet, cell.position, cells.get((table.first_row, columns[cell.name]))
+            for region in (region for region in program.regions if region.table == output.sheet):
+                own = snapshot.cells[region.sheet]
+                yield from ((region.sheet, at, own.get(at)) for at in region.area.positions())
         elif output.is_final or output.sheet in snapshot.lengths:
             stretch = layout.stretches[output.sheet]
             for (row, column), value in cells.items():

@@ -146,9 +146,8 @@ class Layout:
             table = program.sheets[input.sheet].table
             assert table
             if input.sheet >= len(self.cells):
-                for cell in (cell for cell in program.named_cells if cell.is_input):
-                    column = input.columns[input.sample.names.index(cell.name)]
-                    yield cell.sheet, cell.position, values[input.sheet].get((table.first_row, column))
+                for region in (region for region in program.regions if region.table == input.sheet):
+                    yield from ((region.sheet, at, values[region.sheet].get(at)) for at in region.area.positions())
                 continue
             for row in range(table.first_row, table.first_row + self.stretches[input.sheet].length):
                 yield from ((input.sheet, (row, c), values[input.sheet].get((row, c))) for c in input.columns)

@@ -17,7 +17,7 @@ from pebbleflow.ir.program import (
     Supplied,
     Transformed,
 )
-from pebbleflow.ir.validate import slow_cells
+from pebbleflow.ir.validate import region_location, slow_cells
 from pebbleflow.values.addresses import place, quote_sheet
 
 
@@ -64,7 +64,7 @@ class PebbleDescription:
     sheets: tuple[SheetDescription, ...]
     slow_cells: tuple[str, ...]
     notices: tuple[str, ...]
-    # For a model with no tables: each column's cell.
+    # The cell or range of each named region.
     cells_in: dict[str, str]
     cells_out: dict[str, str]
 
@@ -80,8 +80,7 @@ def describe(program: Program) -> PebbleDescription:
 
 
 def _cells(program: Program, is_input: bool) -> dict[str, str]:
-    cells = (cell for cell in program.named_cells if cell.is_input is is_input)
-    return {cell.name: place(program.sheets[cell.sheet].name, *cell.position) for cell in cells}
+    return {r.name: region_location(program, r) for r in program.regions if r.is_input is is_input}
 
 
 def _describe_sheet(program: Program, index: int, plan: SheetPlan) -> SheetDescription:

@@ -220,6 +220,10 @@ class Input:
     # Under header-count, the header rows after the first, with a value for each of the sample's fields.
     further_headers: tuple[tuple[Scalar, ...], ...] = ()
 
+    def is_sample(self, table: Table | None) -> bool:
+        """Whether it was left out, so that its very sample stands for it."""
+        return table is None or list(map(id, table.columns)) == list(map(id, self.sample.columns))
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -254,13 +258,31 @@ class Output:
 
 
 @dataclass(frozen=True)
-class NamedCell:
-    """A cell of the model's own that is the column `name` of the pebble's input, or of its output."""
+class NamedRegion:
+    """A cell or a range of the workbook that goes in or comes out, by way of a table on a sheet of its own."""
 
     name: str
     sheet: int
-    position: Position
+    # Without its headers.
+    area: Rectangle
     is_input: bool
+    # A cell is one column of a table that all the input cells, or all the output cells, share.
+    is_cell: bool
+    # Its labels are on the left, and each of its columns is a row of the table.
+    across: bool = False
+    # The table's sheet. None for a cell that is a parameter.
+    table: int | None = None
+    # For each of its columns in the table: the column that it has in the workbook, or the row if it runs across.
+    lines: dict[int, int] = field(default_factory=dict, compare=False)
+
+    @property
+    def length(self) -> int:
+        return 1 + (self.area.right - self.area.left if self.across else self.area.bottom - self.area.top)
+
+    @property
+    def with_headers(self) -> Rectangle:
+        top, left = self.area[:2]
+        return self.area if self.is_cell else self.area._replace(top=top - (not self.across), left=left - self.across)
 
 
 @dataclass(frozen=True)
@@ -289,8 +311,8 @@ class Program:
     iteration: Iteration | None = None
     # Under "precision as displayed", each sheet's `Sheet.displayed_formats`, by their stored positions.
     displayed_formats: dict[int, dict[Position, str]] = field(default_factory=dict)
-    # For a model with no tables. The sheets of its one input and one output come after the workbook's own.
-    named_cells: tuple[NamedCell, ...] = ()
+    # The sheets of their tables come after the workbook's own.
+    regions: tuple[NamedRegion, ...] = ()
     repeat: Repeat | None = None
 
     @property

@@ -8,10 +8,11 @@ from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_l
 from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.ir.components import components
 from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of
-from pebbleflow.ir.program import Block, Program, reading_order
+from pebbleflow.ir.program import Block, NamedRegion, Program, reading_order
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.names import nearest
-from pebbleflow.values.addresses import address, place
+from pebbleflow.values.addresses import address, place, quote_sheet
+from pebbleflow.workbook.model import Rectangle
 
 _MOST_CELLS_SEARCHED = 20_000
 
@@ -62,6 +63,16 @@ def stored_row(program: Program, sheet: int, row: int) -> int:
     """Where a row that counts from the last one is in the stored workbook."""
     table = program.sheets[sheet].table
     return row - LAST + table.first_row + table.stored_rows - 1 if table and counts_from_last(row) else row
+
+
+def stored_area(program: Program, region: NamedRegion) -> Rectangle:
+    """Where a named region is in the stored workbook, with its headers."""
+    area = region.with_headers
+    return area._replace(**{end: stored_row(program, region.sheet, getattr(area, end)) for end in ("top", "bottom")})
+
+
+def region_location(program: Program, region: NamedRegion) -> str:
+    return f"{quote_sheet(program.sheets[region.sheet].name)}!{stored_area(program, region).address}"
 
 
 def block_location(program: Program, block: Block) -> str:

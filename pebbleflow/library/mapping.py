@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pebbleflow.compiler.parse.named_cells import locate
+from pebbleflow.compiler.parse.regions import locate
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.library.source import ParsedSource, PebbleSource, parse_source
@@ -20,10 +20,11 @@ def moved_cells(old: PebbleSource, new: ParsedSource, kept: list[tuple[str, str]
         return
     for name, text in kept:
         try:
-            (index, position), (new_index, _) = locate(earlier, old_names, text), locate(new.workbook, names, text)
+            (index, area), (new_index, _) = locate(earlier, old_names, text), locate(new.workbook, names, text)
         except PebbleflowError:
             continue  # the compiler reports it
         before, after = earlier.sheets[index], new.workbook.sheets[new_index]
+        position = area.top, area.left
         was = _label(before, position)
         is_address = text.rpartition("!")[2].strip().upper() not in (defined for _, defined in names)
         if is_address and was and _has_moved(before, after, position, was):

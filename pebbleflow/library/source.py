@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -89,15 +90,16 @@ def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, P
     """The pebble, and the workbook as it stands, with no roles or directives."""
     from pebbleflow.compiler import compile_pebble
     from pebbleflow.compiler.as_stored import compile_as_stored
+    from pebbleflow.engine.stored import recalculate
+    from pebbleflow.ir.interface import Interface
     from pebbleflow.verify.own_sample import compile_to_match
     from pebbleflow.workbook.reader import collector_paused
 
-    name, cells = source.name, {"cells_in": source.cells_in, "cells_out": source.cells_out}
+    name, interface = source.name, Interface(source.cells_in, source.cells_out)
     with collector_paused(), _as_problems(source):
         stored = compile_as_stored(workbook, name)
-        program = compile_to_match(
-            stored, lambda horizons: compile_pebble(workbook, name, stored=stored, horizons=horizons, **cells)
-        )
+        compile_with = partial(compile_pebble, workbook, name, interface, stored, partial(recalculate, stored))
+        program = compile_to_match(stored, compile_with)
     return program, stored
 
 

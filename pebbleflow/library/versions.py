@@ -113,7 +113,7 @@ class Versions:
         pairs = (manifest.cells_in, pebble.source.cells_in), (manifest.cells_out, pebble.source.cells_out)
         if all(list(old.items()) == list(new.items()) for old, new in pairs):
             return True
-        return load_or_compile(self.open(manifest), self.compiled).program.named_cells == pebble.program.named_cells
+        return load_or_compile(self.open(manifest), self.compiled).program.regions == pebble.program.regions
 
     def store(self, pebble: ProvenPebble, message: str = "", left_in_library: int | None = None) -> Manifest:
         """Make the next version."""

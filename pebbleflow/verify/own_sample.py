@@ -36,7 +36,7 @@ def compile_to_match(stored: Program, compile_with: Callable[[frozenset[int]], P
     horizons: frozenset[int] = frozenset()
     while True:
         program = compile_with(horizons)
-        if program.named_cells or all(isinstance(plan.rows, Fixed) for plan in program.sheets):
+        if all(isinstance(plan.rows, Fixed) for plan in program.sheets[: len(stored.sheets)]):
             return program
         run = _SampleRun(stored, program)
         more = run.horizons()

@@ -16,7 +16,7 @@ from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import CellGraph, CellSet, area_of, blocks_in_order, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
-from pebbleflow.ir.validate import Cell, fault_of, stored_row
+from pebbleflow.ir.validate import Cell, fault_of, stored_area, stored_row
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.verify.proof import Difference, Proof
@@ -153,20 +153,18 @@ def _calculated(store: Store, sheet: int, column: int, rows: range) -> list[Scal
 
 def _output_regions(program: Program) -> dict[str, list[Region]]:
     """The stored cells of each output, by its name."""
-    if program.named_cells:
-        return {cell.name: [region_at(cell.sheet, *cell.position)] for cell in program.named_cells if not cell.is_input}
-    return {
+    named = {r.name: [Region(r.sheet, *stored_area(program, r))] for r in program.regions if not r.is_input}
+    tables = {region.table for region in program.regions}
+    return named | {
         output.name: [whole_sheet(output.sheet)] if output.report else list(_stored_columns(program, output.sheet))
         for output in program.outputs
-        if output.is_final
+        if output.is_final and output.sheet not in tables
     }
 
 
 def _roots(program: Program) -> Iterator[Region]:
     """The stored cells that the pebble's results, checks and row counts are made of."""
     yield from (region for regions in _output_regions(program).values() for region in regions)
-    if program.named_cells:
-        return
     finals = [output for output in program.outputs if output.is_final]
     for planned in (planned for plan in program.sheets for planned in plan.checks):
         yield from _cells_read_by(program, planned.arguments.values())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
@@ -22,6 +22,14 @@ class Rectangle(NamedTuple):
     def address(self) -> str:
         """Such as `B2:D9`, or `B2` for one cell."""
         return ":".join(dict.fromkeys([address(self.top, self.left), address(self.bottom, self.right)]))
+
+    def holds(self, row: int, column: int) -> bool:
+        return self.top <= row <= self.bottom and self.left <= column <= self.right
+
+    def cut_to(self, other: Any) -> "Rectangle":
+        """The part of it that lies in another area."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Rectangle(top, left, min(self.bottom, other.bottom), min(self.right, other.right))
 
     def positions(self) -> Iterator[Position]:
         return product(range(self.top, self.bottom + 1), range(self.left, self.right + 1))

@@ -1,22 +1,26 @@
 """Pass: decide which sheets are results, and give every sheet its role."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pebbleflow.compiler.infer.result import SizedTable, SizedTables
 from pebbleflow.compiler.infer.row_references import is_filled
 from pebbleflow.compiler.layout.result import Labels
 from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.regions import DeclaredRegion
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import Out, WorkflowFilter, WorkflowTerminate
 from pebbleflow.ir.program import Mode, Output, ReportLayout, Role
 
 
 def choose_outputs(
-    parsed: ParsedWorkbook, labels: Labels, tables: SizedTables, log: Log
+    parsed: ParsedWorkbook, labels: Labels, tables: SizedTables, regions: Sequence[DeclaredRegion], log: Log
 ) -> tuple[SizedTables, dict[int, Role], dict[int, Output]]:
     """Also gives the tables that are left: a report of fixed length has none."""
     driver = next((table.sheet for table in tables.values() if table.mode is not Mode.ALL), None)
     tables, roles, outputs = dict(tables), {}, {}
+    # Then a sheet that is no table is only where those regions lie.
+    names_outputs = any(not region.is_input for region in regions)
     for index, sheet in enumerate(parsed.sheets):
         table = tables.get(index)
         choice, varies = (table.input, table.varies) if table else (None, False)
@@ -28,7 +32,10 @@ def choose_outputs(
         steers = bool(sheet.directives_of(WorkflowFilter, WorkflowTerminate))
         is_final = steers or bool(sheet.directives_of(Out)) or (is_calculated and not is_read and index not in labels)
         is_final |= is_both and not (choice and choice.is_lookup and is_read)
-        if is_final and (table is None or not (steers or _is_all_in_table(table, bool(driver)))):
+        is_report = is_final and (table is None or not (steers or _is_all_in_table(table, bool(driver))))
+        if is_report and names_outputs and not sheet.directives_of(Out):
+            is_final = False
+        elif is_report:
             outputs[index] = _report(sheet, driver, log)
             if not varies and not sheet.is_taken_whole:
                 tables.pop(index, None)

@@ -65,14 +65,13 @@ def test_the_mapping_is_part_of_the_version(workspace, tmp_path):
 @pytest.mark.parametrize(
     ("cell", "said"),
     [
-        ("DCF!B2", "holds a formula"),
-        ("My Inputs!B1:B2", "is a range"),
+        ("My Inputs!B1:B2", "overlaps"),
         ("My Inputs!B3", "No output depends"),
         ("My Input!B1", 'Did you mean "My Inputs"'),
         ("B1", "on which sheet"),
         ("growth", "neither a cell nor a defined name"),
-        ("both", "stands for a range"),
-        ("My Inputs!B2", '"Rate" and "X" too'),
+        ("both", "overlaps"),
+        ("My Inputs!B2", '"X" overlaps "Rate"'),
     ],
 )
 def test_a_wrong_input_is_named(cli, tmp_path, cell, said):

@@ -1,0 +1,272 @@
+"""Pass: give each named region a table, through which its values come in or go out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from pebbleflow.compiler.infer.region_tables import Recalculate, RegionTables
+from pebbleflow.compiler.infer.result import SizedTables, varying_table
+from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.lower.fill_down import moved_row
+from pebbleflow.compiler.parse.regions import DeclaredRegion
+from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.formula.tree import Bound, Call, Literal, Op, Operation, Ref
+from pebbleflow.ir.dependencies import Region, overlaps
+from pebbleflow.ir.overwriting import with_values
+from pebbleflow.ir.precedents import CellGraph, whole_sheet
+from pebbleflow.ir.program import (
+    Fixed,
+    Follows,
+    Generated,
+    Input,
+    Mode,
+    NamedRegion,
+    Output,
+    Parameter,
+    Program,
+    Role,
+    RowRule,
+    SheetNotes,
+    SheetPlan,
+    Supplied,
+    TableLayout,
+)
+from pebbleflow.ir.regions import FIRST_ROW, fed, picks
+from pebbleflow.messages import say
+from pebbleflow.names import find_name, suggest
+from pebbleflow.values import Table
+from pebbleflow.values.addresses import SHEET_ROWS
+from pebbleflow.workbook.model import FormulaKind, Rectangle
+
+
+def attach_regions(
+    program: Program, parsed: ParsedWorkbook, declared: Sequence[DeclaredRegion], tables: SizedTables,
+    recalculate: Recalculate | None, log: Log,
+) -> Program:  # fmt: skip
+    builder = _Builder(program, parsed, tables, RegionTables(parsed, recalculate), log)
+    inputs = [region for region in declared if region.is_input]
+    outputs = [region for region in declared if not region.is_input]
+    try:
+        for region in (region for region in inputs if not region.is_cell):
+            builder.add_input_range(region)
+        builder.add_input_cells([region for region in inputs if region.is_cell])
+        builder.add_output_cells([region for region in outputs if region.is_cell])
+        for region in (region for region in outputs if not region.is_cell):
+            builder.add_output_range(region)
+    except PebbleflowError as error:
+        log.problems.append(error)
+    for region in _excel_tables(parsed, tables, inputs):
+        if not find_name(region.name, [each.name for each in builder.program.inputs]):
+            # Nobody asked for it, so one that cannot be an input just stays as it is stored.
+            with suppress(PebbleflowError):
+                builder.add_input_range(region)
+    _check_all_count(builder.program, parsed, inputs, outputs, log)
+    return builder.program
+
+
+class _Builder:
+    def __init__(
+        self, program: Program, parsed: ParsedWorkbook, tables: SizedTables, reader: RegionTables, log: Log
+    ) -> None:
+        self.program, self._parsed, self._tables, self._reader, self._log = program, parsed, tables, reader, log
+        # The table of the input cells, if the pebble runs on each of its rows.
+        self._scenarios: int | None = None
+
+    def add_input_range(self, region: DeclaredRegion) -> None:
+        area, lines, sample = self._reader.read(region)
+        if region.mode is not Mode.ALL and (driver := self.program.driver):
+            cause = f'"{driver.name}" is already an each or group sheet, and a pebble can have only one.'
+            raise self._refusal(region, cause, say("Remove its hint, or do without {each} and {group}."))
+        keys = tuple(self._key(region, key, sample) for key in region.keys)
+        index = self._add_table(region.name, Role.INPUT, sample, Supplied(), self._overrides(region, area))
+        columns = self.program.sheets[index].columns_of(sample.names)
+        self._add(Input(region.name, index, sample, tuple(columns), region.mode, keys, region.mode is Mode.ALL))
+        self._name(region, area, index, dict(zip(columns, lines, strict=True)))
+        if region.mode is not Mode.ALL:
+            self._type_in(region.sheet, area)
+
+    def add_input_cells(self, cells: list[DeclaredRegion]) -> None:
+        """The pebble runs once for each row of their table. If it has a driver already, they are parameters."""
+        read = [self._reader.read(cell)[2] for cell in cells]
+        notices = [notice for cell in cells for notice in self._overrides(cell, cell.area)]
+        if self.program.driver:
+            for cell, table in zip(cells, read, strict=True):
+                self._type_in(cell.sheet, cell.area)
+                sheet = self.program.sheets[cell.sheet]
+                self._add(Parameter(sheet.name, cell.sheet, cell.area[:2], table.fields[0], table.columns[0].item()))
+                self._name(cell, cell.area, None, {})
+                self._note(cell.sheet, *self._overrides(cell, cell.area), say('{set} can change "{}".', cell.name))
+        elif cells:
+            sample, name = _side_by_side(read), f"{self.program.name} Inputs"
+            self._scenarios = index = self._add_table(name, Role.INPUT, sample, Supplied(), notices)
+            self._add(Input(name, index, sample, tuple(range(1, len(cells) + 1)), Mode.EACH))
+            named = [self._name(cell, cell.area, index, {n: cell.area.left}) for n, cell in enumerate(cells, 1)]
+            self.program = fed(self.program, named)
+
+    def add_output_cells(self, cells: list[DeclaredRegion]) -> None:
+        if cells:
+            rows = Fixed() if self._scenarios is None else Follows(((self._scenarios, 0),))
+            index = self._add_output(
+                f"{self.program.name} Results", _side_by_side([self._reader.read(c)[2] for c in cells]), rows
+            )
+            for column, cell in enumerate(cells, 1):
+                self._pick(self._name(cell, self._in_program(cell), index, {column: cell.area.left}))
+
+    def add_output_range(self, region: DeclaredRegion) -> None:
+        area, lines, sample = self._reader.read(region)
+        index = self._add_output(region.name, sample, self._rows_of(region, area))
+        self._pick(self._name(region, area, index, dict(enumerate(lines, 1))))
+
+    def _in_program(self, cell: DeclaredRegion) -> Rectangle:
+        """A cell under a table that varies moves with it."""
+        row, column = cell.area[:2]
+        if not (table := varying_table(self._tables, cell.sheet)):
+            return cell.area
+        if table.holds(row, column) and row > table.first_row:
+            cause = f'"{cell.name}" is one row of a table whose length varies.'
+            raise self._refusal(
+                cell, cause, "Name the whole table as a range, or a cell that picks the row with INDEX."
+            )
+        row = moved_row(table, row, column)
+        return Rectangle(row, column, row, column)
+
+    def _rows_of(self, region: DeclaredRegion, area: Rectangle) -> RowRule:
+        """A range over a table that varies, or over a dynamic array, is as long as that is."""
+        table = varying_table(self._tables, region.sheet)
+        if table and table.meets(area) and area.bottom >= table.first_row:
+            if region.across or area.top != table.first_row or not table.sample_end <= area.bottom <= table.last_row:
+                cause = f'"{region.name}" lies partly in or under a table whose length varies.'
+                raise self._refusal(
+                    region, cause, f"Let it cover that table's rows, {table.header_row} to {table.sample_end}."
+                )
+            return Follows(((region.sheet, 0),))
+        for block in self._parsed.sheets[region.sheet].blocks:
+            is_spill = block.kind is FormulaKind.SPILL and block.spreads and overlaps(block, area)
+            if is_spill and not region.across and block.bottom == area.bottom and block.top >= area.top - 1:
+                corner = Ref(block.sheet, Bound(block.top), Bound(block.left), Bound(block.top), Bound(block.left))
+                height = Call("ROWS", (Call("ANCHORARRAY", (corner,)),))
+                return Generated(Operation(Op.ADD, (height, Literal(float(block.top - area.top)))))
+        return Fixed()
+
+    def _overrides(self, region: DeclaredRegion, area: Rectangle) -> list[str]:
+        sheet = self._parsed.sheets[region.sheet]
+        formulas = [at for at in area.positions() if at in sheet.cells and not sheet.is_typed(*at)]
+        more = f" and {len(formulas) - 1:,} more" * (len(formulas) > 1)
+        return [
+            f'The input "{region.name}" overrides the formula in {sheet.location(*at)}{more}.' for at in formulas[:1]
+        ]
+
+    def _key(self, region: DeclaredRegion, key: str, sample: Table) -> str:
+        if not (header := find_name(key, sample.names)):
+            raise self._refusal(region, f'The group key "{key}" is not one of its headers.', suggest(key, sample.names))
+        return header
+
+    def _type_in(self, sheet: int, area: Rectangle) -> None:
+        """Formulas that an input always overrides give way to their values, so that nothing need calculate them."""
+        own = self._parsed.sheets[sheet]
+        self.program = with_values(
+            self.program, {(sheet, *at): self._reader.value(own.index, at) for at in area.positions()}
+        )
+
+    def _add_table(self, name: str, role: Role, sample: Table, rows: RowRule, notices: Sequence[str] = ()) -> int:
+        others = self.program.inputs if role is Role.INPUT else self.program.outputs
+        if find_name(name, [other.name for other in others]):
+            raise PebbleflowError(f'The pebble has another {role} named "{name}".', fix="Give the range another name.")
+        headers = {(1, column): field.name for column, field in enumerate(sample.fields, 1)}
+        layout = TableLayout(FIRST_ROW, len(sample), sample.fields, tuple(at[1] for at in headers), len(sample), True)
+        plan = SheetPlan(name, role, dict(headers), layout, rows, notes=SheetNotes(notices=tuple(notices)))
+        self.program = replace(self.program, sheets=(*self.program.sheets, plan))
+        return len(self.program.sheets) - 1
+
+    def _add_output(self, name: str, sample: Table, rows: RowRule) -> int:
+        # A working table of that name is a result only on request, and gives way.
+        kept = tuple(one for one in self.program.outputs if one.is_final or not find_name(name, [one.name]))
+        self.program = replace(self.program, outputs=kept)
+        index = self._add_table(name, Role.OUTPUT, sample, rows)
+        self.program = replace(self.program, outputs=(*kept, Output(name, index, sample.fields)))
+        return index
+
+    def _add(self, item: Input | Parameter) -> None:
+        if isinstance(item, Input):
+            self.program = replace(self.program, inputs=(*self.program.inputs, item))
+        else:
+            self.program = replace(self.program, parameters=(*self.program.parameters, item))
+
+    def _name(self, region: DeclaredRegion, area: Rectangle, table: int | None, lines: dict[int, int]) -> NamedRegion:
+        named = NamedRegion(
+            region.name, region.sheet, area, region.is_input, region.is_cell, region.across, table, lines
+        )
+        self.program = replace(self.program, regions=(*self.program.regions, named))
+        if (plan := self.program.sheets[region.sheet]).role is Role.ISOLATED:
+            self._replace_sheet(region.sheet, replace(plan, role=Role.WORKING))
+        return named
+
+    def _pick(self, region: NamedRegion) -> None:
+        self.program = replace(self.program, blocks=(*self.program.blocks, *picks(self.program, region)))
+
+    def _note(self, sheet: int, *notices: str) -> None:
+        plan = self.program.sheets[sheet]
+        self._replace_sheet(sheet, replace(plan, notes=replace(plan.notes, notices=(*plan.notes.notices, *notices))))
+
+    def _replace_sheet(self, index: int, plan: SheetPlan) -> None:
+        sheets = self.program.sheets
+        self.program = replace(self.program, sheets=(*sheets[:index], plan, *sheets[index + 1 :]))
+
+    def _refusal(self, region: DeclaredRegion, cause: str, fix: str) -> PebbleflowError:
+        return PebbleflowError(cause, place=region.location(self._parsed.workbook), fix=fix)
+
+
+def _side_by_side(tables: list[Table]) -> Table:
+    return Table(tuple(table.fields[0] for table in tables), tuple(table.columns[0] for table in tables))
+
+
+def _excel_tables(
+    parsed: ParsedWorkbook, tables: SizedTables, inputs: list[DeclaredRegion]
+) -> Iterator[DeclaredRegion]:
+    """Those that formulas read and that are no input yet, by their columns of values."""
+    for sheet in parsed.sheets:
+        taken = [region.area for region in inputs if region.sheet == sheet.index]
+        if (own := tables.get(sheet.index)) and own.varies:
+            taken.append(Rectangle(own.header_row, own.columns[0].number, SHEET_ROWS, own.columns[-1].number))
+        for table in sheet.stored.tables if sheet.cells else ():
+            area = _typed_columns(sheet, table.area._replace(bottom=table.area.bottom - table.has_totals))
+            is_read = any(overlaps(reference.area, area) for reference in sheet.dependents)
+            if table.has_header and area.left <= area.right and is_read and not any(overlaps(area, a) for a in taken):
+                yield DeclaredRegion(table.name, sheet.index, area, is_input=True)
+
+
+def _typed_columns(sheet: ParsedSheet, area: Rectangle) -> Rectangle:
+    """Up to its first calculated column."""
+    data = area._replace(top=area.top + 1)
+    return area._replace(right=min([area.right, *(block.left - 1 for block in sheet.blocks if overlaps(block, data))]))
+
+
+def _check_all_count(
+    program: Program, parsed: ParsedWorkbook, inputs: list[DeclaredRegion], outputs: list[DeclaredRegion], log: Log
+) -> None:
+    """Every declared input must be able to change some result."""
+    finals = [output for output in program.outputs if output.is_final]
+    if inputs and program.driver and (not finals or any(output.report for output in finals)) and not log.problems:
+        log.refuse(
+            inputs[0].location(parsed.workbook),
+            f'"{inputs[0].name}" is named as an input, but no cell is named as an output.',
+            say("{Give cells_out} NAME=CELL, or define a name that starts with out_. ")
+            + "In a pebble of tables, no defined name may start with in_.",
+        )
+    if not inputs or not finals or log.problems:
+        return
+    graph, own = CellGraph(parsed.stored, guesses=True), len(parsed.sheets)
+    roots = [Region(region.sheet, *region.area) for region in outputs]
+    roots += [whole_sheet(output.sheet) for output in finals if output.sheet < own]
+    needed = graph.precedents(roots)
+    for region in inputs:
+        area = Region(region.sheet, *region.area)
+        is_shown = any(root.sheet == area.sheet and overlaps(root, area) for root in roots)
+        is_argument = any(area.holds(area.sheet, *at) for at in parsed.sheets[area.sheet].arguments)
+        if not (is_shown or is_argument or any(map(needed.meets, graph.readers([area])))):
+            log.refuse(
+                region.location(parsed.workbook),
+                f'No output depends on the input "{region.name}", so its values would change nothing.',
+                "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
+            )
