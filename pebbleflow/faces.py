@@ -21,7 +21,10 @@ _CONTROLS = {
 }
 _CHOICES = {"dmy": "“Day first”", "mdy": "“Month first”"}
 # The options that no request can give.
-_LOCAL = {"cells_in", "cells_out", "force", "name", "output", "scheduler", "sheet"}
+_LOCAL = {
+    "across", "cells_in", "cells_out", "checks", "drop", "each", "force", "group", "name", "output", "scheduler",
+    "sheet",
+}  # fmt: skip
 
 
 def http(mention: Mention) -> str:

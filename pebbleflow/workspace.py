@@ -12,6 +12,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
+from pebbleflow.library.manifest import Manifest, interface_of
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from pebbleflow.history.pruning import Pruning
     from pebbleflow.history.records import RunRecord
     from pebbleflow.library.differences import Changes
-    from pebbleflow.library.manifest import Manifest
     from pebbleflow.runner.options import Inputs, Progress, RunControl, RunOptions
     from pebbleflow.runner.outputs.results import RunResult
     from pebbleflow.values import Scalar
@@ -73,13 +73,16 @@ class Workspace:
     def add(
         self, file: PathLike, *, name: str | None = None, message: str = "", accept_differences: bool = False,
         cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
+        across: Sequence[str] = (), each: str | None = None, group: str | None = None, key: Sequence[str] = (),
+        checks: Sequence[str] = (),
     ) -> Addition:  # fmt: skip
         """Store a workbook as the next version of its pebble, unless the newest version already is that workbook.
 
         It is refused if its outputs can differ from Excel's saved values, unless `accept_differences`.
-        `cells_in` and `cells_out` make a pebble of a model with no tables: {column: cell or defined name}.
+        `cells_in` and `cells_out` are {name: cell, range or defined name}. `Interface` describes the keywords after.
         """
-        return self._library.add(read_pebble(Path(file), name, cells_in, cells_out), message, accept_differences)
+        source = read_pebble(Path(file), name, interface_of(cells_in, cells_out, across, each, group, key, checks))
+        return self._library.add(source, message, accept_differences)
 
     def add_upload(
         self, name: str, content: BinaryIO, *, message: str = "", accept_differences: bool = False
@@ -91,9 +94,11 @@ class Workspace:
     def check(
         self, file: PathLike, *, name: str | None = None, accept_differences: bool = False,
         cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
+        across: Sequence[str] = (), each: str | None = None, group: str | None = None, key: Sequence[str] = (),
+        checks: Sequence[str] = (),
     ) -> Addition:  # fmt: skip
         """What `add` would give, storing nothing. It needs no workspace."""
-        source = read_pebble(Path(file), name, cells_in, cells_out)
+        source = read_pebble(Path(file), name, interface_of(cells_in, cells_out, across, each, group, key, checks))
         if self._exists:
             return self._library.check(source, accept_differences)
         return check_alone(source, accept_differences)

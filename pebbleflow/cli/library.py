@@ -41,8 +41,13 @@ _cell_option = partial(click.option, multiple=True, metavar="NAME=CELL", callbac
 _workbook_options = together(
     click.argument("files", nargs=-1, required=True, metavar="FILE..."),
     click.option("--name", metavar="NAME", help="The pebble's name. By default it is the file's."),
-    _cell_option("--in", "cells_in", help="Make a cell or defined name a column of the input."),
-    _cell_option("--out", "cells_out", help="Make a cell or defined name a column of the result."),
+    _cell_option("--in", "cells_in", help="Make a cell, a range with its headers or a defined name an input."),
+    _cell_option("--out", "cells_out", help="Make a cell, a range with its headers or a defined name a result."),
+    click.option("--across", multiple=True, metavar="NAME", help="This range has its headers in its left column."),
+    click.option("--each", metavar="NAME", help="Run once for each row of this input range."),
+    click.option("--group", metavar="NAME", help="Run once for each group of rows of this input range."),
+    click.option("--key", multiple=True, metavar="COLUMN", help="The column that --group groups by."),
+    click.option("--check", "checks", multiple=True, metavar="FORMULA", help="Fail where this is not TRUE."),
     click.option(
         "--accept-differences",
         is_flag=True,

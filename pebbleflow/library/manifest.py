@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.interface import Interface
 from pebbleflow.storage.files import check_format, file_errors
 
-FORMAT = 1
+# Format 1 had only single cells in `cells_in` and `cells_out`, and no other part of an interface.
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,14 @@ class Manifest:
     left_in_library: int | None
     # That it was at most a re-save of that version. Release 0.1.0 let it differ in notes, charts and the like.
     left_unedited: bool = False
-    # What --in and --out gave.
+    # The interface, by the keywords of `Workspace.add`.
     cells_in: dict[str, str] = field(default_factory=dict)
     cells_out: dict[str, str] = field(default_factory=dict)
+    across: list[str] = field(default_factory=list)
+    each: str = ""
+    group: str = ""
+    key: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
     # The proof on entry, in words, and whether the version was taken although it failed.
     proof: list[str] = field(default_factory=list)
     accepted_differences: bool = False
@@ -45,8 +53,25 @@ class Manifest:
     def label(self) -> str:
         return f"{self.name}@{self.version}"
 
+    @property
+    def interface(self) -> Interface:
+        return interface_of(self.cells_in, self.cells_out, self.across, self.each, self.group, self.key, self.checks)
+
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2, ensure_ascii=False) + "\n"
+
+
+def interface_of(
+    cells_in: Mapping[str, str] | None, cells_out: Mapping[str, str] | None, across: Sequence[str],
+    each: str | None, group: str | None, key: Sequence[str], checks: Sequence[str],
+) -> Interface:  # fmt: skip
+    inputs, outputs = dict(cells_in or {}), dict(cells_out or {})
+    return Interface(inputs, outputs, texts(across), each or "", group or "", texts(key), texts(checks))
+
+
+def texts(given: Sequence[str] | None) -> tuple[str, ...]:
+    """One text may be given without a list around it."""
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given or ()))
 
 
 def read_manifest(path: Path, place: str) -> Manifest:

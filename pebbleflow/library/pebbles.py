@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.interface import Interface
 from pebbleflow.library.drop_in import DropIn
 from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.program_cache import load_or_compile
@@ -51,15 +52,11 @@ class PebbleReport:
     matches_excel: bool
 
 
-def read_pebble(
-    path: Path, name: str | None, cells_in: Mapping[str, str] | None, cells_out: Mapping[str, str] | None
-) -> PebbleSource:
+def read_pebble(path: Path, name: str | None, interface: Interface) -> PebbleSource:
     """A workbook that is to be added."""
     fix = say("Give it another with {name}.")
     name = checked_name(path.stem if name is None else name, "pebble", place=str(path), fix=fix)
-    return replace(
-        PebbleSource.read(path, name, str(path)), cells_in=dict(cells_in or {}), cells_out=dict(cells_out or {})
-    )
+    return replace(PebbleSource.read(path, name, str(path)), interface=interface)
 
 
 def addition_of(pebble: ProvenPebble, versions: Versions | None, accept_differences: bool) -> Addition:

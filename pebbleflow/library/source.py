@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from pebbleflow.errors import PebbleflowError, Problems
+from pebbleflow.ir.interface import Interface
 from pebbleflow.limits import UNPACKED_BYTES
 from pebbleflow.names import checked_name
 from pebbleflow.storage.files import file_errors
@@ -41,9 +42,7 @@ class PebbleSource:
     place: str
     content: bytes
     sha256: str
-    # What --in and --out gave: a cell or defined name for each column.
-    cells_in: dict[str, str] = field(default_factory=dict)
-    cells_out: dict[str, str] = field(default_factory=dict)
+    interface: Interface = field(default_factory=Interface)
 
     @staticmethod
     def read(path: Path, name: str, place: str) -> PebbleSource:
@@ -58,7 +57,7 @@ class PebbleSource:
     @property
     def key(self) -> str:
         """All of it that its program depends on."""
-        return ascii((self.sha256, self.name, self.cells_in, self.cells_out))
+        return ascii((self.sha256, self.name, self.interface))
 
 
 class ParsedSource(NamedTuple):
@@ -91,11 +90,10 @@ def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, P
     from pebbleflow.compiler import compile_pebble
     from pebbleflow.compiler.as_stored import compile_as_stored
     from pebbleflow.engine.stored import recalculate
-    from pebbleflow.ir.interface import Interface
     from pebbleflow.verify.own_sample import compile_to_match
     from pebbleflow.workbook.reader import collector_paused
 
-    name, interface = source.name, Interface(source.cells_in, source.cells_out)
+    name, interface = source.name, source.interface
     with collector_paused(), _as_problems(source):
         stored = compile_as_stored(workbook, name)
         compile_with = partial(compile_pebble, workbook, name, interface, stored, partial(recalculate, stored))

@@ -71,15 +71,16 @@ class Versions:
                 place=place,
                 fix="Restore it from git or from a backup. To change a pebble, edit a copy and add that.",
             )
-        return replace(source, cells_in=manifest.cells_in, cells_out=manifest.cells_out)
+        return replace(source, interface=manifest.interface)
 
     def prove_as_next(self, source: PebbleSource) -> ProvenPebble:
         """The workbook as its pebble's next version: with that name, and the --in or --out cells that it lacks."""
         if not (newest := self.newest(source.name)):
             return compile_and_prove(*parse_source(source))
-        cells_in, cells_out = source.cells_in or newest.cells_in, source.cells_out or newest.cells_out
-        following = parse_source(replace(source, name=newest.name, cells_in=cells_in, cells_out=cells_out))
-        kept = [*(() if source.cells_in else cells_in.items()), *(() if source.cells_out else cells_out.items())]
+        given, old = source.interface, newest.interface
+        interface = replace(old, **{part: value for part, value in vars(given).items() if value})
+        following = parse_source(replace(source, name=newest.name, interface=interface))
+        kept = [*(() if given.inputs else old.inputs.items()), *(() if given.outputs else old.outputs.items())]
         if kept and source.sha256 != newest.sha256:
             from pebbleflow.library.mapping import moved_cells
 
@@ -110,9 +111,11 @@ class Versions:
 
     def maps_alike(self, manifest: Manifest, pebble: ProvenPebble) -> bool:
         """Whether a workbook that the version holds has the same named cells, however they are spelled."""
-        pairs = (manifest.cells_in, pebble.source.cells_in), (manifest.cells_out, pebble.source.cells_out)
-        if all(list(old.items()) == list(new.items()) for old, new in pairs):
+        old, new = manifest.interface, pebble.source.interface
+        if repr(old) == repr(new):  # the order of the columns counts
             return True
+        if (old.checks, old.each, old.group, old.keys) != (new.checks, new.each, new.group, new.keys):
+            return False
         return load_or_compile(self.open(manifest), self.compiled).program.regions == pebble.program.regions
 
     def store(self, pebble: ProvenPebble, message: str = "", left_in_library: int | None = None) -> Manifest:
@@ -135,8 +138,13 @@ class Versions:
                 outputs=[output.name for output in program.outputs if output.is_final],
                 left_in_library=left_in_library,
                 left_unedited=left_in_library is not None,
-                cells_in=source.cells_in,
-                cells_out=source.cells_out,
+                cells_in=source.interface.inputs,
+                cells_out=source.interface.outputs,
+                across=list(source.interface.across),
+                each=source.interface.each,
+                group=source.interface.group,
+                key=list(source.interface.keys),
+                checks=list(source.interface.checks),
                 proof=proof.lines(),
                 accepted_differences=not proof.passes,
                 matches_excel=proof.matches_excel,
