@@ -18,7 +18,8 @@ from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Generated, Parameter, Program, Stops
-from pebbleflow.ir.resize.fitting import Moves, fit
+from pebbleflow.ir.resize.fitting import fit
+from pebbleflow.ir.resize.moves import Moves
 from pebbleflow.limits import ENDLESS_ROWS, LimitError
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet

@@ -11,7 +11,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Compound
 from pebbleflow.functions.registry import Function
 from pebbleflow.ir.program import Block
-from pebbleflow.ir.resize.fitting import Moves
+from pebbleflow.ir.resize.moves import Moves
 from pebbleflow.values import BatchTooLarge, Column, Scalar
 
 

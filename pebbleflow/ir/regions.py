@@ -9,6 +9,7 @@ from dataclasses import replace
 from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Op, Operation, Ref
 from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.program import Block, Fixed, NamedRegion, Program
+from pebbleflow.values.addresses import SHEET_COLUMNS
 
 # Of a region's table, under its headers.
 FIRST_ROW = 2
@@ -16,13 +17,8 @@ FIRST_ROW = 2
 
 def fed(program: Program, regions: list[NamedRegion]) -> Program:
     """With the values of their tables in these input regions, in place of what is stored there."""
-    program = emptied(program, regions)
+    program = with_values(program, {(r.sheet, *at): None for r in regions for at in _stored_cells(program, r)})
     return replace(program, blocks=(*program.blocks, *(block for region in regions for block in _feeds(region))))
-
-
-def emptied(program: Program, regions: list[NamedRegion]) -> Program:
-    cells = {(region.sheet, *at): None for region in regions for at in _stored_cells(program, region)}
-    return with_values(program, cells)
 
 
 def _stored_cells(program: Program, region: NamedRegion) -> Iterator[tuple[int, int]]:
@@ -58,7 +54,8 @@ def picks(program: Program, region: NamedRegion) -> Iterator[Block]:
     for column, line in region.lines.items() if bottom >= FIRST_ROW else ():
         formula: Node
         if region.across:
-            values = Ref(region.sheet, Bound(line), Bound(area.left), Bound(line), Bound(area.right), ranged=True)
+            right = SHEET_COLUMNS if varies else area.right
+            values = Ref(region.sheet, Bound(line), Bound(area.left), Bound(line), Bound(right), ranged=True)
             formula = Call("INDEX", (values, Literal(1.0), _counting("ROW", FIRST_ROW)))
         else:
             row = Bound(area.top) if region.is_cell else Bound(area.top - FIRST_ROW, moves=True)

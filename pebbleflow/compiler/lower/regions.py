@@ -1,21 +1,23 @@
 """Pass: give each named region a table, through which its values come in or go out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from pebbleflow.compiler.infer.excel_tables import excel_tables
 from pebbleflow.compiler.infer.region_tables import Recalculate, RegionTables
 from pebbleflow.compiler.infer.result import SizedTables, varying_table
 from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.fill_down import moved_row
+from pebbleflow.compiler.lower.idle_inputs import refuse_idle_inputs
 from pebbleflow.compiler.parse.regions import DeclaredRegion
-from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
+from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import Bound, Call, Literal, Op, Operation, Ref
-from pebbleflow.ir.dependencies import Region, overlaps
+from pebbleflow.formula.tree import Bound, Call, Literal, Node, Op, Operation, Ref
+from pebbleflow.ir.dependencies import overlaps
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.precedents import CellGraph, whole_sheet
 from pebbleflow.ir.program import (
+    Block,
     Fixed,
     Follows,
     Generated,
@@ -36,7 +38,6 @@ from pebbleflow.ir.regions import FIRST_ROW, fed, picks
 from pebbleflow.messages import say
 from pebbleflow.names import find_name, suggest
 from pebbleflow.values import Table
-from pebbleflow.values.addresses import SHEET_ROWS
 from pebbleflow.workbook.model import FormulaKind, Rectangle
 
 
@@ -44,7 +45,7 @@ def attach_regions(
     program: Program, parsed: ParsedWorkbook, declared: Sequence[DeclaredRegion], tables: SizedTables,
     recalculate: Recalculate | None, log: Log,
 ) -> Program:  # fmt: skip
-    builder = _Builder(program, parsed, tables, RegionTables(parsed, recalculate), log)
+    builder = _Builder(program, parsed, tables, RegionTables(parsed, recalculate))
     inputs = [region for region in declared if region.is_input]
     outputs = [region for region in declared if not region.is_input]
     try:
@@ -56,25 +57,28 @@ def attach_regions(
             builder.add_output_range(region)
     except PebbleflowError as error:
         log.problems.append(error)
-    for region in _excel_tables(parsed, tables, inputs):
+    for region in excel_tables(parsed, tables, inputs):
         if not find_name(region.name, [each.name for each in builder.program.inputs]):
             # Nobody asked for it, so one that cannot be an input just stays as it is stored.
             with suppress(PebbleflowError):
                 builder.add_input_range(region)
-    _check_all_count(builder.program, parsed, inputs, outputs, log)
+    refuse_idle_inputs(builder.program, parsed, inputs, outputs, log)
     return builder.program
 
 
 class _Builder:
-    def __init__(
-        self, program: Program, parsed: ParsedWorkbook, tables: SizedTables, reader: RegionTables, log: Log
-    ) -> None:
-        self.program, self._parsed, self._tables, self._reader, self._log = program, parsed, tables, reader, log
+    def __init__(self, program: Program, parsed: ParsedWorkbook, tables: SizedTables, reader: RegionTables) -> None:
+        self.program, self._parsed, self._tables, self._reader = program, parsed, tables, reader
         # The table of the input cells, if the pebble runs on each of its rows.
         self._scenarios: int | None = None
 
     def add_input_range(self, region: DeclaredRegion) -> None:
         area, lines, sample = self._reader.read(region)
+        if (table := varying_table(self._tables, region.sheet)) and any(
+            moved_row(table, area.bottom, column) != area.bottom for column in range(area.left, area.right + 1)
+        ):
+            cause = f'"{region.name}" lies under a table whose length varies.'
+            raise self._refusal(region, cause, "Name that table as a range too, in place of its directives.")
         if region.mode is not Mode.ALL and (driver := self.program.driver):
             cause = f'"{driver.name}" is already an each or group sheet, and a pebble can have only one.'
             raise self._refusal(region, cause, say("Remove its hint, or do without {each} and {group}."))
@@ -92,16 +96,17 @@ class _Builder:
         notices = [notice for cell in cells for notice in self._overrides(cell, cell.area)]
         if self.program.driver:
             for cell, table in zip(cells, read, strict=True):
-                self._type_in(cell.sheet, cell.area)
-                sheet = self.program.sheets[cell.sheet]
-                self._add(Parameter(sheet.name, cell.sheet, cell.area[:2], table.fields[0], table.columns[0].item()))
-                self._name(cell, cell.area, None, {})
+                area, sheet = self._in_program(cell), self.program.sheets[cell.sheet]
+                stored = self._reader.value(cell.sheet, cell.area[:2])
+                self.program = with_values(self.program, {(cell.sheet, *area[:2]): stored})
+                self._add(Parameter(sheet.name, cell.sheet, area[:2], table.fields[0], table.columns[0].item()))
+                self._name(cell, area, None, {})
                 self._note(cell.sheet, *self._overrides(cell, cell.area), say('{set} can change "{}".', cell.name))
         elif cells:
             sample, name = _side_by_side(read), f"{self.program.name} Inputs"
             self._scenarios = index = self._add_table(name, Role.INPUT, sample, Supplied(), notices)
             self._add(Input(name, index, sample, tuple(range(1, len(cells) + 1)), Mode.EACH))
-            named = [self._name(cell, cell.area, index, {n: cell.area.left}) for n, cell in enumerate(cells, 1)]
+            named = [self._name(c, self._in_program(c), index, {n: c.area.left}) for n, c in enumerate(cells, 1)]
             self.program = fed(self.program, named)
 
     def add_output_cells(self, cells: list[DeclaredRegion]) -> None:
@@ -141,13 +146,9 @@ class _Builder:
                     region, cause, f"Let it cover that table's rows, {table.header_row} to {table.sample_end}."
                 )
             return Follows(((region.sheet, 0),))
-        for block in self._parsed.sheets[region.sheet].blocks:
-            is_spill = block.kind is FormulaKind.SPILL and block.spreads and overlaps(block, area)
-            if is_spill and not region.across and block.bottom == area.bottom and block.top >= area.top - 1:
-                corner = Ref(block.sheet, Bound(block.top), Bound(block.left), Bound(block.top), Bound(block.left))
-                height = Call("ROWS", (Call("ANCHORARRAY", (corner,)),))
-                return Generated(Operation(Op.ADD, (height, Literal(float(block.top - area.top)))))
-        return Fixed()
+        spills = self._parsed.sheets[region.sheet].blocks
+        lengths = [length for block in spills if (length := _spilled_length(block, area, region.across))]
+        return Generated(Call("MAX", tuple(lengths))) if lengths else Fixed()
 
     def _overrides(self, region: DeclaredRegion, area: Rectangle) -> list[str]:
         sheet = self._parsed.sheets[region.sheet]
@@ -164,10 +165,8 @@ class _Builder:
 
     def _type_in(self, sheet: int, area: Rectangle) -> None:
         """Formulas that an input always overrides give way to their values, so that nothing need calculate them."""
-        own = self._parsed.sheets[sheet]
-        self.program = with_values(
-            self.program, {(sheet, *at): self._reader.value(own.index, at) for at in area.positions()}
-        )
+        values = {(sheet, *at): self._reader.value(sheet, at) for at in area.positions()}
+        self.program = with_values(self.program, values)
 
     def _add_table(self, name: str, role: Role, sample: Table, rows: RowRule, notices: Sequence[str] = ()) -> int:
         others = self.program.inputs if role is Role.INPUT else self.program.outputs
@@ -221,52 +220,11 @@ def _side_by_side(tables: list[Table]) -> Table:
     return Table(tuple(table.fields[0] for table in tables), tuple(table.columns[0] for table in tables))
 
 
-def _excel_tables(
-    parsed: ParsedWorkbook, tables: SizedTables, inputs: list[DeclaredRegion]
-) -> Iterator[DeclaredRegion]:
-    """Those that formulas read and that are no input yet, by their columns of values."""
-    for sheet in parsed.sheets:
-        taken = [region.area for region in inputs if region.sheet == sheet.index]
-        if (own := tables.get(sheet.index)) and own.varies:
-            taken.append(Rectangle(own.header_row, own.columns[0].number, SHEET_ROWS, own.columns[-1].number))
-        for table in sheet.stored.tables if sheet.cells else ():
-            area = _typed_columns(sheet, table.area._replace(bottom=table.area.bottom - table.has_totals))
-            is_read = any(overlaps(reference.area, area) for reference in sheet.dependents)
-            if table.has_header and area.left <= area.right and is_read and not any(overlaps(area, a) for a in taken):
-                yield DeclaredRegion(table.name, sheet.index, area, is_input=True)
-
-
-def _typed_columns(sheet: ParsedSheet, area: Rectangle) -> Rectangle:
-    """Up to its first calculated column."""
-    data = area._replace(top=area.top + 1)
-    return area._replace(right=min([area.right, *(block.left - 1 for block in sheet.blocks if overlaps(block, data))]))
-
-
-def _check_all_count(
-    program: Program, parsed: ParsedWorkbook, inputs: list[DeclaredRegion], outputs: list[DeclaredRegion], log: Log
-) -> None:
-    """Every declared input must be able to change some result."""
-    finals = [output for output in program.outputs if output.is_final]
-    if inputs and program.driver and (not finals or any(output.report for output in finals)) and not log.problems:
-        log.refuse(
-            inputs[0].location(parsed.workbook),
-            f'"{inputs[0].name}" is named as an input, but no cell is named as an output.',
-            say("{Give cells_out} NAME=CELL, or define a name that starts with out_. ")
-            + "In a pebble of tables, no defined name may start with in_.",
-        )
-    if not inputs or not finals or log.problems:
-        return
-    graph, own = CellGraph(parsed.stored, guesses=True), len(parsed.sheets)
-    roots = [Region(region.sheet, *region.area) for region in outputs]
-    roots += [whole_sheet(output.sheet) for output in finals if output.sheet < own]
-    needed = graph.precedents(roots)
-    for region in inputs:
-        area = Region(region.sheet, *region.area)
-        is_shown = any(root.sheet == area.sheet and overlaps(root, area) for root in roots)
-        is_argument = any(area.holds(area.sheet, *at) for at in parsed.sheets[area.sheet].arguments)
-        if not (is_shown or is_argument or any(map(needed.meets, graph.readers([area])))):
-            log.refuse(
-                region.location(parsed.workbook),
-                f'No output depends on the input "{region.name}", so its values would change nothing.',
-                "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
-            )
+def _spilled_length(block: Block, area: Rectangle, across: bool) -> Node | None:
+    """Of a range that ends where this dynamic array does. The array may hold the headers too."""
+    ends_level = block.right == area.right if across else block.bottom == area.bottom
+    if not (block.kind is FormulaKind.SPILL and overlaps(block, area) and ends_level):
+        return None
+    corner = Ref(block.sheet, Bound(block.top), Bound(block.left), Bound(block.top), Bound(block.left))
+    size = Call("COLUMNS" if across else "ROWS", (Call("ANCHORARRAY", (corner,)),))
+    return Operation(Op.ADD, (size, Literal(float(block.left - area.left if across else block.top - area.top))))

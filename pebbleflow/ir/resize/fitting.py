@@ -1,69 +1,21 @@
 """A program for given lengths of its input ranges."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar, cast
 
-from pebbleflow.formula.tree import Node, Ref, distinct_references
+from pebbleflow.formula.tree import distinct_references
 from pebbleflow.ir.dependencies import BELOW_ALL, Region, overlaps, region_of
-from pebbleflow.ir.program import (
-    Fixed,
-    Generated,
-    LengthGuard,
-    NamedRegion,
-    Output,
-    Program,
-    RowRule,
-    SheetPlan,
-    Stops,
-    Transformed,
-)
-from pebbleflow.ir.regions import emptied, fed, picks
+from pebbleflow.ir.overwriting import with_values
+from pebbleflow.ir.program import Fixed, LengthGuard, NamedRegion, Program
+from pebbleflow.ir.regions import fed, picks
 from pebbleflow.ir.resize.followers import find_followers
 from pebbleflow.ir.resize.formulas import FormulaMover
 from pebbleflow.ir.resize.grid import Band, CannotResize, Grid
 from pebbleflow.ir.resize.insertions import Insertions
+from pebbleflow.ir.resize.moves import Moves
+from pebbleflow.ir.resize.plans import PlanMover
 from pebbleflow.values.addresses import place
-from pebbleflow.workbook.model import Position, Rectangle
-
-_Value = TypeVar("_Value")
-_Formula = TypeVar("_Formula", bound=Node)
-_Rule = TypeVar("_Rule", bound=RowRule | None)
-
-
-@dataclass(frozen=True)
-class Moves:
-    """Where the stored cells are in a fitted program: after rows were inserted, and then columns."""
-
-    steps: tuple[Insertions, ...] = ()
-
-    def position(self, sheet: int, position: Position) -> Position | None:
-        """None for a cell that was deleted."""
-        cell = Region(sheet, *position, *position)
-        for step in (step for step in self.steps if sheet in step.on):
-            _, row, column, _, _ = step.grid.turned(cell)
-            if step.deleting(sheet, row, column):
-                return None
-            row = step.row(sheet, row, column)
-            cell = step.grid.turned(Region(sheet, row, column, row, column))
-        return cell.top, cell.left
-
-    def area(self, sheet: int, area: Rectangle) -> Rectangle:
-        """One that ends with a resized range still does."""
-        region = Region(sheet, *area)
-        for step in (step for step in self.steps if sheet in step.on):
-            turned = step.grid.turned(region)
-            top, bottom = max(step.rows_of(turned))
-            region = step.grid.turned(turned._replace(top=top, bottom=bottom))
-        return Rectangle(*region[1:])
-
-    def by_position(self, sheet: int, values: dict[Position, _Value]) -> dict[Position, _Value]:
-        if not any(sheet in step.on for step in self.steps):
-            return values
-        return {moved: value for at, value in values.items() if (moved := self.position(sheet, at))}
 
 
 def fit(program: Program, lengths: Mapping[str, int]) -> tuple[Program, Moves]:
@@ -74,22 +26,19 @@ def fit(program: Program, lengths: Mapping[str, int]) -> tuple[Program, Moves]:
 @lru_cache(64)
 def _fit(program: Program, lengths: tuple[tuple[str, int], ...]) -> tuple[Program, Moves]:
     wanted, tables = dict(lengths), {region.table for region in program.regions if not region.is_input}
-    supplied = [
-        region for region in program.regions if region.is_input and not region.is_cell and region.name in wanted
-    ]
+    supplied = [r for r in program.regions if r.is_input and not r.is_cell and r.name in wanted]
     fitted = replace(program, blocks=tuple(block for block in program.blocks if block.sheet not in tables))
-    fitted, moves = emptied(fitted, supplied), Moves()
-    for across in (False, True):
-        # No range in Excel is empty, so no rows leave one blank row.
-        extras = {r.name: max(wanted[r.name], 1) - r.length for r in supplied if r.across is across}
-        try:
-            if any(extras.values()):
-                fitted, step = _resized(fitted, extras, across)
-                moves = Moves((*moves.steps, step))
-        except CannotResize as refusal:
-            return _failing(program, refusal, wanted[refusal.name]), Moves()
+    # Until they are fed, they count as typed all through: their formulas are gone, and nothing may move into them.
+    fitted, moves = with_values(fitted, {(r.sheet, *at): 0.0 for r in supplied for at in r.area.positions()}), Moves()
+    try:
+        for across in sorted({region.across for region in supplied if region.length != wanted[region.name]}):
+            fitted, step = _resized(fitted, wanted, across)
+            moves = Moves((*moves.steps, step))
+    except CannotResize as refusal:
+        return _failing(program, refusal, wanted[refusal.name]), Moves()
     fitted = fed(fitted, [new for old, new in zip(program.regions, fitted.regions, strict=True) if old in supplied])
-    return _with_outputs(fitted, program, is_empty=0 in wanted.values()), moves
+    picked = (block for region in fitted.regions if not region.is_input for block in picks(fitted, region))
+    return replace(fitted, blocks=(*fitted.blocks, *picked)), moves
 
 
 def _failing(program: Program, refusal: CannotResize, length: int) -> Program:
@@ -102,47 +51,42 @@ def _failing(program: Program, refusal: CannotResize, length: int) -> Program:
     return replace(program, sheets=tuple(sheets))
 
 
-def _with_outputs(fitted: Program, stored: Program, *, is_empty: bool) -> Program:
-    sheets, blocks = list(fitted.sheets), list(fitted.blocks)
-    for region, before in zip(fitted.regions, stored.regions, strict=True):
-        if not region.is_input and region.table is not None and (table := sheets[region.table].table):
-            # The blank row that stands for no rows is no result.
-            rows = 0 if is_empty and region.length == 1 != before.length else region.length
-            sheets[region.table] = replace(sheets[region.table], table=replace(table, stored_rows=rows))
-            blocks += picks(replace(fitted, sheets=tuple(sheets)), region)
-    return replace(fitted, sheets=tuple(sheets), blocks=tuple(blocks))
-
-
-def _resized(program: Program, extras: dict[str, int], across: bool) -> tuple[Program, Insertions]:
+def _resized(program: Program, lengths: dict[str, int], across: bool) -> tuple[Program, Insertions]:
     grid = Grid(program, across=across)
     areas = {region: grid.turned(Region(region.sheet, *region.area)) for region in program.regions}
-    ranges = [region for region in areas if not region.is_cell and region.across is across]
-    inputs = [Band(areas[r], extras.get(r.name, 0), r.name) for r in ranges if r.is_input]
+    ranges = [region for region in areas if region.is_input and not region.is_cell and region.across is across]
+    inputs = [Band.of(areas[r], lengths.get(r.name, r.length), r.name) for r in ranges]
     followers = find_followers(grid, inputs)
-    bands = [band for band in (*inputs, *followers.values()) if band.extra]
-    for region, area in areas.items():
-        _check_region(grid, region, area, bands)
-    insertions = Insertions(grid, bands, [*areas.values(), *_tables(program, grid), *_ranges_read(grid)])
+    bands = [band for band in (*inputs, *followers.values()) if band.changes]
+    whole = [grid.turned(Region(region.sheet, *region.with_headers)) for region in program.regions]
+    insertions = Insertions(grid, bands, [*whole, *_tables(program, grid), *_ranges_read(grid)])
     mover, moves = FormulaMover(insertions, followers), Moves((insertions,))
-    blocks = [grid.turned_block(part) for block in grid.blocks for part in mover.moved(block)]
-    plans = _PlanMover(grid, mover, moves, bands[0])
+    plans = PlanMover(grid, mover, moves, bands[0])
+    sheets = [plans.sheet(index, plan) for index, plan in enumerate(program.sheets)]
+    regions = tuple(map(plans.region, program.regions))
+    for (region, area), moved in zip(areas.items(), regions, strict=True):
+        own = [band for band in bands if band.area.sheet == area.sheet and overlaps(band.area, area)]
+        if own and (region.is_cell or not region.is_input):
+            _check_region(grid, region, area, own)
+        is_range_out = not region.is_input and not region.is_cell and region.across is across
+        if is_range_out and region.table is not None and (table := sheets[region.table].table):
+            # The blank row that stands for no rows is no result.
+            rows = moved.length - any(band.is_empty and band.area.bottom == area.bottom for band in own)
+            sheets[region.table] = replace(sheets[region.table], table=replace(table, stored_rows=rows))
     resized = replace(
         program,
-        sheets=tuple(plans.sheet(index, plan) for index, plan in enumerate(program.sheets)),
-        blocks=tuple(blocks),
+        sheets=tuple(sheets),
+        blocks=tuple(grid.turned_block(part) for block in grid.blocks for part in mover.moved(block)),
         names={key: plans.formula(formula) for key, formula in program.names.items()},
         displayed_formats={s: moves.by_position(s, formats) for s, formats in program.displayed_formats.items()},
-        regions=tuple(plans.region(region) for region in program.regions),
-        outputs=tuple(plans.output(output) for output in program.outputs),
+        regions=regions,
+        outputs=tuple(map(plans.output, program.outputs)),
     )
     return resized, insertions
 
 
-def _check_region(grid: Grid, region: NamedRegion, area: Region, bands: list[Band]) -> None:
+def _check_region(grid: Grid, region: NamedRegion, area: Region, own: list[Band]) -> None:
     """An output that shows rows which change length must change with them in all its columns."""
-    own = [band for band in bands if band.area.sheet == area.sheet and overlaps(band.area, area)]
-    if not own or (region.is_input and not region.is_cell):
-        return
     band = own[0]
     if region.is_cell:
         last = band.area.bottom
@@ -175,64 +119,3 @@ def _ranges_read(grid: Grid) -> set[Region]:
         for ref in distinct_references(block.formula)
         if ref.top != ref.bottom and not ref.whole_columns
     }
-
-
-class _PlanMover:
-    """Moves all that a program says of cells, apart from its blocks."""
-
-    def __init__(self, grid: Grid, mover: FormulaMover, moves: Moves, band: Band) -> None:
-        self._grid, self._mover, self._moves, self._band = grid, mover, moves, band
-
-    def formula(self, formula: _Formula) -> _Formula:
-        return cast(_Formula, self._grid.turned_formula(self._mover.formula(self._grid.turned_formula(formula))))
-
-    def sheet(self, index: int, plan: SheetPlan) -> SheetPlan:
-        table = plan.table
-        if table and table.columns:
-            last = table.first_row + max(table.stored_rows, 1) - 1
-            stored = Rectangle(table.first_row, table.columns[0], last, table.columns[-1])
-            area = self._moves.area(index, stored)
-            if (area.left, area.right) != (stored.left, stored.right):
-                cause, fix = "The table here would move sideways.", "Give it as a range, in place of its directives."
-                raise CannotResize(self._band.name, Region(index, *stored), cause, fix)
-            rows = table.stored_rows + (area.bottom - area.top) - (stored.bottom - stored.top)
-            table = replace(table, first_row=area.top, stored_rows=rows)
-        return replace(
-            plan,
-            constants=self._moves.by_position(index, plan.constants),
-            table=table,
-            rows=self._rule(plan.rows),
-            checks=tuple(replace(check, arguments=self._cells(check.arguments)) for check in plan.checks),
-            hidden_rows=self._rows(index, plan.hidden_rows),
-            filtered_rows=self._rows(index, plan.filtered_rows),
-        )
-
-    def region(self, region: NamedRegion) -> NamedRegion:
-        area = self._moves.area(region.sheet, region.area)
-        by = area.top - region.area.top if region.across else area.left - region.area.left
-        return replace(region, area=area, lines={column: line + by for column, line in region.lines.items()})
-
-    def output(self, output: Output) -> Output:
-        if not (report := output.report):
-            return output
-        formats = self._moves.by_position(output.sheet, report.number_formats)
-        bold = self._moves.by_position(output.sheet, dict.fromkeys(report.bold))
-        return replace(output, report=replace(report, number_formats=formats, bold=frozenset(bold)))
-
-    def _rule(self, rule: _Rule) -> _Rule:
-        if isinstance(rule, Generated):
-            return replace(rule, count=self.formula(rule.count))
-        if isinstance(rule, Transformed):
-            return replace(rule, arguments=self._cells(rule.arguments))
-        if isinstance(rule, Stops):
-            most = rule.most if isinstance(rule.most, int) else self.formula(rule.most)
-            return replace(rule, most=most, within=self._rule(rule.within))
-        return rule
-
-    def _cells(self, cells: dict[_Value, Ref]) -> dict[_Value, Ref]:
-        return {key: self.formula(ref) for key, ref in cells.items()}
-
-    def _rows(self, sheet: int, rows: frozenset[int]) -> frozenset[int]:
-        """Which stored rows were hidden says nothing of the supplied ones."""
-        moved = (self._moves.position(sheet, (row, self._band.area.left)) for row in rows)
-        return rows if self._grid.across else frozenset(at[0] for at in moved if at)

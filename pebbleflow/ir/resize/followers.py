@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 
-from pebbleflow.formula.tree import Ref, counts_from_last, distinct_references
+from pebbleflow.formula.tree import Ref, counts_from_last, distinct_references, uses
 from pebbleflow.ir.dependencies import Region, overlaps, region_of
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.resize.grid import Band, Grid
+from pebbleflow.workbook.model import FormulaKind
 
 
 def find_followers(grid: Grid, inputs: list[Band]) -> dict[Block, Band]:
     followers: dict[Block, Band] = {}
     # An input of unchanged length is looked at too: a formula that follows it cannot follow another that changes.
     waiting, moving = list(inputs), {block: _moving_refs(block) for block in grid.blocks if _can_fill(block)}
+    spills = [block for block in grid.blocks if block.spreads and block.kind is FormulaKind.SPILL]
     while waiting:
         band = waiting.pop()
         found = [block for block, refs in moving.items() if _follows(grid, block, refs, band)]
+        found += [block for block in spills if _spills_alongside(block, band.area)]
         for block in found:
             found += [other for other in _read_alongside(grid, block, moving) if other not in found]
             if block not in followers:
@@ -25,7 +28,7 @@ def find_followers(grid: Grid, inputs: list[Band]) -> dict[Block, Band]:
                 cause = f'It goes row for row with "{other.name}" and with "{band.name}", whose lengths now differ.'
                 fix = "Supply as many rows of each, or look one up by key."
                 raise grid.refusal(band if band.extra else other, block.sheet, block.top, block.left, cause, fix)
-    followers = {block: band for block, band in followers.items() if band.extra}
+    followers = {block: band for block, band in followers.items() if band.changes}
     for block, band in followers.items():
         _check_new_copies(grid, block, band, [*inputs, *followers.values()])
     return followers
@@ -59,9 +62,18 @@ def _follows(grid: Grid, block: Block, refs: list[Ref], band: Band) -> bool:
     )
 
 
+def _spills_alongside(block: Block, area: Region) -> bool:
+    """Whether a dynamic array has a row for each of the band's, and reads them all."""
+    bottoms = (area.bottom, area.top) if uses(block.formula, {"ANCHORARRAY"}) else (area.bottom,)
+    return block.bottom - block.top == area.bottom - area.top > 0 and any(
+        read.sheet == area.sheet and overlaps(read, area) and read.top == area.top and read.bottom in bottoms
+        for read in (region_of(ref, block) for ref in distinct_references(block.formula))
+    )
+
+
 def _read_alongside(grid: Grid, block: Block, moving: dict[Block, list[Ref]]) -> Iterator[Block]:
     """The filled formulas that it reads row for row to their end, such as a column of period numbers."""
-    for cells in _read_by_last_copy(block, moving[block]):
+    for cells in _read_by_last_copy(block, moving.get(block, [])):
         for other in grid.index.within(cells):
             if other in moving and other.top < other.bottom == cells.top:
                 yield other
@@ -75,7 +87,7 @@ def _read_by_last_copy(block: Block, refs: list[Ref]) -> Iterator[Region]:
 
 def _check_new_copies(grid: Grid, block: Block, band: Band, bands: list[Band]) -> None:
     """What the stored copies read row for row must be there for the new ones too."""
-    for cells in _read_by_last_copy(block, _moving_refs(block)) if band.extra > 0 else ():
+    for cells in _read_by_last_copy(block, _moving_refs(block)) if band.extra > 0 and not block.spreads else ():
         for typed in grid.typed_in(cells):
             grows = any(other.extra and other.area.holds(*typed[:3]) for other in bands)
             if not grows and grid.end_of_run(*typed[:3]) < typed.top + band.extra:

@@ -7,6 +7,7 @@ from pebbleflow.formula.tree import Bound, Node, Ref, counts_from_last, distinct
 from pebbleflow.ir.dependencies import Region, region_of
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.resize.grid import Band, CannotResize
+from pebbleflow.ir.resize.indirect import check_addresses_in_text
 from pebbleflow.ir.resize.insertions import Insertion, Insertions
 from pebbleflow.workbook.model import FormulaKind
 
@@ -16,12 +17,16 @@ class FormulaMover:
         self._insertions, self._followers, self._grid = insertions, followers, insertions.grid
 
     def moved(self, block: Block) -> Iterator[Block]:
-        refs = [ref for ref in distinct_references(block.formula) if ref.sheet in self._insertions.on]
-        if not refs and block.sheet not in self._insertions.on:
+        check_addresses_in_text(self._insertions, block)
+        band, resized = self._followers.get(block), self._insertions.on
+        if band and band.is_empty:
+            return
+        if block.sheet not in resized and not any(ref.sheet in resized for ref in distinct_references(block.formula)):
             yield block
-        elif band := self._followers.get(block):
+        elif band:
+            first = block if block.spreads else replace(block, bottom=block.top)
             if block.bottom + band.extra >= block.top:
-                for part in self._alike(replace(block, bottom=block.top), is_filled=True):
+                for part in self._alike(first, is_filled=not block.spreads):
                     yield replace(part, bottom=part.top + block.bottom - block.top + band.extra)
         elif kept := self._without_deleted(block):
             for part in kept:
@@ -98,6 +103,8 @@ class FormulaMover:
             cause = "It reads a range that lies only partly in the columns that change length."
             fix = "Take all its columns into the input's range."
             raise self._refusal(block, (here or insertions.on[ref.sheet])[0], cause, fix)
+        if not (ref.top.moves and (is_filled or block.top < block.bottom)):
+            self._check_ends(block, area, here)
         top, bottom = rows.pop()
         if bottom < top and not is_filled:
             raise self._refusal(block, here[0], "All the rows that it reads are past the end.", "Supply more rows.")
@@ -123,6 +130,18 @@ class FormulaMover:
             cause = "It is not filled that far, so the last rows would be dropped."
             raise self._refusal(block, insertion, cause, "Fill it further, or end it with the range so that it grows.")
         return True
+
+    def _check_ends(self, block: Block, area: Region, here: list[Insertion]) -> None:
+        """A range may leave out the first row, as an outlay is. Other parts may be counted from either end."""
+        for insertion in here:
+            first = min(top for column, top in insertion.tops.items() if area.left <= column <= area.right)
+            if first + 1 < area.top < area.bottom == insertion.last:
+                cause = "It reads the last stored rows, which may mean so many or all from there on."
+            elif area.top <= first < area.bottom == insertion.last - 1:
+                cause = "It reads all the stored rows but the last, which may mean so many or all but one."
+            else:
+                continue
+            raise self._refusal(block, insertion, cause, "Say which with INDEX(range,n) or INDEX(range,ROWS(range)-n).")
 
     def _check_one_row(self, block: Block, area: Region, here: list[Insertion]) -> None:
         for insertion in here:

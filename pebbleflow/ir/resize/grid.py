@@ -21,6 +21,16 @@ class Band(NamedTuple):
     area: Region
     extra: int
     name: str
+    # No range in Excel is empty, so no rows leave one blank row.
+    is_empty: bool = False
+
+    @classmethod
+    def of(cls, area: Region, length: int, name: str) -> Band:
+        return cls(area, max(length, 1) - (area.bottom - area.top + 1), name, not length)
+
+    @property
+    def changes(self) -> bool:
+        return bool(self.extra) or self.is_empty
 
 
 class CannotResize(Exception):
@@ -32,7 +42,7 @@ class CannotResize(Exception):
 
 class Grid:
     def __init__(self, program: Program, *, across: bool) -> None:
-        self.across, self._program = across, program
+        self.across, self.program = across, program
         self.blocks = [self.turned_block(block) for block in program.blocks]
         self.index = BlockIndex(self.blocks)
         self._typed: dict[int, dict[int, list[int]]] = {}
@@ -86,7 +96,7 @@ class Grid:
     def _typed_rows(self, sheet: int) -> dict[int, list[int]]:
         if sheet not in self._typed:
             columns = defaultdict(list)
-            for position in self._program.sheets[sheet].constants:
+            for position in self.program.sheets[sheet].constants:
                 row, column = reversed(position) if self.across else position
                 columns[column].append(row)
             self._typed[sheet] = {column: sorted(rows) for column, rows in columns.items()}

@@ -19,8 +19,8 @@ class Insertion:
     def __init__(self, grid: Grid, bands: list[Band], kept_whole: list[Region]) -> None:
         self.band, area = bands[0], bands[0].area
         self.last, self.extra = area.bottom, self.band.extra
-        self.columns = {column for band in bands for column in range(band.area.left, band.area.right + 1)}
-        self._tops = {c: band.area.top for band in bands for c in range(band.area.left, band.area.right + 1)}
+        self.tops = {c: band.area.top for band in bands for c in range(band.area.left, band.area.right + 1)}
+        self.columns = set(self.tops)
         beside = [column for column in grid.columns(area.sheet) if column not in self.columns]
         # For each column beside the bands, the last row that stays.
         self._cuts = {column: max(grid.end_of_run(area.sheet, self.last, column), self.last) for column in beside}
@@ -54,7 +54,7 @@ class Insertion:
 
     def ends_at(self, row: int, column: int) -> bool:
         """Whether it is the last of several rows."""
-        return row == self.last > self._tops.get(column, row)
+        return row == self.last > self.tops.get(column, row)
 
 
 class Insertions:

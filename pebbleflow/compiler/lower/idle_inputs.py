@@ -1,0 +1,40 @@
+"""Refuses a declared input that would change no result."""
+
+from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.regions import DeclaredRegion
+from pebbleflow.compiler.parse.result import ParsedWorkbook
+from pebbleflow.ir.dependencies import Region, overlaps
+from pebbleflow.ir.precedents import CellGraph, whole_sheet
+from pebbleflow.ir.program import (
+    Program,
+)
+from pebbleflow.messages import say
+
+
+def refuse_idle_inputs(
+    program: Program, parsed: ParsedWorkbook, inputs: list[DeclaredRegion], outputs: list[DeclaredRegion], log: Log
+) -> None:
+    finals = [output for output in program.outputs if output.is_final]
+    if inputs and program.driver and (not finals or any(output.report for output in finals)) and not log.problems:
+        log.refuse(
+            inputs[0].location(parsed.workbook),
+            f'"{inputs[0].name}" is named as an input, but no cell is named as an output.',
+            say("{Give cells_out} NAME=CELL, or define a name that starts with out_. ")
+            + "In a pebble of tables, no defined name may start with in_.",
+        )
+    if not inputs or not finals or log.problems:
+        return
+    graph, own = CellGraph(parsed.stored, guesses=True), len(parsed.sheets)
+    roots = [Region(region.sheet, *region.area) for region in outputs]
+    roots += [whole_sheet(output.sheet) for output in finals if output.sheet < own]
+    needed = graph.precedents(roots)
+    for region in inputs:
+        area = Region(region.sheet, *region.area)
+        is_shown = any(root.sheet == area.sheet and overlaps(root, area) for root in roots)
+        is_argument = any(area.holds(area.sheet, *at) for at in parsed.sheets[area.sheet].arguments)
+        if not (is_shown or is_argument or any(map(needed.meets, graph.readers([area])))):
+            log.refuse(
+                region.location(parsed.workbook),
+                f'No output depends on the input "{region.name}", so its values would change nothing.',
+                "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
+            )
