@@ -3,10 +3,12 @@
 A pass takes the results that it needs and gives a new one. It changes none of them, and only adds to the log.
 """
 
+from dataclasses import replace
+
 from pebbleflow.compiler.as_stored import compile_as_stored
 from pebbleflow.compiler.infer.column_types import type_columns
 from pebbleflow.compiler.infer.inputs import choose_inputs
-from pebbleflow.compiler.infer.outputs import choose_outputs
+from pebbleflow.compiler.infer.outputs import choose_outputs, show_every_sheet
 from pebbleflow.compiler.infer.region_tables import Recalculate
 from pebbleflow.compiler.infer.result import Inference
 from pebbleflow.compiler.infer.row_references import find_row_references
@@ -26,9 +28,11 @@ from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
 from pebbleflow.compiler.lower.parameters import plan_parameters
 from pebbleflow.compiler.lower.regions import attach_regions
+from pebbleflow.compiler.lower.side_results import add_side_results
 from pebbleflow.compiler.parse.regions import DeclaredRegion, declare_regions
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.compiler.parse.sheets import read_directives, read_formulas
+from pebbleflow.compiler.standing import NotTables, is_unhinted, reasons_to_stand, with_own_errors
 from pebbleflow.errors import raise_all
 from pebbleflow.ir.interface import Interface
 from pebbleflow.ir.program import Program
@@ -43,21 +47,31 @@ def compile_pebble(
     stored: Program | None = None,
     recalculate: Recalculate | None = None,
     horizons: frozenset[int] = frozenset(),
+    *,
+    may_stand: bool = False,
+    stands_because: tuple[str, ...] = (),
 ) -> Program:
     """The workbook as a function of its inputs. Raises `Problems` with all that is wrong with it.
 
     `stored` is its `compile_as_stored`, if that is at hand. `horizons` are the sheets whose tables are not cut.
     `recalculate` gives the values that a region needs and the workbook has not saved.
+    With `may_stand`, it raises `NotTables` if it is better compiled again with those as `stands_because`.
     """
     stored, log = stored or compile_as_stored(workbook), Log(workbook)
     parsed = _parse(workbook, stored, log)
     regions = declare_regions(workbook, stored, interface or Interface())
-    layout = _find_layout(parsed, regions, log)
-    inferred = _infer(parsed, layout, regions, horizons, log)
+    layout = WorkbookLayout({}, {}) if stands_because else _find_layout(parsed, regions, log)
+    inferred = _infer(parsed, layout, regions, horizons, bool(stands_because), log)
     program = _lower(name, parsed, layout.labels, inferred, log)
-    program = attach_regions(program, parsed, regions, inferred.tables, recalculate, log)
-    raise_all([*log.problems, *problems_of(program)], place=name)
-    return program
+    if not stands_because:
+        program = attach_regions(program, parsed, regions, inferred.tables, recalculate, log)
+    program = replace(program, is_unhinted=may_stand and is_unhinted(parsed, regions), stands_because=stands_because)
+    faults = problems_of(program)
+    if program.is_unhinted and not stands_because and (reasons := reasons_to_stand(program, log.problems, faults)):
+        raise NotTables(reasons, place=name)
+    raise_all([*log.problems, *faults], place=name)
+    program = add_side_results(program, parsed, inferred.tables)
+    return with_own_errors(program, parsed, recalculate) if program.is_unhinted else program
 
 
 def _parse(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:
@@ -74,13 +88,16 @@ def _find_layout(parsed: ParsedWorkbook, regions: list[DeclaredRegion], log: Log
 
 
 def _infer(
-    parsed: ParsedWorkbook, layout: WorkbookLayout, regions: list[DeclaredRegion], horizons: frozenset[int], log: Log
-) -> Inference:
+    parsed: ParsedWorkbook, layout: WorkbookLayout, regions: list[DeclaredRegion], horizons: frozenset[int],
+    stands: bool, log: Log,
+) -> Inference:  # fmt: skip
     row_references = find_row_references(parsed, layout.tables)
     inputs = choose_inputs(parsed, layout, row_references, log)
     tables = choose_row_rules(parsed, layout, inputs, row_references, horizons, log)
     row_sources = {(index, lead.source) for index, table in tables.items() for lead in table.row_references}
-    tables, roles, outputs = choose_outputs(parsed, layout.labels, tables, regions, log)
+    tables, roles, outputs = (
+        show_every_sheet(parsed) if stands else choose_outputs(parsed, layout.labels, tables, regions, log)
+    )
     fields = type_columns(parsed, tables, log)
     tables, fields = plan_transforms(parsed, tables, fields, log)
     checks = plan_checks(parsed, tables, fields, log)

@@ -52,9 +52,13 @@ class Base:
     def __reduce__(self) -> tuple[Any, ...]:
         return Base, (self.program, self.inputs, self.parameters, self.outputs, self.settings)
 
+    @property
+    def is_on_samples(self) -> bool:
+        return all(one.is_sample(self.inputs.get(one.name)) for one in self.program.inputs)
+
     def shared(self) -> Base | None:
         """The like of this one for several runs, if it rests on stored tables alone. A first run gets none."""
-        if not self.program.driver or not all(one.is_sample(self.inputs.get(one.name)) for one in self.program.inputs):
+        if not self.program.driver or not self.is_on_samples:
             return None
         # With their spelling, since Python takes TRUE and 1 to be equal.
         values = frozenset((parameter, value, repr(value)) for parameter, value in self.parameters.items())
@@ -67,6 +71,7 @@ class Base:
             once = self._once = self._once or self._calculate(stopwatch)
         evaluator = Evaluator(once.store.for_batch(ids, settings), stopwatch)
         evaluator.done, evaluator.expressions = set(once.done), once.expressions
+        evaluator.is_on_samples = self.is_on_samples
         if self.program.driver and rows is not None:
             _supply(evaluator.store, self.program.driver, rows)
         evaluator.run(self._stages)
@@ -93,7 +98,8 @@ class Base:
             top = store.first_row(each.sheet)
             for column in each.columns:
                 store.column(each.sheet, column).put(top, LAST, Waiting(top, LAST, None))
-        once, needed = Evaluator(store, stopwatch), schedule.needed_for(self.outputs)
+        has_gaps = any(output.report and output.report.has_gaps for output in self.outputs)
+        once, needed = Evaluator(store, stopwatch, skips_refusals=has_gaps), schedule.needed_for(self.outputs)
         self._stages = [stage for stage in schedule.stages if not needed.isdisjoint(work_of(stage))]
         once.run(self._stages)
         self._checked: dict[SheetCheck, Warned | None] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,31 +13,24 @@ from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.lengths import blank_after_stop
 from pebbleflow.engine.execute.timing import Timed
 from pebbleflow.engine.expr.tables import transform_warnings
-from pebbleflow.engine.storage.chunks import Chunk
+from pebbleflow.engine.reports import own_errors_warning, report_of
 from pebbleflow.engine.storage.column_reads import read_runs
-from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Store
-from pebbleflow.formula.tree import LAST
-from pebbleflow.ir.program import Output, ReportLayout
+from pebbleflow.ir.program import Output
 from pebbleflow.values import (
     ERROR,
     NUMBER,
-    CellError,
     Column,
     ColumnType,
     Field,
     Ints,
     Mask,
     Report,
-    ReportCell,
-    Scalar,
     Stack,
     Table,
     segments,
 )
-from pebbleflow.values.addresses import place
 from pebbleflow.values.calendar import DAYS_1900_TO_1904
-from pebbleflow.workbook.formats import is_date_format
 from pebbleflow.workbook.model import Position
 
 
@@ -84,13 +77,14 @@ class BatchResult:
 
 
 def collect(evaluator: Evaluator, outputs: Sequence[Output], warnings: list[Warned]) -> BatchResult:
-    store, tables, reports = evaluator.store, {}, {}
+    store, tables, reports, warnings = evaluator.store, {}, {}, list(warnings)
     for output in outputs:
+        own_errors = store.program.own_errors.get(output.sheet, ()) if evaluator.is_on_samples else ()
         if output.report:
-            reports[output.name] = _report_of(store, output.sheet, output.report)
+            reports[output.name] = report_of(store, output, own_errors, warnings)
         else:
-            tables[output.name] = evaluator.resolve_and_retry(_table_of, store, output)
-    warnings = [*warnings, *(Warned.in_words(name, text) for name, text in transform_warnings(store).items())]
+            tables[output.name] = evaluator.resolve_and_retry(_table_of, store, output, own_errors, warnings)
+    warnings += [Warned.in_words(name, text) for name, text in transform_warnings(store).items()]
     failed = np.zeros(store.count, bool)
     for failing in store.failing:
         failed |= failing.where
@@ -113,8 +107,8 @@ def shift_dates(column: Column, kind: Field, days: int) -> Column:
     return Column(column.data + days * (column.mask(NUMBER) & (column.data >= 1)), column.kinds, column.texts)
 
 
-def _table_of(store: Store, output: Output) -> Stack:
-    """The output's rows. An execution with an error among a final output's fails."""
+def _table_of(store: Store, output: Output, own_errors: Collection[Position], warnings: list[Warned]) -> Stack:
+    """The output's rows. An execution with an error among a final output's fails, unless it is the workbook's own."""
     plan = store.program.sheets[output.sheet]
     assert plan.table
     heights, top = np.broadcast_to(store.length(output.sheet), store.count), plan.table.first_row
@@ -126,33 +120,13 @@ def _table_of(store: Store, output: Output) -> Stack:
     stack = Stack(Table(output.fields, tuple(columns)), offsets)
     # A working table may well hold errors that IFERROR catches further on.
     if output.is_final and any(values.has(ERROR) for values in columns):
-        fail_on_errors(store, output.sheet, plan.table.columns, stack)
+        errors = (
+            (top + int(rank), column)
+            for column, values in zip(plan.table.columns, columns, strict=True)
+            for rank in np.flatnonzero(values.mask(ERROR))
+        )
+        if own_errors and (found := set(errors)).issubset(own_errors):
+            warnings.append(own_errors_warning(plan.name, found))
+        else:
+            fail_on_errors(store, output.sheet, plan.table.columns, stack)
     return stack
-
-
-def cells_of(store: Store, sheet: int) -> Iterator[tuple[Position, Position, Scalar]]:
-    """The first execution's cells that hold something: where each is, where the program has it, and its value."""
-    for column in store.used_columns(sheet):
-        for chunk in store.column(sheet, column).chunks:
-            if isinstance(chunk, Chunk):
-                top = int(store.actual_rows(sheet, chunk.top)[0]) if chunk.top > LAST else chunk.top
-                for rank, value in enumerate(chunk.values.slice(0, chunk.height).to_list()):
-                    if value is not None:
-                        yield (top + rank, column), (chunk.top + rank, column), value
-
-
-def _report_of(store: Store, sheet: int, layout: ReportLayout) -> Report:
-    plan, cells = store.program.sheets[sheet], dict[Position, ReportCell]()
-    last_stored = plan.table.first_row + plan.table.stored_rows - 1 if plan.table and store.has_length(sheet) else LAST
-    for position, (row, column), value in sorted(cells_of(store, sheet), key=lambda cell: cell[0]):
-        # New rows look like the last stored one.
-        styled = (row if row > LAST else min(row, last_stored), column)
-        code = layout.number_formats.get((row, column)) or layout.number_formats.get(styled, "General")
-        if store.program.date1904 and isinstance(value, float) and value >= 1 and is_date_format(code):
-            value += DAYS_1900_TO_1904
-        cells[position] = ReportCell(value, code, styled in layout.bold)
-    if broken := next((item for item in cells.items() if isinstance(item[1].value, CellError)), None):
-        (row, column), cell = broken
-        failure = Failure(f"{place(plan.name, row, column)} is {cell.value}", cell=(sheet, row, column))
-        store.fail(np.array([True]), lambda _: failure)
-    return Report(cells, layout.column_widths)

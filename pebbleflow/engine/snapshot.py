@@ -6,7 +6,7 @@ from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
 from pebbleflow.engine.expr.translation import Translator
-from pebbleflow.engine.results import cells_of
+from pebbleflow.engine.reports import cells_of
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Compound
 from pebbleflow.functions.registry import Function

@@ -1,7 +1,7 @@
 """Recalculates a workbook as it stands."""
 
 from pebbleflow.engine.execute.evaluator import Evaluator
-from pebbleflow.engine.results import cells_of
+from pebbleflow.engine.reports import cells_of
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.ir.program import Program
 from pebbleflow.values import Scalar

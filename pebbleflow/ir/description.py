@@ -75,8 +75,16 @@ def describe(program: Program) -> PebbleDescription:
     only_checks = ", so it only runs its checks" if any(plan.checks for plan in program.sheets) else ""
     notice = f"The pebble has no output{only_checks}. Mark a sheet pebblestream:out to make it one."
     notices = () if has_result else (notice,)
+    if program.stands_because:
+        notices = (f"{why_it_stands(program)}\nA run gives its sheets recalculated.",)
     slow, cells_in, cells_out = tuple(slow_cells(program)), _cells(program, True), _cells(program, False)
     return PebbleDescription(program.name, program.mode.value, sheets, slow, notices, cells_in, cells_out)
+
+
+def why_it_stands(program: Program) -> str:
+    return "\n  ".join(
+        [f"{program.name} is taken as it stands, since it did not read as tables:", *program.stands_because]
+    )
 
 
 def _cells(program: Program, is_input: bool) -> dict[str, str]:
@@ -98,7 +106,7 @@ def _describe_sheet(program: Program, index: int, plan: SheetPlan) -> SheetDescr
         mode=source.mode.value if source else None,
         keys=source.keys if source else (),
         is_lookup=bool(source and source.is_lookup),
-        is_report=any(output.sheet == index and output.report for output in program.outputs),
+        is_report=any(output.sheet == index and output.report for output in program.main_outputs),
         hints=plan.notes.hints,
         transforms=plan.notes.transforms,
         checks=plan.notes.checks,

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from pebbleflow.directives import CellReference
 from pebbleflow.directives.checks.base import Check
 from pebbleflow.directives.transforms.pipeline import Pipeline
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Node, Ref, TransformedColumn, walk
 from pebbleflow.values import Field, Scalar, Table
 from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position, Rectangle
@@ -198,6 +199,10 @@ class SheetPlan:
     # The stored cells that the pebble means to calculate otherwise than the workbook does, as under a directive.
     overridden: tuple[Rectangle, ...] = ()
 
+    @property
+    def varies(self) -> bool:
+        return not isinstance(self.rows, Fixed)
+
     def columns_of(self, headers: Iterable[str]) -> list[int]:
         """The sheet columns of these fields of its table."""
         assert self.table
@@ -243,6 +248,11 @@ class ReportLayout:
     number_formats: dict[Position, str] = field(default_factory=dict)
     bold: frozenset[Position] = frozenset()
     column_widths: dict[int, float] = field(default_factory=dict)
+    # It is without its table's data rows, and all else is where the workbook has it.
+    omits_table: bool = False
+    # A cell that cannot be calculated says so, and stops nothing. The withheld cells do too, each for its reason.
+    has_gaps: bool = False
+    withheld: dict[Position, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,6 +265,8 @@ class Output:
     report: ReportLayout | None = None
     # False for a working table, which is a result only when `keep` or `--all-sheets` asks for it.
     is_final: bool = True
+    # It shows formulas that nothing reads, from beside the main results. Nothing in it fails a run.
+    is_side: bool = False
 
 
 @dataclass(frozen=True)
@@ -314,6 +326,28 @@ class Program:
     # The sheets of their tables come after the workbook's own.
     regions: tuple[NamedRegion, ...] = ()
     repeat: Repeat | None = None
+    # Nobody has said what goes in or comes out.
+    is_unhinted: bool = False
+    # If it is taken as it stands, the first reasons why it did not read as tables.
+    stands_because: tuple[str, ...] = ()
+    # By sheet, where the workbook itself shows error values. They fail no run that is given no data.
+    own_errors: dict[int, frozenset[Position]] = field(default_factory=dict)
+
+    @property
+    def main_outputs(self) -> list[Output]:
+        return [output for output in self.outputs if output.is_final and not output.is_side]
+
+    @property
+    def is_plainly_tables(self) -> bool:
+        """Whether some sheet is only an input, and every result is a table."""
+        has_data = any(self.sheets[each.sheet].role is Role.INPUT for each in self.inputs)
+        return has_data and bool(self.main_outputs) and not any(output.report for output in self.main_outputs)
+
+    @property
+    def doubts(self) -> list[PebbleflowError]:
+        """The ranges that have two readings."""
+        guards = (guard for plan in self.sheets for guard in reversed(plan.guards) if guard.stops_adding)
+        return [PebbleflowError(guard.cause, place=guard.place, fix=guard.fix) for guard in guards]
 
     @property
     def driver(self) -> Input | None:

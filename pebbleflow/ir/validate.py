@@ -22,7 +22,7 @@ Cell = tuple[int, int, int]
 def problems_of(program: Program) -> list[PebbleflowError]:
     """Unsupported things, wrong argument counts and circular references that an output depends on."""
     schedule = schedule_of(program)
-    needed = schedule.needed_for(output for output in program.outputs if output.is_final)
+    needed = schedule.needed_for(o for o in program.main_outputs if not (o.report and o.report.has_gaps))
     problems: dict[object, PebbleflowError] = {}
     for block in sorted((work for work in needed if isinstance(work, Block)), key=reading_order):
         for node in walk(block.formula):

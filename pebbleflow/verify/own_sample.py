@@ -4,13 +4,14 @@ The workbook is recalculated as it is stored, so this needs no saved values. It 
 a template: a table that is filled further than the sample is cut only if no output shows it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from pebbleflow.compiler.standing import NotTables
 from pebbleflow.engine import Executor, Settings
 from pebbleflow.engine.stored import recalculate
 from pebbleflow.errors import PebbleflowError
@@ -18,7 +19,7 @@ from pebbleflow.formula.tree import references, uses
 from pebbleflow.ir.dependencies import BELOW_ALL, Region, divides, overlaps
 from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import CellGraph, area_of, blocks_in_order, region_at
-from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Program, Stops, Supplied
+from pebbleflow.ir.program import Fixed, Follows, Input, Mode, Output, Program, Stops, Supplied
 from pebbleflow.ir.validate import Cell, stored_row
 from pebbleflow.values import NUMBER, BatchTooLarge, Column, ColumnType, Floats, Scalar, Stack, Table
 from pebbleflow.values.addresses import place
@@ -28,11 +29,25 @@ from pebbleflow.verify.tolerance import is_last_digits
 _Change = Callable[[Floats], Floats]
 # A sample may hide what the cut rows do: MAX ignores their zeros until the data is negative.
 _OTHER_DATA: tuple[_Change, ...] = (lambda numbers: -numbers, lambda numbers: 100 * numbers + 1)
+_MOST_REASONS = 3
 _RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
 
 
-def compile_to_match(stored: Program, compile_with: Callable[[frozenset[int]], Program]) -> Program:
-    """The pebble, with as few fixed horizons as give the workbook's values. Raises if none do."""
+def compile_to_match(stored: Program, compile_with: Callable[..., Program], may_stand: bool = True) -> Program:
+    """The pebble that gives the workbook's values: one of tables, or failing that the workbook as it stands.
+
+    `compile_with` is `compile_pebble`, from its `horizons` on.
+    """
+    try:
+        return _as_tables(stored, partial(compile_with, may_stand=may_stand))
+    except NotTables as error:
+        reasons = [" ".join(map(str.strip, str(problem).splitlines())) for problem in error.problems]
+    more = [f"... and {len(reasons) - _MOST_REASONS:,} more"] * (len(reasons) > _MOST_REASONS)
+    return compile_with(may_stand=True, stands_because=(*reasons[:_MOST_REASONS], *more))
+
+
+def _as_tables(stored: Program, compile_with: Callable[[frozenset[int]], Program]) -> Program:
+    """With as few fixed horizons as give the workbook's values. Raises if none do."""
     horizons: frozenset[int] = frozenset()
     while True:
         program = compile_with(horizons)
@@ -46,8 +61,8 @@ def compile_to_match(stored: Program, compile_with: Callable[[frozenset[int]], P
                 more |= _SampleRun(stored, program, change).horizons()
         if more <= horizons:
             if run.differences:
-                raise run.refusal()
-            return program
+                raise NotTables([run.refusal()]) if program.is_unhinted else run.refusal()
+            return replace(program, outputs=tuple(map(run.withholding, program.outputs)))
         horizons |= more
 
 
@@ -77,7 +92,7 @@ class _SampleRun:
 
     def horizons(self) -> frozenset[int]:
         """The sheets whose cut rows change an output, or are part of one."""
-        outputs = {output.sheet for output in self._program.outputs if output.is_final}
+        outputs = {output.sheet for output in self._program.main_outputs}
         found = {cut.sheet for cut in self.cut_rows if cut.sheet in outputs and self._holds_figures(cut)}
         if self.differences and self.cut_rows:
             read = CellGraph(self._stored, guesses=True).precedents(region_at(*cell) for cell in self.differences)
@@ -86,9 +101,20 @@ class _SampleRun:
 
     @cached_property
     def differences(self) -> dict[Cell, tuple[Scalar, Scalar]]:
+        return self._differences_in(self._program.main_outputs)
+
+    def withholding(self, output: Output) -> Output:
+        """A side result decides nothing about the tables, so its cells that would be wrong are not shown."""
+        if not (output.is_side and output.report and (wrong := self._differences_in([output]))):
+            return output
+        reason = "On its own sample, the pebble would not give the workbook's value there."
+        withheld = output.report.withheld | {(row, column): reason for _, row, column in wrong}
+        return replace(output, report=replace(output.report, withheld=withheld))
+
+    def _differences_in(self, outputs: Sequence[Output]) -> dict[Cell, tuple[Scalar, Scalar]]:
         """The output cells where the workbook has one value and the pebble another, and no directive is why."""
         found = {}
-        for sheet, row, column, own_row in self._output_cells():
+        for sheet, row, column, own_row in self._output_cells(outputs):
             theirs, ours = self._theirs[sheet].get((row, column)), self._ours.cells[sheet].get((own_row, column))
             if theirs is not None and not _is_same(theirs, ours):
                 found[sheet, row, column] = theirs, ours
@@ -120,9 +146,9 @@ class _SampleRun:
             for row in range(table.first_row, table.first_row + rows):
                 yield from (((given.sheet, row, column), cells.get((row, column))) for column in given.columns)
 
-    def _output_cells(self) -> Iterator[tuple[int, int, int, int]]:
+    def _output_cells(self, outputs: Sequence[Output]) -> Iterator[tuple[int, int, int, int]]:
         """Each one's sheet, stored row and column, and its row in the pebble."""
-        for output in (output for output in self._program.outputs if output.is_final):
+        for output in outputs:
             table = self._program.sheets[output.sheet].table
             end = table.first_row + table.stored_rows if table else 0
             moved = self._ours.lengths.get(output.sheet, table.stored_rows) - table.stored_rows if table else 0
@@ -130,7 +156,7 @@ class _SampleRun:
                 if not table or column not in table.columns or row < table.first_row:
                     if output.report:
                         yield output.sheet, row, column, row
-                elif row < min(end, end + moved):
+                elif row < min(end, end + moved) and not output.is_side:
                     yield output.sheet, row, column, row
                 elif row >= end and output.report:
                     yield output.sheet, row, column, row + moved

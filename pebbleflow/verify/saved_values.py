@@ -1,7 +1,7 @@
 """Recalculates a workbook as it is stored, and compares each formula cell with what Excel saved."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from pebbleflow.engine.storage.chunks import Chunk, Waiting
@@ -45,8 +45,7 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
 
     Excel knows nothing of div/0, so neither does `stored`: a saved #DIV/0! matches, as does all that follows from it.
     """
-    doubts = [guard for plan in program.sheets for guard in reversed(plan.guards) if guard.stops_adding]
-    raise_all([PebbleflowError(doubt.cause, place=doubt.place, fix=doubt.fix) for doubt in doubts])
+    raise_all(program.doubts)
     stored, pinned = _with_samples_pinned(workbook, stored, program)
     if not _has_saved_values(workbook) and not _may_be_refused(stored):
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
@@ -54,9 +53,7 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, outputs)
     found = _compare(workbook, stored, Settings.current())
     if found.refused:
-        needed = CellGraph(stored, guesses=False).precedents(_roots(program)).cells()
-        if blocked := needed.intersection(found.refused):
-            raise found.refused[min(blocked)]
+        _check_gaps(stored, program, found)
     volatile = _volatile(workbook, stored, found) - found.refused.keys() - found.unsaved
     unequal = {cell: pair for cell, pair in found.unequal.items() if cell not in volatile}
     numbers = {cell: (a, b) for cell, (a, b) in unequal.items() if type(a) is float and type(b) is float}
@@ -74,10 +71,26 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         differences=tuple(_difference(workbook, stored, cell, *unequal[cell]) for cell in origins),
         manual_calculation=workbook.manual_calculation,
         outputs_compared={
-            name: _is_compared(stored, regions, volatile | found.unsaved)
+            name: _is_compared(stored, regions, volatile | found.unsaved | found.refused.keys())
             for name, regions in _output_regions(program).items()
         },
     )
+
+
+def _check_gaps(stored: Program, program: Program, found: _Comparison) -> None:
+    """Cells with no value may lie beside the main results, or in a corner of a workbook taken as it stands."""
+    if program.stands_because:
+        # A what-if table is only the model again, however large it is.
+        what_ifs = CellGraph(stored, guesses=False).dependents(
+            [area_of(block) for block in stored.blocks if block.kind is FormulaKind.DATA_TABLE]
+        )
+        blocked = found.refused.keys() - what_ifs.cells()
+        blocked = blocked if len(blocked) >= found.count - len(found.refused) else set()
+    else:
+        main = replace(program, outputs=tuple(program.main_outputs))
+        blocked = CellGraph(stored, guesses=False).precedents(_roots(main)).cells() & found.refused.keys()
+    if blocked:
+        raise found.refused[min(blocked)]
 
 
 def _is_compared(stored: Program, regions: list[Region], left_out: set[Cell]) -> bool:

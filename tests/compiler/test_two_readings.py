@@ -148,7 +148,7 @@ def test_a_template_is_cut_to_the_data(results, sheets, notes, expected):
 def test_a_pebble_that_differs_from_its_workbook_is_refused(results, monkeypatch):
     monkeypatch.setattr(sample_proof._SampleRun, "horizons", lambda self: frozenset())
     with pytest.raises(PebbleflowError, match=r"(?s)Out!A2.*gives 1 here.*would give 2"):
-        results({"Data": data(3), **HORIZONS["the zeros are averaged"][0]}, 3)
+        results({"Data": data(3), **HORIZONS["the zeros are averaged"][0]}, 3, {"Out!A1": "pebblestream:out"})
 
 
 @pytest.mark.parametrize("window", [3, 5])

@@ -43,9 +43,6 @@ def choose_outputs(
             is_final or is_both or (is_calculated and not choice and (sheet.is_transformed or _is_tidy(table)))
         ):
             outputs[index] = Output(sheet.name, index, is_final=is_final)
-            if is_final and (outside := table.formulas_outside()):
-                cells = ", ".join(sheet.location(*at) for at in outside[:5]) + (", ..." if len(outside) > 5 else "")
-                log.note(sheet.index, f"The result holds the table alone, without the formulas in {cells}.")
         is_needed = is_read or sheet.arguments or sheet.is_matched
         if choice:
             roles[index] = Role.BOTH if is_both or is_final else Role.INPUT
@@ -54,6 +51,13 @@ def choose_outputs(
         else:
             roles[index] = Role.OUTPUT if is_final else Role.WORKING if is_needed else Role.ISOLATED
     return tables, roles, outputs
+
+
+def show_every_sheet(parsed: ParsedWorkbook) -> tuple[SizedTables, dict[int, Role], dict[int, Output]]:
+    """What `choose_outputs` gives for a workbook that is taken as it stands."""
+    shown = [sheet for sheet in parsed.sheets if sheet.cells]
+    outputs = {s.index: Output(s.name, s.index, report=replace(layout_of(s), has_gaps=True)) for s in shown}
+    return {}, {s.index: Role.OUTPUT if s.cells else Role.ISOLATED for s in parsed.sheets}, outputs
 
 
 def _has_other_formulas(table: SizedTable) -> bool:
@@ -95,6 +99,10 @@ def _report(sheet: ParsedSheet, driver: ParsedSheet | None, log: Log) -> Output:
             "Add a sheet that reads its figures into one row under a row of text headers; "
             "or, if it is no result, mark it pebblestream:ignore.",
         )
+    return Output(sheet.name, sheet.index, report=layout_of(sheet))
+
+
+def layout_of(sheet: ParsedSheet) -> ReportLayout:
     formats = {at: cell.number_format for at, cell in sheet.cells.items() if cell.number_format != "General"}
     bold = frozenset(position for position, cell in sheet.cells.items() if cell.bold)
-    return Output(sheet.name, sheet.index, report=ReportLayout(formats, bold, dict(sheet.stored.column_widths)))
+    return ReportLayout(formats, bold, dict(sheet.stored.column_widths))

@@ -30,6 +30,8 @@ class Evaluator(BlockEvaluator):
         super().__init__(store, stopwatch)
         self.schedule, self._skips_refusals = store.schedule, skips_refusals
         self.done: set[Stage] = set()
+        # The run is given no data.
+        self.is_on_samples = False
         # Stages that the base store must leave to each batch.
         self.varying: set[Stage] = set()
         self._active: set[Stage] = set()

@@ -50,7 +50,7 @@ def find_end(text: str, steps: Sequence[Step], side: Side, likely: str = "") -> 
     step = next((step for step in steps if name_key(step.name) == name_key(text)), None)
     if step is None or not sheets_of(step, side):
         return find_sheet(address, steps, side)
-    names = sheets_of(step, side) if side == "input" else [o.name for o in step.program.outputs if o.is_final]
+    names = sheets_of(step, side) if side == "input" else [o.name for o in step.program.main_outputs]
     if chosen := find_name(likely, names) or find_name(text, names):
         return Address(step.name, chosen)
     return _only([Address(step.name, name) for name in names or sheets_of(step, side)], text)
