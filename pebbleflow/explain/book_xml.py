@@ -7,10 +7,11 @@ from io import BytesIO
 from xml.dom.minidom import Element, parseString
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.explain import markup
 from pebbleflow.explain.layout import Layout
+from pebbleflow.explain.placement import Placement
 from pebbleflow.explain.sheet_xml import SheetXml, stretch_rules
-from pebbleflow.explain.stretch import Stretch
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position
@@ -21,7 +22,7 @@ _PLAIN_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.s
 # Excel rebuilds the order of calculation, and an .xlsx may hold no macros.
 _DROPPED = ("calcChain", "vbaProject")
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
-_NOTE_CELL = re.compile(rb"(<\w+:Row>)(\d+)(</\w+:Row>\s*<\w+:Column>(\d+))")
+_NOTE_CELL = re.compile(rb"(<\w+:Row>)(\d+)(</\w+:Row>\s*<\w+:Column>)(\d+)")
 
 
 class BookXml:
@@ -81,35 +82,43 @@ class BookXml:
             element.setAttribute("fullCalcOnLoad", "1")
 
     def _edit_sheet(self, index: int, part: str) -> None:
-        stretch, links = self._layout.stretches[index], self._package.links(part)
-        stretch_rules(self._edit(part), index, stretch, self._layout.formulas)
-        self._sheets[part_key(part)] = index, SheetXml(self._edit(part), stretch, self._layout.cells[index])
-        if not stretch.columns:
+        placement, links = self._layout.placements[index], self._package.links(part)
+        stretch_rules(self._edit(part), index, placement, self._layout.formulas)
+        self._sheets[part_key(part)] = index, SheetXml(self._edit(part), placement, self._layout.cells[index])
+        if not placement.may_move:
             return
         for table in map(self._edit, parts_of_kind(links, "table")):
-            self._stretch_table(table, index, stretch)
+            self._stretch_table(table, index, placement)
+        for drawing in map(self._edit, parts_of_kind(links, "drawing")):
+            for corner in markup.descendants(drawing, "from"):
+                _move_drawing(corner, placement)
         for notes in map(self._edit, parts_of_kind(links, "comments") + parts_of_kind(links, "threadedComment")):
             for note in markup.descendants(notes, "comment") + markup.descendants(notes, "threadedComment"):
-                row, column = position_of(note.getAttribute("ref"))
-                if moved := stretch.moved(row, column):
-                    note.setAttribute("ref", address(moved, column))
+                if moved := placement.position(position_of(note.getAttribute("ref"))):
+                    note.setAttribute("ref", address(*moved))
                 else:
                     markup.remove(note)
         # The notes' boxes, which count from 0. Excel does not always write them as well-formed XML.
         for key in map(part_key, parts_of_kind(links, "vmlDrawing")):
-            self._parts[key] = _NOTE_CELL.sub(lambda found: _moved_box(found, stretch), self._parts[key])
+            self._parts[key] = _NOTE_CELL.sub(lambda found: _moved_box(found, placement), self._parts[key])
 
-    def _stretch_table(self, table: Element, index: int, stretch: Stretch) -> None:
-        area, totals = rectangle_of(table.getAttribute("ref")), int(table.getAttribute("totalsRowCount") or 0)
-        if not (area.top <= stretch.first <= area.bottom and stretch.columns & set(range(area.left, area.right + 1))):
-            markup.stretch_areas(table, "ref", stretch)
-            markup.stretch_filters(table, stretch)
-            return
-        bottom = stretch.last + (max(area.bottom - stretch.stored_last, 1) if totals else 0)
-        table.setAttribute("ref", area._replace(bottom=bottom).address)
-        markup.stretch_filters(table, Stretch())
+    def _stretch_table(self, table: Element, index: int, placement: Placement) -> None:
+        stored, totals = rectangle_of(table.getAttribute("ref")), int(table.getAttribute("totalsRowCount") or 0)
+        area, stretch = placement.area_in_program(stored), placement.stretch
+        if not area or area.right - area.left != stored.right - stored.left:
+            raise PebbleflowError(
+                "In this execution, the Excel Table would not have the columns that it has in the workbook.",
+                place=table.getAttribute("displayName"),
+                fix="Use Convert to Range on it in Excel, and run again.",
+            )
+        if area.top <= stretch.first <= area.bottom and stretch.columns & set(range(area.left, area.right + 1)):
+            area = area._replace(bottom=stretch.last + (max(area.bottom - stretch.stored_last, 1) if totals else 0))
+        else:
+            area = stretch.area(area) or area
+        table.setAttribute("ref", area.address)
+        markup.stretch_filters(table, placement)
         for element in markup.children(table, "autoFilter"):
-            element.setAttribute("ref", area._replace(bottom=bottom - totals).address)
+            element.setAttribute("ref", area._replace(bottom=area.bottom - totals).address)
         for name in ("calculatedColumnFormula", "totalsRowFormula"):
             for element in markup.descendants(table, name):
                 markup.set_text(element, self._layout.formulas.stretched(markup.text_of(element), index))
@@ -129,6 +138,20 @@ class BookXml:
                 element.setAttribute("ContentType", _PLAIN_WORKBOOK)
 
 
-def _moved_box(found: re.Match[bytes], stretch: Stretch) -> bytes:
-    row = int(found[2]) + 1
-    return b"%b%d%b" % (found[1], (stretch.moved(row, int(found[4]) + 1) or row) - 1, found[3])
+def _moved_box(found: re.Match[bytes], placement: Placement) -> bytes:
+    stored = int(found[2]) + 1, int(found[4]) + 1
+    row, column = placement.position(stored) or stored
+    return b"%b%d%b%d" % (found[1], row - 1, found[3], column - 1)
+
+
+def _move_drawing(corner: Element, placement: Placement) -> None:
+    """A chart or picture goes with the cell under its top left corner, and keeps its size."""
+    anchor, axes = corner.parentNode, ("row", "col")
+    assert isinstance(anchor, Element)
+    if not markup.children(corner, "row"):
+        return
+    row, column = (int(markup.text_of(markup.children(corner, axis)[0])) + 1 for axis in axes)
+    for axis, old, new in zip(axes, (row, column), placement.position((row, column)) or (row, column), strict=True):
+        for end in (corner, *markup.children(anchor, "to")):
+            for number in markup.children(end, axis):
+                markup.set_text(number, str(int(markup.text_of(number)) + new - old))

@@ -22,6 +22,7 @@ from pebbleflow.history.records import RunRecord, load_run
 from pebbleflow.io.write.publish import check_file, replace_file
 from pebbleflow.io.write.swapping import draft_in
 from pebbleflow.ir.program import Program
+from pebbleflow.ir.regions import FIRST_ROW
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.source import parse_source
 from pebbleflow.runner.outputs.destination import check_spares_workbooks
@@ -68,6 +69,7 @@ def explain_execution(
         explanation.error, explanation.origin = failure.summary, failure.origin
 
     snapshot = executor.snapshot(rows, id)
+    _check_resized(executor.program, snapshot, explanation)
     workbook = parse_source(run.source).workbook
     layout = Layout(workbook, executor.program, snapshot, datetime.fromisoformat(record.as_of))
     book = BookXml(run.source.content, layout)
@@ -75,7 +77,7 @@ def explain_execution(
     if divided := layout.settle_divisions(values):
         book = BookXml(run.source.content, layout)
         values = _recalculated(book.file(), executor)
-    difference = next(_differences(executor.program, snapshot, layout, values), "")
+    difference = next(_differences(snapshot.program, snapshot, layout, values), "")
     if difference and not explanation.error:
         raise PebbleflowError(
             f"As a workbook, this execution would not give the run's values: {difference}. Nothing was written.",
@@ -102,6 +104,14 @@ def _destination(output: Path, record: RunRecord, run: PastRun, root: Path) -> P
     return path
 
 
+def _check_resized(stored: Program, snapshot: Snapshot, explanation: Explanation) -> None:
+    """A range that cannot take its length keeps its stored rows, which would pass for the execution's."""
+    tables = [region.table for region in stored.regions if region.is_input and region.table is not None]
+    if any(snapshot.program.sheets[table].guards != stored.sheets[table].guards for table in tables):
+        cause = f"Its rows cannot be laid into the workbook, so nothing was written. {explanation.error}"
+        raise PebbleflowError(cause, place=explanation.step)
+
+
 def _recalculated(content: bytes, executor: Executor) -> Cells:
     """The typed and calculated cells of a file, as it stands."""
     program = compile_as_stored(read_workbook(content), executor.program.name)
@@ -126,10 +136,13 @@ def _outputs(program: Program, snapshot: Snapshot, layout: Layout) -> Iterator[t
     """Each cell of the execution's outputs, by its place in the workbook."""
     for output in program.outputs:
         cells = snapshot.cells[output.sheet]
-        if output.sheet >= len(layout.cells):
+        if output.sheet >= len(layout.cells) and (table := program.sheets[output.sheet].table):
             for region in (region for region in program.regions if region.table == output.sheet):
-                own = snapshot.cells[region.sheet]
-                yield from ((region.sheet, at, own.get(at)) for at in region.area.positions())
+                top, left = layout.stretches[region.sheet].actual(region.area.top), region.area.left
+                for n in range(snapshot.lengths.get(output.sheet, table.stored_rows)):
+                    for column, line in region.lines.items():
+                        at = (line, left + n) if region.across else (top + n, line)
+                        yield region.sheet, at, cells.get((FIRST_ROW + n, column))
         elif output.is_final or output.sheet in snapshot.lengths:
             stretch = layout.stretches[output.sheet]
             for (row, column), value in cells.items():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, time
 
-from pebbleflow.explain.stretch import Stretch
+from pebbleflow.explain.placement import Placement
 from pebbleflow.formula.references import parse_area, split_sheet
 from pebbleflow.formula.text import COLUMN, QUOTED_OR_BRACKETED, ROW, STRING
 from pebbleflow.formula.tree import Bound, Call, Node, Ref, counts_from_last, references
@@ -25,10 +25,10 @@ Writer = Callable[[Position], str]
 
 
 class Formulas:
-    def __init__(self, workbook: Workbook, stretches: list[Stretch], now: datetime) -> None:
+    def __init__(self, workbook: Workbook, placements: list[Placement], now: datetime) -> None:
         self._names = [sheet.name for sheet in workbook.sheets]
         self._sheets = {name.casefold(): index for index, name in enumerate(self._names)}
-        self._stretches = stretches
+        self._placements = placements
         today = f"DATE({now.year},{now.month},{now.day})"
         day_part = (now - datetime.combine(now, time())).total_seconds()
         self._date_formulas = {"TODAY": today, "NOW": f"({today}+{day_part:.15g}/86400)"}
@@ -50,18 +50,21 @@ class Formulas:
         return lambda at: "".join(p if isinstance(p, str) else self._spelled(*p, at) for p in pieces)
 
     def stretched(self, text: str, sheet: int, *, is_filled: bool = False) -> str:
-        """For what the program knows nothing of, such as a chart's ranges: areas follow the rows that they cover.
+        """For what the program knows nothing of, such as a chart's ranges: areas follow the cells that they cover.
 
-        A formula that `is_filled` stands for copies in several rows, so the ends that move with the copy do not grow.
+        A formula that `is_filled` stands for copies in several cells, so the ends that move with the copy do not grow.
         """
         text = self._at_the_run(text)
         for found, ref in reversed(list(self._references(text, sheet, (0, 0)))):
             stored = Rectangle(ref.top.number, ref.left.number, ref.bottom.number, ref.right.number)
-            area = self._stretches[ref.sheet].area(stored) or stored
+            area = self._placements[ref.sheet].area(stored) or stored
             if is_filled and ref.bottom.moves:
                 area = area._replace(bottom=area.top + stored.bottom - stored.top)
-            if ref.ranged or area.top != stored.top:
-                twin = Ref(ref.sheet, Bound(area.top), ref.left, Bound(area.bottom), ref.right, ref.ranged)
+            if is_filled and ref.right.moves:
+                area = area._replace(right=area.left + stored.right - stored.left)
+            if ref.ranged or area[:2] != stored[:2]:
+                top, left, bottom, right = map(Bound, area if ref.ranged else area[:2] * 2)
+                twin = Ref(ref.sheet, top, left, bottom, right, ref.ranged)
                 text = text[: found.start("area")] + self._spelled(ref, twin, (0, 0)) + text[found.end() :]
         return text
 
@@ -100,7 +103,7 @@ class Formulas:
 
     def _spelled(self, typed: Ref, ref: Ref, at: Position) -> str:
         """`ref` as seen from a cell, with the dollar signs of `typed`."""
-        stretch = self._stretches[ref.sheet]
+        stretch = self._placements[ref.sheet].stretch
         rows = [stretch.actual(bound.at(at[0])) for bound in (ref.top, ref.bottom)]
         if ref.top.moves and counts_from_last(ref.bottom.number) and not ref.turns:
             # It was typed to end below the data. Excel would turn it round, and take in the last row.
@@ -115,7 +118,8 @@ class Formulas:
             return f"{left}:{right}"
         if (ref.left, ref.right) == (Bound(1), Bound(SHEET_COLUMNS)):
             return f"{top}:{bottom}"
-        return f"{left}{top}:{right}{bottom}" if ref.ranged or rows[0] != rows[1] else f"{left}{top}"
+        is_range = ref.ranged or rows[0] != rows[1] or columns[0] != columns[1]
+        return f"{left}{top}:{right}{bottom}" if is_range else f"{left}{top}"
 
 
 def with_draws(text: str, draws: list[Scalar]) -> str | None:

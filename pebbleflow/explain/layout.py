@@ -8,7 +8,7 @@ from functools import cache, partial
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.explain.formulas import Formulas, Writer, with_draws
-from pebbleflow.explain.stretch import Stretch
+from pebbleflow.explain.placement import Placement
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import LAST, Call, Literal, references, walk
@@ -16,7 +16,7 @@ from pebbleflow.functions.text.batches import length_of
 from pebbleflow.ir.dependencies import divides
 from pebbleflow.ir.program import Block, Program, Stops, is_transformed
 from pebbleflow.values import Scalar
-from pebbleflow.values.addresses import SHEET_ROWS, place
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, place
 from pebbleflow.values.scalars import LONGEST_TEXT
 from pebbleflow.workbook.model import Formula, FormulaKind, Position, Rectangle, Workbook
 
@@ -49,24 +49,23 @@ Content = StoredCell | Typed | Calculated
 
 
 class Layout:
-    def __init__(self, workbook: Workbook, program: Program, snapshot: Snapshot, now: datetime) -> None:
-        self._workbook, self._program, self._snapshot, self._parser = workbook, program, snapshot, Parser(workbook)
-        self._names = self._parser.names
+    def __init__(self, workbook: Workbook, stored: Program, snapshot: Snapshot, now: datetime) -> None:
+        self._workbook, self._snapshot, self._parser = workbook, snapshot, Parser(workbook)
+        self._program, self._names = snapshot.program, self._parser.names
         sheets = list(enumerate(workbook.sheets))
-        self.stretches = [Stretch.of(program, i, sheet, snapshot.lengths.get(i)) for i, sheet in sheets]
+        self.placements = [Placement(stored, snapshot, index, sheet) for index, sheet in sheets]
+        self.stretches = [placement.stretch for placement in self.placements]
         self._check_fits()
-        self.formulas = Formulas(workbook, self.stretches, now)
+        self._templates = [self.placements[index].templates(sheet.cells) for index, sheet in sheets]
+        self.formulas = Formulas(workbook, self.placements, now)
         # Where a random formula had to give way to its value.
         self.frozen: list[str] = []
         self._frozen_spills: dict[tuple[int, int, int], Rectangle] = {}
         # Where a text is too long for a cell.
         self.cut: list[str] = []
         self.cells = [dict(self._stored_cells(index)) for index, _ in sheets]
-        for block in program.blocks:
-            # A model with named cells has two sheets that only the program knows.
-            read = [] if block.source else [ref.sheet for ref in references(block.formula)]
-            if max([block.sheet, *read]) < len(sheets):
-                self.cells[block.sheet].update(self._block_cells(block))
+        for block in (block for block in self._program.blocks if block.sheet < len(sheets)):
+            self.cells[block.sheet].update(self._block_cells(block))
         for sheet, position, value in self._input_values():
             self.cells[sheet][position] = Typed(value)
         for index, _ in sheets:
@@ -94,14 +93,15 @@ class Layout:
         return settled
 
     def _check_fits(self) -> None:
-        for sheet, plan, stretch in zip(self._workbook.sheets, self._program.sheets, self.stretches, strict=False):
-            lowest = max((row for row, column in sheet.cells if column in stretch.columns), default=0)
+        for sheet, placement in zip(self._workbook.sheets, self.placements, strict=True):
+            stretch, cells = placement.stretch, list(filter(None, map(placement.in_program, sheet.cells)))
+            lowest = max((row for row, column in cells if column in stretch.columns), default=0)
             if stretch.last + max(lowest - stretch.stored_last, 0) > SHEET_ROWS:
-                raise PebbleflowError(
-                    f"It has {stretch.length:,} rows in this execution, and a sheet in Excel ends at {SHEET_ROWS:,}.",
-                    place=plan.name,
-                    fix="Run it on fewer rows, and explain that run.",
-                )
+                raise _too_large(sheet.name, stretch.length, "rows", SHEET_ROWS)
+            cells += [r.area[2:] for r in self._program.regions if r.is_input and r.sheet == placement.index]
+            for axis, (lines, most) in enumerate([("rows", SHEET_ROWS), ("columns", SHEET_COLUMNS)]):
+                if (count := max((at[axis] for at in cells), default=0)) > most:
+                    raise _too_large(sheet.name, count, lines, most)
 
     def _finish(self, sheet: int) -> None:
         """Point formulas at the spills that became values, and see that each cell is within Excel's limits."""
@@ -124,31 +124,27 @@ class Layout:
 
     def _stored_cells(self, index: int) -> Iterator[tuple[Position, Content]]:
         """All but the sample. The program's blocks then replace the formulas that it knows."""
-        stretch = self.stretches[index]
-        for (row, column), cell in self._workbook.sheets[index].cells.items():
-            moved, formula = stretch.moved(row, column), cell.formula
-            if moved is None or cell.spilled or stretch.holds(row, column):
+        placement = self.placements[index]
+        for at, cell in self._workbook.sheets[index].cells.items():
+            moved, fitted, formula = placement.position(at), placement.in_program(at), cell.formula
+            if not (moved and fitted) or cell.spilled or placement.stretch.holds(*fitted):
                 continue
             if not formula or formula.kind is FormulaKind.DATA_TABLE:
-                yield (moved, column), StoredCell((row, column))
+                yield moved, StoredCell(at)
                 continue
-            text = self.formulas.stretched(shifted(formula, (row, column))[1:], index)
+            text = self.formulas.stretched(shifted(formula, at)[1:], index)
             extent = None if formula.kind is FormulaKind.PLAIN else formula.extent
-            yield (moved, column), Calculated(text, extent and stretch.area(extent), formula.origin)
+            yield moved, Calculated(text, extent and placement.area(extent), formula.origin)
 
     def _input_values(self) -> Iterator[tuple[int, Position, Scalar]]:
         program, values = self._program, self._snapshot.cells
         for parameter in program.parameters:
-            row, column = parameter.position
-            position = self.stretches[parameter.sheet].actual(row), column
-            yield parameter.sheet, position, values[parameter.sheet].get(position)
-        for input in program.inputs:
+            if at := self.placements[parameter.sheet].in_program(parameter.position):
+                position = self.stretches[parameter.sheet].actual(at[0]), at[1]
+                yield parameter.sheet, position, values[parameter.sheet].get(position)
+        for input in (input for input in program.inputs if input.sheet < len(self.cells)):
             table = program.sheets[input.sheet].table
             assert table
-            if input.sheet >= len(self.cells):
-                for region in (region for region in program.regions if region.table == input.sheet):
-                    yield from ((region.sheet, at, values[region.sheet].get(at)) for at in region.area.positions())
-                continue
             for row in range(table.first_row, table.first_row + self.stretches[input.sheet].length):
                 yield from ((input.sheet, (row, c), values[input.sheet].get((row, c))) for c in input.columns)
 
@@ -160,6 +156,8 @@ class Layout:
         rows = range(block.top, (block.top if block.spreads else bottom) + 1)
         writer = cache(partial(self._writer, block))
         random = {node.name for node in walk(block.formula) if isinstance(node, Call)} & {*_RANDOM, "LAMBDA"}
+        # Named regions are filled from sheets that only the program has.
+        is_supplied = not block.source and any(ref.sheet >= len(self.cells) for ref in references(block.formula))
         for row in rows:
             for column in range(block.left, (block.left if block.spreads else block.right) + 1):
                 at = stretch.actual(row), column
@@ -168,7 +166,7 @@ class Layout:
                 if not block.source and isinstance(block.formula, Literal):
                     yield at, Typed(block.formula.value)
                     continue
-                if is_transformed(block.formula):
+                if is_supplied or is_transformed(block.formula):
                     yield at, Typed(self._snapshot.cells[block.sheet].get(at))
                     continue
                 source = self._source(block, at)
@@ -179,7 +177,7 @@ class Layout:
 
     def _source(self, block: Block, at: Position) -> Formula | None:
         """Cells of one block may be spelled differently, one with a name and the next with its range."""
-        cell = self._workbook.sheets[block.sheet].cells.get(self.stretches[block.sheet].stored(at))
+        cell = self._workbook.sheets[block.sheet].cells.get(self._templates[block.sheet].get(at, (0, 0)))
         if not (block.source and cell and cell.formula and cell.formula.kind is block.source.kind):
             return block.source
         own, first = (self._parser.parse(block.sheet, formula) for formula in (cell.formula, block.source))
@@ -226,6 +224,11 @@ def as_cell_holds(value: Scalar) -> Scalar:
     if not isinstance(value, str) or 2 * len(value) <= LONGEST_TEXT:
         return value
     return value.encode("utf-16-le")[: 2 * LONGEST_TEXT].decode("utf-16-le", "ignore")
+
+
+def _too_large(sheet: str, count: int, lines: str, most: int) -> PebbleflowError:
+    cause = f"It has {count:,} {lines} in this execution, and a sheet in Excel ends at {most:,}."
+    return PebbleflowError(cause, place=sheet, fix="Run it on fewer rows, and explain that run.")
 
 
 def _fits(formula: str) -> bool:

@@ -3,10 +3,10 @@
 from xml.dom.minidom import Element, Node, Text
 from xml.sax.saxutils import escape, quoteattr
 
-from pebbleflow.explain.stretch import Stretch
+from pebbleflow.explain.placement import Placement
 from pebbleflow.workbook.parts import rectangle_of
 
-_NEVER_EMPTY = ("mergeCells", "dataValidations", "hyperlinks", "conditionalFormattings", "ext", "extLst")
+_NEVER_EMPTY = ("cols", "mergeCells", "dataValidations", "hyperlinks", "conditionalFormattings", "ext", "extLst")
 
 
 def children(parent: Element, name: str | None = None) -> list[Element]:
@@ -54,20 +54,20 @@ def xml_of(node: Node) -> str:
     return f"<{opening}>{inside}</{node.tagName}>" if inside else f"<{opening}/>"
 
 
-def stretch_areas(element: Element, attribute: str, stretch: Stretch) -> None:
+def stretch_areas(element: Element, attribute: str, placement: Placement) -> None:
     """Move the areas that an attribute lists. The element goes if all of them are cut."""
     if stored := element.getAttribute(attribute).split():
-        if areas := [area for text in stored if (area := stretch.area(rectangle_of(text)))]:
+        if areas := [area for text in stored if (area := placement.area(rectangle_of(text)))]:
             element.setAttribute(attribute, " ".join(area.address for area in areas))
         else:
             remove(element)
 
 
-def stretch_filters(root: Element, stretch: Stretch) -> None:
-    """A filter or sort that was set on the sample says nothing of other rows."""
+def stretch_filters(root: Element, placement: Placement) -> None:
+    """A filter or sort that was set on a table's sample says nothing of other rows."""
     for element in children(root, "autoFilter"):
-        for condition in children(element):
+        for condition in children(element, None if placement.stretch.columns else "sortState"):
             remove(condition)
-        stretch_areas(element, "ref", stretch)
+        stretch_areas(element, "ref", placement)
     for element in children(root, "sortState"):
         remove(element)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pebbleflow.formula.tree import LAST, counts_from_last
 from pebbleflow.ir.program import Fixed, Program
 from pebbleflow.values.addresses import SHEET_ROWS
-from pebbleflow.workbook.model import Position, Rectangle, Sheet
+from pebbleflow.workbook.model import Position, Rectangle
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Stretch:
     length: int = 0
 
     @staticmethod
-    def of(program: Program, index: int, sheet: Sheet, length: int | None) -> Stretch:
+    def of(program: Program, index: int, cells: Collection[Position], length: int | None) -> Stretch:
         plan = program.sheets[index]
         if not plan.table or isinstance(plan.rows, Fixed):
             return Stretch()
@@ -30,7 +31,7 @@ class Stretch:
         # Columns of the sample that are no fields: the program has their headers, and nothing under them.
         beside = {c for b in blocks if b.bottom >= first for c in range(b.left, b.right + 1)}
         beside |= {column for row, column in plan.constants if row >= first}
-        columns |= {c for row, c in sheet.cells if row >= first and c not in beside and (first - 1, c) in sheet.cells}
+        columns |= {c for row, c in cells if row >= first and c not in beside and (first - 1, c) in cells}
         return Stretch(frozenset(columns), first, first + plan.table.stored_rows - 1, length or 0)
 
     @property
@@ -53,14 +54,11 @@ class Stretch:
         moved = row + self.last - self.stored_last if row > self.stored_last else row
         return moved if moved <= (SHEET_ROWS if row > self.stored_last else self.last) else None
 
-    def template(self, row: int) -> int:
-        """The stored row that a row of the table, or under it, looks like."""
-        if row > self.last:
-            return row - self.last + self.stored_last
-        return row if row < self.first else min(row, max(self.stored_last, self.first))
-
-    def stored(self, position: Position) -> Position:
-        return (self.template(position[0]), position[1]) if position[1] in self.columns else position
+    def copies(self, row: int, column: int) -> list[int]:
+        """The rows that look like a stored cell: its own, and after the sample's last row the new ones."""
+        is_model = column in self.columns and row == max(self.stored_last, self.first)
+        rows = {self.moved(row, column), *(range(row, self.last + 1) if is_model else ())}
+        return sorted(filter(None, rows))
 
     def area(self, area: Rectangle) -> Rectangle | None:
         """An area that reaches the sample's end reaches the table's. None if all of it is cut."""

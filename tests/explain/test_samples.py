@@ -1,16 +1,13 @@
 """Each sample's explanation holds the run's values, and LibreOffice calculates the same from its formulas."""
 
-import re
-import shutil
-import subprocess
 from datetime import datetime
-from zipfile import ZipFile
 
 import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
 from pebbleflow.io import to_frame
+from tests.helpers.libreoffice import needs_libreoffice, recalculated
 
 STEPS = ["Bond Amortization", "Bond Present Value", "Bond Amortization Summary", "Quote", "Ledger", "Projection"]
 
@@ -74,19 +71,8 @@ def test_saved_values_are_the_runs(explained, step):
     check(*explained[step])
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@needs_libreoffice
 def test_libreoffice_calculates_the_runs_values(explained, tmp_path):
-    for path, _ in explained.values():
-        stripped = 0
-        with ZipFile(path) as source, ZipFile(tmp_path / path.name, "w") as target:
-            for name in source.namelist():
-                content, count = re.subn(rb' t="\w+"(><f[ >][^<]*</f>)<v>[^<]*</v>', rb"\1", source.read(name))
-                assert b"</f><v>" not in content
-                target.writestr(name, content)
-                stripped += count
-        assert stripped
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "out"]
-    subprocess.run([*command, *(f"{step}.xlsx" for step in STEPS)], cwd=tmp_path, check=True, timeout=180)
-    for path, outputs in explained.values():
-        check(tmp_path / "out" / path.name, outputs)
+    paths, outputs = zip(*explained.values(), strict=True)
+    for path, expected in zip(recalculated(paths, tmp_path), outputs, strict=True):
+        check(path, expected)
