@@ -111,15 +111,25 @@ class SheetPair:
 
 
 def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
-    """By source row. Rows that have none go by their place or, if the count changed, by their label."""
+    """By source row. Within one, or with none, rows go by their place or, if the count changed, by their label."""
     codes = np.zeros(len(old.table) + len(new.table), np.int64)
-    if old.has_sources and new.has_sources:
+    has_sources = old.has_sources and new.has_sources
+    if has_sources:
         olds, news = old.source_columns, new.source_columns
         codes = source_codes([Column.concat([olds[name], news[name]]) for name in olds if name in news])
-    elif len(old.table) != len(new.table) and old.label_column is not None and new.label_column is not None:
-        labels = Column.concat([old.table.columns[old.label_column], new.table.columns[new.label_column]])
-        codes = factorize([Column.where(labels.mask(TEXT), labels, Column.blanks(len(labels)))])[0]
-    return pair_rows(codes, len(old.table))
+    by_place = pair_rows(codes, len(old.table))
+    if not (len(by_place.added) or len(by_place.removed)) or old.label_column is None or new.label_column is None:
+        return by_place
+    labels = Column.concat([old.table.columns[old.label_column], new.table.columns[new.label_column]])
+    # A number is a label, as a period is, only if it leaves no more rows unpaired than their places do.
+    by_label = pair_rows(factorize([Column(codes.astype(float)), labels])[0], len(old.table))
+    if len(by_label.new) == len(by_place.new):
+        return by_label
+    if has_sources:
+        return by_place
+    return pair_rows(
+        factorize([Column.where(labels.mask(TEXT), labels, Column.blanks(len(labels)))])[0], len(old.table)
+    )
 
 
 def _unmatched(sheet: ResultSheet, rows: Ints) -> UnmatchedRows:
