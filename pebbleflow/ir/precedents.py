@@ -58,6 +58,14 @@ class CellSet:
         blocks = (block for block in self._index.within(region) if block in self._masks)
         return any(self._view(block, region.cut_to(block)).any() for block in blocks)
 
+    def extent(self, block: Block) -> Region | None:
+        """The smallest part of the block that holds all its cells in the set."""
+        if block not in self._masks:
+            return None
+        rows, columns = (np.flatnonzero(self._masks[block].any(axis)).tolist() for axis in (1, 0))
+        top, left = block.top, block.left
+        return Region(block.sheet, top + rows[0], left + columns[0], top + rows[-1], left + columns[-1])
+
     def cells(self) -> set[Cell]:
         return {
             (block.sheet, block.top + down, block.left + across)
