@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from pebbleflow.faces import BY_API, BY_PAGE, for_caller, work_for
     from pebbleflow.history.records import FailureRecord, FormulaTime, ResultRecord, RunRecord, StepRecord
     from pebbleflow.history.wording import counted, failure_report
+    from pebbleflow.inspection.proposal import Proposal, ProposedCell
+    from pebbleflow.inspection.trace import Trace
     from pebbleflow.ir.description import PebbleDescription, SheetDescription
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest

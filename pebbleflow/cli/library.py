@@ -22,6 +22,7 @@ from pebbleflow.cli.terminal import (
     print_notice,
     table,
 )
+from pebbleflow.cli.trace import print_proposal
 from pebbleflow.errors import PebbleflowError, UsageError
 
 
@@ -175,6 +176,8 @@ def _each_workbook(
             click.echo("\n" * (len(done) > 1), nl=False)
             print_description(f"{verb} {label}" if addition.is_new else f"Unchanged: {label}", addition.description)
             print_proof(addition.proof.lines(), addition.accepted_differences)
+            if addition.proposal:
+                print_proposal(addition.proposal)
     if as_json:
         print_json(done)
     if len(done) < len(chosen):

@@ -45,36 +45,55 @@ class Labels:
             return Label(above) if above else None
         follows = any(self._is_figure((sheet, row, other)) for other in range(beside[2] + 1, column))
         if follows or self._is_figure((sheet, row, column + 1)):
-            return Label(f"{self._text(beside)} {self.header(cell)}".strip(), in_series=True)
+            return Label(f"{self._text(beside)} {self.series_header(cell)}".strip(), in_series=True)
         return Label(self._text(beside))
 
     def of_region(self, region: Region) -> str:
         """A column goes by its header, and a row by its label. A wider range has only its defined name."""
         corner, name = region[:3], self._model.defined_names.get(region, "")
         if region.left == region.right and region.top == region.bottom:
-            return label.text if (label := self.of_cell(corner)) else name or self.header(corner)
+            return label.text if (label := self.of_cell(corner)) else name or self._text(self._above(corner))
         if region.left == region.right:
-            return name or self.header(corner)
+            return name or self._text(self._above(corner))
         beside = self._beside(corner) if region.top == region.bottom else None
         return name or (self._text(beside) if beside else "")
 
-    def header(self, cell: Cell) -> str:
-        """The nearest text above it, however far."""
+    def series_header(self, cell: Cell) -> str:
+        """Its column's text in a row of headers: the nearest above, or one close below, as under a row of totals."""
+        sheet, row, column = cell
+        for other in (self._above(cell)[1], *range(row + 1, row + 5)):
+            if (text := self._text((sheet, other, column))) and any(
+                self._text((sheet, other, beside)) and self._is_figure((sheet, row, beside))
+                for beside in (column - 1, column + 1)
+            ):
+                return text
+        return ""
+
+    def titles(self, cell: Cell) -> Iterator[str]:
+        """What heads its section, nearest first, and then the sheet's name.
+
+        A title labels no figure. It ends the section of one that is further up, unless that is further left too.
+        """
+        sheet, row, column = cell
+        left, (last_row, last_column) = (self._beside(cell) or cell)[2], (row, column + 1)
+        for above in range(row - 1, max(row - _TALLEST_SECTION, 0), -1):
+            columns = self._columns_by_row.get((sheet, above), [])
+            for own in reversed(columns[bisect_left(columns, left - 2) : bisect_left(columns, column + 1)]):
+                is_label = any(self._is_figure((sheet, above, other)) for other in range(own + 1, column + 2))
+                # With text in the cell's column, it is the label of a choice or a header, and ends nothing.
+                is_in_list = own < column and self._text((sheet, above, column))
+                if not is_label and (own < last_column or above >= last_row - 1):
+                    yield self._text((sheet, above, own))
+                    if not is_in_list:
+                        last_row, last_column = above, min(own, last_column)
+        yield self._model.workbook.sheets[sheet].name
+
+    def _above(self, cell: Cell) -> Cell:
+        """The nearest text above it, however far. With none, that is row 0."""
         sheet, row, column = cell
         rows = self._rows_by_column.get((sheet, column), [])
         count = bisect_left(rows, row)
-        return self._text((sheet, rows[count - 1], column)) if count else ""
-
-    def titles(self, cell: Cell) -> Iterator[str]:
-        """What may head its section, nearest first: texts above it or its label that label no figure. Then the sheet."""
-        sheet, row, column = cell
-        left = (self._beside(cell) or cell)[2]
-        for above in range(row - 1, max(row - _TALLEST_SECTION, 0), -1):
-            columns = self._columns_by_row.get((sheet, above), [])
-            for own in columns[bisect_left(columns, left - 2) : bisect_left(columns, column + 1)]:
-                if not any(self._is_figure((sheet, above, other)) for other in range(own + 1, max(own, column) + 2)):
-                    yield self._text((sheet, above, own))
-        yield self._model.workbook.sheets[sheet].name
+        return sheet, rows[count - 1] if count else 0, column
 
     def _beside(self, cell: Cell) -> Cell | None:
         """The nearest text to the left. A unit is passed over, unless it is all there is, as "Years" may be."""
@@ -83,7 +102,9 @@ class Labels:
         for index in range(bisect_left(columns, column) - 1, -1, -1):
             found, between = (sheet, row, columns[index]), range(columns[index] + 1, column)
             empty = sum(self._model.value((sheet, row, other)) is None for other in between)
-            if empty > _WIDEST_GAP or (unit and any(self._is_figure((sheet, row, c)) for c in range(found[2], unit[2]))):
+            if empty > _WIDEST_GAP or (
+                unit and any(self._is_figure((sheet, row, c)) for c in range(found[2], unit[2]))
+            ):
                 break
             if not _UNIT.fullmatch(self._text(found)):
                 return found

@@ -22,12 +22,15 @@ PlainValue = float | str | bool | None
 
 
 class StoredModel:
-    def __init__(self, workbook: Workbook) -> None:
+    """If it `is_proven`, its saved values are known to be right, and nothing is calculated again."""
+
+    def __init__(self, workbook: Workbook, *, is_proven: bool = False) -> None:
+        self._is_proven = is_proven
         self.workbook, self.program = workbook, compile_as_stored(workbook)
         self.schedule, self.graph = schedule_of(self.program), CellGraph(self.program, guesses=False)
 
     @cached_property
-    def calculated(self) -> list[dict[Position, Scalar]]:
+    def _calculated(self) -> list[dict[Position, Scalar]]:
         """Each sheet's formula cells, without those that cannot be calculated."""
         return recalculate(self.program)
 
@@ -44,13 +47,14 @@ class StoredModel:
                 found.setdefault(Region(sheet, *area), entry.name)
         return found
 
-    def saved(self, cell: Cell) -> Scalar:
-        found = self.workbook.sheets[cell[0]].cells.get(cell[1:])
-        return found.value if found else None
+    def is_calculable(self, cell: Cell) -> bool:
+        return self._is_proven or cell[1:] in self._calculated[cell[0]]
 
     def value(self, cell: Cell) -> Scalar:
         """Where a formula cannot be calculated, what Excel saved stands in."""
-        return self.calculated[cell[0]].get(cell[1:], self.saved(cell))
+        stored = self.workbook.sheets[cell[0]].cells.get(cell[1:])
+        saved = stored.value if stored else None
+        return saved if self._is_proven else self._calculated[cell[0]].get(cell[1:], saved)
 
     def plain_value(self, cell: Cell) -> PlainValue:
         value, stored = self.value(cell), self.workbook.sheets[cell[0]].cells.get(cell[1:])
@@ -68,6 +72,11 @@ class StoredModel:
 
     def location(self, region: Region) -> str:
         return f"{quote_sheet(self.workbook.sheets[region.sheet].name)}!{Rectangle(*region[1:]).address}"
+
+
+def is_declaring(name: str) -> bool:
+    """Whether a defined name makes its cells an input or an output."""
+    return name.lower().startswith(("in_", "out_"))
 
 
 def size_of(region: Region) -> int:

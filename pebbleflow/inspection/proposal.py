@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 
 from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.parse.sheets import read_directives
-from pebbleflow.inspection.model import PlainValue, StoredModel
+from pebbleflow.inspection.model import PlainValue, StoredModel, is_declaring
 from pebbleflow.inspection.ranking import Candidate, Ranking
 from pebbleflow.ir.interface import Interface
 from pebbleflow.ir.precedents import region_at
@@ -15,11 +15,12 @@ from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import Cell
 from pebbleflow.messages import option
 from pebbleflow.names import header_key, quoted
+from pebbleflow.values import Table
 from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Workbook
 
 MOST_INPUTS, MOST_OUTPUTS = 8, 4
 _LONGEST_NAME = 40
+_FEWEST_PERIODS, _LONG_MONTH = 5, 1.11
 # What no shell changes between double quotes. Before a space, bash does not take ! for its history.
 _LITERAL = re.compile(r'(?:[^$`"!“”„\\]|[$!](?= )|\$(?=\)))*')
 
@@ -50,41 +51,55 @@ class Proposal:
 
 
 def propose(
-    workbook: Workbook, pebble: Program, arguments: Sequence[str], is_accepted: Callable[[Interface], bool]
+    model: StoredModel, pebble: Program, arguments: Sequence[str], is_accepted: Callable[[Interface], bool]
 ) -> Proposal | None:
     """None if the workbook says itself what goes in and out, is a pebble of tables, or has no labelled result.
 
     `pebble` is what it compiles to with no options. `arguments` are those of `add` that come before the cells.
     """
-    model = StoredModel(workbook)
     if _declares_interface(model):
         return None
     ranking = Ranking(model)
     best = ranking.outputs()[:MOST_OUTPUTS]
     # If `add` would refuse them together, one of them may still do.
-    for outputs in [best, *([one] for one in best)] if len(best) > 1 else [best] * len(best):
+    for outputs in dict.fromkeys(filter(None, [tuple(best), *zip(best)])):
         inputs = ranking.inputs([one.cell for one in outputs])[:MOST_INPUTS]
         if _is_served_by_tables(pebble, [one.cell for one in inputs]):
             return None
         taken: set[str] = set()
-        cells_in, cells_out = ([_proposed(model, one, taken) for one in sorted(side)] for side in (inputs, outputs))
+        cells_in, cells_out = ([_proposed(model, one, taken) for one in _by_column(side)] for side in (inputs, outputs))
         proposal = Proposal(cells_in, cells_out, " ".join(_command(arguments, cells_in, cells_out)))
         if is_accepted(Interface(proposal.cells_in, proposal.cells_out)):
             return proposal
     return None
 
 
+def _by_column(candidates: Sequence[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda one: (one.cell[0], one.cell[2], one.cell[1]))
+
+
 def _declares_interface(model: StoredModel) -> bool:
     workbook = model.workbook
     has_hints = any(sheet.directives for sheet in read_directives(workbook, model.program, Log(workbook)).sheets)
-    return has_hints or any(entry.name.lower().startswith(("in_", "out_")) for entry in workbook.names)
+    return has_hints or any(is_declaring(entry.name) for entry in workbook.names)
 
 
 def _is_served_by_tables(pebble: Program, inputs: list[Cell]) -> bool:
     """Whether the pebble runs on a table of data, and already takes most of these cells."""
-    tables = {given.sheet for given in pebble.inputs if not given.is_lookup}
+    tables = {given.sheet for given in pebble.inputs if not given.is_lookup and _holds_data(given.sample)}
     parameters = {(parameter.sheet, *parameter.position) for parameter in pebble.parameters}
     return bool(tables) and 2 * sum(cell in parameters or cell[0] in tables for cell in inputs) >= len(inputs)
+
+
+def _holds_data(table: Table) -> bool:
+    """A model's schedule has only its periods typed in: numbers or dates at even steps."""
+    for column in table.columns:
+        values = column.to_list()
+        numbers = [value for value in values if type(value) is float]
+        steps = [after - before for before, after in pairwise(numbers)]
+        if len(numbers) < max(len(values), _FEWEST_PERIODS) or max(steps) > min(steps) * _LONG_MONTH:
+            return True
+    return False
 
 
 def _proposed(model: StoredModel, candidate: Candidate, taken: set[str]) -> ProposedCell:

@@ -6,10 +6,10 @@ Each piece of evidence adds to a score. Dependencies are counted between blocks,
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from math import isclose, log1p
+from math import log1p
 from typing import NamedTuple
 
-from pebbleflow.formula.tree import Ref
+from pebbleflow.formula.tree import Op, Ref
 from pebbleflow.inspection.labels import Label, Labels
 from pebbleflow.inspection.model import StoredModel, cells_in, size_of
 from pebbleflow.ir.dependencies import Region
@@ -22,8 +22,9 @@ from pebbleflow.values import CellError
 _LONGEST_LIST = 24
 _TALLEST_BLOCK = 3
 _MOST_WEIGHED = 2_000
+_MOST_LINKS = 8
 # A cell that scores this much less than the best one is left out.
-_INPUT_SPREAD, _OUTPUT_SPREAD = 4.0, 2.5
+_INPUT_SPREAD, _OUTPUT_SPREAD = 3.5, 2.0
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -33,7 +34,8 @@ def _words(pattern: str) -> re.Pattern[str]:
 _INPUT_TITLE = _words("input|assumption|parameter|driver|setting|control|choice|scenario|model point")
 _OUTPUT_TITLE = _words("output|result|summary|dashboard|kpi|key figure|valuation")
 _WORKING_TITLE = _words("calculation|calc|working|constant|conversion|lookup|check|intermediate")
-_RESULT_LABEL = _words("total|net|npv|irr|pv|profit|value|price|payment|premium|return|payback")
+_RESULT_LABEL = _words("total|net|npv|irr|pv|profit|value|price|payment|return|payback")
+_PERIOD = re.compile(r"\d")
 _CHECK_LABEL = _words("check|tie.out|test")
 
 
@@ -47,11 +49,12 @@ class Ranking:
     def __init__(self, model: StoredModel) -> None:
         self._model, self._labels = model, Labels(model)
         self._blocks = blocks_in_order(model.program)
-        self._reads = {block: model.graph.read_by(block, area_of(block)) for block in self._blocks}
+        self._reads = {block: self._read_by(block) for block in self._blocks}
         self._readers: dict[Region, list[Block]] = defaultdict(list)
         for block, regions in self._reads.items():
             for region in regions:
                 self._readers[region].append(block)
+        self._within = {region: model.schedule.index.within(region) for region in self._readers}
         self._constants = sorted(self._labelled_constants(), key=lambda one: -one.score)[:_MOST_WEIGHED]
         # For each block: a bit for each constant that it depends on, and the longest chain of blocks that leads to it.
         self._reached: dict[Block, int] = {}
@@ -60,14 +63,21 @@ class Ranking:
 
     def outputs(self) -> list[Candidate]:
         """Best first. Of a cell and those that only show it again, and of a row of copies, there is one each."""
-        found = [(block, one) for block in self._blocks if (one := self._labelled_formula(block))]
-        most = max((self._reached[block].bit_count() for block, _ in found), default=0)
-        deepest, read = max((self._depth[block] for block, _ in found), default=1), self._read_blocks()
-        best: dict[Block, Candidate] = {}
-        for block, one in found:
-            origin = self._origin(block)
-            score = one.score + 2 * (origin not in read) + self._depth[origin] / deepest
-            score += 4 * self._reached[block].bit_count() / max(most, 1)
+        found = [
+            (one, origin, source)
+            for block in self._blocks
+            for cell in self._result_cells(block)
+            if (source := self._model.schedule.index.at(*(origin := self._origin(cell))))
+            and self._reads[source]
+            and (one := self._labelled_formula(cell))
+        ]
+        most = max((self._reached[source].bit_count() for *_, source in found), default=0) or 1
+        deepest, read = max((self._depth[source] for *_, source in found), default=1), self._read_blocks()
+        best: dict[Cell, Candidate] = {}
+        for one, origin, source in found:
+            is_result = source not in read or self._section(one.cell, _OUTPUT_TITLE) > 0
+            score = one.score + 2 * is_result + self._depth[source] / deepest
+            score += 4 * self._reached[source].bit_count() / most - 0.2 * (one.cell != origin)
             if origin not in best or score > best[origin].score:
                 best[origin] = one._replace(score=score)
         return _best_of(list(best.values()), _OUTPUT_SPREAD)
@@ -79,7 +89,7 @@ class Ranking:
         for block in self._blocks:
             if part := needed.extent(block):
                 dependents[self._reached[block]] += size_of(part)
-                read.update(cell for region in self._model.graph.read_by(block, part) for cell in _listed(region))
+                read.update(cell for region in self._read_by(block, part) for cell in _listed(region))
         weights = {
             one: log1p(sum(count for reached, count in dependents.items() if reached >> bit & 1))
             for bit, one in enumerate(self._constants)
@@ -87,6 +97,12 @@ class Ranking:
         }
         most = max(weights.values(), default=0) or 1
         return _best_of([one._replace(score=one.score + 3 * w / most) for one, w in weights.items()], _INPUT_SPREAD)
+
+    def _read_by(self, block: Block, part: Region | None = None) -> list[Region]:
+        """A short run of links, as to a sheet of inputs, reads each of its cells alone."""
+        part = part or area_of(block)
+        parts = [region_at(*cell) for cell in cells_in(part)] if _is_list_of_links(block) else [part]
+        return [region for one in parts for region in self._model.graph.read_by(block, one)]
 
     def _labelled_constants(self) -> Iterator[Candidate]:
         sheets = self._model.program.sheets
@@ -102,21 +118,28 @@ class Ranking:
             score = self._evidence(cell, label, _INPUT_TITLE) + 1.5 * is_read_alone - isinstance(value, str)
             yield Candidate(cell, label, score)
 
-    def _labelled_formula(self, block: Block) -> Candidate | None:
-        if block.spreads or block.bottom - block.top >= _TALLEST_BLOCK or not self._reads[self._origin(block)]:
-            return None
-        if _only_shows(self._origin(block)):
-            return None
-        # Where each period builds on the one before, the last is the result.
+    def _result_cells(self, block: Block) -> list[Cell]:
+        """One for each row of a low block. Of a row of periods it is the last, and of a row of products the first."""
+        if getattr(block.formula, "head", None) is Op.JOIN:  # a sentence about the results
+            return []
+        if block.spreads or (block.bottom - block.top >= _TALLEST_BLOCK and not _is_list_of_links(block)):
+            return []
+        sheet, index = block.sheet, self._model.schedule.index
+        header = self._labels.series_header((sheet, block.top, block.right))
+        later = (sheet, block.top, block.right + 1)
+        if _PERIOD.search(header) and index.at(*later) and _PERIOD.search(self._labels.series_header(later)):
+            return []
         is_recurrence = self._model.schedule.stage_of[block] is not block
-        cell = (block.sheet, block.bottom, block.right if is_recurrence else block.left)
-        value, saved = self._model.calculated[cell[0]].get(cell[1:]), self._model.saved(cell)
+        column = block.right if is_recurrence or not header or _PERIOD.search(header) else block.left
+        return [(sheet, row, column) for row in range(block.top, block.bottom + 1)]
+
+    def _labelled_formula(self, cell: Cell) -> Candidate | None:
+        value = self._model.value(cell) if self._model.is_calculable(cell) else None
         if isinstance(value, CellError | None) or not (label := self._label(cell)) or _CHECK_LABEL.search(label.text):
             return None
-        is_number = type(value) is float
-        score = self._evidence(cell, label, _OUTPUT_TITLE) + bool(_RESULT_LABEL.search(label.text))
-        differs = type(value) is float and type(saved) is float and not isclose(value, saved, abs_tol=1e-6)
-        return Candidate(cell, label, score - 2 * (not is_number) - (value in (0, "")) - differs)
+        words = len(_RESULT_LABEL.findall(label.text)[:2]) - label.text.startswith("%")
+        score = self._evidence(cell, label, _OUTPUT_TITLE) + words
+        return Candidate(cell, label, score - 2 * (type(value) is not float) - 3 * (value in (0, "")))
 
     def _label(self, cell: Cell) -> Label | None:
         name = self._model.defined_names.get(region_at(*cell))
@@ -125,17 +148,24 @@ class Ranking:
     def _evidence(self, cell: Cell, label: Label, title: re.Pattern[str]) -> float:
         """What the workbook's author says of the cell, by its name and its place."""
         sheet = self._model.workbook.sheets[cell[0]]
+        is_named, is_hidden = (
+            region_at(*cell) in self._model.defined_names,
+            sheet.hidden or cell[1] in sheet.hidden_rows,
+        )
+        is_symbol = len(label.text) < 3 and not is_named
+        section = self._section(cell, title)
+        return section + 1.5 * is_named - is_symbol - 2 * (label.in_series and not is_named) - 3 * is_hidden
+
+    def _section(self, cell: Cell, title: re.Pattern[str]) -> int:
+        """The evidence of the nearest title that says what kind of cells it heads."""
         kinds = (_INPUT_TITLE, _OUTPUT_TITLE, _WORKING_TITLE)
         titles = (text for text in self._labels.titles(cell) if len(text.split()) <= 5)
         said = next(filter(None, ([kind for kind in kinds if kind.search(text)] for text in titles)), [])
-        section = 0 if not said else 3 if title in said and _WORKING_TITLE not in said else -1
-        is_named, is_hidden = region_at(*cell) in self._model.defined_names, sheet.hidden or cell[1] in sheet.hidden_rows
-        return section + 1.5 * is_named - 1.5 * label.in_series - 3 * is_hidden
+        return 0 if not said else 3 if title in said and _WORKING_TITLE not in said else -1
 
     def _follow_dependencies(self) -> None:
         bits = {one.cell: 1 << bit for bit, one in enumerate(self._constants)}
         own = {region: sum(bits.get(cell, 0) for cell in _listed(region)) for region in self._readers}
-        self._within = {region: self._model.schedule.index.within(region) for region in self._readers}
         stages = defaultdict(list)
         for block in self._blocks:
             stages[id(self._model.schedule.stage_of[block])].append(block)
@@ -150,26 +180,29 @@ class Ranking:
 
     def _read_blocks(self) -> set[Block]:
         """Those that a figure is calculated from. To be shown again, checked or put in a sentence does not count."""
-        return {
-            self._origin(source)
-            for block in self._blocks
-            if not _only_shows(block) and type(self._model.value((block.sheet, block.top, block.left))) is float
-            for region in self._reads[block]
-            for source in self._within[region]
-            if source is not block
-        }
+        index, read = self._model.schedule.index, set[Block]()
+        for block in self._blocks:
+            if not _only_shows(block) and type(self._model.value((block.sheet, block.top, block.left))) is float:
+                for region in self._reads[block]:
+                    origin = index.at(*self._origin(region[:3]))
+                    read.update(one for one in (*self._within[region], origin) if one and one is not block)
+        return read
 
-    def _origin(self, block: Block) -> Block:
-        """The block that calculates what this one only shows again."""
-        while _only_shows(block) and (sources := self._within[self._reads[block][0]]):
-            if len(sources) > 1 or self._depth[sources[0]] >= self._depth[block]:
+    def _origin(self, cell: Cell) -> Cell:
+        """The cell that this one only shows again, through a few links at most; or else itself."""
+        for _ in range(_MOST_LINKS):
+            if not (block := self._model.schedule.index.at(*cell)) or not _only_shows(block):
                 break
-            block = sources[0]
-        return block
+            cell = self._model.graph.read_by(block, region_at(*cell))[0][:3]
+        return cell
 
 
 def _only_shows(block: Block) -> bool:
-    return isinstance(block.formula, Ref)
+    return isinstance(block.formula, Ref) and not block.formula.ranged
+
+
+def _is_list_of_links(block: Block) -> bool:
+    return _only_shows(block) and block.bottom - block.top < _LONGEST_LIST and block.right - block.left < 2
 
 
 def _listed(region: Region) -> list[Cell]:

@@ -12,7 +12,7 @@ from pebbleflow.compiler.parse.regions import locate
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.tree import uses
 from pebbleflow.inspection.labels import Labels
-from pebbleflow.inspection.model import PlainValue, StoredModel, size_of
+from pebbleflow.inspection.model import PlainValue, StoredModel, is_declaring, size_of
 from pebbleflow.ir.dependencies import Region
 from pebbleflow.ir.precedents import area_of
 from pebbleflow.ir.program import Block, Program
@@ -61,7 +61,7 @@ def trace_cell(workbook: Workbook, pebble: Program | None, cell: str, depth: int
 
 
 def _find(model: StoredModel, pebble: Program | None, text: str) -> Region:
-    regions = {name[name.index("_") + 1 :]: at for at, name in model.defined_names.items() if _is_declaring(name)}
+    regions = {name[name.index("_") + 1 :]: at for at, name in model.defined_names.items() if is_declaring(name)}
     if pebble:
         regions |= {region.name: Region(region.sheet, *stored_area(pebble, region)) for region in pebble.regions}
     if name := find_name(text, regions):
@@ -72,10 +72,6 @@ def _find(model: StoredModel, pebble: Program | None, text: str) -> Region:
         near = nearest(text, regions)
         raise PebbleflowError(error.cause, place=text, fix=f'Did you mean "{near}"?' if near else error.fix) from None
     return Region(sheet, *area)
-
-
-def _is_declaring(name: str) -> bool:
-    return name.lower().startswith(("in_", "out_"))
 
 
 class _Tracer:
@@ -100,7 +96,9 @@ class _Tracer:
                     trace.omitted = "depth"
                 else:
                     trace.precedents = [self._describe(one) for one in regions]
-                    level += [_Branch(*pair, (*ancestors, region)) for pair in zip(trace.precedents, regions, strict=True)]
+                    level += [
+                        _Branch(*pair, (*ancestors, region)) for pair in zip(trace.precedents, regions, strict=True)
+                    ]
         return root
 
     def _precedents(self, branch: _Branch) -> list[Region]:
@@ -141,7 +139,7 @@ class _Tracer:
             trace.sample = [model.plain_value((region.sheet, *at)) for at in (*first, region[3:])]
         if block:
             trace.formula = model.formula(corner)
-            if corner[1:] not in model.calculated[region.sheet]:
+            if not model.is_calculable(corner):
                 trace.note = "cannot be calculated here, so this is the value that Excel saved"
             elif uses(block.formula, {"INDIRECT", "OFFSET"}):
                 trace.note = "may also read cells that it picks as it runs"

@@ -21,6 +21,7 @@ from pebbleflow.verify.proof import Proof
 
 if TYPE_CHECKING:
     from pebbleflow.compiler import PebbleDescription
+    from pebbleflow.inspection.proposal import Proposal
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Addition:
     proof: Proof
     accepted_differences: bool
     matches_excel: bool
+    # From `check` only: the cells that a model with no interface might take in and give out.
+    proposal: Proposal | None = None
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,15 @@ def addition_of(pebble: ProvenPebble, versions: Versions | None, accept_differen
     return Addition(name, version, is_new, describe(program), proof, is_accepted, proof.matches_excel)
 
 
+def _checked(pebble: ProvenPebble, versions: Versions | None, accept_differences: bool) -> Addition:
+    from pebbleflow.library.proposing import proposal_for
+
+    return replace(addition_of(pebble, versions, accept_differences), proposal=proposal_for(pebble, accept_differences))
+
+
 def check_alone(source: PebbleSource, accept_differences: bool) -> Addition:
     """What adding the workbook to an empty library would do."""
-    return addition_of(compile_and_prove(*parse_source(source)), None, accept_differences)
+    return _checked(compile_and_prove(*parse_source(source)), None, accept_differences)
 
 
 class Library:
@@ -110,7 +119,7 @@ class Library:
         return addition
 
     def check(self, source: PebbleSource, accept_differences: bool) -> Addition:
-        return addition_of(self.versions.prove_as_next(source), self.versions, accept_differences)
+        return _checked(self.versions.prove_as_next(source), self.versions, accept_differences)
 
     def _pick_up_rival(self, dropped: list[Path], source: PebbleSource) -> int | None:
         """A dropped workbook of the same name came first, unless it is a copy of the one being added."""
