@@ -7,10 +7,10 @@ from pebbleflow.compiler.infer.region_tables import Recalculate
 from pebbleflow.compiler.layout.regions import _directs_table
 from pebbleflow.compiler.parse.regions import DeclaredRegion
 from pebbleflow.compiler.parse.result import ParsedWorkbook
+from pebbleflow.directives import Hint
 from pebbleflow.errors import PebbleflowError, Problems
-from pebbleflow.ir.program import Program, SheetPlan
+from pebbleflow.ir.program import Program
 from pebbleflow.values import CellError
-from pebbleflow.workbook.model import Position
 
 
 class NotTables(Problems):
@@ -20,7 +20,8 @@ class NotTables(Problems):
 def is_unhinted(parsed: ParsedWorkbook, regions: Sequence[DeclaredRegion]) -> bool:
     """Whether it calculates something, and nobody has said what goes in or comes out."""
     has_formulas = any(sheet.blocks for sheet in parsed.sheets)
-    return has_formulas and not (regions or any(s.is_faulty or _directs_table(s) for s in parsed.sheets))
+    has_hints = any(sheet.is_faulty or sheet.directives_of(Hint) or _directs_table(sheet) for sheet in parsed.sheets)
+    return has_formulas and not regions and not has_hints
 
 
 def reasons_to_stand(
@@ -45,13 +46,5 @@ def with_own_errors(program: Program, parsed: ParsedWorkbook, recalculate: Recal
         if recalculate and not program.inputs and None in values.values():
             calculated = calculated or recalculate()
             values |= calculated[sheet.index]
-        found = (at for at, value in values.items() if isinstance(value, CellError))
-        errors[sheet.index] = frozenset(_without_empty_rows(program.sheets[sheet.index], at) for at in found)
+        errors[sheet.index] = frozenset(at for at, value in values.items() if isinstance(value, CellError))
     return replace(program, own_errors=errors) if any(errors.values()) else program
-
-
-def _without_empty_rows(plan: SheetPlan, at: Position) -> Position:
-    """Where a cell is in a run on the sample, whose empty rows are no records."""
-    row, column = at
-    above = sum(area.top == area.bottom < row and area.left <= column <= area.right for area in plan.overridden)
-    return row - above, column

@@ -125,7 +125,9 @@ def _table_of(store: Store, output: Output, own_errors: Collection[Position], wa
             for column, values in zip(plan.table.columns, columns, strict=True)
             for rank in np.flatnonzero(values.mask(ERROR))
         )
-        if own_errors and (found := set(errors)).issubset(own_errors):
+        # The sample is without the workbook's empty rows, so its errors are told by their columns.
+        found = list(errors) if own_errors else []
+        if found and Counter(column for _, column in found) <= Counter(column for _, column in own_errors):
             warnings.append(own_errors_warning(plan.name, found))
         else:
             fail_on_errors(store, output.sheet, plan.table.columns, stack)

@@ -56,7 +56,7 @@ class Proof:
             lines += [f"  {difference}" for difference in self.differences]
         left_out = {
             "with a volatile value (TODAY, NOW, RAND and what depends on them)": self.volatile,
-            "that cannot be calculated, and that no output needs": self.uncalculated,
+            "that cannot be calculated": self.uncalculated,
             "with no saved value": self.unsaved if self.compared else 0,
         }
         lines += [f"Left out: {_cells(count)} {why}." for why, count in left_out.items() if count]
