@@ -49,7 +49,8 @@ def xml_of(node: Node) -> str:
         return escape(node.data, {"\r": "&#13;"})
     if not isinstance(node, Element):
         return node.toxml()
-    opening = node.tagName + "".join(f" {name}={quoteattr(value)}" for name, value in node.attributes.items())
+    # minidom reads xmlns="" as None.
+    opening = node.tagName + "".join(f" {name}={quoteattr(value or '')}" for name, value in node.attributes.items())
     inside = "".join(map(xml_of, node.childNodes))
     return f"<{opening}>{inside}</{node.tagName}>" if inside else f"<{opening}/>"
 

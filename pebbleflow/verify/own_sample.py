@@ -71,7 +71,9 @@ class _SampleRun:
 
     def __init__(self, stored: Program, program: Program, change: _Change | None = None) -> None:
         self._program, settings = program, Settings.current()
-        tables = {given.name: _sample_in_place(program, given, change) for given in program.inputs}
+        # The tables of named regions come after the workbook's sheets, and keep what is stored.
+        self._inputs = [given for given in program.inputs if given.sheet < len(stored.sheets)]
+        tables = {g.name: _sample_in_place(program, g, change if g in self._inputs else None) for g in program.inputs}
         driving = Stack.single(tables.pop(program.driver.name)) if program.driver else None
         self._ours = Executor(program, inputs=tables, settings=settings).snapshot(driving)
         self._stored = with_values(stored, dict(self._supplied_cells()))
@@ -139,7 +141,7 @@ class _SampleRun:
         )
 
     def _supplied_cells(self) -> Iterator[tuple[Cell, Scalar]]:
-        for given in self._program.inputs:
+        for given in self._inputs:
             table, cells = self._program.sheets[given.sheet].table, self._ours.cells[given.sheet]
             assert table
             rows = min(table.sample_rows, self._ours.lengths.get(given.sheet, 0))
@@ -148,7 +150,7 @@ class _SampleRun:
 
     def _output_cells(self, outputs: Sequence[Output]) -> Iterator[tuple[int, int, int, int]]:
         """Each one's sheet, stored row and column, and its row in the pebble."""
-        for output in outputs:
+        for output in (output for output in outputs if output.sheet < len(self._theirs)):
             table = self._program.sheets[output.sheet].table
             end = table.first_row + table.stored_rows if table else 0
             moved = self._ours.lengths.get(output.sheet, table.stored_rows) - table.stored_rows if table else 0
