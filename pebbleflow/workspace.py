@@ -143,7 +143,7 @@ class Workspace:
         self, target: PathLike, inputs: Inputs = None, *,
         output: PathLike | None = None, format: str | None = None, all_sheets: bool = False, source_rows: bool = False,
         set: Mapping[str, Any] | None = None, sample: Sequence[str] = (), keep_going: bool = False,
-        deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
+        carry: Sequence[str] = (), deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
         workers: int | None = None, scheduler: str | None = None, client: Any = None, profile: bool = False,

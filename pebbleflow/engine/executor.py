@@ -16,10 +16,12 @@ from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Generated, Parameter, Program, Stops
 from pebbleflow.ir.resize.fitting import fit
 from pebbleflow.ir.resize.moves import Moves
+from pebbleflow.ir.settable import input_cell
 from pebbleflow.limits import ENDLESS_ROWS, LimitError
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet
@@ -68,6 +70,7 @@ class Executor:
             one for one in program.inputs if one.name in ranges and not one.is_sample(self._inputs.get(one.name))
         ]
         self._lengths = {one.name: len(self._inputs[one.name]) for one in supplied}
+        self._set_input_cells()
         self._fitted: dict[int, _Fitted] = {}
         self._shares = not timed
         if not self._driving_range:
@@ -76,17 +79,26 @@ class Executor:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_fitted": {}, "_shares": False}
 
+    def _set_input_cells(self) -> None:
+        """A parameter may be one of an input's stored rows, which come in as a table and not as constants."""
+        for parameter, value in list(self._parameters.items()):
+            cell = input_cell(self.program, parameter.sheet, parameter.position)
+            if not cell:
+                continue
+            input = cell.input
+            if input is self.program.driver:
+                del self._parameters[parameter]  # the caller has it in the rows
+            elif input.sheet == parameter.sheet or input.name in self._lengths:
+                self._inputs[input.name] = cell.changed(self._inputs.get(input.name, input.sample), value)
+                del self._parameters[parameter]
+
     def _fit(self, rows: Stack | None) -> _Fitted:
         """The program for executions that have as many rows as the first of these."""
         size = int(rows.sizes[0]) if rows and self._driving_range else 0
         if size not in self._fitted:
             driving = {self._driving_range: size} if self._driving_range else {}
             program, moves = fit(self.program, self._lengths | driving)
-            parameters = {
-                replace(parameter, position=position): value
-                for parameter, value in self._parameters.items()
-                if (position := moves.position(parameter.sheet, parameter.position))
-            }
+            parameters = {_moved(parameter, moves): value for parameter, value in self._parameters.items()}
             wanted = {output.sheet for output in self._outputs}
             outputs = tuple(output for output in program.outputs if output.sheet in wanted)
             own = Base(program, self._inputs, parameters, outputs, self.settings)
@@ -172,6 +184,16 @@ class Executor:
             endless.count(evaluator.store)
             yield evaluator, result
             done = stop
+
+
+def _moved(parameter: Parameter, moves: Moves) -> Parameter:
+    if not (position := moves.position(parameter.sheet, parameter.position)):
+        raise PebbleflowError(
+            "It is set, but its row is deleted, because a supplied range is shorter than the stored one.",
+            place=f"{quote_sheet(parameter.sheet_name)}!{parameter.field.name}",
+            fix="Do not set it, or move it away from that range in the workbook.",
+        )
+    return replace(parameter, position=position)
 
 
 class _EndlessRows:

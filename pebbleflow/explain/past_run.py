@@ -1,19 +1,21 @@
 """A past run, put together again from what it kept."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pebbleflow.engine import Executor
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
 from pebbleflow.history.saved_inputs import Shelf
-from pebbleflow.ir.program import Input, Parameter
+from pebbleflow.ir.program import Input, Parameter, Program
+from pebbleflow.ir.settable import parameter_at
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.backends.scheduler import ThreadedScheduler
-from pebbleflow.runner.inputs.parameters import full_label
+from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
 from pebbleflow.runner.pipeline.stages import whole_inputs
@@ -23,6 +25,7 @@ from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import read_rows
 from pebbleflow.storage.files import sha256_of
 from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
+from pebbleflow.values.addresses import parse_address
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 Sieve = Callable[[Rows], Rows]
@@ -51,7 +54,7 @@ class PastRun:
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         # An input has no rows kept if its step was skipped.
         digest = self._kept.steps[step.name].rows.get(input.name)
-        return read_rows(self._content(digest), input.sample.fields) if digest else iter(())
+        return read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
 
     def fraction_read(self, input: Input) -> float:
         """Only a run shows its progress."""
@@ -75,7 +78,9 @@ class PastRun:
             if feeds := self.step.feeds.get(input.name):
                 parts = [rows for feed in feeds for rows in catcher.caught.get((input.name, feed), [])]
             else:
-                parts = list(map(sieves[input.name], self.rows(self.step, input)))
+                parts = [
+                    sieves[input.name](rows.with_fields(input.sample.fields)) for rows in self.rows(self.step, input)
+                ]
             gathered[input.name] = Rows.concat(parts) if parts else Rows.empty(input.sample.fields)
         return gathered
 
@@ -116,7 +121,11 @@ class PastRun:
 
     def _step(self, step: StepRecord, pebble: CompiledPebble) -> Step:
         feeds = {name: tuple(Feed(*f) for f in feeds) for name, feeds in self._kept.steps[step.name].feeds.items()}
-        return Step(step.name, step.pebble, step.version, pebble.program, feeds, step.sha256)
+        kept, program = self._kept.steps[step.name], pebble.program
+        carried, unread = ({k: tuple(map(Field, v)) for k, v in names.items()} for names in (kept.carried, kept.unread))
+        if cells := sorted(kept.parameters.keys() - map(full_label, program.parameters)):
+            program = replace(program, parameters=(*program.parameters, *_set_cells(program, cells)))
+        return Step(step.name, step.pebble, step.version, program, feeds, step.sha256, carried=carried, unread=unread)
 
     def _parameters(self, step: Step) -> dict[Parameter, Scalar]:
         kept = self._kept.steps[step.name].parameters
@@ -132,6 +141,13 @@ class PastRun:
                 fix="Delete the file if it is there, and run again.",
             )
         return path
+
+
+def _set_cells(program: Program, labels: list[str]) -> Iterator[Parameter]:
+    sheets = [plan.name for plan in program.sheets]
+    for sheet, _, cell in (label.rpartition("!") for label in labels):
+        if sheet in sheets and (position := parse_address(cell)):
+            yield parameter_at(program, sheets.index(sheet), position)
 
 
 def _can_run_again(step: StepRecord) -> bool:

@@ -110,6 +110,8 @@ class FailureRecord:
     fix: str
     # In a workflow that runs in rounds.
     round: int | None = None
+    # Its row's values in the columns that its step carries. A date is Excel's serial number.
+    carried: dict[str, bool | float | str | None] = field(default_factory=dict)
 
 
 @dataclass

@@ -32,12 +32,15 @@ class SavedStep:
     # Each output's number as a source, and the outputs that the run calculated.
     sources: dict[str, int]
     calculated: list[str]
-    # By `SHEET!LABEL`. An error value is {"error": its number}.
+    # By `SHEET!LABEL`, or for any other cell by `SHEET!B2`. An error value is {"error": its number}.
     parameters: dict[str, Any]
     # The hash of a workbook that is not in the library.
     workbook: str = ""
     # A worker is never called again: the hash and the headers of each table that it passed on.
     outputs: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    # The headers that each output carries, and those that each input has only for that.
+    carried: dict[str, list[str]] = field(default_factory=dict)
+    unread: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass

@@ -179,6 +179,18 @@ class SheetNotes:
     notices: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class TypedCells:
+    """What a run that sets a cell must know of the workbook. Positions are as the workbook has them."""
+
+    # The number formats of constants, other than General.
+    formats: dict[Position, str] = field(default_factory=dict)
+    # Those of a table whose length varies: what lies under it in these moves.
+    moving_columns: frozenset[int] = frozenset()
+    # They name a sheet or a column to a directive, which is settled when the pebble is compiled.
+    naming: frozenset[Position] = frozenset()
+
+
 @dataclass(frozen=True, eq=False)
 class SheetPlan:
     """`constants` are the typed values that never change. On a sheet whose length varies, none lies among
@@ -202,6 +214,8 @@ class SheetPlan:
     @property
     def varies(self) -> bool:
         return not isinstance(self.rows, Fixed)
+
+    typed: TypedCells = TypedCells()
 
     def columns_of(self, headers: Iterable[str]) -> list[int]:
         """The sheet columns of these fields of its table."""

@@ -69,14 +69,18 @@ class Schedule:
     def index(self) -> BlockIndex:
         return self.graph.index
 
-    def needed_for(self, outputs: Iterable[Output]) -> set[Work]:
+    def roots_for(self, outputs: Iterable[Output]) -> list[Work | Region]:
+        """What these outputs, and the program's guards and checks, read directly."""
         roots: list[Work | Region] = [Length(index) for index, plan in enumerate(self._program.sheets) if plan.guards]
         for index, plan in enumerate(self._program.sheets):
             roots += [need for planned in plan.checks for need in self.graph.for_check(index, planned)]
         for output in outputs:
             whole: list[Work | Region] = [Length(output.sheet), Region(output.sheet, 1, 1, BELOW_ALL, SHEET_COLUMNS)]
             roots += whole if output.report else self.graph.for_table(output.sheet)
-        found = components(roots, self.graph.needs)
+        return roots
+
+    def needed_for(self, outputs: Iterable[Output]) -> set[Work]:
+        found = components(self.roots_for(outputs), self.graph.needs)
         return {node for group in found for node in group if not isinstance(node, Region) and node in self.stage_of}
 
 

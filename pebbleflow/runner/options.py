@@ -76,8 +76,10 @@ class RunOptions:
     # One of FORMATS; by default xlsx.
     format: str | None = None
     all_sheets: bool = False
-    # Parameter values by label.
+    # Values by parameter label, cell or defined name.
     set: Mapping[str, Any] | None = None
+    # Columns of the driving data to copy to each result row.
+    carry: Sequence[str] = ()
     # Inputs that keep their sample rows.
     sample: Sequence[str] = ()
     keep_going: bool = False

@@ -13,6 +13,7 @@ from pebbleflow.history.records import RunRecord, save_run
 from pebbleflow.history.wording import MOST_SHOWN, failure_report
 from pebbleflow.io import ResultWriter
 from pebbleflow.messages import joined, option, say
+from pebbleflow.names import find_name
 from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
@@ -27,7 +28,8 @@ from pebbleflow.runner.pipeline.stages import has_own_stage
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.storage.files import write_failure
-from pebbleflow.workflow.planner.plan import Plan
+from pebbleflow.values import Table
+from pebbleflow.workflow.planner.plan import Feed, Plan
 
 _SEEDS = 2**32
 
@@ -154,6 +156,12 @@ class _Run:
         with profiler.timing("reading"):
             self._binding = SavingBinding(plan, options, root, record)
             self._binding.describe(record)
+        self._as_written, self._plan = plan, self._binding.plan
+        for feed, name in self._names.items():
+            output = self._plan.step(feed.step).output(feed.output)
+            for column in [options.carry] if isinstance(options.carry, str) else options.carry:
+                if not find_name(column, [field.name for field in output.fields]):
+                    record.note(f'"{name}" does not carry "{column}": its rows do not stand for rows that have it.')
         if destination:
             destination.check_spares(self._binding.files)
         if not self._names:
@@ -215,7 +223,8 @@ class _Run:
     def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
         results.settle(statistics.left_out, self._control.check_cancel)
-        sheets = results.finish(errors_sheet(statistics.failures(), record.inputs))
+        carried = {f.name: f for step in self._plan.steps for fields in step.carried.values() for f in fields}
+        sheets = results.finish(errors_sheet(statistics.failures(), record.inputs, list(carried.values())))
         record.results = results.records(statistics.steps)
         if isinstance(writer, ResultSaver):
             self._control.check_cancel()
@@ -228,4 +237,11 @@ class _Run:
             writer.commit()
             record.output = str(self._destination.path.absolute())
         record.status = "partial" if record.has_failures else "done"
-        return RunResult(record, sheets, results.first_feeds, results.wanted_parts)
+        held = [(feed, self._for_delivery(feed, table)) for feed, table in results.wanted_parts]
+        return RunResult(record, sheets, results.first_feeds, held)
+
+    def _for_delivery(self, feed: Feed, table: Table) -> Table:
+        """A delivery's columns are the workflow's, whatever else one run carries."""
+        written, given = (plan.step(feed.step).output(feed.output).fields for plan in (self._as_written, self._plan))
+        fields = (*written, *table.fields[len(given) :])
+        return Table(fields, tuple(table[field.name] for field in fields)) if written != given else table

@@ -18,7 +18,7 @@ _WHOLE_SHEET = Rectangle(1, 1, SHEET_ROWS, SHEET_COLUMNS)
 _VALUE_HEADERS = frozenset({"value", "values", "setting", "input", "assumption"})
 _LARGEST_OWN_RANGE = 100
 _UNIT_HEADERS = frozenset({"unit", "units", "uom"})
-_UNIT = re.compile(r"[\[(].*[\])]|[%$€£#].{0,6}|(eur|usd|gbp|chf)\b.{0,8}|days|months|years|per \w+", re.IGNORECASE)
+UNIT = re.compile(r"[\[(].*[\])]|[%$€£#].{0,6}|(eur|usd|gbp|chf)\b.{0,8}|days|months|years|per \w+", re.IGNORECASE)
 
 
 def find_parameters(parsed: ParsedWorkbook, tables: Tables, log: Log) -> WorkbookLayout:
@@ -98,7 +98,7 @@ def _is_unit(sheet: ParsedSheet, row: int, column: int, table: FoundTable | None
     if not isinstance(text, str) or not isinstance(sheet.value(row, column - 1), str):
         return False
     heading = table.by_number.get(column) if table else None
-    return bool(_UNIT.fullmatch(text.strip())) or (heading is not None and name_key(heading.header) in _UNIT_HEADERS)
+    return bool(UNIT.fullmatch(text.strip())) or (heading is not None and name_key(heading.header) in _UNIT_HEADERS)
 
 
 def _is_headed_by_a_setting(table: FoundTable, labels: dict[Position, str]) -> bool:

@@ -16,7 +16,17 @@ from pebbleflow.directives import AsType, Hint
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
 from pebbleflow.formula.tree import LAST
-from pebbleflow.ir.program import Fixed, Input, Output, Parameter, Program, SheetNotes, SheetPlan, TableLayout
+from pebbleflow.ir.program import (
+    Fixed,
+    Input,
+    Output,
+    Parameter,
+    Program,
+    SheetNotes,
+    SheetPlan,
+    TableLayout,
+    TypedCells,
+)
 from pebbleflow.values import Field
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import Rectangle
@@ -74,7 +84,17 @@ def _plan(parsed: ParsedWorkbook, inferred: Inference, sheet: ParsedSheet, log: 
         stored.filtered_rows & hidden,
         notes,
         tuple(_overridden(sheet, varying)),
+        typed=_typed_cells(sheet, varying),
     )
+
+
+def _typed_cells(sheet: ParsedSheet, varying: SizedTable | None) -> TypedCells:
+    formats = {
+        at: cell.number_format
+        for at, cell in sheet.cells.items()
+        if cell.number_format != "General" and sheet.is_typed(*at) and not (varying and varying.holds(*at))
+    }
+    return TypedCells(formats, frozenset(varying.by_number if varying else ()), frozenset(sheet.naming_cells))
 
 
 def _overridden(sheet: ParsedSheet, varying: SizedTable | None) -> Iterator[Rectangle]:

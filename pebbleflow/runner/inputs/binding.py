@@ -1,6 +1,7 @@
 """Gives every input of a workflow its rows: supplied ones, those of its datasets, or the pebble's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,15 +13,26 @@ from pebbleflow.io import ReadOptions
 from pebbleflow.io.plain_values import value_text
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import joined, say
+from pebbleflow.runner.inputs.carried_columns import carrying_plan
 from pebbleflow.runner.inputs.matching import Slots
-from pebbleflow.runner.inputs.parameters import bind_parameters, full_label, on_own_sheets
+from pebbleflow.runner.inputs.parameters import bind_parameters, check_none_is_replaced, on_own_sheets, read_settings
+from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
 from pebbleflow.storage.files import file_errors, sha256_of
+from pebbleflow.values import Column, Field, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+
+
+def _with_fields(table: Table, fields: Sequence[Field]) -> Table:
+    """Those that it lacks are blank."""
+    if table.fields == tuple(fields):
+        return table
+    own = dict(zip(table.names, table.columns, strict=True))
+    return Table(tuple(fields), tuple(own[f.name] if f.name in own else Column.blanks(len(table)) for f in fields))
 
 
 class Binding:
@@ -28,6 +40,14 @@ class Binding:
         self._plan, self._slots, self._keep_going = plan, Slots(plan), options.keep_going
         reading = ReadOptions.of(options, plan.reading)
         samples = [self._slots[name] for name in options.sample]
+        settings = read_settings(plan, options, reading)
+        # The cells that are set among driving rows. They reach the engine in those rows.
+        self._driving_cells = [
+            (setting.step.name, cell, value)
+            for setting, value in settings.items()
+            if (cell := setting.input_cell) and cell.input is setting.step.program.driver
+        ]
+        self._spare_set_columns()
         if options.inputs is None and not plan.bindings:
             self._check_workers_have_rows(samples)
             uses_samples = any(slot.is_required for slot in self._slots)
@@ -37,7 +57,11 @@ class Binding:
             if bound := [slot for slot in self._slots if slot.binding and not slot.supplies and slot not in samples]:
                 self._fill_from_datasets(bound, root, reading)
             self._check_nothing_is_left_out(samples)
-        self.parameters = bind_parameters(plan, self._slots, options.set or {}, reading)
+        check_none_is_replaced(plan, self._slots, settings)
+        self.parameters = bind_parameters(plan, self._slots, settings)
+        carry = [options.carry] if isinstance(options.carry, str) else options.carry
+        # It is the one to run, since only the data settles what is carried.
+        self.plan = self._plan = carrying_plan(plan, self._slots, [name.strip() for name in carry])
         check_spare_columns(plan, self._slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[RowSource] = []
@@ -66,6 +90,26 @@ class Binding:
 
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         """The rows of an input that no step feeds, read as they are asked for."""
+        fields = step.fields_of(input)
+        cells = [(cell, value) for name, cell, value in self._driving_cells if (name, cell.input) == (step.name, input)]
+        left_out = {cell.column for cell, _ in cells if cell.row is None and self._slots[input.name].supplies}
+        read = input
+        if self._slots[input.name].supplies and (left_out or fields != input.sample.fields):
+            # With all its columns set, an input's rows can be counted only by one that is carried.
+            wanted = [field for at, field in enumerate(fields) if at not in left_out]
+            if not wanted:
+                cause, fix = "All its columns are set, so nothing is read from the data.", "Leave the data out."
+                raise UsageError(cause, place=input.name, fix=fix)
+            headers = [Table(input.sample.fields, tuple(map(Column.of, row))) for row in input.further_headers]
+            further = tuple(tuple(one.item() for one in _with_fields(row, wanted).columns) for row in headers)
+            read = replace(input, sample=_with_fields(input.sample, wanted), further_headers=further)
+        for rows in self._rows_as_read(step, read):
+            table = _with_fields(rows.table, fields)
+            for cell, value in cells:
+                table = cell.changed(table, value)
+            yield replace(rows, table=table)
+
+    def _rows_as_read(self, step: Step, input: Input) -> Iterator[Rows]:
         slot, count = self._slots[input.name], 0
         if not slot.supplies:
             layout, ids = step.program.sheets[input.sheet].table, np.arange(len(input.sample))
@@ -101,9 +145,16 @@ class Binding:
                 else InputRecord(slot.name, "frame")
                 for supply in slot.supplies
             ] or [InputRecord(slot.name, "sample" if slot.is_required else "stored")]
-        for values in self.parameters.values():
+        for step, values in self.parameters.items():
             for parameter, value in values.items():
-                record.parameters[full_label(parameter)] = value_text(value, parameter.field)
+                label = full_label(parameter)
+                sharing = [other for other in self._plan.steps if label in map(full_label, other.program.parameters)]
+                is_shared = sharing and all(
+                    (label, value) in ((full_label(p), v) for p, v in self.parameters[other.name].items())
+                    for other in sharing
+                )
+                prefix = "" if is_shared or len(self._plan.steps) == 1 else f"{step}/"
+                record.parameters[prefix + label] = value_text(value, parameter.field)
 
     def notices(self) -> list[str]:
         """What there is to say of the input, as far as it has been read."""
@@ -115,6 +166,12 @@ class Binding:
         ]
         from_files = [notice for slot in self._slots for supply in slot.supplies for notice in supply.sheet.notices]
         return self._notices + left_out + from_files
+
+    def _spare_set_columns(self) -> None:
+        """The data need not have the column of an input cell that is set."""
+        for _, cell, _ in self._driving_cells:
+            if cell.row is None and (slot := self._slots.get(cell.input.name)):
+                slot.fields = [field for field in slot.fields if field != cell.input.sample.fields[cell.column]]
 
     def _fill_from_datasets(self, slots: list[Slot], root: Path | None, reading: ReadOptions) -> None:
         from pebbleflow.datasets.store import Datasets

@@ -1,38 +1,63 @@
 """The values that a run gives to parameters, from supplied sheets and from `--set`."""
 
-from collections.abc import Mapping
-from datetime import date
-from numbers import Real
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.io import DataSheet, ReadOptions, parse_value
+from pebbleflow.io import DataSheet, ReadOptions
 from pebbleflow.ir.program import Parameter, Program, Role
 from pebbleflow.messages import say
-from pebbleflow.names import name_key, suggest
+from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.runner.inputs.settings import Setting, find_settings, place_of
 from pebbleflow.runner.inputs.slots import Slot
+from pebbleflow.runner.options import RunOptions
 from pebbleflow.values import Field, Scalar
 from pebbleflow.workflow.planner.plan import Plan
 
 
-def bind_parameters(
-    plan: Plan, slots: Slots, settings: Mapping[str, Any], options: ReadOptions
-) -> dict[str, dict[Parameter, Scalar]]:
+def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]) -> dict[str, dict[Parameter, Scalar]]:
     """The values that replace stored ones, by step. A setting wins over a supplied sheet."""
-    parameters = [parameter for step in plan.steps for parameter in step.program.parameters]
-    values = _from_sheets([parameter for step in plan.steps for parameter in on_own_sheets(step.program)], slots)
-    for label, value in settings.items():
-        for parameter in _labelled(label, parameters, plan.name):
-            values[parameter] = _typed(value, parameter, options)
+    supplied = _from_sheets([parameter for step in plan.steps for parameter in on_own_sheets(step.program)], slots)
+    by_step = {}
     for step in plan.steps:
+        values = {parameter: supplied[parameter] for parameter in step.program.parameters if parameter in supplied}
+        values |= {setting.parameter: value for setting, value in settings.items() if setting.step.name == step.name}
         for input in step.open_inputs:
             own = [p for p in step.program.parameters if p.sheet == input.sheet and p not in values]
             values |= _from_beside_table(own, step.program, slots[input.name])
-    return {
-        step.name: {parameter: values[parameter] for parameter in step.program.parameters if parameter in values}
-        for step in plan.steps
-    }
+        by_step[step.name] = {p: values[p] for p in (*step.program.parameters, *values) if p in values}
+    return by_step
+
+
+def read_settings(plan: Plan, options: RunOptions, reading: ReadOptions) -> dict[Setting, Scalar]:
+    values: dict[Setting, Scalar] = {}
+    for name, value in (options.set or {}).items():
+        for setting in find_settings(plan, name, all_sheets=options.all_sheets):
+            typed = setting.read(value, reading, name)
+            if values.setdefault(setting, typed) != typed:
+                raise UsageError("It is set twice, to different values.", place=place_of(setting), fix="Set it once.")
+    return values
+
+
+def check_none_is_replaced(plan: Plan, slots: Slots, settings: Iterable[Setting]) -> None:
+    """A cell among an input's stored rows can be set only while those rows are used."""
+    for setting in settings:
+        if not (cell := setting.input_cell):
+            continue
+        name, field = cell.input.name, cell.input.sample.fields[cell.column]
+        if feeds := setting.step.feeds.get(name) or plan.carried.get(name_key(name)):
+            source, fix = f"the step {feeds[0].step}", "Set a cell of that step instead."
+        elif supplies := [
+            supply
+            for supply in slots[name].supplies
+            if cell.row is not None or supply.sheet.has_columns([*slots[name].fields, field])
+        ]:
+            source, fix = supplies[0].location, "Change the value in that data."
+            fix += f' To give all rows one value, remove the column "{field.name}" from it.' * (cell.row is None)
+        else:
+            continue
+        cause = f'It cannot be set, because the rows for "{name}" from {source} replace it.'
+        raise PebbleflowError(cause, place=place_of(setting), fix=fix)
 
 
 def on_own_sheets(program: Program) -> list[Parameter]:
@@ -97,27 +122,3 @@ def _from_sheets(parameters: list[Parameter], slots: Slots) -> dict[Parameter, S
         by_key = {name_key(label): value for label, value in found.items()}
         values |= {p: by_key[name_key(p.field.name)] for p in own if name_key(p.field.name) in by_key}
     return values
-
-
-def _labelled(label: str, parameters: list[Parameter], workflow: str) -> list[Parameter]:
-    """The parameters called LABEL or SHEET!LABEL. Steps with a sheet of one name share its parameters."""
-    found = [p for p in parameters if name_key(label) in (name_key(p.field.name), name_key(full_label(p)))]
-    if not found:
-        labels = dict.fromkeys(parameter.field.name for parameter in parameters)
-        raise PebbleflowError(f'{workflow} has no parameter "{label}".', fix=suggest(label, labels))
-    if len({name_key(parameter.sheet_name) for parameter in found}) > 1:
-        choices = " or ".join(dict.fromkeys(f'"{full_label(parameter)}"' for parameter in found))
-        raise PebbleflowError(f'More than one sheet has a parameter "{label}".', fix=f"Set {choices}.")
-    return found
-
-
-def full_label(parameter: Parameter) -> str:
-    return f"{parameter.sheet_name}!{parameter.field.name}"
-
-
-def _typed(value: Any, parameter: Parameter, options: ReadOptions) -> Scalar:
-    if isinstance(value, date | Real):
-        # Python spells these one way, whatever the user's files do.
-        options = ReadOptions(dates=None, decimal=".")
-    text = "" if value is None else str(value)
-    return parse_value(text, parameter.field, options, say("{set} {}", parameter.field.name))

@@ -13,7 +13,7 @@ from pebbleflow.history.records import RunRecord
 from pebbleflow.history.saved_inputs import SavedInputs, SavedStep, Shelf, TempFile, TempFiles
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
-from pebbleflow.runner.inputs.parameters import full_label
+from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed
@@ -101,6 +101,8 @@ class SavingBinding(Binding):
                 for parameter, value in self.parameters[step.name].items()
             },
             workbook=hashes.get((step.name, ""), ""),
+            carried={name: [field.name for field in fields] for name, fields in step.carried.items()},
+            unread={name: [field.name for field in fields] for name, fields in step.unread.items()},
         )
 
     def _saved_as_read(self, parts: Iterator[Rows], step: Step, input: Input) -> Generator[Rows, None, None]:

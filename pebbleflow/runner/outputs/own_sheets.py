@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord
-from pebbleflow.names import name_key
+from pebbleflow.names import find_name, name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.values import Column, ColumnType, Field, Report, ReportCell, Table
 
@@ -60,8 +60,10 @@ def _shortener(inputs: Sequence[InputRecord]) -> Callable[[str], str]:
     return short
 
 
-def errors_sheet(failures: Sequence[FailureRecord], inputs: Sequence[InputRecord] = ()) -> Table:
-    """A row for each failed execution."""
+def errors_sheet(
+    failures: Sequence[FailureRecord], inputs: Sequence[InputRecord] = (), carried: Sequence[Field] = ()
+) -> Table:
+    """A row for each failed execution, with the carried columns first."""
     short = _shortener(inputs)
     failures = [
         replace(one, file=short(one.file), error=short(one.error), origin=short(one.origin), fix=short(one.fix))
@@ -72,7 +74,11 @@ def errors_sheet(failures: Sequence[FailureRecord], inputs: Sequence[InputRecord
         Field(name, ColumnType.NUMBER if part in ("row", "round") else ColumnType.TEXT) for name, part in parts.items()
     ]
     columns = [Column.from_list(getattr(failure, part) or None for failure in failures) for part in parts.values()]
-    return Table(tuple(fields), tuple(columns))
+    firsts = [
+        replace(field, name=f"{field.name} (carried)") if find_name(field.name, parts) else field for field in carried
+    ]
+    values = [Column.from_list(failure.carried.get(field.name) for failure in failures) for field in carried]
+    return Table((*firsts, *fields), (*values, *columns))
 
 
 def run_sheet(record: RunRecord) -> Report:

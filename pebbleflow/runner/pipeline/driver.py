@@ -22,6 +22,7 @@ from pebbleflow.history.wording import MOST_SHOWN
 from pebbleflow.ir.program import Input, Mode, Parameter
 from pebbleflow.runner.backends.scheduler import Scheduler
 from pebbleflow.runner.options import RunControl, RunOptions
+from pebbleflow.runner.pipeline.carrying import carries_of
 from pebbleflow.runner.pipeline.groups import KeysSpanBatches
 from pebbleflow.runner.pipeline.input_buffers import InputBuffer
 from pebbleflow.runner.pipeline.partitions import SeenKeys
@@ -138,7 +139,7 @@ class Driver:
                 fraction_read = partial(self._binding.fraction_read, input)
                 scratch = None if input.mode is Mode.ALL else self._scratch
                 self._buffers[step.name, input.name] = InputBuffer(
-                    input.sample.fields, feeds, supply, fraction_read, scratch
+                    step.fields_of(input), feeds, supply, fraction_read, scratch
                 )
             if step is not steps[0] and step.program.driver and step.program.mode is Mode.GROUP:
                 self._keys[step.name] = SeenKeys(step.program.driver.keys, self._scratch)
@@ -172,8 +173,9 @@ class Driver:
         program, driver = step.program, step.program.driver
         wholes = {input.name: self._whole(step, input) for input in whole_inputs(step)}
         outputs = [Feed(step.name, output.name) for output in program.outputs]
-        tables = {name: whole.rows.table for name, whole in wholes.items()}
-        executor = self._executor(step, tables, [feed.output for feed in outputs if self._is_needed(feed)], scheduler)
+        tables = {one.name: wholes[one.name].rows.with_fields(one.sample.fields).table for one in whole_inputs(step)}
+        needed = [feed.output for feed in outputs if self._is_needed(feed)]
+        executor = self._executor(step, tables, needed, scheduler)
         return StepTask(
             step=step.name,
             program=program,
@@ -183,6 +185,8 @@ class Driver:
             sources={feed.output: self._binding.source_of(feed) for feed in outputs},
             exported=frozenset(feed.output for feed in outputs if self._is_awaited(feed)),
             most_traced=None if self._options.keep_going else MOST_SHOWN,
+            driving_fields=step.fields_of(driver) if driver else (),
+            carries=carries_of(step, needed),
         )
 
     def _executor(self, step: Step, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:

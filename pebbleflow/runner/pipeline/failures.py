@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from pebbleflow.engine import Executor, Failure
 from pebbleflow.engine.tracing import Cell
 from pebbleflow.history.records import FailureRecord
 from pebbleflow.io.plain_values import as_text
+from pebbleflow.ir.following import followed_input
 from pebbleflow.ir.program import Mode, Program
 from pebbleflow.messages import joined
-from pebbleflow.runner.pipeline.lineage import followed_input
 from pebbleflow.runner.rows.batches import Batch, RowSource, split_origins
 from pebbleflow.values import Ints, Table
 
@@ -27,6 +27,9 @@ class FailedExecution:
     key: str = ""
     # Where the error began in another row, of the group or of another input: that row's origin.
     other_origin: int | None = None
+    # The input that has the row of `origin`, the row's position in the batch, and its values that are carried.
+    row: tuple[str, int] | None = None
+    carried: dict[str, bool | float | str | None] = field(default_factory=dict)
 
     def record(self, step: str, sources: Sequence[RowSource]) -> FailureRecord:
         sheet, file, row, failure = "", "", None, self.failure
@@ -40,7 +43,9 @@ class FailedExecution:
             number, other = split_origins(self.other_origin)
             its_row = f"{sources[number].sheet} row {other} of {sources[number].location}"
             origin = f"{origin} ({its_row})" if failure.began else f"That is {its_row}. {origin}".strip()
-        return FailureRecord(step, sheet, file, row, self.key, failure.summary, origin, failure.fix)
+        return FailureRecord(
+            step, sheet, file, row, self.key, failure.summary, origin, failure.fix, carried=self.carried
+        )
 
 
 def _all_in_one(failures: Collection[Failure]) -> Failure:
@@ -54,7 +59,10 @@ def with_unreadable(
     """The batch's unreadable rows, and the failures at these positions of its readable executions, in input order."""
     rows = batch.rows.take(at := np.flatnonzero(batch.rows.ids < 0))
     keys = _keys_of_executions(program, rows.table)
-    found = [*map(FailedExecution, [None] * len(rows), rows.origins.tolist(), keys), *failures]
+    assert program.driver
+    unread = zip(rows.origins.tolist(), keys, at.tolist(), strict=True)
+    found = [FailedExecution(None, origin, key, row=(program.driver.name, row)) for origin, key, row in unread]
+    found += failures
     first_rows = batch.first_rows[~batch.unreadable][positions]
     return [found[index] for index in np.argsort(np.concatenate([at, first_rows])).tolist()]
 
@@ -81,9 +89,10 @@ def located(
     for failure, position, origin, key in zip(failures, positions.tolist(), rows.origins.tolist(), keys, strict=True):
         name, row = _row_behind(failure.cell, program, inputs, position) or ("", 0)
         own = int(inputs[name].rows.origins[row]) if name == program.driver.name else origin
+        behind = program.driver.name, row if name == program.driver.name else int(batch.first_rows[position])
         name, row = _row_behind(failure.began or failure.cell, program, inputs, position) or ("", 0)
         other = int(inputs[name].rows.origins[row]) if name else own
-        found.append(FailedExecution(failure, own, key, None if other == own else other))
+        found.append(FailedExecution(failure, own, key, None if other == own else other, behind))
     return found
 
 
@@ -92,7 +101,7 @@ def with_its_row(failure: Failure, program: Program, inputs: Mapping[str, Batch]
     if not (behind := _row_behind(failure.began or failure.cell, program, inputs, 0)):
         return FailedExecution(failure)
     row = inputs[behind[0]].rows.take(slice(behind[1], behind[1] + 1))
-    return FailedExecution(failure, int(row.origins[0]), keys_in_words(row.table, row.table.names[:1])[0])
+    return FailedExecution(failure, int(row.origins[0]), keys_in_words(row.table, row.table.names[:1])[0], row=behind)
 
 
 def _row_behind(

@@ -4,24 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pebbleflow.ir.program import Follows, Input, Program, Stops, Supplied
+from pebbleflow.ir.following import followed_input
+from pebbleflow.ir.program import Program
 from pebbleflow.runner.rows.batches import Batch, origins_in
 from pebbleflow.values import Ints, segments
-
-
-def followed_input(program: Program, sheet: int) -> tuple[Input, int] | None:
-    """The input that a sheet follows row for row, and how many more rows than it the sheet has."""
-    extra = 0
-    for _ in program.sheets:
-        rule = program.sheets[sheet].rows
-        rule = rule.within if isinstance(rule, Stops) and rule.within else rule
-        if isinstance(rule, Supplied):
-            return next(((input, extra) for input in program.inputs if input.sheet == sheet), None)
-        if not isinstance(rule, Follows):
-            break
-        sheet, offset = rule.sources[0]
-        extra += offset
-    return None
 
 
 def origins_of(program: Program, sheet: int, sizes: Ints, inputs: Mapping[str, Batch], own_source: int) -> Ints:

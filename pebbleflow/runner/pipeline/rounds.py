@@ -56,7 +56,7 @@ class _RoundInputs:
         names = list(dict.fromkeys(name for keys in filters for name in keys.names))
         new_keys = [keys_of(Table.empty(input.sample.fields), names)]
         for rows in new:
-            rows = rows.with_fields(input.sample.fields)
+            rows = rows.with_fields(step.fields_of(input))
             held.append(rows)
             new_keys.append(keys_of(rows.table, names))
         if filters:
@@ -102,6 +102,7 @@ class Rounds:
         self._carried = [feed for feeds in plan.carried.values() for feed in feeds]
         self._most = self._most_rounds()
         self._check_filters()
+        self._check_carried_columns()
 
     def run(self, scheduler: Scheduler) -> RestartHints | None:
         """Run to the end; or stop, and give the hints with which to start again."""
@@ -156,6 +157,20 @@ class Rounds:
                 self._record.note(
                     f'"{feed.output}" filters nothing: no workflow input has all its columns, {", ".join(names)}.'
                 )
+
+    def _check_carried_columns(self) -> None:
+        """What replaces an input's rows must bring along the columns that are carried from them."""
+        for step in self._plan.steps:
+            for input in step.open_inputs:
+                for feed in self._plan.carried.get(name_key(input.name), ()):
+                    given = Table.empty(self._plan.step(feed.step).output(feed.output).fields)
+                    for field in (one for one in step.fields_of(input) if given.position(one.name) is None):
+                        raise PebbleflowError(
+                            f'"{field.name}" cannot be carried into the next round, because '
+                            f'"{feed.step}/{feed.output}" does not have it.',
+                            place=f'step "{step.name}"',
+                            fix=f'Carry it on "{feed.step}" too, or leave it out.',
+                        )
 
     def _is_last(self, number: int, statistics: RunStatistics, catcher: "_Catcher") -> bool:
         """Whether this round is the last. Where that needs saying, the record says why."""

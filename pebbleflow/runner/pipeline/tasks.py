@@ -11,11 +11,12 @@ import numpy as np
 from pebbleflow.engine import Executor, Timed, Warned
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Mode, Program
+from pebbleflow.runner.pipeline.carrying import Carry, check_one_value_a_group, failures_with_carried, with_carried
 from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
 from pebbleflow.runner.pipeline.groups import group_rows
 from pebbleflow.runner.pipeline.lineage import origins_of
 from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
-from pebbleflow.values import Report, Table, segments
+from pebbleflow.values import Field, Report, Table, segments
 from pebbleflow.workflow.planner.plan import Feed
 
 
@@ -36,6 +37,9 @@ class StepTask:
     exported: frozenset[str]
     # How many failed executions of a batch to trace; None for all.
     most_traced: int | None
+    # The columns of its driving rows, with those that it only carries; and what each result carries.
+    driving_fields: tuple[Field, ...] = ()
+    carries: Mapping[str, Carry] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -71,7 +75,7 @@ def run_stage(step_tasks: Sequence[StepTask], batch: Batch | None) -> list[TaskR
         if task.driven_by:
             if not len(passed_on.get(task.step, ())):
                 continue
-            batch = _next_batch(task.program, passed_on.pop(task.step), outcome)
+            batch = _next_batch(task, passed_on.pop(task.step), outcome)
         try:
             _calculate(task, batch, outcome)
         except PebbleflowError as error:
@@ -86,9 +90,10 @@ def run_stage(step_tasks: Sequence[StepTask], batch: Batch | None) -> list[TaskR
     return outcomes
 
 
-def _next_batch(program: Program, rows: Rows, outcome: TaskResult) -> Batch:
+def _next_batch(task: StepTask, rows: Rows, outcome: TaskResult) -> Batch:
+    program = task.program
     assert program.driver
-    rows = rows.with_fields(program.driver.sample.fields)
+    rows = rows.with_fields(task.driving_fields)
     if program.mode is Mode.EACH:
         return Batch.of_each(rows)
     groups = group_rows(rows, program.driver.keys)
@@ -101,7 +106,12 @@ def _calculate(task: StepTask, whole: Batch | None, outcome: TaskResult) -> None
     program, batch = task.program, whole.readable() if whole else None
     inputs = {program.driver.name: batch} if program.driver and batch else task.inputs
     ids = batch.rows.ids[batch.first_rows] if batch else np.zeros(1, np.int64)
-    result = task.executor.run(batch.stack if batch else None, ids)
+    for carry in task.carries.values():
+        check_one_value_a_group(carry, inputs[carry.input.name])
+    own = (
+        Batch(batch.rows.with_fields(program.driver.sample.fields), batch.offsets) if program.driver and batch else None
+    )
+    result = task.executor.run(own.stack if own else None, ids)
 
     outcome.rows_in, outcome.executions = _rows_in(program, inputs), len(ids)
     outcome.unread_rows, outcome.failed = result.unread_rows, len(result.failed)
@@ -112,18 +122,23 @@ def _calculate(task: StepTask, whole: Batch | None, outcome: TaskResult) -> None
         outcome.warned.append((warned, first))
     outcome.reports, outcome.formula_seconds = result.reports, result.seconds
     if len(traced := result.failed[: task.most_traced]):
-        outcome.failures = trace_failures(task.executor, program, {**task.inputs, **inputs}, ids, traced)
+        driving = {program.driver.name: own} if program.driver and own else {}
+        failures = trace_failures(task.executor, program, {**task.inputs, **driving}, ids, traced)
+        outcome.failures = failures_with_carried(task.carries, inputs, failures)
     if whole and batch is not whole:
         outcome.unreadable = whole.executions - len(ids)
         outcome.rows_in, outcome.executions = len(whole.rows), whole.executions
         outcome.failed += outcome.unreadable
-        outcome.failures = with_unreadable(program, whole, outcome.failures, traced)
+        failures = with_unreadable(program, whole, outcome.failures, traced)
+        outcome.failures = failures_with_carried(task.carries, dict.fromkeys(inputs, whole), failures)
     for output in program.outputs:
         if (stack := result.tables.get(output.name)) is not None:
             source = task.sources[output.name]
             origins = origins_of(program, output.sheet, stack.sizes, inputs, source)
             row_ids = segments.spans(scrambled(ids, source << 48), stack.sizes)
-            outcome.tables[output.name] = Rows(stack.table, origins, row_ids)
+            wanted = task.carries.get(output.name)
+            table = with_carried(wanted, inputs[wanted.input.name], stack) if wanted else stack.table
+            outcome.tables[output.name] = Rows(table, origins, row_ids)
             outcome.rows_out += len(row_ids) if output.is_final else 0
 
 

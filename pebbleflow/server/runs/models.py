@@ -23,7 +23,10 @@ class RunRequest(BaseModel):
     inputs: dict[str, list[Row]] | None = Field(
         default=None, description="Rows by sheet. With none, the samples are used."
     )
-    set: dict[str, StrictBool | int | float | str | None] = Field(default={}, description="Parameter values by label.")
+    set: dict[str, StrictBool | int | float | str | None] = Field(
+        default={}, description="Values by label, cell or defined name."
+    )
+    carry: list[str] = Field(default=[], description="Columns of the data to copy to each result row.")
     sample: list[str] = Field(default=[], description="Inputs that keep their sample rows.")
     keep_going: bool = False
     all_sheets: bool = False

@@ -12,6 +12,7 @@ from pebbleflow.messages import command
 from pebbleflow.names import find_name, nearest, quoted
 from pebbleflow.workflow.planner.addresses import find_sheet, find_sheets
 from pebbleflow.workflow.planner.by_name import Sources, missing_columns, sources_by_name, with_feeds
+from pebbleflow.workflow.planner.carrying import with_carried_columns
 from pebbleflow.workflow.planner.plan import (
     Feed,
     Plan,
@@ -94,6 +95,7 @@ class _Connector:
         written, self._sources = self._sources, sources_by_name(self._steps, self._sources)
         self._by_name = {step.name: step for step in with_feeds(self._steps, self._sources)}
         sides = sides_of(list(self._by_name.values()))
+        self._carry_columns()
         for step in list(self._by_name.values()):
             with collecting(self._problems, f'step "{step.name}", key "condition"'):
                 self._by_name[step.name] = step = self._compiled(step)
@@ -105,6 +107,18 @@ class _Connector:
             return Plan(self._definition.name, steps, keep), self._problems
         plan = Plan(self._definition.name, tuple(self._by_name[name] for name in order), keep)
         return replace(plan, alternatives=alternatives_in(plan, sides)), []
+
+    def _carry_columns(self) -> None:
+        if not any(step.carry for step in self._steps):
+            return
+        needs = {s.name: [feed.step for feeds in s.feeds.values() for feed in feeds] for s in self._by_name.values()}
+        try:
+            steps = [self._by_name[name] for name in TopologicalSorter(needs).static_order()]
+            self._by_name |= {step.name: step for step in with_carried_columns(steps)}
+        except CycleError:
+            return  # `_order` reports it
+        except PebbleflowError as error:
+            self._problems.append(error)
 
     def _compiled(self, step: Step) -> Step:
         if step.kind != "condition":
@@ -156,7 +170,8 @@ class _Connector:
                 columns = ", ".join(f'"{name}"' for name in missing)
                 raise PebbleflowError(
                     f'It needs the column{"s" * (len(missing) > 1)} {columns}, which "{source}" does not have.',
-                    fix=f"{''.join(slips)}Make the headers agree, or rename a sheet if the two are unrelated.",
+                    fix=f"{''.join(slips)}Make the headers agree, or rename a sheet if the two are unrelated."
+                    f' If the data of "{source.step}" has it, give that step: carry = ["{missing[0]}"]',
                 )
 
     def _sheets_to_keep(self) -> tuple[Feed, ...]:

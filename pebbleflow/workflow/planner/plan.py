@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.io import ReadOptions
 from pebbleflow.ir.program import Input, Output, Program
-from pebbleflow.names import name_key
+from pebbleflow.names import find_name, name_key
+from pebbleflow.values import Field
 from pebbleflow.workflow.schema.policy import Gate, Policy, StepKind
 
 if TYPE_CHECKING:
@@ -54,6 +55,11 @@ class Step:
     # Only on a `pebbleflow worker` that offers the function.
     remote: bool = False
     formula: str = ""
+    # The columns that the workflow's file has it carry.
+    carry: tuple[str, ...] = ()
+    # What each output carries in the end, and the columns that each input has only for that.
+    carried: dict[str, tuple[Field, ...]] = field(default_factory=dict)
+    unread: dict[str, tuple[Field, ...]] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -66,7 +72,17 @@ class Step:
         return [input for input in self.program.inputs if input.name not in self.feeds]
 
     def output(self, name: str) -> Output:
-        return next(output for output in self.program.outputs if output.name == name)
+        """As the step gives it, with the carried columns first."""
+        output = next(output for output in self.program.outputs if output.name == name)
+        if name not in self.carried:
+            return output
+        own = {field.name: field for field in output.fields}
+        firsts = [own.pop(find_name(field.name, own) or "", field) for field in self.carried[name]]
+        return replace(output, fields=(*firsts, *own.values()))
+
+    def fields_of(self, input: Input) -> tuple[Field, ...]:
+        """The columns of the input's rows: the pebble's own, and then those that are only carried."""
+        return input.sample.fields + self.unread.get(input.name, ())
 
 
 @dataclass(frozen=True, eq=False)

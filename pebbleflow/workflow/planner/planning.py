@@ -36,7 +36,7 @@ def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str
         for entry in (entry for entry in definition.steps if (entry.kind == "condition") == are_conditions):
             try:
                 step = _load(entry, library, others)
-                steps[entry.name] = replace(step, gate=_gate(entry, definition), policy=entry.policy)
+                steps[entry.name] = replace(step, gate=_gate(entry, definition), policy=entry.policy, carry=entry.carry)
             except PebbleflowError as error:
                 keys = 'keys "pebble" and "version"' if entry.kind == "pebble" else f'key "{entry.kind}"'
                 location = f'step "{entry.name}", {error.place or keys}'

@@ -5,7 +5,17 @@ from typing import Annotated, ClassVar
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import nearest, suggest
 from pebbleflow.workflow.schema.policy import Gate, OnError, Policy, StepKind
-from pebbleflow.workflow.schema.sections import Reader, Seconds, Section, Stripped, Table, key, must, written_as
+from pebbleflow.workflow.schema.sections import (
+    ONE_OR_SEVERAL,
+    Reader,
+    Seconds,
+    Section,
+    Stripped,
+    Table,
+    key,
+    must,
+    written_as,
+)
 
 MOST_RETRIES = 100
 
@@ -41,6 +51,7 @@ class StepEntry(Section):
     backoff: Seconds = key('backoff = "1s"', Policy.backoff)
     # With the workflow that "run" starts.
     on_error: Annotated[tuple[OnError, str], written_as(str | Table, _on_error)] = key(_ON_ERROR, ("fail", ""))
+    carry: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = key('carry = ["Policy ID"]', ())
 
     @property
     def usual_name(self) -> str:
@@ -117,6 +128,8 @@ def read_step(reader: Reader, table: Table) -> StepEntry:
         reader = Reader()  # what else is wrong depends on which was meant
     for name in (name for name in table if name in owners):
         reader.refuse(name, f"Only a {owners[name]} step takes it.", "Remove it.")
+    if "carry" in table and model is ConditionEntry:
+        reader.refuse("carry", "A condition gives no rows to carry a column to.", "Remove it.")
     if "when" in table and "unless" in table:
         fix = 'Keep one. For two conditions, put "when" or "unless" on the second condition itself.'
         reader.refuse("unless", 'A step cannot have both "when" and "unless".', fix)

@@ -1,0 +1,106 @@
+"""Finds the columns that a run carries in its data, and chooses types that keep their values as they are."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.io import DataSheet
+from pebbleflow.io.read.headers import likeliest_header, match_header
+from pebbleflow.io.source import DATED
+from pebbleflow.ir.program import Input
+from pebbleflow.messages import option
+from pebbleflow.names import find_name, name_key, suggest
+from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.runner.inputs.slots import Slot
+from pebbleflow.storage.files import file_errors
+from pebbleflow.values import BOOLEAN, NUMBER, ColumnType, Field
+from pebbleflow.values.coerce import empty_cells
+from pebbleflow.workflow.planner.carrying import carried_from, check_is_carried, with_carried_columns
+from pebbleflow.workflow.planner.plan import Plan, Step, waiting_for
+
+
+def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
+    """The plan with what its steps carry, and these columns too, now that the data is known."""
+    if not names and not any(step.carry for step in plan.steps):
+        return plan
+
+    @cache
+    def data_column(step: Step, input: Input, name: str) -> Field | None:
+        slot, readers = slots[input.name], _readers(plan, step, name)
+        if not slot.supplies:
+            # A workflow that carries a column still runs on its samples, with nothing in that column.
+            return Field(name) if find_name(name, step.carry) else None
+        if _has(slot, name):
+            field = _as_supplied(slot, name)
+            return replace(readers[0], name=field.name) if readers else field
+        asking = [other for other in plan.steps if other is step or find_name(name, names)]
+        others = [slots[one.name] for other in asking for one in _driving_inputs(other) if one.name not in other.feeds]
+        is_calculated = not find_name(name, step.carry) and any(
+            find_name(name, [field.name for field in other.output(feed.output).fields])
+            for taker in plan.steps
+            for feeds in taker.feeds.values()
+            for feed in feeds
+            for other in [plan.step(feed.step)]
+        )
+        if not is_calculated and not any(_has(other, name) for other in others):
+            raise _missing(slot, name)
+        return None
+
+    steps = with_carried_columns(plan.steps, plan.keep, names, data_column)
+    for name in names:
+        check_is_carried(steps, name, {step.name: step for step in steps}, option("carry"))
+    return replace(plan, steps=tuple(steps))
+
+
+def _driving_inputs(step: Step) -> list[Input]:
+    return [found[0] for output in step.program.outputs if (found := carried_from(step, output))]
+
+
+def _readers(plan: Plan, step: Step, name: str) -> list[Field]:
+    """A later pebble that calculates with the column says how it is read."""
+    later = waiting_for(step.name, plan.steps) - {step.name}
+    inputs = [
+        one for other in plan.steps if other.name in later for one in other.program.inputs if one.name in other.feeds
+    ]
+    return [field for input in inputs for field in input.sample.fields if name_key(field.name) == name_key(name)]
+
+
+def _has(slot: Slot, name: str) -> bool:
+    return any(supply.sheet.has_columns([*slot.fields, Field(name)]) for supply in slot.supplies)
+
+
+def _missing(slot: Slot, name: str) -> PebbleflowError:
+    sheet = slot.supplies[0].sheet
+    _, row, headers = likeliest_header(sheet.sources, slot.fields)
+    match_header(row, headers, slot.fields, sheet.place)  # the columns that the pebble needs come first
+    fix = suggest(name, filter(None, map(str.strip, headers)))
+    return PebbleflowError(f'It has no column "{name}" to carry.', place=sheet.place, fix=fix)
+
+
+def _as_supplied(slot: Slot, name: str) -> Field:
+    """Text stays text. Numbers and dates are only those that the files themselves store as such."""
+    fields = []
+    for supply in slot.supplies:
+        with file_errors(supply.location, "read"):
+            fields.append(_in_sheet(supply.sheet, slot, name))
+    return fields[0] if len({field.type for field in fields}) == 1 else Field(fields[0].name, ColumnType.TEXT)
+
+
+def _in_sheet(sheet: DataSheet, slot: Slot, name: str) -> Field:
+    own = Field(name, ColumnType.TEXT)
+    wanted = [*(field for field in slot.fields if name_key(field.name) != name_key(name)), own]
+    source, row, headers = likeliest_header(sheet.sources, wanted)
+    header = match_header(row, headers, wanted, sheet.place)
+    position = next(at for at, field in header.wanted.items() if field is own)
+    name = headers[position].strip()
+    for block in source.blocks(header):
+        cells = block.columns[position]
+        filled = cells.take(np.flatnonzero(~empty_cells(cells)))
+        if len(filled) and filled.mask(DATED).all():
+            return Field(name, ColumnType.DATE, "yyyy-mm-dd hh:mm:ss" if (filled.data % 1).any() else "yyyy-mm-dd")
+        if len(filled) and (filled.mask(NUMBER) | filled.mask(BOOLEAN)).all():
+            return Field(name)
+        break
+    return Field(name, ColumnType.TEXT)

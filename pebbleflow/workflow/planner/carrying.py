@@ -1,0 +1,104 @@
+"""Which columns each step copies from its driving rows to its results."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+
+from pebbleflow.errors import PebbleflowError
+from pebbleflow.ir.following import followed_input
+from pebbleflow.ir.program import Input, Mode, Output
+from pebbleflow.names import find_name, name_key, suggest
+from pebbleflow.values import Field
+from pebbleflow.workflow.planner.plan import Feed, Step
+
+# The column of this name in the data of an input that no step feeds; None if it has none.
+DataColumn = Callable[[Step, Input, str], Field | None]
+
+
+def carried_from(step: Step, output: Output) -> tuple[Input, int | None] | None:
+    """The input that a result's rows stand for. If they follow it row for row, also how many more they are."""
+    if output.report or step.kind == "condition":
+        return None
+    driver, repeat = step.program.driver, step.program.repeat
+    if repeat and output.name in repeat.filters:
+        return None  # every column of it is a key
+    followed = None if step.worker else followed_input(step.program, output.sheet)
+    if not driver:
+        return followed
+    return driver, 0 if driver.mode is Mode.GROUP and followed == (driver, 0) else None
+
+
+def with_carried_columns(
+    steps: Sequence[Step], keep: Collection[Feed] = (), everywhere: Sequence[str] = (),
+    data_column: DataColumn = lambda step, input, name: Field(name),
+) -> list[Step]:  # fmt: skip
+    """The steps, which are in an order that can run, each with what it carries.
+
+    A step carries what it names, and `everywhere` if its rows have that. It also passes on what earlier steps carried.
+    """
+    used = {*keep, *(feed for step in steps for feeds in step.feeds.values() for feed in feeds)}
+    done: dict[str, Step] = {}
+    for step in steps:
+        step = replace(step, carried={}, unread={})
+        for output in step.program.outputs:
+            if source := carried_from(step, output):
+                is_used = output.is_final or Feed(step.name, output.name) in used
+                found = _fields_for(step, output, source, everywhere, is_used, done, data_column)
+                if fields := tuple({name_key(field.name): field for field in found}.values()):
+                    input, known = source[0], [field.name for field in step.fields_of(source[0])]
+                    new = tuple(field for field in fields if not find_name(field.name, known))
+                    step.carried[output.name], step.unread[input.name] = fields, step.unread.get(input.name, ()) + new
+        for name in step.carry:
+            check_is_carried([step], name, done, f'step "{step.name}", key "carry"')
+        done[step.name] = step
+    return list(done.values())
+
+
+def _fields_for(
+    step: Step, output: Output, source: tuple[Input, int | None], everywhere: Sequence[str], is_used: bool,
+    earlier: dict[str, Step], data_column: DataColumn,
+) -> Iterator[Field]:  # fmt: skip
+    input, extra_rows = source
+    feeds, own = step.feeds.get(input.name, ()), [field.name for field in output.fields]
+    inherited = [field.name for feed in feeds for field in earlier[feed.step].carried.get(feed.output, ())]
+    asked = [*everywhere, *step.carry]
+    for name in (*inherited, *asked):
+        is_asked, at = is_used and bool(find_name(name, asked)), input.sample.position(name)
+        if at is not None:
+            field: Field | None = input.sample.fields[at]
+        elif feeds:
+            offers = [_field_in(earlier[feed.step].output(feed.output).fields, name) for feed in feeds]
+            field = offers[0] if all(offers) else None
+        else:
+            field = data_column(step, input, name)
+        may_vary = input.mode is Mode.GROUP and extra_rows is None and not find_name(name, input.keys)
+        clashes = find_name(name, own) and not (at is not None and output.sheet == input.sheet)
+        if field and is_asked and clashes and at is None:
+            raise PebbleflowError(
+                f'"{field.name}" cannot be carried, because "{output.name}" has a column of that name already.',
+                place=f'step "{step.name}"',
+                fix="Give the column another header in the data, and carry that.",
+            )
+        if field and (is_asked or not (may_vary or clashes)):
+            yield field
+
+
+def _field_in(fields: Sequence[Field], name: str) -> Field | None:
+    return next((field for field in fields if name_key(field.name) == name_key(name)), None)
+
+
+def check_is_carried(steps: Sequence[Step], name: str, known: dict[str, Step], location: str) -> None:
+    """Some result of these steps must have the column."""
+    if any(_field_in(fields, name) for step in steps for fields in step.carried.values()):
+        return
+    sources = [(step, found[0]) for step in steps for one in step.program.outputs if (found := carried_from(step, one))]
+    if not sources:
+        cause = f'"{name}" cannot be carried, because no result follows the rows of an input.'
+        fix = "Have the pebble run on each row or group, or have its formulas copy the column."
+        raise PebbleflowError(cause, place=location, fix=fix)
+    step, input = sources[0]
+    for feed in step.feeds.get(input.name, ()):
+        if not _field_in(fields := known[feed.step].output(feed.output).fields, name):
+            fix = f'{suggest(name, [field.name for field in fields])} To bring it along, carry it on "{feed.step}".'
+            raise PebbleflowError(f'"{feed.step}/{feed.output}" has no column "{name}".', place=location, fix=fix)
+    cause = f'"{name}" cannot be carried, because no rows with that column were supplied for "{input.name}".'
+    raise PebbleflowError(cause, place=location, fix="Supply data that has it, or leave it out.")
