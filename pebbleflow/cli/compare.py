@@ -29,7 +29,7 @@ _HEADERS = ("  Column", "Moved", "Largest change", "Largest in %", "Old total", 
     help="Ignore changes up to this part: 0.01 is 1%. By default, 1e-12.",
 )
 @click.option("--all-sheets", is_flag=True, help="Compare every calculated table.")
-@click.option("--set", "settings", multiple=True, metavar="LABEL=VALUE", help="Change a parameter on both sides.")
+@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a constant on both sides.")
 @calculation_options
 @json_option
 def compare(
