@@ -139,7 +139,8 @@ class Ranking:
             return None
         words = len(_RESULT_LABEL.findall(label.text)[:2]) - label.text.startswith("%")
         score = self._evidence(cell, label, _OUTPUT_TITLE) + words
-        return Candidate(cell, label, score - 2 * (type(value) is not float) - 3 * (value in (0, "")))
+        is_nothing = abs(value) < 1e-9 if type(value) is float else value == ""
+        return Candidate(cell, label, score - 2 * (type(value) is not float) - 3 * is_nothing)
 
     def _label(self, cell: Cell) -> Label | None:
         name = self._model.defined_names.get(region_at(*cell))
