@@ -54,7 +54,8 @@ class Labels:
         if region.left == region.right and region.top == region.bottom:
             return label.text if (label := self.of_cell(corner)) else name or self._text(self._above(corner))
         if region.left == region.right:
-            return name or self._text(self._above(corner))
+            is_headed = self._is_figure((region.sheet, region.top + 1, region.left))
+            return name or (self._text(corner) if is_headed else "") or self._text(self._above(corner))
         beside = self._beside(corner) if region.top == region.bottom else None
         return name or (self._text(beside) if beside else "")
 

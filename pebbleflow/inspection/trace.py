@@ -12,9 +12,9 @@ from pebbleflow.compiler.parse.regions import locate
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.tree import uses
 from pebbleflow.inspection.labels import Labels
-from pebbleflow.inspection.model import PlainValue, StoredModel, is_declaring, size_of
+from pebbleflow.inspection.model import PlainValue, StoredModel, cells_in, is_declaring, size_of
 from pebbleflow.ir.dependencies import Region
-from pebbleflow.ir.precedents import area_of
+from pebbleflow.ir.precedents import area_of, region_at
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.validate import stored_area
 from pebbleflow.messages import option
@@ -25,6 +25,8 @@ MOST_DEPTH = 100
 # With no depth given, the tree has as many whole levels as fit in this many lines.
 _COMFORTABLE_LINES = 80
 _FIRST_VALUES = 3
+# The constants among its formulas get lines of their own.
+_SHORT_RANGE = 12
 
 
 @dataclass
@@ -113,7 +115,10 @@ class _Tracer:
             return []
         self._listed.add(region)
         if not block:
-            return sorted(region.cut_to(one) for one in blocks)
+            constants = self._model.program.sheets[region.sheet].constants
+            cells = cells_in(region) if size_of(region) <= _SHORT_RANGE else []
+            typed = [region_at(*cell) for cell in cells if cell[1:] in constants]
+            return sorted([*typed, *(region.cut_to(one) for one in blocks)])
         parts.append(area_of(block) if block.spreads else region)
         read = (self._whole_recurrence(self._clipped(one), block) for one in self._model.graph.read_by(block, region))
         return list(dict.fromkeys(read))
