@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.manifest import Manifest
     from pebbleflow.library.pebbles import Addition, PebbleReport
+    from pebbleflow.library.renaming import Removal
     from pebbleflow.library.source import is_side_file
     from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit, LimitError
     from pebbleflow.messages import command_line, edit_in, worded

@@ -12,7 +12,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from pebbleflow.errors import NotFound, PebbleflowError
-from pebbleflow.library.manifest import Manifest, interface_of
+from pebbleflow.library.manifest import Manifest, interface_of, texts
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pebbleflow.history.pruning import Pruning
     from pebbleflow.history.records import RunRecord
     from pebbleflow.library.differences import Changes
+    from pebbleflow.library.renaming import Removal
     from pebbleflow.runner.options import Inputs, Progress, RunControl, RunOptions
     from pebbleflow.runner.outputs.results import RunResult
     from pebbleflow.values import Scalar
@@ -74,15 +75,16 @@ class Workspace:
         self, file: PathLike, *, name: str | None = None, message: str = "", accept_differences: bool = False,
         cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
         across: Sequence[str] = (), each: str | None = None, group: str | None = None, key: Sequence[str] = (),
-        checks: Sequence[str] = (),
+        checks: Sequence[str] = (), drop: Sequence[str] = (),
     ) -> Addition:  # fmt: skip
         """Store a workbook as the next version of its pebble, unless the newest version already is that workbook.
 
         It is refused if its outputs can differ from Excel's saved values, unless `accept_differences`.
         `cells_in` and `cells_out` are {name: cell, range or defined name}. `Interface` describes the keywords after.
+        What is not given is kept from the last version, but for the parts named in `drop`.
         """
         source = read_pebble(Path(file), name, interface_of(cells_in, cells_out, across, each, group, key, checks))
-        return self._library.add(source, message, accept_differences)
+        return self._library.add(source, message, accept_differences, texts(drop))
 
     def add_upload(
         self, name: str, content: BinaryIO, *, message: str = "", accept_differences: bool = False
@@ -95,12 +97,12 @@ class Workspace:
         self, file: PathLike, *, name: str | None = None, accept_differences: bool = False,
         cells_in: Mapping[str, str] | None = None, cells_out: Mapping[str, str] | None = None,
         across: Sequence[str] = (), each: str | None = None, group: str | None = None, key: Sequence[str] = (),
-        checks: Sequence[str] = (),
+        checks: Sequence[str] = (), drop: Sequence[str] = (),
     ) -> Addition:  # fmt: skip
         """What `add` would give, storing nothing. It needs no workspace."""
         source = read_pebble(Path(file), name, interface_of(cells_in, cells_out, across, each, group, key, checks))
         if self._exists:
-            return self._library.check(source, accept_differences)
+            return self._library.check(source, accept_differences, texts(drop))
         return check_alone(source, accept_differences)
 
     def pick_up(self) -> None:
@@ -120,6 +122,20 @@ class Workspace:
         """All about the pebble NAME[@V]."""
         self.pick_up()
         return self._library.report(self._library.find(*split_version(reference)))
+
+    def rename_pebble(self, name: str, new_name: str) -> str:
+        """Give a pebble that no workflow uses another name, which is returned."""
+        from pebbleflow.library.renaming import rename_pebble
+        from pebbleflow.workflow.schema.files import WorkflowFiles
+
+        return rename_pebble(self._library, name, new_name, WorkflowFiles(self._folder).using)
+
+    def remove_pebble(self, name: str) -> Removal:
+        """Move a pebble that no workflow uses out of the library, with all its versions."""
+        from pebbleflow.library.renaming import remove_pebble
+        from pebbleflow.workflow.schema.files import WorkflowFiles
+
+        return remove_pebble(self._library, name, WorkflowFiles(self._folder).using)
 
     @cached_property
     def workflows(self) -> Workflows:

@@ -50,6 +50,12 @@ _workbook_options = together(
     click.option("--key", multiple=True, metavar="COLUMN", help="The column that --group groups by."),
     click.option("--check", "checks", multiple=True, metavar="FORMULA", help="Fail where this is not TRUE."),
     click.option(
+        "--drop",
+        multiple=True,
+        metavar="PART",
+        help="Do not keep this input, output or check of the last version. Or: across, each, group, checks, all.",
+    ),
+    click.option(
         "--accept-differences",
         is_flag=True,
         help="Take the workbook even if its results differ from Excel's saved values.",
@@ -95,7 +101,7 @@ def check(files: tuple[str, ...], name: str | None, as_json: bool, **options: An
 
 @click.group()
 def pebble() -> None:
-    """Look at the pebbles in the library."""
+    """Look at, rename and remove the pebbles in the library."""
 
 
 @pebble.command("list")
@@ -153,6 +159,24 @@ def diff(old: str, new: str, as_json: bool) -> None:
         click.echo(found)
 
 
+@pebble.command()
+@click.argument("name")
+@click.argument("new_name")
+def rename(name: str, new_name: str) -> None:
+    """Give a pebble another name."""
+    print_message(f'Renamed "{name}" to "{open_workspace().rename_pebble(name, new_name)}".')
+
+
+@pebble.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Take a pebble out of the library, with all its versions."""
+    workspace = open_workspace()
+    removal = workspace.remove_pebble(name)
+    print_message(f'Removed "{removal.name}". Its versions are now in {removal.path.relative_to(workspace.root)}')
+    print_message("To undo this, move that folder to library/versions/.")
+
+
 def _each_workbook(
     patterns: tuple[str, ...], name: str | None, act: Callable[[str], pebbleflow.Addition], verb: str, as_json: bool
 ) -> None:
@@ -176,6 +200,8 @@ def _each_workbook(
             click.echo("\n" * (len(done) > 1), nl=False)
             print_description(f"{verb} {label}" if addition.is_new else f"Unchanged: {label}", addition.description)
             print_proof(addition.proof.lines(), addition.accepted_differences)
+            for change in addition.interface_changes:
+                click.echo(change)
             if addition.proposal:
                 print_proposal(addition.proposal)
     if as_json:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from operator import eq
 
@@ -15,7 +15,7 @@ from pebbleflow.workbook.model import Cell, Position, Sheet, Workbook
 # Ways of telling a line from the others, the strictest first.
 Keys = tuple[Hashable, ...]
 Pairs = list[tuple[int, int]]
-_REFERENCE = re.compile(
+REFERENCE = re.compile(
     rf"(?<![\w.$\\])(?:(?P<sheet>'(?:[^']|'')*'|[\w.]+)!)?"
     rf"(?P<area>{COLUMN}{ROW}(?::{COLUMN}{ROW})?|{COLUMN}:{COLUMN}|{ROW}:{ROW})(?![\w.(!\[])"
     rf"|{STRING}|{QUOTED_OR_BRACKETED}"
@@ -29,12 +29,23 @@ class Axis:
     def __init__(self, old: Sequence[Keys], new: Sequence[Keys]) -> None:
         self._to = {a + 1: b + 1 for a, b in _align(old, new, range(len(old)), range(len(new)))}
         self._from = {b: a for a, b in self._to.items()}
-        self._old_size, self._new_size = len(old), len(new)
+        self._old, self._new, self._old_size, self._new_size = old, new, len(old), len(new)
         self.removed = [line for line in range(1, len(old) + 1) if line not in self._to]
         self.added = [line for line in range(1, len(new) + 1) if line not in self._from]
 
-    def to_new(self, line: int) -> int | None:
-        return self._to.get(line) if line <= self._old_size else line + self._new_size - self._old_size
+    def to_new(self, line: int, from_end: bool = False) -> int | None:
+        """Lining up `from_end` gives another answer only where the lines' contents do not settle it."""
+        to = self._to_from_end if from_end else self._to
+        return to.get(line) if line <= self._old_size else line + self._new_size - self._old_size
+
+    @cached_property
+    def _to_from_end(self) -> dict[int, int]:
+        pairs = _align(self._old[::-1], self._new[::-1], range(self._old_size), range(self._new_size))
+        return {self._old_size - a: self._new_size - b for a, b in pairs}
+
+    def left_of(self, first: int, last: int) -> list[int]:
+        """Where those of the lines went that were not deleted."""
+        return [to for line in range(first, last + 1) if (to := self.to_new(line))]
 
     def to_old(self, line: int) -> int | None:
         return self._from.get(line) if line <= self._new_size else line + self._old_size - self._new_size
@@ -57,8 +68,8 @@ class SheetMatch:
             _line_keys({at: content for at, content in after.items() if at[1] not in added}, 0),
         )
 
-    def to_new(self, position: Position) -> Position | None:
-        row, column = self.rows.to_new(position[0]), self.columns.to_new(position[1])
+    def to_new(self, position: Position, from_end: bool = False) -> Position | None:
+        row, column = self.rows.to_new(position[0], from_end), self.columns.to_new(position[1], from_end)
         return (row, column) if row and column else None
 
     def to_old(self, position: Position) -> Position | None:
@@ -80,10 +91,10 @@ def match_sheets(old: Workbook, new: Workbook) -> list[SheetMatch]:
 
 
 def _contents(sheet: Sheet) -> dict[Position, Hashable]:
-    return {at: _content(sheet.cells[at]) for at in sorted(sheet.cells) if not sheet.cells[at].spilled}
+    return {at: content_of(sheet.cells[at]) for at in sorted(sheet.cells) if not sheet.cells[at].spilled}
 
 
-def _content(cell: Cell) -> Hashable:
+def content_of(cell: Cell) -> Hashable:
     return (skeleton(cell.formula.text),) if cell.formula else cell.value
 
 
@@ -110,6 +121,10 @@ def _align(old: Sequence[Keys], new: Sequence[Keys], olds: range, news: range, l
         return in_order
     anchors = _anchors([old[a][level] for a in olds], [new[b][level] for b in news])
     if len(olds) == len(news) and sum(old[a][level] == new[b][level] for a, b in in_order) > len(anchors):
+        return in_order
+    # An inserted row changes every column, and may by chance make one look like its neighbour did.
+    are_alike = len(olds) == len(news) and all(old[a][1:] == new[b][1:] for a, b in in_order)
+    if are_alike and 2 * len(anchors) <= len(olds):
         return in_order
     fixed = [(olds[a], news[b]) for a, b in anchors]
     pairs = list(fixed)
@@ -149,7 +164,7 @@ def _longest_rising(pairs: Pairs) -> Pairs:
 @lru_cache(maxsize=4096)
 def skeleton(text: str) -> str:
     """The formula with each reference reduced to its form, such as `$#:$#`."""
-    return _REFERENCE.sub(lambda found: _LINE.sub("#", found["area"]) if found["area"] else found[0], as_typed(text))
+    return REFERENCE.sub(lambda found: _LINE.sub("#", found["area"]) if found["area"] else found[0], as_typed(text))
 
 
 class Moves:
@@ -166,7 +181,7 @@ class Moves:
         if skeleton(old) != skeleton(new):
             return False
         old_home, new_home = (home.old.name, home.new.name) if home else ("", "")
-        pairs = zip(_references(old, old_home), _references(new, new_home), strict=True)
+        pairs = zip(references(old, old_home), references(new, new_home), strict=True)
         return all(self._follows(*before, *after, filled_by) for before, after in pairs)
 
     def _follows(self, old_sheet: str, old: str, new_sheet: str, new: str, filled_by: int | None) -> bool:
@@ -184,8 +199,8 @@ class Moves:
         return match.new.name.casefold() == new_sheet
 
 
-def _references(text: str, home: str) -> Iterator[tuple[str, str]]:
-    for found in _REFERENCE.finditer(text):
+def references(text: str, home: str) -> Iterator[tuple[str, str]]:
+    for found in REFERENCE.finditer(text):
         if found["area"]:
             sheet = found["sheet"] or ""
             yield (sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet or home).casefold(), found["area"]

@@ -1,12 +1,13 @@
 """What changed around the cells: directives in notes, tables, names, settings and roles."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, span
 from pebbleflow.diff.fingerprints import directives_of
 from pebbleflow.formula.text import as_typed
 from pebbleflow.ir.description import SheetDescription
+from pebbleflow.ir.interface import Interface
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import region_location
 from pebbleflow.values.addresses import address
@@ -86,12 +87,29 @@ def settings(workbook: Workbook) -> dict[str, str]:
     }
 
 
-def named_cells(program: Program) -> dict[str, str]:
-    """The cells and ranges that go in and come out."""
-    return {
+def interface_parts(program: Program, interface: Interface) -> dict[str, str]:
+    """The cells and ranges that go in and come out, and the range that the pebble runs on."""
+    parts = {
         f"{'input' if region.is_input else 'output'} {region.name}": region_location(program, region)
+        + ", across" * region.across
         for region in program.regions
     }
+    if interface.each:
+        parts["runs on"] = f"each row of {interface.each}"
+    elif interface.group:
+        parts["runs on"] = f"each group of {interface.group}, by {' and '.join(interface.keys)}"
+    return parts
+
+
+def check_changes(old: Sequence[str], new: Sequence[str], moves: Moves) -> Iterator[Change]:
+    """A check whose references only moved with their cells is no change."""
+    added = [check for check in new if check not in old]
+    for check in (check for check in old if check not in new):
+        if moved := next((one for one in added if moves.explain(check, one, None)), None):
+            added.remove(moved)
+        else:
+            yield Change("role", "", "", "check", old=check)
+    yield from (Change("role", "", "", "check", new=check) for check in added)
 
 
 def role_changes(old: SheetDescription, new: SheetDescription) -> Iterator[Change]:

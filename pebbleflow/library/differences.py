@@ -15,7 +15,14 @@ from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, compile_source, parse_source
+from pebbleflow.library.source import (
+    WORKBOOK_SUFFIXES,
+    ParsedSource,
+    PebbleSource,
+    compile_source,
+    parse_source,
+    problems_in,
+)
 from pebbleflow.names import split_version
 from pebbleflow.workbook.model import Sheet
 
@@ -25,8 +32,8 @@ __all__ = ["Change", "Changes", "changes_between"]
 class _Version:
     """A workbook that is no valid pebble can still be compared, without its roles."""
 
-    def __init__(self, label: str, source: PebbleSource, cached: Program | None = None) -> None:
-        self.label, self.parsed = label, parse_source(source)
+    def __init__(self, label: str, parsed: ParsedSource, cached: Program | None = None) -> None:
+        self.label, self.parsed = label, parsed
         self.workbook = self.parsed.workbook
         self._blocks = find_blocks(self.workbook, Parser(self.workbook))
         self.program: Program | None
@@ -49,13 +56,14 @@ def changes_between(library: Library, old: str, new: str = "") -> Changes:
     """Each of `old` and `new` is NAME[@V] or a workbook's path. With no `new`, what `old` changed."""
     if not new:
         old, new = _version_before(library, old), old
-    before, after = _open(library, old), _open(library, new)
+    notices: list[str] = []
+    before, after = _open(library, old, new, notices), _open(library, new, old, notices)
     changes = list(_changes(before, after))
     if not changes and fingerprint(before.workbook) != fingerprint(after.workbook):
         changes = [Change("layout", "", old="as it was stored", new="stored another way, with the same formulas")]
     elif not changes and not is_resave(before.parsed, after.parsed):
         changes = [Change("layout", "", new="edits that no formula reads, such as notes, charts or saved values")]
-    notices = [
+    notices += [
         f"{version.label} is no valid pebble, so roles are not compared. `pebbleflow check` says why."
         for version in (before, after)
         if not version.program
@@ -67,12 +75,19 @@ def _is_path(text: str) -> bool:
     return Path(text).name != text or Path(text).suffix.lower() in WORKBOOK_SUFFIXES
 
 
-def _open(library: Library, text: str) -> _Version:
+def _open(library: Library, text: str, other: str, notices: list[str]) -> _Version:
+    """A workbook that is set against a version has the interface that it would keep of that version's."""
     if _is_path(text):
-        return _Version(text, PebbleSource.read(Path(text), Path(text).stem, text))
+        parsed = parse_source(PebbleSource.read(Path(text), Path(text).stem, text))
+        earlier = None if _is_path(other) else library.find(*split_version(other))
+        try:
+            parsed, _ = library.versions.following(earlier, parsed)
+        except PebbleflowError as error:
+            notices += [f"{problem.cause} So {text} is shown with no interface." for problem in problems_in(error)]
+        return _Version(text, parsed)
     manifest = library.find(*split_version(text))
     source = library.versions.open(manifest)
-    return _Version(manifest.label, source, library.versions.compiled.load(source.key))
+    return _Version(manifest.label, parse_source(source), library.versions.compiled.load(source.key))
 
 
 def _version_before(library: Library, text: str) -> str:
@@ -102,7 +117,10 @@ def _changes(old: _Version, new: _Version) -> Iterator[Change]:
     if (order := [renamed[sheet.name] for sheet in old.workbook.sheets if sheet.name in renamed]) != list(by_name):
         yield Change("sheet", "", "", "order", ", ".join(order), ", ".join(by_name))
     if old.program and new.program:
-        yield from structure.differences("role", "", *map(structure.named_cells, (old.program, new.program)))
+        before = structure.interface_parts(old.program, old.parsed.source.interface)
+        after = structure.interface_parts(new.program, new.parsed.source.interface)
+        yield from structure.differences("role", "", before, after)
+    yield from structure.check_changes(old.parsed.source.interface.checks, new.parsed.source.interface.checks, moves)
     yield from structure.name_changes(old.workbook, new.workbook, matches, moves)
     yield from structure.differences("setting", "", structure.settings(old.workbook), structure.settings(new.workbook))
 

@@ -122,7 +122,7 @@ class DropIn:
 
     def _judge(self, source: PebbleSource) -> int:
         try:
-            pebble = self._versions.prove_as_next(source)
+            pebble, changes = self._versions.prove_as_next(source)
             held = next((old for old in self._standing(source.name) if self._versions.holds(old, pebble)), None)
             held = held or self._left_by_first_release(pebble)
             if not pebble.proof.passes and not (held and held.accepted_differences):
@@ -133,7 +133,7 @@ class DropIn:
             raise
         if not held:
             held = self._versions.store(pebble)
-            self._notify(f"Added {held.label} from {source.place}. " + "\n  ".join(held.proof))
+            self._notify(f"Added {held.label} from {source.place}. " + "\n  ".join([*held.proof, *changes]))
         return self._remember_version(source, held)
 
     def _left_by_first_release(self, pebble: ProvenPebble) -> Manifest | None:

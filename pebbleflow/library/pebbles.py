@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,8 @@ class Addition:
     proof: Proof
     accepted_differences: bool
     matches_excel: bool
+    # In words, what was followed or dropped of the last version's interface.
+    interface_changes: list[str] = field(default_factory=list)
     # From `check` only: the cells that a model with no interface might take in and give out.
     proposal: Proposal | None = None
 
@@ -100,12 +102,12 @@ class Library:
         for paths in self._drop_in.files().values():
             self._drop_in.pick_up(paths)
 
-    def add(self, source: PebbleSource, message: str, accept_differences: bool) -> Addition:
-        pebble = self.versions.prove_as_next(source)
+    def add(self, source: PebbleSource, message: str, accept_differences: bool, drop: Sequence[str] = ()) -> Addition:
+        pebble, changes = self.versions.prove_as_next(source, drop)
         if not pebble.proof.passes:  # a broken workbook is refused before anything changes
             addition_of(pebble, self.versions, accept_differences)
         with self.folder.locked():
-            dropped = self._drop_in.files().get(name_key(source.name), [])
+            dropped = self.dropped(source.name)
             is_elsewhere = dropped and not any(path.samefile(source.path) for path in dropped)
             held = self._pick_up_rival(dropped, source) if is_elsewhere else None
             addition = addition_of(pebble, self.versions, accept_differences)
@@ -116,10 +118,11 @@ class Library:
                     self._notify(f"{place} still holds version {held}. An edit to it would supersede {stored.label}.")
             if dropped and not is_elsewhere:
                 self._drop_in.pick_up(dropped)  # so that it is known to hold this version
-        return addition
+        return replace(addition, interface_changes=changes)
 
-    def check(self, source: PebbleSource, accept_differences: bool) -> Addition:
-        return _checked(self.versions.prove_as_next(source), self.versions, accept_differences)
+    def check(self, source: PebbleSource, accept_differences: bool, drop: Sequence[str] = ()) -> Addition:
+        pebble, changes = self.versions.prove_as_next(source, drop)
+        return replace(_checked(pebble, self.versions, accept_differences), interface_changes=changes)
 
     def _pick_up_rival(self, dropped: list[Path], source: PebbleSource) -> int | None:
         """A dropped workbook of the same name came first, unless it is a copy of the one being added."""
@@ -130,13 +133,17 @@ class Library:
             return None
         return self._drop_in.pick_up(dropped)
 
+    def dropped(self, name: str) -> list[Path]:
+        """The workbooks in library/ that are named for this pebble."""
+        return self._drop_in.files().get(name_key(name), [])
+
     def has(self, name: str) -> bool:
         """Whether there is such a pebble, or a dropped workbook that should have become it."""
         return bool(self.versions.numbers(name)) or name_key(name) in self._drop_in.files()
 
     def find(self, name: str, version: int | None = None) -> Manifest:
         """This version of a pebble, or its newest."""
-        if not self.versions.numbers(name) and (dropped := self._drop_in.files().get(name_key(name))):
+        if not self.versions.numbers(name) and (dropped := self.dropped(name)):
             check_alone(self._drop_in.read(dropped), accept_differences=False)  # says why it is no pebble
         return self.versions.manifest(name, version)
 

@@ -1,15 +1,19 @@
 """The stored versions: library/versions/<pebble>/<number>/ holds a workbook and its manifest."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from pebbleflow.errors import NotFound, PebbleflowError, raise_all
+from pebbleflow.errors import NotFound, PebbleflowError
+from pebbleflow.ir.interface import Interface
 from pebbleflow.library.manifest import Manifest, read_manifest
+from pebbleflow.library.name_history import FILE as NAMES
+from pebbleflow.library.name_history import read_names
 from pebbleflow.library.program_cache import CompiledPebbles, load_or_compile
 from pebbleflow.library.source import ParsedSource, PebbleSource, ProvenPebble, compile_and_prove, parse_source
-from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.storage import atomic
 from pebbleflow.storage.files import file_errors
@@ -30,7 +34,7 @@ class Versions:
 
     def names(self) -> list[str]:
         """The pebbles' names as their users spell them, where the manifest can tell."""
-        return [self._spelling(key) for key in self.folders()]
+        return [self.spelling(key) for key in self.folders()]
 
     def numbers(self, name: str) -> list[int]:
         """The versions of a pebble, oldest first. There are none if there is no such pebble."""
@@ -52,7 +56,9 @@ class Versions:
                 f'The library has no version {version} of "{name}".', fix=f"The newest is version {numbers[-1]}."
             )
         path = self.home(name) / str(version or numbers[-1]) / _MANIFEST
-        return read_manifest(path, self.folder.place(path))
+        manifest, home = read_manifest(path, self.folder.place(path)), self.home(name)
+        given = [one.name for one in read_names(self.folder, home) if self.home(one.name) == home]
+        return replace(manifest, name=given[-1]) if given else manifest
 
     def newest(self, name: str) -> Manifest | None:
         return self.manifest(name) if self.numbers(name) else None
@@ -60,9 +66,9 @@ class Versions:
     def path(self, manifest: Manifest) -> Path:
         return self.home(manifest.name) / str(manifest.version) / manifest.file
 
-    def open(self, manifest: Manifest) -> PebbleSource:
+    def open(self, manifest: Manifest, path: Path | None = None) -> PebbleSource:
         """The version's workbook, checked against its hash."""
-        path = self.path(manifest)
+        path = path or self.path(manifest)
         place = self.folder.place(path)
         source = PebbleSource.read(path, manifest.name, place) if path.exists() else None
         if source is None or source.sha256 != manifest.sha256:
@@ -73,26 +79,37 @@ class Versions:
             )
         return replace(source, interface=manifest.interface)
 
-    def prove_as_next(self, source: PebbleSource) -> ProvenPebble:
-        """The workbook as its pebble's next version: with that name, and the --in or --out cells that it lacks."""
-        if not (newest := self.newest(source.name)):
-            return compile_and_prove(*parse_source(source))
-        given, old = source.interface, newest.interface
-        interface = replace(old, **{part: value for part, value in vars(given).items() if value})
-        following = parse_source(replace(source, name=newest.name, interface=interface))
-        kept = [*(() if given.inputs else old.inputs.items()), *(() if given.outputs else old.outputs.items())]
-        if kept and source.sha256 != newest.sha256:
-            from pebbleflow.library.mapping import moved_cells
+    def open_as_run(self, name: str, version: int, sha256: str, started: datetime) -> PebbleSource:
+        """The version that a past run used, though its pebble may since have been renamed or removed."""
+        homes = (path.parent for top in (self._path, *self.folder.removed.glob("*")) for path in top.glob(f"*/{NAMES}"))
+        held = [
+            (one.until, home)
+            for home in homes
+            for one in read_names(self.folder, home)
+            if name_key(one.name) == name_key(name) and one.was_held_after(started)
+        ]
+        for path in (home / str(version) / _MANIFEST for _, home in sorted(held)):
+            if path.exists() and (manifest := read_manifest(path, self.folder.place(path))).sha256 == sha256:
+                return self.open(replace(manifest, name=name), path.with_name(manifest.file))
+        return self.open(self.manifest(name, version))
 
-            try:
-                earlier = self.open(newest)
-            except PebbleflowError as error:
-                fix = say(
-                    "Give {cells_in} and {cells_out} again, since its cells cannot be checked against that version's."
-                )
-                raise PebbleflowError(error.cause, place=source.place, fix=fix) from None
-            raise_all(list(moved_cells(earlier, following, kept)), place=source.place)
-        return compile_and_prove(*following)
+    def prove_as_next(self, source: PebbleSource, drop: Sequence[str] = ()) -> tuple[ProvenPebble, list[str]]:
+        """The workbook as its pebble's next version: with that name, and what it keeps of the interface."""
+        newest = self.newest(source.name)
+        parsed = parse_source(replace(source, name=newest.name if newest else source.name))
+        parsed, changes = self.following(newest, parsed, drop)
+        return compile_and_prove(*parsed), changes
+
+    def following(
+        self, earlier: Manifest | None, new: ParsedSource, drop: Sequence[str] = ()
+    ) -> tuple[ParsedSource, list[str]]:
+        """A workbook with what it keeps of an earlier version's interface, and what was followed or dropped."""
+        from pebbleflow.library.next_interface import with_kept_interface
+
+        if not earlier:
+            return with_kept_interface(new, Interface(), None, drop)
+        open_earlier = None if earlier.sha256 == new.source.sha256 else partial(self.open, earlier)
+        return with_kept_interface(new, earlier.interface, open_earlier, drop)
 
     def holds(self, manifest: Manifest, pebble: ProvenPebble) -> bool:
         """Whether the version is intact, and this workbook is at most a re-save of it."""
@@ -168,7 +185,7 @@ class Versions:
         # Names that match share a folder, so no two folders can collide on a case-blind system.
         return self._path / name_key(name).replace(" ", "-")
 
-    def _spelling(self, key: str) -> str:
+    def spelling(self, key: str) -> str:
         try:
             return self.manifest(key).name if self.numbers(key) else key
         except PebbleflowError:

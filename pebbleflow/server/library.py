@@ -35,6 +35,16 @@ class _Proven(BaseModel):
 
 class Added(_Proven):
     is_new: bool = Field(description="False if the newest version already is this workbook.")
+    interface_changes: list[str] = Field(description="What was followed of the last version's interface, in words.")
+
+
+class PebbleName(BaseModel):
+    name: str
+
+
+class Removed(PebbleName):
+    versions: int
+    path: str = Field(description="The folder in the workspace that now holds them.")
 
 
 class PebbleDetail(_Proven):
@@ -97,6 +107,20 @@ def describe_pebble(workspace: ServedWorkspace, name: str, version: Version = No
     return PebbleDetail.model_validate(vars(report) | shown)
 
 
+@router.patch("/pebbles/{name}")
+def rename_pebble(workspace: ServedWorkspace, name: str, new: PebbleName) -> PebbleName:
+    """It is refused while a workflow uses the pebble."""
+    return PebbleName(name=workspace.rename_pebble(_checked(name), new.name))
+
+
+@router.delete("/pebbles/{name}")
+def remove_pebble(workspace: ServedWorkspace, name: str) -> Removed:
+    """Take a pebble out of the library, with all its versions. It is refused while a workflow uses the pebble."""
+    removal = workspace.remove_pebble(_checked(name))
+    path = removal.path.relative_to(workspace.root).as_posix()
+    return Removed(name=removal.name, versions=removal.versions, path=path)
+
+
 @router.get("/pebbles/{name}/download", response_class=FileResponse)
 def download_pebble(workspace: ServedWorkspace, name: str, version: Version = None) -> FileResponse:
     """It is named after the pebble, so that adding an edited copy makes the next version."""
@@ -120,12 +144,15 @@ def list_datasets(workspace: ServedWorkspace) -> DatasetList:
     return DatasetList(datasets=workspace.datasets.list())
 
 
-def _report(workspace: Workspace, name: str, version: int | None) -> pebbleflow.PebbleReport:
+def _checked(name: str) -> str:
     try:
-        pebbleflow.checked_name(name, "pebble")
+        return pebbleflow.checked_name(name, "pebble")
     except PebbleflowError as error:
         raise NotFound(error.cause, fix="Give a pebble's name, and its version as ?version=.") from None
-    return workspace.pebble(f"{name}@{version}" if version else name)
+
+
+def _report(workspace: Workspace, name: str, version: int | None) -> pebbleflow.PebbleReport:
+    return workspace.pebble(f"{_checked(name)}@{version}" if version else _checked(name))
 
 
 def _worker(spec: pebbleflow.WorkerSpec, root: Path) -> Worker:

@@ -33,6 +33,7 @@ class Folder:
         self.runs, self.saved_inputs, self.compiled = state / "runs", state / "kept", state / "compiled"
         self.deliveries, self.drop_in_verdicts = state / "deliveries", state / "dropped.json"
         self.served, self.server_database = state / "served", state / "server.sqlite"
+        self.removed = state / "removed"
         self.server_lock, self.token = state / "server.lock", state / "token"
 
     @staticmethod

@@ -53,7 +53,7 @@ def test_an_edited_version_is_refused_and_can_be_added_anew(workspace, tmp_path)
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda stored: json.dumps(stored | {"format": 2}), "has format 2"),
+        (lambda stored: json.dumps(stored | {"format": 99}), "has format 99"),
         (lambda stored: json.dumps(stored | {"file": "../other.xlsx"}), "damaged"),
         (lambda stored: "<<<<<<< HEAD\n" + json.dumps(stored), "damaged"),
     ],

@@ -62,6 +62,20 @@ class WorkflowFiles:
 
         return parse_definition(self.text(path), path.stem, self._folder.place(path))
 
+    def using(self, pebble: str) -> list[str]:
+        """The workflows with a step of this pebble, and those that cannot be read but mention it."""
+        from pebbleflow.workflow.schema.steps import PebbleEntry
+
+        def uses(path: Path) -> bool:
+            try:
+                steps = self.read(path).steps
+            except PebbleflowError:
+                with file_errors(self._folder.place(path), "read"):
+                    return name_key(pebble) in name_key(path.read_text(encoding="utf-8", errors="replace"))
+            return any(isinstance(step, PebbleEntry) and name_key(step.pebble) == name_key(pebble) for step in steps)
+
+        return [path.stem for path in self.paths() if uses(path)]
+
     def revision(self, path: Path) -> str:
         """A file that cannot be read has the revision of no text."""
         try:

@@ -2,7 +2,6 @@ import pandas as pd
 import pytest
 from openpyxl.workbook.defined_name import DefinedName
 
-from pebbleflow.errors import PebbleflowError
 from tests.helpers.workbooks import build_workbook
 
 IN, OUT = {"Cash": "My Inputs!B1", "Rate": "'My Inputs'!$B$2"}, {"Value": "DCF!B5"}
@@ -58,8 +57,7 @@ def test_the_mapping_is_part_of_the_version(workspace, tmp_path):
     model(tmp_path / "library" / "M.xlsx", years=1)
     assert workspace.run("M")["M Results"]["Worth"].tolist() == pytest.approx([220])
     assert workspace.run("M@1")["M Results"]["Value"].tolist() == pytest.approx([210])
-    with pytest.raises(PebbleflowError, match='label "Rate" has moved'):
-        workspace.add(model(path, down=1))
+    assert workspace.add(model(path, down=1)).description.cells_in["Rate"] == "'My Inputs'!B3"
 
 
 @pytest.mark.parametrize(
