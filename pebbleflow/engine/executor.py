@@ -99,8 +99,8 @@ class Executor:
             driving = {self._driving_range: size} if self._driving_range else {}
             program, moves = fit(self.program, self._lengths | driving)
             parameters = {_moved(parameter, moves): value for parameter, value in self._parameters.items()}
-            wanted = {output.sheet for output in self._outputs}
-            outputs = tuple(output for output in program.outputs if output.sheet in wanted)
+            wanted = {output.name for output in self._outputs}
+            outputs = tuple(output for output in program.outputs if output.name in wanted)
             own = Base(program, self._inputs, parameters, outputs, self.settings)
             self._fitted.setdefault(size, _Fitted(own, own.shared() if self._shares else None, moves))
         return self._fitted[size]
