@@ -85,6 +85,30 @@ def test_all_rows_of_a_table_and_of_a_range(workspace):
         assert values(result, "Lines") == [(IDS[0], 1, "a", 12), (IDS[1], 2, "b", 6), (IDS[2], 3, "a", 4)]
 
 
+def test_a_ranking_is_as_long_as_its_input_and_gets_no_column(workspace):
+    copy = [["Twice"], ["=In!B2*2"], ["=In!B3*2"]]
+    ranking = [["Best"], *[["=LARGE(In!$B$2:$B$3,ROW()-1)"]] * 2]
+    sheets = {"In": [row[:2] for row in LINES], "Copy": copy, "Ranking": ranking}
+    save_workbook(workspace.root / "Rank.xlsx", sheets, {"Ranking!A1": 'pebblestream:match-rows("In")'})
+    result = workspace.run(workspace.root / "Rank.xlsx", ROWS, carry=["ID"])
+    assert values(result, "Copy") == list(zip(IDS, [2, 4, 6], strict=True))
+    assert values(result, "Ranking") == [(3,), (2,), (1,)]
+    assert any('"Ranking" does not carry "ID"' in notice for notice in result.record.notices)
+
+
+def test_rounds_keep_the_column_and_a_delivery_keeps_its_own(workspace):
+    sheets = {"Now": [["Qty"], [1]], "Next": [["Qty"], ["=Now!A2*2"]]}
+    notes = {"Now!A1": "pebblestream:workflow-each", "Next!A1": "pebblestream:workflow-iterate(2)"}
+    save_workbook(workspace.root / "Grow.xlsx", sheets, notes)
+    workspace.add(workspace.root / "Grow.xlsx")
+    (workspace.root / "workflows" / "Loop.toml").write_text(
+        'format = 1\n[[steps]]\npebble = "Grow"\nversion = 1\n[[connections]]\nfrom = ["Grow/Next"]\nto = "Grow/Now"\n'
+        '[[deliveries]]\nsheet = "Next"\n[[deliveries.to]]\nfile = "sent.csv"\n'
+    )
+    assert values(workspace.run("Loop", ROWS[:1], carry=["ID"]), "Next") == [("00123", 2, 1), ("00123", 4, 2)]
+    assert (workspace.root / "sent.csv").read_text("utf-8-sig").split() == ["Qty,Round", "2,1", "4,2"]
+
+
 def test_groups(workspace):
     regions = {"cells_in": {"In": "M!A1:B3"}, "group": "In", "key": ["Key"]}
     add(workspace, "Rows", cells_out={"Lines": "M!A1:C3"}, **regions)

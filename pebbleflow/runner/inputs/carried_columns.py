@@ -26,6 +26,9 @@ def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
     if not names and not any(step.carry for step in plan.steps):
         return plan
 
+    feeds = [feed for step in plan.steps for stack in step.feeds.values() for feed in stack]
+    passed_on = [field.name for feed in feeds for field in plan.step(feed.step).output(feed.output).fields]
+
     @cache
     def data_column(step: Step, input: Input, name: str) -> Field | None:
         slot, readers = slots[input.name], _readers(plan, step, name)
@@ -37,13 +40,7 @@ def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
             return replace(readers[0], name=field.name) if readers else field
         asking = [other for other in plan.steps if other is step or find_name(name, names)]
         others = [slots[one.name] for other in asking for one in _driving_inputs(other) if one.name not in other.feeds]
-        is_calculated = not find_name(name, step.carry) and any(
-            find_name(name, [field.name for field in other.output(feed.output).fields])
-            for taker in plan.steps
-            for feeds in taker.feeds.values()
-            for feed in feeds
-            for other in [plan.step(feed.step)]
-        )
+        is_calculated = not find_name(name, step.carry) and find_name(name, passed_on)
         if not is_calculated and not any(_has(other, name) for other in others):
             raise _missing(slot, name)
         return None

@@ -1,7 +1,6 @@
 """What a name means to `--set`: a parameter's label, an input cell's name, an address, a defined name or a label."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from numbers import Real
@@ -176,10 +175,13 @@ _ON_A_SHEET = (_addresses, _input_names, _defined_names, _labels)
 
 def _only_one(plan: Plan, name: str, cells: list[tuple[Step, _Cell]]) -> Setting:
     """A label is often repeated beside a formula that only shows the value, so formulas do not count."""
-    settable = []
+    settable, refusals = [], []
     for step, cell in cells:
-        with suppress(PebbleflowError):
+        try:
             settable.append((Setting(step, parameter_at(step.program, *cell)), cell[1]))
+        except PebbleflowError as error:
+            error.place = f"{step.name}, {error.place}"
+            refusals.append(error)
     if len(settable) > 1:
         choices = [
             f"{one.step.name}/" * (len(plan.steps) > 1) + f"{one.parameter.sheet_name}!{address(*at)}"
@@ -187,8 +189,9 @@ def _only_one(plan: Plan, name: str, cells: list[tuple[Step, _Cell]]) -> Setting
         ]
         fix = "Set " + " or ".join(f'"{choice}"' for choice in choices[:6]) + "."
         raise PebbleflowError(f'"{name}" could mean {len(choices):,} cells.', place=plan.name, fix=fix)
-    step, cell = cells[0]
-    return settable[0][0] if settable else Setting(step, parameter_at(step.program, *cell))
+    if not settable:
+        raise refusals[0]
+    return settable[0][0]
 
 
 def place_of(setting: Setting) -> str:

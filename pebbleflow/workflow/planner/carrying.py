@@ -21,7 +21,7 @@ def carried_from(step: Step, output: Output) -> tuple[Input, int | None] | None:
     driver, repeat = step.program.driver, step.program.repeat
     if repeat and output.name in repeat.filters:
         return None  # every column of it is a key
-    followed = None if step.worker else followed_input(step.program, output.sheet)
+    followed = None if step.worker else followed_input(step.program, output.sheet, proved=True)
     if not driver:
         return followed
     return driver, 0 if driver.mode is Mode.GROUP and followed == (driver, 0) else None
