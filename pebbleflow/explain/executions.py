@@ -1,6 +1,6 @@
 """Finds the execution that --row or --key means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -53,14 +53,18 @@ def choose_execution(run: PastRun, choice: Choice) -> Execution:
     keys = _key_fields(driver)
     _check(choice, step.name, keys)
     if choice.row is None:
-        sieve = _sieve_for(keys, [_readings(value, field) for value, field in zip(choice.key, keys, strict=True)])
+        # A row is also known by a column that is only carried, such as its ID.
+        ways = [keys, *([field] for field in step.unread.get(driver.name, ()) if driver.mode is Mode.EACH)]
+        wanted = [(way, list(map(_readings, choice.key, way))) for way in ways]
+        sieve = _sieve(lambda rows: np.logical_or.reduce([_has_key(rows, *one) for one in wanted]))
     else:
-        sieve = lambda rows: rows.take(np.flatnonzero(_is_the_row(run, rows, choice)))  # noqa: E731
+        sieve = _sieve(lambda rows: _is_the_row(run, rows, choice))
     inputs = run.gather(wholes | {driver.name: sieve})
     if not len(rows := inputs[driver.name]):
         raise _none_fits(step.name, choice, keys)
     if driver.mode is Mode.GROUP and choice.row is not None:
-        whole_groups = _sieve_for(keys, [rows.table[field.name] for field in keys])
+        found = [rows.table[field.name] for field in keys]
+        whole_groups = _sieve(lambda rows: _has_key(rows, keys, found))
         rows = run.gather({driver.name: whole_groups})[driver.name]
     batch = group_rows(rows, driver.keys).batch if driver.mode is Mode.GROUP else Batch.of_each(rows)
     return _one_of(run, run.executor(inputs), batch, choice, keys)
@@ -109,15 +113,16 @@ def _readings(value: object, field: Field) -> Column:
     return Column.from_list(readings)
 
 
-def _sieve_for(keys: list[Field], wanted: list[Column]) -> Sieve:
-    def sieve(rows: Rows) -> Rows:
-        fits = np.ones(len(rows), bool)
-        for field, values in zip(keys, wanted, strict=True):
-            codes = factorize([Column.concat([values, rows.table[field.name]])])[0]
-            fits &= np.isin(codes[len(values) :], codes[: len(values)])
-        return rows.take(np.flatnonzero(fits))
+def _sieve(fits: Callable[[Rows], Mask]) -> Sieve:
+    return lambda rows: rows.take(np.flatnonzero(fits(rows)))
 
-    return sieve
+
+def _has_key(rows: Rows, keys: list[Field], wanted: list[Column]) -> Mask:
+    fits = np.ones(len(rows), bool)
+    for field, values in zip(keys, wanted, strict=True):
+        codes = factorize([Column.concat([values, rows.table[field.name]])])[0]
+        fits &= np.isin(codes[len(values) :], codes[: len(values)])
+    return fits
 
 
 def _is_the_row(run: PastRun, rows: Rows, choice: Choice) -> Mask:

@@ -39,6 +39,7 @@ class PastRun:
         name = _step_record(record, step_name).name
         self._kept = self._shelf.load(record.id)
         self.sources = [origins.RowSource(*parts) for parts in self._kept.sources]
+        self._left_out = {name_key(input.sheet) for input in record.inputs if input.kind in ("sample", "stored")}
         needed = {name}
         for step in reversed(record.steps):
             if step.name == name or (step.name in needed and _can_run_again(step)):
@@ -54,7 +55,12 @@ class PastRun:
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         # An input has no rows kept if its step was skipped.
         digest = self._kept.steps[step.name].rows.get(input.name)
-        return read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
+        kept = read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
+        is_left_out = name_key(input.name) in self._left_out and not step.unread.get(input.name)
+        if is_left_out and (parts := list(kept)):
+            # The engine knows a range that was left out by its very sample, and leaves its formulas live.
+            return iter([replace(Rows.concat(parts), table=input.sample)])
+        return kept
 
     def fraction_read(self, input: Input) -> float:
         """Only a run shows its progress."""
@@ -78,9 +84,8 @@ class PastRun:
             if feeds := self.step.feeds.get(input.name):
                 parts = [rows for feed in feeds for rows in catcher.caught.get((input.name, feed), [])]
             else:
-                parts = [
-                    sieves[input.name](rows.with_fields(input.sample.fields)) for rows in self.rows(self.step, input)
-                ]
+                parts = list(map(sieves[input.name], self.rows(self.step, input)))
+            parts = [rows.with_fields(input.sample.fields) for rows in parts]
             gathered[input.name] = Rows.concat(parts) if parts else Rows.empty(input.sample.fields)
         return gathered
 
@@ -193,7 +198,7 @@ class _Catcher:
     def add_rows(self, feed: Feed, rows: Rows) -> None:
         for input in self._inputs:
             if feed in self._step.feeds.get(input.name, ()) and len(rows):
-                passed = self._sieves[input.name](rows.with_fields(input.sample.fields))
+                passed = self._sieves[input.name](rows.with_fields(self._step.fields_of(input)))
                 self.caught.setdefault((input.name, feed), []).append(passed)
 
     def add_report(self, feed: Feed, report: Report) -> None:
