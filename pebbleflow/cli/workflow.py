@@ -19,7 +19,7 @@ _connect_option = click.option(
 _input_option = click.option(
     "--input", "inputs", multiple=True, metavar="STEP/SHEET", help="Have a run supply this input, not a step."
 )
-_REMOVABLE = ("when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on-error")
+_REMOVABLE = ("when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on-error", "carry")
 _setting_options = together(
     click.option("--when", metavar="CONDITION", help="Run the step only if this condition is true."),
     click.option("--unless", metavar="CONDITION", help="Run the step only if this condition is false."),
@@ -34,11 +34,13 @@ _setting_options = together(
         help="What a failure does to the run.",
     ),
     click.option("--on-error-run", metavar="WORKFLOW", help="Run this workflow if the step fails."),
+    click.option("--carry", multiple=True, metavar="COLUMN", help="Copy this column of its rows to its results."),
 )
 
 
 def _settings(on_error_run: str | None, **options: Any) -> dict[str, Any]:
     """The options that were given, as a step's keys."""
+    options["carry"] = list(options["carry"]) or None
     if on_error_run is not None:
         if options["on_error"]:
             raise UsageError("--on-error and --on-error-run cannot go together.", fix="Choose one.")

@@ -121,9 +121,10 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
         own = len(whole.fields if output.report else output.fields)
         values, sources = (Table(whole.fields[part], whole.columns[part]) for part in (slice(own), slice(own, None)))
         sheets.append(ResultSheet(name, values, sources))
-    return SideResult(
-        result.record, sheets, Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
-    )
+    errors = Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
+    # Without the carried columns, in which the two sides may differ.
+    first = errors.names.index("Step")
+    return SideResult(result.record, sheets, Table(errors.fields[first:], errors.columns[first:]))
 
 
 def split_failures(old: Table, new: Table) -> dict[Side, Table]:

@@ -109,6 +109,15 @@ def test_rounds_keep_the_column_and_a_delivery_keeps_its_own(workspace):
     assert (workspace.root / "sent.csv").read_text("utf-8-sig").split() == ["Qty,Round", "2,1", "4,2"]
 
 
+def test_a_step_is_given_its_columns_by_command_and_can_be_compared(each, cli):
+    cli("workflow", "create", "Book", "Each")
+    cli("workflow", "set", "Book", "Each", "--carry", "ID")
+    rows = [{"ID": "x", "Qty": 0}, {"ID": "y", "Qty": 1}]
+    assert values(each.run("Book", rows, keep_going=True), "Each Results") == [("y", 18)]
+    comparison = each.compare("Book", "Book", rows, set={"M!B3": 4}, output=each.root / "moved.xlsx")
+    assert [failures.side for failures in comparison.failures] == ["both"]
+
+
 def test_groups(workspace):
     regions = {"cells_in": {"In": "M!A1:B3"}, "group": "In", "key": ["Key"]}
     add(workspace, "Rows", cells_out={"Lines": "M!A1:C3"}, **regions)

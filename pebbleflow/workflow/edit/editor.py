@@ -19,7 +19,7 @@ from pebbleflow.workflow.schema.definition import Address, Definition, parse_def
 from pebbleflow.workflow.schema.steps import PebbleEntry, function_name
 
 # The keys of a step that can be changed.
-_SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error")
+_SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error", "carry")
 
 
 class WorkflowEditor:

@@ -90,7 +90,8 @@ class Workflows:
     def set(self, name: str, steps: Names, **settings: Any) -> WorkflowReport:
         """Change keys of these steps. Values are as in the file, and None removes a key.
 
-        The keys are `condition`, `when`, `unless`, `remote`, `wait`, `timeout`, `retries`, `backoff` and `on_error`.
+        The keys are `condition`, `when`, `unless`, `remote`, `wait`, `timeout`, `retries`, `backoff`, `on_error` and
+        `carry`.
         """
         if not settings:
             fix = say("Give one, such as {when:CONDITION} or {retries}.", retries=2)
