@@ -15,7 +15,7 @@ from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.library.manifest import Manifest, interface_of, texts
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, uploaded
+from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, parse_source, uploaded
 from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
 from pebbleflow.storage.files import file_errors
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pebbleflow.explain import Explanation
     from pebbleflow.history.pruning import Pruning
     from pebbleflow.history.records import RunRecord
+    from pebbleflow.inspection.trace import Trace
     from pebbleflow.library.differences import Changes
     from pebbleflow.library.renaming import Removal
     from pebbleflow.runner.options import Inputs, Progress, RunControl, RunOptions
@@ -137,6 +138,21 @@ class Workspace:
 
         return remove_pebble(self._library, name, WorkflowFiles(self._folder).using)
 
+    def trace(self, pebble: PathLike, cell: str, *, depth: int | None = None) -> Trace:
+        """What a cell is calculated from, in the pebble NAME[@V] or the workbook at a path, as it is stored.
+
+        `cell` is an address, a defined name or a region's name. With no `depth`, as many levels as are easy to read.
+        """
+        from pebbleflow.inspection.trace import trace_cell
+
+        text, path, program = os.fspath(pebble), Path(pebble), None
+        if _is_path(pebble):
+            source = PebbleSource.read(path, path.stem, text)
+        else:
+            self.pick_up()
+            source, program = self._library.open(self._library.find(*split_version(text)))
+        return trace_cell(parse_source(source).workbook, program, cell, depth)
+
     @cached_property
     def workflows(self) -> Workflows:
         from pebbleflow.workflow.edit.workflows import Workflows
@@ -191,7 +207,7 @@ class Workspace:
         from pebbleflow.workflow.schema.files import WorkflowFiles
 
         text, path = os.fspath(target), Path(target)
-        is_path = not isinstance(target, str) or path.name != text or path.suffix.lower() in WORKBOOK_SUFFIXES
+        is_path = _is_path(target)
         if is_path and (os.path.isfile(path) or not self._exists):
             programs = self._library.versions.compiled if self._exists else None
             return plan_pebble(load_or_compile(PebbleSource.read(path, path.stem, text), programs, prove=True))
@@ -305,6 +321,11 @@ class Workspace:
     @cached_property
     def _library(self) -> Library:
         return Library(self._folder, self._notify)
+
+
+def _is_path(target: PathLike) -> bool:
+    path = Path(target)
+    return not isinstance(target, str) or path.name != target or path.suffix.lower() in WORKBOOK_SUFFIXES
 
 
 def calculate(path: PathLike) -> dict[str, dict[str, Scalar]]:

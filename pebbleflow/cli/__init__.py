@@ -19,6 +19,7 @@ _MODULES = {
     "add": "library",
     "check": "library",
     "pebble": "library",
+    "trace": "trace",
     "workflow": "workflow",
     "data": "data",
     "run": "run",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
@@ -42,7 +43,9 @@ def print_proposal(proposal: pebbleflow.Proposal) -> None:
     ]
     click.echo("\nThese cells look like the model's inputs and outputs:\n")
     console().print(table(["", "Name", "Cell", "Value"], rows, right=["Value"]))
-    click.echo(f"\nTo add it with them, check the list and run:\n\n{_printable(proposal.command)}")
+    folder = click.get_current_context().obj
+    command = proposal.command if folder == Path() else proposal.command.replace(" ", f' -C "{folder.as_posix()}" ', 1)
+    click.echo(f"\nTo add it with them, check the list and run:\n\n{_printable(command)}")
 
 
 def _lines(node: pebbleflow.Trace, lead: str, indent: str, home: str) -> Iterator[tuple[str, pebbleflow.Trace]]:
