@@ -184,4 +184,4 @@ def test_a_sheets_own_table_moves_under_a_range_and_takes_its_own_length(workspa
 
 def test_a_range_with_no_rows_keeps_an_empty_one(models):
     sheet = load_workbook(models("Down", {"Lines": lines(0)}))["M"]
-    assert [sheet[at].value for at in ("A2", "B2", "C3")] == [None, None, "=SUM(C2:C2)"]
+    assert [sheet[at].value for at in ("A2", "B2", "C5")] == [None, None, "=SUM(C2:C2)"]
