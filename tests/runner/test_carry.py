@@ -113,7 +113,7 @@ def test_a_step_is_given_its_columns_by_command_and_can_be_compared(each, cli):
     cli("workflow", "create", "Book", "Each")
     cli("workflow", "set", "Book", "Each", "--carry", "ID")
     rows = [{"ID": "x", "Qty": 0}, {"ID": "y", "Qty": 1}]
-    assert values(each.run("Book", rows, keep_going=True), "Each Results") == [("y", 18)]
+    assert values(each.run("Book", rows, keep_going=True), "Each Results") == [("y", 18, 2)]  # with its source row
     comparison = each.compare("Book", "Book", rows, set={"M!B3": 4}, output=each.root / "moved.xlsx")
     assert [failures.side for failures in comparison.failures] == ["both"]
 
