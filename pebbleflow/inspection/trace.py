@@ -25,8 +25,8 @@ MOST_DEPTH = 100
 # With no depth given, the tree has as many whole levels as fit in this many lines.
 _COMFORTABLE_LINES = 80
 _FIRST_VALUES = 3
-# The constants among its formulas get lines of their own.
-_SHORT_RANGE = 12
+# So many constants among a range's formulas, such as an opening balance, get lines of their own.
+_FEW_CONSTANTS = 12
 
 
 @dataclass
@@ -116,9 +116,9 @@ class _Tracer:
         self._listed.add(region)
         if not block:
             constants = self._model.program.sheets[region.sheet].constants
-            cells = cells_in(region) if size_of(region) <= _SHORT_RANGE else []
-            typed = [region_at(*cell) for cell in cells if cell[1:] in constants]
-            return sorted([*typed, *(region.cut_to(one) for one in blocks)])
+            formulas = [region.cut_to(one) for one in blocks]
+            cells = cells_in(region) if size_of(region) - sum(map(size_of, formulas)) <= _FEW_CONSTANTS else []
+            return sorted([*formulas, *(region_at(*cell) for cell in cells if cell[1:] in constants)])
         parts.append(area_of(block) if block.spreads else region)
         read = (self._whole_recurrence(self._clipped(one), block) for one in self._model.graph.read_by(block, region))
         return list(dict.fromkeys(read))
