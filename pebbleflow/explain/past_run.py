@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from pebbleflow.engine import Executor
@@ -119,7 +120,8 @@ class PastRun:
             path = self._content(self._kept.steps[step.name].workbook)
             source = PebbleSource.read(path, step.pebble, step.pebble)
         else:
-            source = library.versions.open(library.find(step.pebble, step.version))
+            started = datetime.fromisoformat(self._record.started).astimezone()
+            source = library.versions.open_as_run(step.pebble, step.version, step.sha256, started)
         if source.sha256 != step.sha256:
             raise PebbleflowError("It is not the workbook that the run used.", place=step.label, fix="Run it again.")
         return load_or_compile(source, library.versions.compiled if step.version else None)

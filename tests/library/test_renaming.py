@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from openpyxl import load_workbook
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.storage import atomic
@@ -26,6 +27,17 @@ def test_a_renamed_pebble_keeps_its_versions(cli, workspace):
     assert workspace.run("Dues@1")["Dues Results"]["Fee"].tolist() == [2 * 3]
     add(workspace, 5, "dues.xlsx")
     assert names(workspace) == ["Dues@3"]
+
+
+def test_past_runs_are_explained_though_the_name_is_used_again(cli, workspace):
+    runs = {}
+    for factor, command in [(3, ["rename", "Fees", "Old"]), (4, ["remove", "Fees"]), (5, ["remove", "Old"])]:
+        add(workspace, factor)
+        runs[factor] = workspace.run("Fees", {"Fees Inputs": [{"Price": 10}]}).record.id
+        cli("pebble", *command)
+    for factor, run in runs.items():
+        cli("explain", run, "Fees", "--row", 1, "-o", "why.xlsx")
+        assert load_workbook("why.xlsx", data_only=True)["S"]["B2"].value == 10 * factor
 
 
 def test_a_removed_pebble_can_be_put_back(workspace):
