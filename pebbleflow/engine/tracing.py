@@ -32,7 +32,17 @@ def with_origin(evaluator: Evaluator, failure: Failure) -> Failure:
         return replace(failure, origin=f"It began in {where}, which holds {error} as a value", began=cell)
     read = [f"{_location(store, other)} = {shown(_value(store, other))}" for other in _single_cells(store, cell)]
     operands = f"  with {', '.join(read[:_MOST_VALUES_SHOWN])}" if read else ""
-    return replace(failure, origin=f"It began in {where}  {text}{operands}", began=cell)
+    return replace(failure, origin=f"It began in {where}  {text}{operands}{_range_row(store, cell)}", began=cell)
+
+
+def _range_row(store: Store, cell: Cell) -> str:
+    """Which row of an input range the formula reads, since an address in a resized model does not say."""
+    for sheet, row, column in _single_cells(store, cell):
+        for region in store.program.regions:
+            if region.is_input and region.length > 1 and region.sheet == sheet and region.area.holds(row, column):
+                number = column - region.area.left if region.across else row - region.area.top
+                return f', from data row {number + 1:,} of "{region.name}"'
+    return ""
 
 
 def _value(store: Store, cell: Cell) -> Scalar:

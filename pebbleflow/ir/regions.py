@@ -8,11 +8,15 @@ from dataclasses import replace
 
 from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Op, Operation, Ref
 from pebbleflow.ir.overwriting import with_values
-from pebbleflow.ir.program import Block, Fixed, NamedRegion, Program
+from pebbleflow.ir.program import Block, Fixed, Input, NamedRegion, Program
 from pebbleflow.values.addresses import SHEET_COLUMNS
 
 # Of a region's table, under its headers.
 FIRST_ROW = 2
+
+
+def range_of(program: Program, input: Input) -> NamedRegion | None:
+    return next((region for region in program.regions if region.table == input.sheet and not region.is_cell), None)
 
 
 def fed(program: Program, regions: list[NamedRegion]) -> Program:

@@ -23,6 +23,19 @@ def excel_tables(parsed: ParsedWorkbook, tables: SizedTables, inputs: list[Decla
                 yield DeclaredRegion(table.name, sheet.index, area, is_input=True)
 
 
+def without_calculated(parsed: ParsedWorkbook, region: DeclaredRegion) -> DeclaredRegion:
+    """An input that is a whole Excel Table keeps the calculated columns that follow its values."""
+    sheet = parsed.sheets[region.sheet]
+    areas = [table.area._replace(bottom=table.area.bottom - table.has_totals) for table in sheet.stored.tables]
+    if region.across or region.area not in areas:
+        return region
+    area, data = region.area, region.area._replace(top=region.area.top + 1)
+    typed = [column for row, column in data.positions() if (row, column) in sheet.cells and sheet.is_typed(row, column)]
+    last = max(typed, default=area.right)
+    is_calculated = any(overlaps(block, data._replace(left=last + 1, right=last + 1)) for block in sheet.blocks)
+    return region._replace(area=area._replace(right=last)) if is_calculated else region
+
+
 def _typed_columns(sheet: ParsedSheet, area: Rectangle) -> Rectangle:
     """Up to its first calculated column."""
     data = area._replace(top=area.top + 1)

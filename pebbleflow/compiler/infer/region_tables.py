@@ -54,7 +54,7 @@ class RegionTables:
         """A line with no header and nothing in it is a spacer, and is left out."""
         sheet, area, uses = self._parsed.sheets[region.sheet], region.area, Counter[str]()
         cells = {n: self._cell(region.sheet, (n, area.left) if region.across else (area.top, n)) for n in strips}
-        if _are_data(list(cells.values())):
+        if self._is_record(region, cells):
             raise self._no_headers(region, f"Its {'left column' if region.across else 'top row'} holds figures.")
         headers = {}
         for line, cell in cells.items():
@@ -72,6 +72,26 @@ class RegionTables:
         if not any(map(self._text, cells.values())):
             raise self._no_headers(region, f"Its {'left column' if region.across else 'top row'} is empty.")
         return headers
+
+    def _is_record(self, region: DeclaredRegion, cells: dict[int, Cell]) -> bool:
+        """Numbers and dates head a table as a series, such as years or durations. Others are its first record."""
+        numbers = {line: cell.value for line, cell in cells.items() if type(cell.value) is float}
+        if not numbers:
+            return False
+        sheet, (top, left) = self._parsed.sheets[region.sheet], region.area[:2]
+        before = [sheet.cells.get((n, left - 1) if region.across else (top - 1, n)) for n in cells]
+        if len(cells) > 1 and len({cell.value for cell in before if cell and type(cell.value) is str}) == len(cells):
+            # Each has a header of its own just outside the range.
+            return True
+        if len(numbers) == 1:
+            ((line, number),) = numbers.items()
+            is_year = number.is_integer() and 1900 <= number <= 2200
+            is_first = number in (0, 1) and line < max(cells) and self._text(cells[line + 1])[:1].isdigit()
+            is_period = is_year or is_first or is_date_format(cells[line].number_format)
+            # A record may well begin with its year or date.
+            return not is_period or line == min(cells)
+        steps = [after - before for before, after in pairwise(numbers.values())]
+        return not (all(step > 0 for step in steps) or all(step < 0 for step in steps) or _is_cycle(steps))
 
     def _text(self, cell: Cell) -> str:
         if type(cell.value) is not float:
@@ -112,13 +132,6 @@ class RegionTables:
         return PebbleflowError(f'"{region.name}" lacks headers. {cause}', place=self._location(region), fix=fix)
 
 
-def _are_data(cells: list[Cell]) -> bool:
-    """Numbers and dates head a table as a series, such as years or durations. Others are its first record."""
-    numbers = [cell.value for cell in cells if type(cell.value) is float]
-    if len(numbers) == 1:
-        is_period = numbers[0].is_integer() and (
-            1900 <= numbers[0] <= 2200 or any(is_date_format(c.number_format) for c in cells)
-        )
-        return len(cells) == 1 or not is_period
-    steps = [after - before for before, after in pairwise(numbers)]
-    return not (all(step > 0 for step in steps) or all(step < 0 for step in steps))
+def _is_cycle(steps: list[float]) -> bool:
+    """Months or quarters that begin again."""
+    return steps.count(1) > 1 and all(step in (1, -3, -11) for step in steps)

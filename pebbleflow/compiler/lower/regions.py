@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pebbleflow.compiler.infer.excel_tables import excel_tables
+from pebbleflow.compiler.infer.excel_tables import excel_tables, without_calculated
 from pebbleflow.compiler.infer.region_tables import Recalculate, RegionTables
 from pebbleflow.compiler.infer.result import SizedTables, varying_table
 from pebbleflow.compiler.log import Log
@@ -46,7 +46,7 @@ def attach_regions(
     recalculate: Recalculate | None, log: Log,
 ) -> Program:  # fmt: skip
     builder = _Builder(program, parsed, tables, RegionTables(parsed, recalculate))
-    inputs = [region for region in declared if region.is_input]
+    inputs = [without_calculated(parsed, region) for region in declared if region.is_input]
     outputs = [region for region in declared if not region.is_input]
     try:
         for region in (region for region in inputs if not region.is_cell):

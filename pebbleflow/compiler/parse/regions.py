@@ -132,7 +132,8 @@ def _defined(workbook: Workbook, names: Mapping[NameKey, Node], name: str, sheet
     scopes = [scope for scope, known in names if known == name.upper()]
     chosen = [scope for scope in (sheet, None) if scope in scopes][:1] or scopes
     tables = {table.name: (index, table) for index, one in enumerate(workbook.sheets) for table in one.tables}
-    if not chosen and (found := find_name(name, tables)):
+    # As a name, a table leaves out its headers.
+    if found := find_name(name, tables):
         index, table = tables[found]
         return index, table.area._replace(bottom=table.area.bottom - table.has_totals)
     if not chosen:

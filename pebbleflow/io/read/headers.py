@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.read.periods import Periods
 from pebbleflow.io.source import DataSource, Header, RowBlock, cell_value
 from pebbleflow.names import header_key, name_key, nearest, suggest
 from pebbleflow.values import Field, Scalar
@@ -16,10 +17,10 @@ _TITLE_ROWS = 100
 
 def likeliest_header(sources: Sequence[DataSource], fields: Sequence[Field]) -> tuple[DataSource, int, list[str]]:
     """The first row that names the most fields, in whichever way of reading the file gives it."""
-    keys = {header_key(field.name) for field in fields}
+    keys, periods = {header_key(field.name) for field in fields}, Periods(fields)
     best, best_score = (sources[0], 0, list[str]()), (0, 0)
     for source in sources:
-        filled = ((row, names) for row, names in source.top_rows() if any(name.strip() for name in names))
+        filled = ((row, periods.respelled(names)) for row, names in source.top_rows() if any(map(str.strip, names)))
         for row, names in islice(filled, _TITLE_ROWS):
             found = {header_key(name) for name in names} - {""}
             score = (len(keys & found), len(found))

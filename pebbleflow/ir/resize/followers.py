@@ -47,10 +47,8 @@ def _follows(grid: Grid, block: Block, refs: list[Ref], band: Band) -> bool:
     area = band.area
     ends_level = block.sheet == area.sheet and block.bottom == area.bottom
     if block.bottom == block.top:
-        # One copy shows no filling, unless the band has one row or the rows above have other formulas.
-        has_opening = grid.index.at(block.sheet, block.top - 1, block.left) is not None
         refs = [ref for ref in refs if ref.top == ref.bottom or not ref.top.moves]
-        if not (ends_level and (area.top == area.bottom or has_opening)):
+        if not (_is_lone_copy(grid, block, area) and (ends_level or _is_shown_alike(grid, block, area))):
             return False
     elif ends_level and (block.left == area.right + 1 or block.right == area.left - 1):
         return True
@@ -59,6 +57,25 @@ def _follows(grid: Grid, block: Block, refs: list[Ref], band: Band) -> bool:
         for ref in refs
         if ref.sheet == area.sheet and overlaps(region_of(ref, block), area)
         for bound in (ref.top, ref.bottom)
+    )
+
+
+def _is_lone_copy(grid: Grid, block: Block, area: Region) -> bool:
+    """Whether the band is too short to show filling. After a filled formula, another is a closing one."""
+    above = grid.index.at(block.sheet, block.top - 1, block.left)
+    if area.top == area.bottom or (above and above.top == above.bottom):
+        return True
+    return area.bottom - area.top == 1 and not grid.is_empty(
+        Region(block.sheet, block.top - 1, block.left, block.top - 1, block.left)
+    )
+
+
+def _is_shown_alike(grid: Grid, block: Block, area: Region) -> bool:
+    """Whether it ends an output range that is as long as the band."""
+    outputs = (r for r in grid.program.regions if not (r.is_input or r.is_cell) and r.sheet == block.sheet)
+    return any(
+        overlaps(shown, block) and (shown.bottom, shown.bottom - shown.top) == (block.bottom, area.bottom - area.top)
+        for shown in (grid.turned(Region(r.sheet, *r.area)) for r in outputs if r.across is grid.across)
     )
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pebbleflow.formula.tree import Bound, Node, Ref, counts_from_last, distinct_references, rewrite
 from pebbleflow.ir.dependencies import Region, region_of
 from pebbleflow.ir.program import Block
+from pebbleflow.ir.resize.doubts import check_addresses_in_text, check_paired_ranges
 from pebbleflow.ir.resize.grid import Band, CannotResize
-from pebbleflow.ir.resize.indirect import check_addresses_in_text
 from pebbleflow.ir.resize.insertions import Insertion, Insertions
 from pebbleflow.workbook.model import FormulaKind
 
@@ -18,6 +18,7 @@ class FormulaMover:
 
     def moved(self, block: Block) -> Iterator[Block]:
         check_addresses_in_text(self._insertions, block)
+        check_paired_ranges(self._insertions, block)
         band, resized = self._followers.get(block), self._insertions.on
         if band and band.is_empty:
             return
@@ -97,7 +98,7 @@ class FormulaMover:
             shift = insertions.row(area.sheet, first, area.left) - first
             return area.top + shift if ref.top.moves else top, area.bottom + shift
         if area.top == area.bottom and not (ref.ranged and (ref.left == ref.right or self._is_whole(area, here))):
-            self._check_one_row(block, area, here)
+            self._check_one_row(block, ref, area, here)
             return top, top
         if len(rows := insertions.rows_of(area)) > 1:
             cause = "It reads a range that lies only partly in the columns that change length."
@@ -143,10 +144,11 @@ class FormulaMover:
                 continue
             raise self._refusal(block, insertion, cause, "Say which with INDEX(range,n) or INDEX(range,ROWS(range)-n).")
 
-    def _check_one_row(self, block: Block, area: Region, here: list[Insertion]) -> None:
+    def _check_one_row(self, block: Block, ref: Ref, area: Region, here: list[Insertion]) -> None:
         for insertion in here:
             columns = [column for column in insertion.columns if area.left <= column <= area.right]
-            if insertion.ends_at(area.top, columns[0]):
+            is_only = area.top == insertion.last and ref.top.moves
+            if insertion.ends_at(area.top, columns[0]) or is_only:
                 cause = "It reads the last stored row, which may mean that row or whichever is last."
                 fix = "Write INDEX(range,ROWS(range)) for the last row, or INDEX(range,n) for a fixed one."
                 raise self._refusal(block, insertion, cause, fix)

@@ -1,17 +1,16 @@
 """A supplied copy of a pebble's workbook must agree with it in the typed cells that a run cannot replace."""
 
-from collections.abc import Iterator
 from math import isclose
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Apply, AsArray, Brackets, Call, Op, Ref, TransformedColumn, uses, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.io import DataSheet, ReadOptions, sheets_in
-from pebbleflow.io.source import Header, without_date_marks
 from pebbleflow.ir.dependencies import overlaps, precedents_of, region_of
 from pebbleflow.ir.program import Block, Fixed, Role, is_transformed
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
+from pebbleflow.runner.inputs.ranges import filled_cells
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import FormulaKind, Position, Rectangle
@@ -20,10 +19,11 @@ from pebbleflow.workflow.planner.plan import Plan, Step
 _Cells = dict[Position, Scalar]
 
 
-def check_fixed_cells(plan: Plan, sheet: DataSheet, is_taken: bool, fix: str) -> None:
-    """`is_taken` says that the sheet's table or parameters go to an input."""
+def check_fixed_cells(plan: Plan, sheet: DataSheet, taken: list[DataSheet], fix: str) -> None:
+    """`taken` is what goes to inputs: the sheet itself, for its table or parameters, or its ranges."""
+    ranges = {part.name for part in taken if part is not sheet}
     namesakes = [
-        _FixedCells(step, index, is_taken)
+        _FixedCells(step, index, sheet in taken, ranges)
         for step in plan.steps
         for index, own in enumerate(step.program.sheets)
         if name_key(own.name) == name_key(sheet.name)
@@ -38,7 +38,7 @@ def check_fixed_cells(plan: Plan, sheet: DataSheet, is_taken: bool, fix: str) ->
 class _FixedCells:
     """The typed cells of one sheet that the pebble's formulas read, and that are no input."""
 
-    def __init__(self, step: Step, index: int, is_taken: bool) -> None:
+    def __init__(self, step: Step, index: int, is_taken: bool, ranges: set[str]) -> None:
         self._step, self._is_taken = step, is_taken
         program, plan = step.program, step.program.sheets[index]
         self._plan, self._blocks = plan, [block for block in program.blocks if block.sheet == index]
@@ -49,11 +49,13 @@ class _FixedCells:
             for ref, _ in precedents_of(block.formula)
             if ref.sheet == index
         }
+        self._ranges = [r for r in program.regions if r.is_input and r.sheet == index and r.name in ranges]
         self._varying = plan.table if plan.table and not isinstance(plan.rows, Fixed) else None
         # Only INDIRECT reads a working sheet that no reference points to.
         self._is_all_read = plan.role is Role.WORKING and not self._read
         # No rows reach its formulas, so while its parameters stay, another value shows an edit.
-        self._stands_alone = bool(self._blocks) and not self._varying and all(map(_reads_only_own_sheet, self._blocks))
+        takes_rows = self._varying or self._ranges
+        self._stands_alone = bool(self._blocks) and not takes_rows and all(map(_reads_only_own_sheet, self._blocks))
         self.exist = self._stands_alone or any(map(self._is_fixed, plan.constants)) or any(map(_is_typed, self._blocks))
 
     def first_edit(self, sheet: DataSheet) -> tuple[Position, str] | None:
@@ -62,7 +64,7 @@ class _FixedCells:
             return None
         stored, input = self._cells(original), self._cells(sheet)
         edited = [at for at in sorted(stored | input) if _shown(stored.get(at)) != _shown(input.get(at))]
-        edited = [at for at in edited if self._counts(at, stored, input)]
+        edited = [at for at in edited if not self._is_in_range(at, stored) and self._counts(at, stored, input)]
         if edited and (self._is_taken or self._plan.role is not Role.WORKING) and not self._is_copy(stored, input):
             return None
         if self._varying:
@@ -79,6 +81,14 @@ class _FixedCells:
             f"It holds {_shown(input.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
             + say("The pebble takes this cell {}, so the edit would be ignored.", taken)
         )
+
+    def _is_in_range(self, at: Position, stored: _Cells) -> bool:
+        """Of a range that is taken, or new after its end."""
+        for region in self._ranges:
+            edge = region.area._replace(right=at[1]) if region.across else region.area._replace(bottom=at[0])
+            if region.area.holds(*at) or (at not in stored and edge.holds(*at)):
+                return True
+        return False
 
     def _counts(self, at: Position, stored: _Cells, input: _Cells) -> bool:
         row, column = at
@@ -118,17 +128,9 @@ class _FixedCells:
         typed = {column for block in filter(_is_typed, self._blocks) for column in range(block.left, block.right + 1)}
         return {
             (row, column): value
-            for column, rows, values in _columns(sheet)
-            for row, value in zip(rows, values, strict=True)
-            if value not in (None, "")
-            and not (table and row >= table.first_row and column in table.columns and column not in typed)
+            for (row, column), value in filled_cells(sheet.sources[0])
+            if not (table and row >= table.first_row and column in table.columns and column not in typed)
         }
-
-
-def _columns(sheet: DataSheet) -> Iterator[tuple[int, list[int], list[Scalar]]]:
-    for block in sheet.sources[0].blocks(Header(0, [], {})):
-        for position, column in block.columns.items():
-            yield position + 1, block.rows.tolist(), without_date_marks(column).to_list()
 
 
 def _is_typed(block: Block) -> bool:

@@ -11,6 +11,7 @@ from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.messages import joined, say
 from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
+from pebbleflow.runner.inputs.ranges import ranges_in, turned_if_across
 from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, sheet_for
 from pebbleflow.runner.options import Data, Inputs, Upload
 from pebbleflow.workflow.planner.plan import Plan
@@ -57,26 +58,30 @@ class Slots:
             else:
                 sheets = [_sheet_in_memory(data, name, slot, options)]
             location = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
-            matches = [(slot, sheet_for(slot, sheets, location))] if slot else self._match(sheets, location)
+            is_workbook = bool(path and path.suffix.lower() in WORKBOOK_SUFFIXES)
+            views = {
+                sheet: (is_workbook and ranges_in(self._plan, sheet, name)) or [turned_if_across(self._plan, sheet)]
+                for sheet in sheets
+            }
+            tables = [view for own in views.values() for view in own]
+            matches = [(slot, sheet_for(slot, tables, location))] if slot else self._match(tables, location)
             for matched, sheet in matches:
                 matched.supplies.append(Supply(sheet, path, upload=upload, data=data))
             if slot is None:
-                used = [sheet for _, sheet in matches]
-                if path and path.suffix.lower() in WORKBOOK_SUFFIXES:
-                    self._check_no_edit_is_ignored(sheets, used, matches[0][0], location)
-                notices += [self._unused(sheet, location) for sheet in sheets if sheet not in used]
+                used = {sheet: [own for _, own in matches if own in views[sheet]] for sheet in sheets}
+                if is_workbook:
+                    self._check_no_edit_is_ignored(used, matches[0][0], location)
+                notices += [self._unused(sheet, location) for sheet in sheets if not used[sheet]]
         for slot in self:
             check_given_once(slot)
         return notices
 
-    def _check_no_edit_is_ignored(
-        self, sheets: list[DataSheet], used: list[DataSheet], slot: Slot, location: str
-    ) -> None:
+    def _check_no_edit_is_ignored(self, used: dict[DataSheet, list[DataSheet]], slot: Slot, location: str) -> None:
         fix = "To use the edit, run the edited workbook itself, or add it as a new version.\n  " + say(
             "To use the stored values, name each input to take, as in {inputs}.", inputs={slot.name: location}
         )
-        for sheet in sheets:
-            check_fixed_cells(self._plan, sheet, sheet in used, fix)
+        for sheet, taken in used.items():
+            check_fixed_cells(self._plan, sheet, taken, fix)
 
     def _match(self, sheets: list[DataSheet], location: str) -> list[tuple[Slot, DataSheet]]:
         """By name, or else by headers."""

@@ -7,8 +7,11 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet, ReadOptions
 from pebbleflow.io.parse.cast import CastError, ColumnTyper
 from pebbleflow.io.read.headers import likeliest_header, match_header
+from pebbleflow.io.read.periods import Periods
 from pebbleflow.io.source import Header
 from pebbleflow.ir.program import Input, Parameter, Program
+from pebbleflow.ir.regions import range_of
+from pebbleflow.ir.resize.in_place import in_place
 from pebbleflow.names import header_key
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.storage.files import file_errors
@@ -30,11 +33,15 @@ def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mappi
 
 class _SpareColumns:
     def __init__(self, program: Program, input: Input, parameters: Mapping[Parameter, Scalar]) -> None:
-        self._program, self._input, self._parameters = program, input, parameters
+        region = range_of(program, input)
+        self._periods, self._is_turned = Periods(input.sample.fields if region else ()), region and region.across
+        self._program, self._input = in_place(program, input)
+        self._parameters = parameters
 
     def check_sheet(self, sheet: DataSheet, needed: Sequence[Field]) -> None:
         source, row, names = likeliest_header(sheet.sources, needed)
         names = match_header(row, names, needed, sheet.place).names
+        self._check_periods(names, needed, sheet.place)
         if not (covered := dict(self._covered(names))):
             return
         for position, spans in covered.items():
@@ -48,10 +55,21 @@ class _SpareColumns:
 
     def check_fields(self, fields: Sequence[Field], location: str) -> None:
         """For the result of an earlier step, whose values are not known yet."""
+        self._check_periods([field.name for field in fields], self._input.sample.fields, location)
         for position, spans in self._covered([field.name for field in fields]):
             is_text = fields[position].type in (ColumnType.TEXT, ColumnType.BOOLEAN)
             if span := next((span for span in spans if span.reads_header or not (span.only_numbers and is_text)), None):
                 raise self._refusal(location, fields[position].name, span)
+
+    def _check_periods(self, names: Sequence[str], needed: Sequence[Field], location: str) -> None:
+        """A further year or duration is meant to count, and a range grows in one direction only."""
+        known = {field.name for field in needed}
+        if name := next((name for name in names if name not in known and self._periods.would_take(name)), None):
+            raise PebbleflowError(
+                f'It has the column "{name.strip()}", which the matrix "{self._input.name}" does not have.',
+                place=location,
+                fix="Remove it from the data, or add it to the workbook and to the range.",
+            )
 
     def _covered(self, names: Sequence[str]) -> Iterator[tuple[int, list[ColumnSpan]]]:
         """The position of each spare column that some formula would cover, with the spans that do."""
@@ -72,8 +90,9 @@ class _SpareColumns:
                 yield position, spans
 
     def _refusal(self, location: str, name: str, span: ColumnSpan) -> PebbleflowError:
+        formula = "a formula" if self._is_turned else f"the formula in {span.place}"
         return PebbleflowError(
-            f'In Excel, the formula in {span.place} of {self._program.name} would read the column "{name.strip()}", '
+            f'In Excel, {formula} of {self._program.name} would read the column "{name.strip()}", '
             f'which the sample on "{self._input.name}" does not have.',
             place=location,
             fix="To take the column in, add it to the sample. "
