@@ -122,6 +122,8 @@ def pieces(random, columns, figures):
 def laid_out(random, parts):
     """On one to three sheets, stacked and side by side. All run down, all across, or the lookups the other way."""
     across, is_mixed = random.random() < 0.35, random.random() < 0.3
+    # A whole column cannot follow one table that moves sideways, and leave the others.
+    is_mixed &= "|" not in str(parts[-1].columns)
     sheets, count = {}, random.randint(1, 3)
     for piece in random.sample(parts, len(parts)):
         piece.across = across != (is_mixed and piece.name in ("Bands", "Fees", "Figures"))

@@ -85,11 +85,10 @@ class RegionTables:
             return True
         if len(numbers) == 1:
             ((line, number),) = numbers.items()
-            is_year = number.is_integer() and 1900 <= number <= 2200
-            is_first = number in (0, 1) and line < max(cells) and self._text(cells[line + 1])[:1].isdigit()
-            is_period = is_year or is_first or is_date_format(cells[line].number_format)
-            # A record may well begin with its year or date.
-            return not is_period or line == min(cells)
+            first = self._cell(region.sheet, (line, left + 1) if region.across else (top + 1, line))
+            has_empty_corner = cells[min(cells)].value is None
+            begins_series = number in (0, 1) and line < max(cells) and self._text(cells[line + 1])[:1].isdigit()
+            return not (has_empty_corner or begins_series or (_is_period(cells[line]) and not _is_period(first)))
         steps = [after - before for before, after in pairwise(numbers.values())]
         return not (all(step > 0 for step in steps) or all(step < 0 for step in steps) or _is_cycle(steps))
 
@@ -135,3 +134,8 @@ class RegionTables:
 def _is_cycle(steps: list[float]) -> bool:
     """Months or quarters that begin again."""
     return steps.count(1) > 1 and all(step in (1, -3, -11) for step in steps)
+
+
+def _is_period(cell: Cell) -> bool:
+    value = cell.value
+    return type(value) is float and (value in range(1900, 2201) or is_date_format(cell.number_format))

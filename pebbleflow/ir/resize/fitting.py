@@ -117,5 +117,5 @@ def _ranges_read(grid: Grid) -> set[Region]:
         region_of(ref, block)
         for block in grid.blocks
         for ref in distinct_references(block.formula)
-        if ref.top != ref.bottom and not ref.whole_columns
+        if ref.top != ref.bottom and not ref.whole_columns and ref.bottom.number != grid.edge
     }

@@ -97,10 +97,14 @@ class FormulaMover:
             first = ref.bottom.at(block.top)
             shift = insertions.row(area.sheet, first, area.left) - first
             return area.top + shift if ref.top.moves else top, area.bottom + shift
-        if area.top == area.bottom and not (ref.ranged and (ref.left == ref.right or self._is_whole(area, here))):
+        rows = insertions.rows_of(area)
+        is_one_row = area.top == area.bottom and not (
+            ref.ranged and (ref.left == ref.right or self._is_whole(area, here))
+        )
+        if is_one_row:
             self._check_one_row(block, ref, area, here)
-            return top, top
-        if len(rows := insertions.rows_of(area)) > 1:
+            rows = {(top, top) for top, _ in rows}
+        if len(rows) > 1:
             cause = "It reads a range that lies only partly in the columns that change length."
             fix = "Take all its columns into the input's range."
             raise self._refusal(block, (here or insertions.on[ref.sheet])[0], cause, fix)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from pebbleflow.formula.tree import Node, Ref, rewrite
 from pebbleflow.ir.dependencies import BlockIndex, Region
 from pebbleflow.ir.program import Block, Program
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 
 _Area = TypeVar("_Area", Region, Block, Ref)
 
@@ -43,6 +44,7 @@ class CannotResize(Exception):
 class Grid:
     def __init__(self, program: Program, *, across: bool) -> None:
         self.across, self.program = across, program
+        self.edge = SHEET_COLUMNS if across else SHEET_ROWS
         self.blocks = [self.turned_block(block) for block in program.blocks]
         self.index = BlockIndex(self.blocks)
         self._typed: dict[int, dict[int, list[int]]] = {}

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pebbleflow.formula.tree import counts_from_last
 from pebbleflow.ir.dependencies import Region
 from pebbleflow.ir.resize.grid import Band, Grid
-from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 
 
 class Insertion:
@@ -70,7 +69,6 @@ class Insertions:
             whole = [area for area in kept_whole if area.sheet == sheet]
             self.on.setdefault(sheet, []).append(Insertion(grid, group, whole))
         self._columns = {sheet: grid.columns(sheet) for sheet in self.on}
-        self._edge = SHEET_COLUMNS if grid.across else SHEET_ROWS
 
     def row(self, sheet: int, row: int, column: int) -> int:
         if counts_from_last(row):
@@ -91,6 +89,6 @@ class Insertions:
 
     def _rows_in(self, area: Region, column: int) -> tuple[int, int]:
         top = self.row(area.sheet, area.top, column)
-        if area.bottom == self._edge or counts_from_last(area.bottom):
+        if area.bottom == self.grid.edge or counts_from_last(area.bottom):
             return top, area.bottom
         return top, area.bottom + sum(one.shift_of_end(area.bottom, column) for one in self.on.get(area.sheet, ()))

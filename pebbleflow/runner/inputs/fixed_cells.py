@@ -49,7 +49,8 @@ class _FixedCells:
             for ref, _ in precedents_of(block.formula)
             if ref.sheet == index
         }
-        self._ranges = [r for r in program.regions if r.is_input and r.sheet == index and r.name in ranges]
+        self._inputs = [region for region in program.regions if region.is_input and region.sheet == index]
+        self._ranges = [region for region in self._inputs if region.name in ranges]
         self._varying = plan.table if plan.table and not isinstance(plan.rows, Fixed) else None
         # Only INDIRECT reads a working sheet that no reference points to.
         self._is_all_read = plan.role is Role.WORKING and not self._read
@@ -118,6 +119,8 @@ class _FixedCells:
         """Plain data, or an earlier result, has the sheet's name without the labels and values around the table."""
         own_columns = self._varying.columns if self._varying else ()
         labels = (at for at, value in stored.items() if isinstance(value, str) and at[1] not in own_columns)
+        ranges = [region.with_headers for region in self._inputs]
+        labels = (at for at in labels if not any(area.holds(*at) for area in ranges))
         return any(input.get(at) == stored[at] for at in labels) and any(
             at in input for at in stored if self._is_fixed(at)
         )

@@ -56,6 +56,14 @@ def test_the_users_client_gives_the_threaded_result_and_is_left_open_and_empty(c
     assert cluster.client.submit(abs, -1).result() == 1
 
 
+def test_a_range_that_is_left_out_keeps_its_formulas(cluster, workspace, tmp_path):
+    rows = [["Fee", "Price"], ["post", 5], ["box", "=B2*B5"], ["Due", "=SUM(B2:B3)"], ["Boxes", 2]]
+    path = save_workbook(tmp_path / "M.xlsx", {"M": rows})
+    workspace.add(path, cells_in={"Fees": "M!A1:B3", "Boxes": "M!B5"}, cells_out={"Due": "M!B4"})
+    result = workspace.run("M", {"M Inputs": [{"Boxes": 0}, {"Boxes": 10}]}, client=cluster.client)
+    assert result["M Results"]["Due"].tolist() == [5, 55]
+
+
 def test_the_test_cluster_listens_on_loopback_alone(cluster):
     for process in (cluster.scheduler, *cluster.workers.values()):
         assert listening_on(process) == {"127.0.0.1"}
