@@ -277,7 +277,7 @@ class Workspace:
         self, old: PathLike, new: PathLike, inputs: Inputs = None, *,
         tolerance: float | None = None, relative_tolerance: float | None = None, output: PathLike | None = None,
         all_sheets: bool = False, set: Mapping[str, Any] | None = None, sample: Sequence[str] = (),
-        seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
+        carry: Sequence[str] = (), seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
     ) -> Comparison:  # fmt: skip

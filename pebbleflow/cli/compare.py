@@ -30,6 +30,7 @@ _HEADERS = ("  Column", "Moved", "Largest change", "Largest in %", "Old total", 
 )
 @click.option("--all-sheets", is_flag=True, help="Compare every calculated table.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a constant on both sides.")
+@click.option("--carry", multiple=True, metavar="COLUMN", help="Name each row by this column of the data.")
 @calculation_options
 @json_option
 def compare(

@@ -118,9 +118,9 @@ def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
         olds, news = old.source_columns, new.source_columns
         codes = source_codes([Column.concat([olds[name], news[name]]) for name in olds if name in news])
     by_place = pair_rows(codes, len(old.table))
-    if not (len(by_place.added) or len(by_place.removed)) or old.label_column is None or new.label_column is None:
+    if not (len(by_place.added) or len(by_place.removed)) or old.own_labels is None or new.own_labels is None:
         return by_place
-    labels = Column.concat([old.table.columns[old.label_column], new.table.columns[new.label_column]])
+    labels = Column.concat([old.own_labels, new.own_labels])
     # A number is a label, as a period is, only if it leaves no more rows unpaired than their places do.
     by_label = pair_rows(factorize([Column(codes.astype(float)), labels])[0], len(old.table))
     if len(by_label.new) == len(by_place.new):

@@ -14,6 +14,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.io.plain_values import value_text
 from pebbleflow.messages import joined
+from pebbleflow.names import find_name
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
@@ -30,6 +31,8 @@ class ResultSheet:
     table: Table
     # Source row; Source file, if there are several; and Round, if there are rounds. A report has none.
     sources: Table
+    # The columns that were copied from the input, which come first.
+    carried: int = 0
 
     @property
     def is_report(self) -> bool:
@@ -50,6 +53,11 @@ class ResultSheet:
         if not self.is_report:
             return 0 if self.table.columns else None
         return next((index for index, column in enumerate(self.table.columns) if column.has(TEXT)), None)
+
+    @property
+    def own_labels(self) -> Column | None:
+        """What tells apart the rows of one source row, as a carried column cannot."""
+        return None if self.label_column is None else self.table.columns[self.label_column :][: self.carried + 1][-1]
 
     @cached_property
     def ranks(self) -> Ints:
@@ -117,10 +125,13 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
         raise
     held, sheets = result.parts, []
     for name, feed in result.feeds.items():
-        whole, output = Table.concat(held[name]), plan.step(feed.step).output(feed.output)
-        own = len(whole.fields if output.report else output.fields)
+        whole, step = Table.concat(held[name]), plan.step(feed.step)
+        output, asked = step.output(feed.output), [options.carry] if isinstance(options.carry, str) else options.carry
+        copied = [*asked, *(field.name for field in step.carried.get(feed.output, ()))]
+        carried = [] if output.report else [column for column in whole.names if find_name(column, copied)]
+        own = len(whole.fields if output.report else {*carried, *(field.name for field in output.fields)})
         values, sources = (Table(whole.fields[part], whole.columns[part]) for part in (slice(own), slice(own, None)))
-        sheets.append(ResultSheet(name, values, sources))
+        sheets.append(ResultSheet(name, values, sources, len(carried)))
     errors = Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
     # Without the carried columns, in which the two sides may differ.
     first = errors.names.index("Step")

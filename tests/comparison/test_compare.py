@@ -172,11 +172,14 @@ def test_a_bound_input_is_read_by_both_sides(cli, workspace, tmp_path, sides):
     assert "no result moved in 1 row" in shown and "Bound is bound to" in shown
 
 
-def test_the_rows_of_a_stacked_range_line_up_by_their_period(workspace, tmp_path):
+@pytest.mark.parametrize(("carry", "label"), [((), "Year 3"), (("ID",), "ID a")])
+def test_the_rows_of_a_stacked_range_line_up_by_their_period(workspace, tmp_path, carry, label):
     for first, last_fee in ((1, 1), (0, 5)):
         years = [[year, f"=$B$1*{year}+{last_fee if year == 3 else 1}"] for year in range(first, 4)]
         book = save_workbook(tmp_path / "Flows.xlsx", {"M": [["Size", 1], [], ["Year", "Flow"], *years]})
         workspace.add(book, cells_in={"Size": "M!B1"}, cells_out={"Flows": f"M!A3:B{3 + len(years)}"})
-    (sheet,) = workspace.compare("Flows@1", "Flows@2", {"Flows Inputs": [{"Size": 10}, {"Size": 20}]}).sheets
+    sizes = pd.DataFrame({"ID": ["a", "b"], "Size": [10, 20]})
+    (sheet,) = workspace.compare("Flows@1", "Flows@2", {"Flows Inputs": sizes}, carry=carry).sheets
+    assert label in str(sheet.columns[0].examples[0]) and not sheet.added_columns
     assert (sheet.added_rows.count, sheet.removed_rows.count, sheet.moved_rows) == (2, 0, 2)
     assert [(example.old, example.new) for example in sheet.columns[0].examples] == [(31, 35), (61, 65)]
