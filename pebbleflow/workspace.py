@@ -62,7 +62,7 @@ class Workspace:
             from pebbleflow.samples import copy_into
 
             with file_errors(str(folder.root), "given the samples"):
-                left_out = copy_into(folder.root)
+                left_out = copy_into(folder.root, notify)
             for notice in left_out:
                 notify(notice)
             workspace.pick_up()

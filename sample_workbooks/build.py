@@ -15,6 +15,7 @@ import bond_models
 import fund_models
 import other_models
 import routing_models
+import term_model
 from openpyxl import Workbook, load_workbook
 
 HERE = Path(__file__).resolve().parent
@@ -52,6 +53,8 @@ def main() -> None:
         build("Quote Retention", routing_models.retention, scratch)
         build("Ledger", other_models.ledger, scratch)
         build("Projection", other_models.projection, scratch)
+        build("Term Policy", term_model.term_policy, scratch)
+    term_model.write_policies(PACKAGED / "Sample Policies.csv")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """The sample files that `init --samples` gives. sample_workbooks/build.py writes the workbooks."""
 
 import tomllib
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 
 from pebbleflow.datasets.store import Datasets
+from pebbleflow.ir.interface import Interface
+from pebbleflow.library.pebbles import read_pebble
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.library.versions import Versions
 from pebbleflow.names import name_key
@@ -12,26 +15,43 @@ from pebbleflow.storage import atomic
 from pebbleflow.storage.folder import Folder
 from pebbleflow.workflow.schema.files import WorkflowFiles
 
+Notify = Callable[[str], None]
+
 SAMPLES = Path(__file__).parent
 # The file of each workflow's worker.
 _WORKERS = {"Enriched Ledger": "ledger_seals.py"}
-_TAG = "sample-entries"
+_DATASETS = {"sample-entries": "Sample Entries.csv", "sample-policies": "Sample Policies.csv"}
+# What `add` is told about the workbooks that have no hints.
+_INTERFACES = {
+    "Term Policy": Interface(
+        inputs={
+            "Age at entry": "Summary!B5",
+            "Smoker": "Summary!B6",
+            "Term": "Summary!B7",
+            "Sum assured": "Summary!B8",
+            "Mortality": "Mortality!A4:C87",
+        },
+        outputs={"Premium": "Summary!B19", "Present value": "Summary!B23", "Cash Flows": "Projection!A4:G34"},
+        checks=("Summary!B27=0",),
+    )
+}
 
 
-def copy_into(root: Path) -> list[str]:
+def copy_into(root: Path, notify: Notify = lambda notice: None) -> list[str]:
     """Drop the samples into a workspace. Returns a notice for each that is left out because its name is taken."""
     folder = Folder(root)
     with folder.locked():
-        notices = _offer_files(folder)
+        notices = _offer_files(folder, notify)
     datasets = Datasets(root)
-    # Added after the user's own, the sample would be the newest.
-    if not datasets.list(_TAG):
-        datasets.add(SAMPLES / "Sample Entries.csv", [_TAG])
+    for tag, file in _DATASETS.items():
+        # Added after the user's own, the sample would be the newest.
+        if not datasets.list(tag):
+            datasets.add(SAMPLES / file, [tag])
     return notices
 
 
-def _offer_files(folder: Folder) -> list[str]:
-    taken = [path.stem for path in sorted(SAMPLES.glob("*.xlsx")) if not _offer_pebble(path, folder)]
+def _offer_files(folder: Folder, notify: Notify) -> list[str]:
+    taken = [path.stem for path in sorted(SAMPLES.glob("*.xlsx")) if not _offer_pebble(path, folder, notify)]
     notices = [f'The sample "{name}" was left out: the library has another pebble of that name.' for name in taken]
     for path in sorted(SAMPLES.glob("*.toml")):
         if WorkflowFiles(folder).matching(path.stem):
@@ -55,7 +75,7 @@ def _offer_worker(sample: Path, root: Path) -> bool:
     return path.read_text(encoding="utf-8", errors="replace") == text
 
 
-def _offer_pebble(sample: Path, folder: Folder) -> bool:
+def _offer_pebble(sample: Path, folder: Folder, notify: Notify) -> bool:
     """Whether the sample is, or will now become, version 1 of the pebble of its name.
 
     Dropped beside a pebble of the user's own, it would become that pebble's next version.
@@ -69,5 +89,9 @@ def _offer_pebble(sample: Path, folder: Folder) -> bool:
         if name_key(path.stem) == name_key(sample.stem) and path.suffix.lower() in WORKBOOK_SUFFIXES
     ]
     if not dropped:
+        if sample.stem in _INTERFACES:
+            pebble, _ = versions.prove_as_next(read_pebble(sample, None, _INTERFACES[sample.stem]))
+            stored = versions.store(pebble)
+            notify(f"Added {stored.label} from {folder.place(folder.library / sample.name)}. {' '.join(stored.proof)}")
         atomic.write_file(folder.library / sample.name, content)
     return all(path.read_bytes() == content for path in dropped)
