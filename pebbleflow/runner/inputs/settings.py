@@ -9,7 +9,7 @@ from typing import Any
 from pebbleflow.compiler.layout.parameters import UNIT
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.references import fixed_area, split_sheet
-from pebbleflow.formula.tree import Node, Ref
+from pebbleflow.formula.tree import Node, Ref, counts_from_last
 from pebbleflow.io import ReadOptions, parse_value
 from pebbleflow.io.parse.scalars import read_date, read_number
 from pebbleflow.ir.program import Fixed, Parameter, Program
@@ -207,6 +207,10 @@ def _check_it_counts(plan: Plan, setting: Setting, all_sheets: bool) -> None:
     used = {*plan.results(all_sheets), *(feed for feeds in stacks for feed in feeds)}
     outputs = [output for output in step.program.outputs if Feed(step.name, output.name) in used]
     if not affects(step.program, setting.parameter, outputs):
+        if setting.parameter.stored is None and counts_from_last(setting.parameter.position[0]):
+            cause = "It is an empty cell under a table whose length varies, where longer data has its rows."
+            fix = "Type a value into it, with a label, and add the workbook again."
+            raise PebbleflowError(cause, place=place_of(setting), fix=fix)
         raise PebbleflowError(
             "No output depends on this cell, so its value would change nothing.",
             place=place_of(setting),
