@@ -57,7 +57,9 @@ class ResultSheet:
     @property
     def own_labels(self) -> Column | None:
         """What tells apart the rows of one source row, as a carried column cannot."""
-        return None if self.label_column is None else self.table.columns[self.label_column :][: self.carried + 1][-1]
+        if self.label_column is None:
+            return None
+        return self.table.columns[min(self.label_column + self.carried, len(self.table.columns) - 1)]
 
     @cached_property
     def ranks(self) -> Ints:
