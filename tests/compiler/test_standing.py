@@ -51,6 +51,8 @@ MACRO = {"A1": "=2*3", "A2": "=A1+1", "A3": "=A2+1", "C1": "=MYMACRO(A1)", "C2":
 @pytest.mark.parametrize(
     ("sheets", "options", "message"),
     [
+        (TWICE, {"inputs": FIVE_ROWS}, "(?s)has no input.*did not read as tables.*is there twice"),
+        (TWICE, {"inputs": FIVE_ROWS["Data"]}, "(?s)matches no input.*did not read as tables.*is there twice"),
         (TWICE, {"set": {"Parts": 0}}, "Out!B2 is #DIV/0!"),
         (TWICE, {"notes": {"Out!A1": "pebblestream:out"}}, "is there twice"),
         (TWICE, {"notes": {"Out!A1": "workflow-each"}}, "workflow-each"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
+from pebbleflow.ir.description import why_it_stands
 from pebbleflow.ir.program import Role
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.messages import joined, say
@@ -44,7 +45,7 @@ class Slots:
             return slot
         raise PebbleflowError(
             f'{self._plan.name} has no input "{name}".{self._calculated(name)}',
-            fix=suggest(name, [slot.name for slot in self]),
+            fix=self._with_reasons(suggest(name, [slot.name for slot in self])),
         )
 
     def fill(self, inputs: Inputs, options: ReadOptions) -> list[str]:
@@ -109,13 +110,18 @@ class Slots:
     def _no_match(self, sheets: list[DataSheet], location: str) -> PebbleflowError:
         calculated = "".join(self._calculated(sheet.name) for sheet in sheets)
         wanted = [_wants(slot, sheets) for slot in self if slot.fields]
+        which = say("Say which input it is with {inputs}.", inputs={"SHEET": location})
         return PebbleflowError(
             f"It matches no input of {self._plan.name}, by name or by headers.{calculated}",
             place=location,
-            fix=joined("\n  ", [*wanted, say("Say which input it is with {inputs}.", inputs={"SHEET": location})])
-            if wanted
-            else "Leave it out.",
+            fix=self._with_reasons(joined("\n  ", [*wanted, which]) if wanted else "") or "Leave it out.",
         )
+
+    def _with_reasons(self, fix: str) -> str:
+        """Data that has no place may be meant for a workbook that did not read as tables."""
+        reasons = [why_it_stands(step.program) for step in self._plan.steps if step.program.stands_because]
+        mend = [say("Mend that, or add it with {cells_in} to say where the data goes.")] if reasons else []
+        return joined("\n  ", [part for part in (fix, *reasons, *mend) if part])
 
     def _calculated(self, name: str) -> str:
         fed = [
