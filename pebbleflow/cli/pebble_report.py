@@ -23,6 +23,9 @@ def print_description(title: str, description: PebbleDescription) -> None:
     for label, cells in (("Input cells", description.cells_in), ("Output cells", description.cells_out)):
         if cells:
             out.print(f"\n{label}: {', '.join(f'{name}={cell}' for name, cell in cells.items())}")
+    for label, lines in (("Checks", description.checks), ("Links, as supplied or else as stored", description.links)):
+        if lines:
+            out.print(Text("\n  ".join([f"\n{label}:", *lines])))
     if description.slow_cells:
         out.print(f"\nSlow, since they are calculated one execution at a time: {', '.join(description.slow_cells)}")
     print_notice(*(notice for sheet in description.sheets for notice in sheet.notices), *description.notices)

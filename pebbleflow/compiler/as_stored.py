@@ -1,22 +1,24 @@
 """Compiles a workbook as it stands, with no roles or directives."""
 
 from pebbleflow.compiler.parse.blocks import find_blocks
+from pebbleflow.formula.links import linked_sheets
 from pebbleflow.formula.parser import Parser
-from pebbleflow.ir.program import Program, SheetPlan
+from pebbleflow.ir.program import Program, SheetPlan, WorkbookLink
 from pebbleflow.values import Scalar
 from pebbleflow.workbook.model import Position, Sheet, Workbook
 
 
 def compile_as_stored(workbook: Workbook, name: str = "") -> Program:
-    parser = Parser(workbook)
+    parser, links = Parser(workbook), linked_sheets(workbook)
     return Program(
         name,
-        tuple(stored_plan(sheet) for sheet in workbook.sheets),
+        tuple(map(stored_plan, workbook.readable_sheets)),
         tuple(find_blocks(workbook, parser)),
         names=parser.names,
         date1904=workbook.date1904,
         iteration=workbook.iteration,
         displayed_formats={i: s.displayed_formats for i, s in enumerate(workbook.sheets) if s.displayed_formats},
+        links=tuple(WorkbookLink(book.name, sheets, tuple(book.names)) for book, sheets in links),
     )
 
 

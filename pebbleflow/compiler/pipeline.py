@@ -24,11 +24,14 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.assembly import assemble
 from pebbleflow.compiler.lower.directives import apply_div0, convert_declared_columns, join_stops
 from pebbleflow.compiler.lower.fill_down import fill_down, refuse_sliding_references
+from pebbleflow.compiler.lower.formula_checks import attach_checks
 from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
+from pebbleflow.compiler.lower.links import attach_links
 from pebbleflow.compiler.lower.parameters import plan_parameters
 from pebbleflow.compiler.lower.regions import attach_regions
 from pebbleflow.compiler.lower.side_results import add_side_results
+from pebbleflow.compiler.parse.formula_checks import read_checks
 from pebbleflow.compiler.parse.regions import DeclaredRegion, declare_regions
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.compiler.parse.sheets import read_directives, read_formulas
@@ -58,7 +61,7 @@ def compile_pebble(
     With `may_stand`, it raises `NotTables` if it is better compiled again with those as `stands_because`.
     """
     stored, log = stored or compile_as_stored(workbook), Log(workbook)
-    parsed = _parse(workbook, stored, log)
+    parsed = read_checks(_parse(workbook, stored, log), interface.checks if interface else (), log)
     regions = declare_regions(workbook, stored, interface or Interface())
     layout = WorkbookLayout({}, {}) if stands_because else _find_layout(parsed, regions, log)
     inferred = _infer(parsed, layout, regions, horizons, bool(stands_because), log)
@@ -71,7 +74,9 @@ def compile_pebble(
         raise NotTables(reasons, place=name)
     raise_all([*log.problems, *faults], place=name)
     program = add_side_results(program, parsed, inferred.tables)
-    return with_own_errors(program, parsed, recalculate) if program.is_unhinted else program
+    program = with_own_errors(program, parsed, recalculate) if program.is_unhinted else program
+    # Last, so that neither changes what is made of the workbook's own sheets.
+    return attach_links(attach_checks(parsed, inferred, program), stored)
 
 
 def _parse(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:

@@ -22,7 +22,7 @@ def fingerprint(workbook: Workbook) -> str:
     digest = hashlib.sha256(
         ascii((names, workbook.date1904, workbook.iteration, workbook.precision_as_displayed)).encode()
     )
-    for sheet in workbook.sheets:
+    for sheet in workbook.readable_sheets:
         for fact in _facts(sheet):
             digest.update(ascii(fact).encode())
     return digest.hexdigest()

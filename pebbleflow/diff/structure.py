@@ -1,6 +1,7 @@
 """What changed around the cells: directives in notes, tables, names, settings and roles."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from zlib import crc32
 
 from pebbleflow.diff.alignment import Moves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, span
@@ -11,7 +12,7 @@ from pebbleflow.ir.interface import Interface
 from pebbleflow.ir.program import Program
 from pebbleflow.ir.validate import region_location
 from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Position, Rectangle, Sheet, Workbook
+from pebbleflow.workbook.model import LinkedWorkbook, Position, Rectangle, Sheet, Workbook
 
 
 def differences(kind: str, sheet: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
@@ -84,7 +85,12 @@ def settings(workbook: Workbook) -> dict[str, str]:
         "date system": "1904" if workbook.date1904 else "1900",
         "iterative calculation": f"{iteration.most} rounds, to {iteration.change:g}" if iteration else "off",
         "precision as displayed": "on" if workbook.precision_as_displayed else "off",
-    }
+    } | {f"link to {book.name}": _cached_values(book) for book in workbook.links}
+
+
+def _cached_values(book: LinkedWorkbook) -> str:
+    cells = [(name, *cell) for name, own in book.sheets.items() for cell in sorted(own.items())]
+    return f"{len(cells):,} stored values, with the checksum {crc32(ascii(cells).encode()):08x}"
 
 
 def interface_parts(program: Program, interface: Interface) -> dict[str, str]:

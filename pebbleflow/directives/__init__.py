@@ -11,6 +11,7 @@ from pebbleflow.directives.definitions import (
     Hint,
     Ignore,
     MatchRows,
+    MustBeTrue,
     Out,
     Stop,
     StopImmediate,
@@ -29,6 +30,7 @@ from pebbleflow.directives.transforms import Transform
 # Importing the checks and the transforms also registers them.
 __all__ = [
     "AllRows", "AsType", "CellReference", "CheckDirective", "Directive", "DivZero", "FixedRows", "GenerateRows",
-    "HeaderCount", "Hint", "Ignore", "MatchRows", "Out", "Placed", "Stop", "StopImmediate", "Transform", "WorkflowAll",
-    "WorkflowEach", "WorkflowFilter", "WorkflowGroup", "WorkflowIterate", "WorkflowTerminate", "find_directives",
+    "HeaderCount", "Hint", "Ignore", "MatchRows", "MustBeTrue", "Out", "Placed", "Stop", "StopImmediate", "Transform",
+    "WorkflowAll", "WorkflowEach", "WorkflowFilter", "WorkflowGroup", "WorkflowIterate", "WorkflowTerminate",
+    "find_directives",
 ]  # fmt: skip

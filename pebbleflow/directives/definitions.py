@@ -159,6 +159,13 @@ class FixedRows(Directive):
     """This formula's ranges keep the rows that are typed in it."""
 
 
+@directive("check")
+class MustBeTrue(Directive):
+    """This formula, or with none this cell, is TRUE in every execution."""
+
+    formula: str = ""
+
+
 @directive("out")
 class Out(Directive):
     """This sheet is an output, even though another sheet reads it."""

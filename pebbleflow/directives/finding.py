@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 
-from pebbleflow.directives.definitions import REFUSED, TEMPLATE_PARTS, WORKFLOW_KEY, MatchRows
+from pebbleflow.directives.definitions import REFUSED, TEMPLATE_PARTS, WORKFLOW_KEY, MatchRows, MustBeTrue
 from pebbleflow.directives.registry import DIRECTIVES, Directive, Placed, build, location_of
-from pebbleflow.directives.syntax import Argument, CellReference, parse_arguments, split_name
+from pebbleflow.directives.syntax import Argument, CellReference, parse_arguments, parse_formula, split_name
 from pebbleflow.directives.transforms.definitions import Filter, Transform
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import name_key, nearest, suggest
@@ -35,7 +35,7 @@ _UNPREFIXED = re.compile(
     re.IGNORECASE,
 )
 # With arguments that are not quoted, these are as likely to describe a calculation.
-_ALSO_FUNCTIONS = ("sum", "min", "max", "average", "filter", "sort", "ratio", "balance")
+_ALSO_FUNCTIONS = ("sum", "min", "max", "average", "filter", "sort", "ratio", "balance", "check")
 
 
 def find_directives(sheet: Sheet, name_in: NameIn | None = None) -> tuple[list[Placed], list[PebbleflowError]]:
@@ -63,7 +63,9 @@ def parse_line(line: str, name_in: NameIn | None = None, *, in_cell: bool = Fals
     """The directive on a line; None for prose."""
     if prefix := _PREFIX.match(line):
         name, arguments = split_name(line[prefix.end() :])
-        name, given = _registered_name(name), parse_arguments(arguments)
+        if DIRECTIVES[name := _registered_name(name)] is MustBeTrue:
+            return MustBeTrue(parse_formula(arguments))
+        given = parse_arguments(arguments)
         return build(name, _with_names(name, given, name_in) if name_in else given)
     # A label may be the author's name, or a prefix that is wrong altogether.
     unlabelled = re.sub(r"^[^:#(]{1,40}:", "", line)

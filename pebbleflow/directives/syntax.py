@@ -52,12 +52,21 @@ def parse_arguments(text: str) -> list[Argument]:
     text = text.translate(_STRAIGHT_QUOTES)
     if not text:
         return []
-    if text[0] == ":":
-        return _split(text[1:], ":")
+    return _split(text[1:], ":") if text[0] == ":" else _split(_unbracketed(text), ",;")
+
+
+def parse_formula(text: str) -> str:
+    """The formula in `(A1>0)` or `:A1>0`. It may be in quotes, as other arguments are."""
+    text = text.translate(_STRAIGHT_QUOTES)
+    text = (text[1:] if text[:1] in ("", ":") else _unbracketed(text)).strip()
+    return _unquote(text) if re.fullmatch(_QUOTED, text) else text
+
+
+def _unbracketed(text: str) -> str:
     if not text.endswith(")"):
         cause = "There is text after the closing bracket." if ")" in text else "The closing bracket is missing."
         raise PebbleflowError(cause, fix=_FORMS)
-    return _split(text[1:-1], ",;")
+    return text[1:-1]
 
 
 def _split(text: str, separators: str) -> list[Argument]:

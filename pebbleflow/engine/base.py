@@ -17,6 +17,7 @@ import numpy as np
 from pebbleflow.engine.checks import Warned, run_check
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.timing import Stopwatch
+from pebbleflow.engine.formula_checks import run_formula_checks
 from pebbleflow.engine.results import shift_dates
 from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import DependsOnBatch, Settings, SharedSettings, Store
@@ -79,6 +80,8 @@ class Base:
 
     def run_checks(self, evaluator: Evaluator) -> list[Warned]:
         """Fails the batch's executions that break one, and gives the warnings."""
+        for sheet in (index for index, plan in enumerate(self.program.sheets) if plan.formula_checks):
+            evaluator.resolve_and_retry(run_formula_checks, evaluator.store, sheet)
         done = self._checked
         found = (done[each] if each in done else _check(evaluator, sheet, each) for sheet, each in self._checks)
         return [warning for warning in found if warning]

@@ -18,6 +18,7 @@ from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST
+from pebbleflow.ir.links import with_links
 from pebbleflow.ir.program import Generated, Parameter, Program, Stops
 from pebbleflow.ir.resize.fitting import fit
 from pebbleflow.ir.resize.moves import Moves
@@ -60,7 +61,7 @@ class Executor:
         settings: Settings,
         timed: bool = False,
     ) -> None:
-        self.program, self.settings, self._timed = program, settings, timed
+        self.program, self.settings, self._timed = with_links(program, inputs or {}), settings, timed
         self._inputs, self._parameters = dict(inputs or {}), dict(parameters or {})
         self._outputs = [o for o in program.outputs if (o.is_final if outputs is None else o.name in outputs)]
         ranges = {region.name for region in program.regions if region.is_input and not region.is_cell}

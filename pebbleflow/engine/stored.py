@@ -28,5 +28,5 @@ def recalculate(program: Program, settings: Settings | None = None) -> list[dict
 
 
 def values_by_address(program: Program) -> dict[str, dict[str, Scalar]]:
-    sheets = zip(program.sheets, recalculate(program), strict=True)
+    sheets = (pair for pair in zip(program.sheets, recalculate(program), strict=True) if not pair[0].is_internal)
     return {sheet.name: {address(*position): cells[position] for position in sorted(cells)} for sheet, cells in sheets}

@@ -10,12 +10,23 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.explain import markup
 from pebbleflow.explain.layout import Layout
+from pebbleflow.explain.links import cache_values, drop_paths
 from pebbleflow.explain.placement import Placement
 from pebbleflow.explain.sheet_xml import SheetXml, stretch_rules
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
+from pebbleflow.workbook.links import link_parts
 from pebbleflow.workbook.model import Position
-from pebbleflow.workbook.parts import Package, link_id_of, part_key, parts_of_kind, position_of, rectangle_of, unescaped
+from pebbleflow.workbook.parts import (
+    Package,
+    link_id_of,
+    listing_of,
+    part_key,
+    parts_of_kind,
+    position_of,
+    rectangle_of,
+    unescaped,
+)
 
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _PLAIN_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
@@ -36,6 +47,7 @@ class BookXml:
             self._parts = {key: archive.read(name) for key, name in self._names.items()}
             main = self._package.main_part()
             self._edit_workbook(main)
+            self._edit_links(main)
             self._drop_parts(main)
             for part in filter(re.compile(r"(^|/)charts/chart\d*\.xml$").search, list(self._parts)):
                 for element in markup.descendants(self._edit(part), "f"):
@@ -80,6 +92,13 @@ class BookXml:
         for element in markup.children(root, "calcPr"):
             element.setAttribute("calcMode", "auto")
             element.setAttribute("fullCalcOnLoad", "1")
+
+    def _edit_links(self, main: str) -> None:
+        for number, part in enumerate(link_parts(self._package, self._package.tree(main), self._package.links(main))):
+            if part and self._package.has(listing := listing_of(part)):
+                drop_paths(self._edit(part), self._edit(listing))
+            if part and (cells := self._layout.linked_cells(number)):
+                cache_values(self._edit(part), cells)
 
     def _edit_sheet(self, index: int, part: str) -> None:
         placement, links = self._layout.placements[index], self._package.links(part)

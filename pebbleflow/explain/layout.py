@@ -9,6 +9,7 @@ from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.explain.formulas import Formulas, Writer, with_draws
 from pebbleflow.explain.placement import Placement
+from pebbleflow.formula.links import linked_sheets
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import LAST, Call, Literal, references, walk
@@ -70,6 +71,14 @@ class Layout:
             self.cells[sheet][position] = Typed(value)
         for index, _ in sheets:
             self._finish(index)
+
+    def linked_cells(self, number: int) -> dict[int, dict[Position, Scalar]]:
+        """What the run had in each sheet of a linked workbook."""
+        book, sheets = linked_sheets(self._workbook)[number]
+        return {
+            rank: dict.fromkeys(book.sheets[name]) | self._snapshot.cells[index]
+            for rank, (name, index) in enumerate(sheets.items())
+        }
 
     def defined_name(self, sheet: int | None, name: str, text: str) -> str:
         key = sheet, name.upper()

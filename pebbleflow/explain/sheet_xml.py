@@ -116,7 +116,7 @@ class SheetXml:
             formula = f"<{p}f{array}>{escaped_text(content.text)}</{p}f>"
         if value is None:
             return f"<{p}c {attributes}>{formula}</{p}c>"
-        kind, text = _saved(value)
+        kind, text = as_saved(value)
         return f'<{p}c {attributes} t="{kind}">{formula}<{p}v>{text}</{p}v></{p}c>'
 
     def _attribute(self, position: Position | None, name: str) -> str:
@@ -124,7 +124,7 @@ class SheetXml:
         return f" {name}={quoteattr(cell.getAttribute(name))}" if cell and cell.hasAttribute(name) else ""
 
 
-def _saved(value: Scalar) -> tuple[str, str]:
+def as_saved(value: Scalar) -> tuple[str, str]:
     if isinstance(value, bool):
         return "b", str(int(value))
     if isinstance(value, CellError):

@@ -10,6 +10,7 @@ from typing import Any
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.grammar import syntax_of
+from pebbleflow.formula.links import linked_reference, linked_sheets
 from pebbleflow.formula.references import column_selector, parse_area, spanning, split_sheet, table_area
 from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING, Pattern
 from pebbleflow.formula.tree import (
@@ -45,7 +46,6 @@ _QUOTED = re.compile(rf"({STRING})|{QUOTED_OR_BRACKETED}")
 _BARE_COLUMN = re.compile(rf"{STRING}|(\[#[A-Za-z ]+\]), ?((?:'.|[^\[\]':,])+)\]")
 _OTHER_WORKBOOK = re.compile(r"'?[^'!\[]*\[[^\]]+\](?:[^'\[\]]|'')*'?!")
 
-_LINK = Unsupported("It is linked to another workbook.", "Copy those cells into this workbook, or make them an input.")
 _DATA_TABLE = Unsupported("It is a what-if data table.", "Run the scenarios as rows of an input sheet instead.")
 
 
@@ -69,6 +69,7 @@ class Parser:
         self._sheets = {sheet.name.casefold(): index for index, sheet in enumerate(workbook.sheets)}
         self._tables = {t.name.upper(): (t, i) for i, sheet in enumerate(workbook.sheets) for t in sheet.tables}
         self._definitions = {(name.sheet, name.name.upper()): name.text for name in workbook.names}
+        self._links = linked_sheets(workbook)
         self._names: dict[NameKey, Node] = {}
         self._name_trees: set[int] = set()
         self._resolving: set[NameKey] = set()
@@ -178,7 +179,7 @@ class Parser:
         if text.lower().startswith("_xleta."):
             return FunctionName(text[len("_xleta.") :].upper())
         if _OTHER_WORKBOOK.match(text := text.removeprefix("[0]!")):
-            return _LINK
+            return linked_reference(self._links, text, scope.origin)
         prefix, rest = split_sheet(text)
         ends = [self._sheets.get(name.casefold(), -1) for name in prefix.split(":")] if prefix else [scope.sheet]
         if -1 in ends:

@@ -92,7 +92,7 @@ class TransformedColumn:
 
 @dataclass(frozen=True, slots=True)
 class Unsupported:
-    """What cannot be calculated here: an unknown function, a link to another workbook."""
+    """What cannot be calculated here: an unknown function, a link with no cached value."""
 
     cause: str
     fix: str

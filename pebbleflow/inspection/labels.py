@@ -87,7 +87,7 @@ class Labels:
                     yield self._text((sheet, above, own))
                     if not is_in_list:
                         last_row, last_column = above, min(own, last_column)
-        yield self._model.workbook.sheets[sheet].name
+        yield self._model.workbook.readable_sheets[sheet].name
 
     def _above(self, cell: Cell) -> Cell:
         """The nearest text above it, however far. With none, that is row 0."""

@@ -52,12 +52,12 @@ class StoredModel:
 
     def value(self, cell: Cell) -> Scalar:
         """Where a formula cannot be calculated, what Excel saved stands in."""
-        stored = self.workbook.sheets[cell[0]].cells.get(cell[1:])
+        stored = self.workbook.readable_sheets[cell[0]].cells.get(cell[1:])
         saved = stored.value if stored else None
         return saved if self._is_proven else self._calculated[cell[0]].get(cell[1:], saved)
 
     def plain_value(self, cell: Cell) -> PlainValue:
-        value, stored = self.value(cell), self.workbook.sheets[cell[0]].cells.get(cell[1:])
+        value, stored = self.value(cell), self.workbook.readable_sheets[cell[0]].cells.get(cell[1:])
         if stored and type(value) is float and is_date_format(stored.number_format) and 61 <= value < 110_000:
             when = calendar.epoch(self.workbook.date1904) + timedelta(seconds=round(value * calendar.SECONDS_A_DAY))
             return when.isoformat(" ").removesuffix(" 00:00:00")
@@ -67,11 +67,11 @@ class StoredModel:
         if not (block := self.schedule.index.at(*cell)):
             return ""
         position = (block.top, block.left) if block.spreads else cell[1:]
-        formula = self.workbook.sheets[block.sheet].cells[position].formula
+        formula = self.workbook.readable_sheets[block.sheet].cells[position].formula
         return as_typed(shifted(formula, position)) if formula else ""
 
     def location(self, region: Region) -> str:
-        return f"{quote_sheet(self.workbook.sheets[region.sheet].name)}!{Rectangle(*region[1:]).address}"
+        return f"{quote_sheet(self.workbook.readable_sheets[region.sheet].name)}!{Rectangle(*region[1:]).address}"
 
 
 def is_declaring(name: str) -> bool:

@@ -107,7 +107,7 @@ class Ranking:
     def _labelled_constants(self) -> Iterator[Candidate]:
         sheets = self._model.program.sheets
         listed = dict.fromkeys(cell for region in self._readers for cell in _listed(region))
-        for cell in listed:
+        for cell in (cell for cell in listed if not sheets[cell[0]].is_internal):
             value, is_read_alone = sheets[cell[0]].constants.get(cell[1:]), region_at(*cell) in self._readers
             if isinstance(value, CellError | None) or not (label := self._label(cell)):
                 continue
@@ -148,7 +148,7 @@ class Ranking:
 
     def _evidence(self, cell: Cell, label: Label, title: re.Pattern[str]) -> float:
         """What the workbook's author says of the cell, by its name and its place."""
-        sheet = self._model.workbook.sheets[cell[0]]
+        sheet = self._model.workbook.readable_sheets[cell[0]]
         is_named, is_hidden = (
             region_at(*cell) in self._model.defined_names,
             sheet.hidden or cell[1] in sheet.hidden_rows,

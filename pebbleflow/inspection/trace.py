@@ -157,7 +157,7 @@ class _Tracer:
         return region._replace(bottom=bottom, right=right) if size_of(region) > 10_000 else region
 
     def _used_area(self, sheet: int) -> tuple[int, int]:
-        cells = self._model.workbook.sheets[sheet].cells
+        cells = self._model.workbook.readable_sheets[sheet].cells
         return max((row for row, _ in cells), default=1), max((column for _, column in cells), default=1)
 
 

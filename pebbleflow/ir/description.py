@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pebbleflow.formula.tree import Literal, Node, Ref, counts_from_last
+from pebbleflow.ir.formula_checks import checks_of
 from pebbleflow.ir.program import (
     Follows,
     Generated,
@@ -67,18 +68,24 @@ class PebbleDescription:
     # The cell or range of each named region.
     cells_in: dict[str, str]
     cells_out: dict[str, str]
+    # The formulas that must be TRUE, and the file names of the linked workbooks that it reads.
+    checks: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
 
 
 def describe(program: Program) -> PebbleDescription:
-    sheets = tuple(_describe_sheet(program, index, plan) for index, plan in enumerate(program.sheets))
+    sheets = tuple(_describe_sheet(program, i, plan) for i, plan in enumerate(program.sheets) if not plan.is_internal)
+    checks = tuple(check.text + f", in {check.place}" * bool(check.place) for check in checks_of(program))
     has_result = any(output.is_final for output in program.outputs)
-    only_checks = ", so it only runs its checks" if any(plan.checks for plan in program.sheets) else ""
+    only_checks = ", so it only runs its checks" if checks or any(plan.checks for plan in program.sheets) else ""
     notice = f"The pebble has no output{only_checks}. Mark a sheet pebblestream:out to make it one."
     notices = () if has_result else (notice,)
     if program.stands_because:
         notices = (f"{why_it_stands(program)}\nA run gives its sheets recalculated.",)
     slow, cells_in, cells_out = tuple(slow_cells(program)), _cells(program, True), _cells(program, False)
-    return PebbleDescription(program.name, program.mode.value, sheets, slow, notices, cells_in, cells_out)
+    failing = tuple(notice for plan in program.sheets if plan.formula_checks for notice in plan.notes.notices)
+    links, mode = tuple(link.name for link in program.links), program.mode.value
+    return PebbleDescription(program.name, mode, sheets, slow, notices + failing, cells_in, cells_out, checks, links)
 
 
 def why_it_stands(program: Program) -> str:

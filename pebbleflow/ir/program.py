@@ -13,7 +13,7 @@ from pebbleflow.directives.transforms.pipeline import Pipeline
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import Node, Ref, TransformedColumn, walk
 from pebbleflow.values import Field, Scalar, Table
-from pebbleflow.workbook.model import Formula, FormulaKind, Iteration, Position, Rectangle
+from pebbleflow.workbook.model import DefinedName, Formula, FormulaKind, Iteration, Position, Rectangle
 
 
 class Mode(StrEnum):
@@ -118,6 +118,29 @@ class SheetCheck:
 
 
 @dataclass(frozen=True)
+class FormulaCheck:
+    """A formula that must be TRUE in every execution."""
+
+    text: str
+    # With fixed references to the stored workbook.
+    formula: Node
+    # The sheet, row and column of its note, and that in words; None and empty for an option.
+    cell: tuple[int, int, int] | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class WorkbookLink:
+    """Another workbook that formulas read. Its sheets come after the workbook's own, and hold what Excel cached."""
+
+    name: str
+    sheets: dict[str, int]
+    names: tuple[DefinedName, ...] = ()
+    # The sheets and areas that the pebble's formulas read.
+    read: tuple[tuple[int, Rectangle], ...] = ()
+
+
+@dataclass(frozen=True)
 class Stops:
     """Rows up to the first TRUE in a column. Reaching `most` fails; reaching the end of `within` does not."""
 
@@ -150,6 +173,8 @@ class LengthGuard:
     fix: str
     # The workbook is not taken as a new version. One that is stored already still runs, within these lengths.
     stops_adding: bool = False
+    # It does not apply if the linked workbook of this name is supplied.
+    unless_supplied: str = ""
 
 
 @dataclass(frozen=True)
@@ -210,6 +235,8 @@ class SheetPlan:
     notes: SheetNotes = SheetNotes()
     # The stored cells that the pebble means to calculate otherwise than the workbook does, as under a directive.
     overridden: tuple[Rectangle, ...] = ()
+    # Only on the sheet that calculates them, each in its own row.
+    formula_checks: tuple[FormulaCheck, ...] = ()
 
     @property
     def varies(self) -> bool:
@@ -222,6 +249,11 @@ class SheetPlan:
         assert self.table
         names = [field.name for field in self.table.fields]
         return [self.table.columns[names.index(header)] for header in headers]
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether it is no sheet of the workbook, nor a table that users know. Excel allows no brackets in a name."""
+        return self.name.startswith("[") and "]" in self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -337,6 +369,7 @@ class Program:
     iteration: Iteration | None = None
     # Under "precision as displayed", each sheet's `Sheet.displayed_formats`, by their stored positions.
     displayed_formats: dict[int, dict[Position, str]] = field(default_factory=dict)
+    links: tuple[WorkbookLink, ...] = ()
     # The sheets of their tables come after the workbook's own.
     regions: tuple[NamedRegion, ...] = ()
     repeat: Repeat | None = None

@@ -74,6 +74,7 @@ class Schedule:
         roots: list[Work | Region] = [Length(index) for index, plan in enumerate(self._program.sheets) if plan.guards]
         for index, plan in enumerate(self._program.sheets):
             roots += [need for planned in plan.checks for need in self.graph.for_check(index, planned)]
+            roots += [Region(index, 1, 1, len(plan.formula_checks), 2)] if plan.formula_checks else []
         for output in outputs:
             whole: list[Work | Region] = [Length(output.sheet), Region(output.sheet, 1, 1, BELOW_ALL, SHEET_COLUMNS)]
             roots += whole if output.report else self.graph.for_table(output.sheet)

@@ -91,6 +91,7 @@ def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, P
     from pebbleflow.compiler.as_stored import compile_as_stored
     from pebbleflow.engine.stored import recalculate
     from pebbleflow.verify.own_sample import compile_to_match
+    from pebbleflow.verify.stored_checks import with_failing_checks_noted
     from pebbleflow.workbook.reader import collector_paused
 
     name, interface = source.name, source.interface
@@ -98,7 +99,7 @@ def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, P
         stored = compile_as_stored(workbook, name)
         compile_with = partial(compile_pebble, workbook, name, interface, stored, partial(recalculate, stored))
         program = compile_to_match(stored, compile_with)
-    return program, stored
+    return with_failing_checks_noted(stored, program), stored
 
 
 def compile_and_prove(source: PebbleSource, workbook: Workbook) -> ProvenPebble:

@@ -165,7 +165,7 @@ class _Run:
         if destination:
             destination.check_spares(self._binding.files)
         if not self._names:
-            has_checks = any(sheet.checks for step in plan.steps for sheet in step.program.sheets)
+            has_checks = any(one.checks or one.formula_checks for step in plan.steps for one in step.program.sheets)
             what = "checks" if has_checks else "steps"
             record.note(f"{plan.name} has no output: its {what} run, and there is no sheet to show for it.")
 

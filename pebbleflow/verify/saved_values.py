@@ -12,6 +12,7 @@ from pebbleflow.formula.text import as_typed, shifted
 from pebbleflow.formula.tree import Apply, Node, Op, references, uses, walk
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, precedents_of, region_of
+from pebbleflow.ir.formula_checks import checked_regions, checks_of
 from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import CellGraph, CellSet, area_of, blocks_in_order, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
@@ -179,6 +180,7 @@ def _roots(program: Program) -> Iterator[Region]:
     """The stored cells that the pebble's results, checks and row counts are made of."""
     yield from (region for regions in _output_regions(program).values() for region in regions)
     finals = [output for output in program.outputs if output.is_final]
+    yield from checked_regions(checks_of(program))
     for planned in (planned for plan in program.sheets for planned in plan.checks):
         yield from _cells_read_by(program, planned.arguments.values())
         for name, headers in planned.check.reads.items():

@@ -117,7 +117,7 @@ class Tolerance:
     def _saved_numbers(self) -> list[dict[int, Floats]]:
         """For each sheet's columns, the rows that hold numbers, over the sizes of those numbers."""
         sheets = []
-        for sheet in self._workbook.sheets:
+        for sheet in self._workbook.readable_sheets:
             columns = defaultdict(list)
             for (row, column), cell in sheet.cells.items():
                 if isinstance(cell.value, float):

@@ -57,7 +57,7 @@ class CellReader:
             try:
                 if column > SHEET_COLUMNS:
                     raise ValueError("it is past the last column")
-                value = self._value(cell, cell.findtext(value_tag))
+                value = value_of(cell, cell.findtext(value_tag), self._lookups, self._date1904)
                 written = cell.find(formula_tag)
                 formula = None if written is None else self._formula(cell, written, position)
             except (ValueError, IndexError) as error:
@@ -75,31 +75,6 @@ class CellReader:
         for position in chain.from_iterable(map(Rectangle.positions, self._extents)):
             if (cell := cells.get(position)) and cell.formula is None:
                 cell.spilled = True
-
-    def _value(self, cell: Element, text: str | None) -> Scalar:
-        kind = cell.get("t", "n")
-        if kind == "n":
-            if not text:
-                return None
-            number = float(text)
-            return number if isfinite(number) else CellError.NUM
-        if kind == "inlineStr" and (inline := cell.find(namespace_of(cell) + "is")) is not None:
-            return rich_text(inline)
-        if kind in ("str", "inlineStr"):
-            return text and unescaped(text)
-        if not text:
-            return None
-        if kind == "s":
-            if not 0 <= (index := int(text)) < len(self._lookups.strings):
-                raise ValueError("its text is missing")
-            return self._lookups.strings[index]
-        if kind == "b":
-            return text.strip().lower() not in ("0", "false")
-        if kind == "e":
-            return self._lookups.newer_errors.get(cell.get("vm", "")) or ERRORS_BY_CODE.get(text, CellError.UNKNOWN)
-        if kind == "d":
-            return iso_serial(text, self._date1904)
-        raise ValueError(f"{kind!r} is no cell type")
 
     def _formula(self, cell: Element, written: Element, position: Position) -> Formula | None:
         kind, text = written.get("t"), written.text
@@ -133,6 +108,32 @@ class CellReader:
         self._extents.append(extent)
         self.array_cells += (extent.bottom - extent.top + 1) * (extent.right - extent.left + 1) - 1
         return extent
+
+
+def value_of(cell: Element, text: str | None, lookups: Lookups, date1904: bool) -> Scalar:
+    kind = cell.get("t", "n")
+    if kind == "n":
+        if not text:
+            return None
+        number = float(text)
+        return number if isfinite(number) else CellError.NUM
+    if kind == "inlineStr" and (inline := cell.find(namespace_of(cell) + "is")) is not None:
+        return rich_text(inline)
+    if kind in ("str", "inlineStr"):
+        return text and unescaped(text)
+    if not text:
+        return None
+    if kind == "s":
+        if not 0 <= (index := int(text)) < len(lookups.strings):
+            raise ValueError("its text is missing")
+        return lookups.strings[index]
+    if kind == "b":
+        return text.strip().lower() not in ("0", "false")
+    if kind == "e":
+        return lookups.newer_errors.get(cell.get("vm", "")) or ERRORS_BY_CODE.get(text, CellError.UNKNOWN)
+    if kind == "d":
+        return iso_serial(text, date1904)
+    raise ValueError(f"{kind!r} is no cell type")
 
 
 def _table_text(written: Element) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -109,6 +110,16 @@ class DefinedName:
     sheet: int | None = None
 
 
+@dataclass
+class LinkedWorkbook:
+    """What Excel cached of another workbook. `name` is its file's, without the folders."""
+
+    name: str
+    # All its sheets in order, each with the cells that formulas read. Empty ones may be left out.
+    sheets: dict[str, dict[Position, Scalar]] = field(default_factory=dict)
+    names: list[DefinedName] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Iteration:
     """Excel's "Enable iterative calculation"."""
@@ -127,3 +138,14 @@ class Workbook:
     iteration: Iteration | None = None
     precision_as_displayed: bool = False
     manual_calculation: bool = False
+    links: list[LinkedWorkbook] = field(default_factory=list)
+
+    @cached_property
+    def readable_sheets(self) -> list[Sheet]:
+        """All that a reference can point to: its own, and then what is cached of the linked workbooks' sheets."""
+        cached = [
+            Sheet(f"[{book.name}]{name}", {at: Cell(value) for at, value in cells.items() if value is not None})
+            for book in self.links
+            for name, cells in book.sheets.items()
+        ]
+        return [*self.sheets, *cached]

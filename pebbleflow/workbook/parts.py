@@ -87,8 +87,7 @@ class Package:
 
     def links(self, part: str = "") -> dict[str, Link]:
         """What a part (or the package) points to inside the file, by relationship id."""
-        folder, name = posixpath.split(part)
-        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        folder, listing = posixpath.dirname(part), listing_of(part)
         if not self.has(listing):
             return {}
         return {
@@ -99,6 +98,12 @@ class Package:
             for link in self.tree(listing)
             if link.get("TargetMode") != "External"
         }
+
+
+def listing_of(part: str) -> str:
+    """The part that lists what this one points to."""
+    folder, name = posixpath.split(part)
+    return posixpath.join(folder, "_rels", f"{name}.rels")
 
 
 def part_key(name: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from pebbleflow.workbook.container import open_xlsx, place_of, reporting_damage
+from pebbleflow.workbook.links import read_links
 from pebbleflow.workbook.lookups import read_lookups
 from pebbleflow.workbook.model import DefinedName, Iteration, Sheet, Workbook
 from pebbleflow.workbook.parts import Package, is_on, link_id_of, unescaped
@@ -56,6 +57,7 @@ def _read(package: Package, place: str) -> Workbook:
     if len({sheet.name.lower() for sheet in workbook.sheets}) < len(workbook.sheets):
         raise ValueError("two sheets have the same name")
     workbook.names = _names(root, len(workbook.sheets))
+    workbook.links = read_links(package, root, links, date1904)
     for settings in root.iterfind("{*}calcPr"):
         _apply_calculation_settings(workbook, settings)
     return workbook

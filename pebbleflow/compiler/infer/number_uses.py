@@ -156,7 +156,7 @@ class NumberUses:
         return False
 
     def _holds_number(self, sheet: int, area: Rectangle, depth: int) -> bool:
-        cells = self._workbook.sheets[sheet].cells
+        cells = self._workbook.readable_sheets[sheet].cells
         rows, columns = range(area.top, area.bottom + 1)[:_GLANCE], range(area.left, area.right + 1)[:_GLANCE]
         found = [(at, cells[at]) for at in islice(product(rows, columns), _GLANCE) if at in cells]
         if any(type(cell.value) is float for _, cell in found):

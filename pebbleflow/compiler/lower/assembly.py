@@ -98,7 +98,7 @@ def _typed_cells(sheet: ParsedSheet, varying: SizedTable | None) -> TypedCells:
 
 
 def _overridden(sheet: ParsedSheet, varying: SizedTable | None) -> Iterator[Rectangle]:
-    for placed in sheet.directives:
+    for placed in (*sheet.directives, *sheet.formula_checks):
         row, column = placed.position
         if isinstance(placed.directive, Transform):
             yield Rectangle(1, 1, SHEET_ROWS, SHEET_COLUMNS)

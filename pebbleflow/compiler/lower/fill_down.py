@@ -40,7 +40,7 @@ def constants_of(sheet: ParsedSheet, is_report: bool, table: SizedTable | None) 
     """The typed values that stay, around the sheet's table if its length varies."""
     constants = {at: cell.value for at, cell in sheet.cells.items() if not (cell.formula or cell.spilled)}
     # Above a table, a hint cell counts in COUNTA(A:A) as it does in Excel. A report leaves it out.
-    for placed in sheet.directives:
+    for placed in (*sheet.directives, *sheet.formula_checks):
         if placed.in_cell and not is_report and (not table or placed.position[0] < table.first_row):
             constants[placed.position] = sheet.stored.cells[placed.position].value
     if not table:

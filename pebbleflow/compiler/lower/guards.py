@@ -17,6 +17,8 @@ from pebbleflow.compiler.parse.references import BlockReference, Use, references
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.compiler.parse.sheets import indirect_texts, named_in
 from pebbleflow.formula.tree import LAST, Call, Literal, Node, Op, Operation, Ref, references, uses, walk
+from pebbleflow.ir.dependencies import overlaps
+from pebbleflow.ir.formula_checks import checked_regions
 from pebbleflow.ir.program import Block, Generated, LengthGuard, Stops
 from pebbleflow.values.addresses import address, column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
@@ -26,7 +28,20 @@ _FILL_ACROSS = "Fill it across as far as the data goes; or lay the periods down 
 
 
 def guard_lengths(parsed: ParsedWorkbook, inferred: Inference, blocks: Blocks, log: Log) -> None:
-    tables, dependents = inferred.tables, defaultdict(list)
+    for index, readers in guard_formulas(parsed, inferred, blocks, log).items():
+        table = inferred.tables[index]
+        # The first few rows of a sorted sheet may be all that is wanted of it.
+        is_final = index in inferred.outputs and inferred.outputs[index].is_final
+        is_used = table.sheet.is_transformed or table.sheet.named_by or is_final
+        if table.mirrors_input and not table.is_single and not is_used:
+            _guard_unread_rows(parsed, inferred, table, readers, log)
+
+
+def guard_formulas(
+    parsed: ParsedWorkbook, inferred: Inference, blocks: Blocks, log: Log
+) -> dict[int, list[BlockReference]]:
+    """Also gives their references to each table that varies."""
+    tables, dependents, found = inferred.tables, defaultdict(list), {}
     counters = Counters(parsed, tables)
     for block in chain.from_iterable(blocks.values()):
         _guard_indirect(parsed, tables, block, log)
@@ -39,26 +54,19 @@ def guard_lengths(parsed: ParsedWorkbook, inferred: Inference, blocks: Blocks, l
     for index, table in tables.items():
         if not table.varies:
             continue
-        references = [reference for reference in dependents[index] if table.meets(reference.area)]
-        for reference in references:
+        found[index] = [reference for reference in dependents[index] if table.meets(reference.area)]
+        for reference in found[index]:
             _guard_reference(parsed, inferred, counters, table, reference, log)
-        # The first few rows of a sorted sheet may be all that is wanted of it.
-        is_final = index in inferred.outputs and inferred.outputs[index].is_final
-        is_used = table.sheet.is_transformed or table.sheet.named_by or is_final
-        if table.mirrors_input and not table.is_single and not is_used:
-            _guard_unread_rows(parsed, inferred, table, references, log)
+    return found
 
 
-def _is_idle(inferred: Inference, block: Block) -> bool:
+def _is_idle(parsed: ParsedWorkbook, inferred: Inference, block: Block) -> bool:
     """Whether it lies beside or under a table whose length varies, where nothing reads or shows it."""
     table = varying_table(inferred.tables, block.sheet)
     if not table or block.in_table or table.sheet.arguments or inferred.is_report(block.sheet):
         return False
-    areas = (reference.area for reference in table.sheet.dependents)
-    return not any(
-        a.top <= block.bottom and block.top <= a.bottom and a.left <= block.right and block.left <= a.right
-        for a in areas
-    )
+    is_checked = any(read.sheet == block.sheet and overlaps(read, block) for read in checked_regions(parsed.checks))
+    return not is_checked and not any(overlaps(reference.area, block) for reference in table.sheet.dependents)
 
 
 def _guard_reference(
@@ -78,7 +86,7 @@ def _guard_reference(
         if table.is_single and table.first_row < area.top <= table.sample_end:
             cause = f'It reads row {area.top} of "{sheet.name}", which has only one row in each execution.'
             log.refuse(where, cause, f"Read row {table.first_row}, or run the pebble on all rows or on groups.")
-        elif rows > 1 and area.top == table.sample_end and not _is_idle(inferred, block):
+        elif rows > 1 and area.top == table.sample_end and not _is_idle(parsed, inferred, block):
             _guard_last_row(table, reference, where, log)
     elif table.is_single:
         return
@@ -195,7 +203,7 @@ def _guard_unread_rows(
     # What a table does with its own rows counts only if they then go somewhere.
     sheet = table.sheet
     own = {reference.block for reference in references if not reference.leaves_sheet}
-    idle = {block for block in own if block.in_table or _is_idle(inferred, block)}
+    idle = {block for block in own if block.in_table or _is_idle(parsed, inferred, block)}
     references = [
         reference
         for reference in references

@@ -4,6 +4,7 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.parse.regions import DeclaredRegion
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.ir.dependencies import Region, overlaps
+from pebbleflow.ir.formula_checks import checked_regions
 from pebbleflow.ir.precedents import CellGraph, whole_sheet
 from pebbleflow.ir.program import (
     Program,
@@ -27,6 +28,7 @@ def refuse_idle_inputs(
     graph, own = CellGraph(parsed.stored, guesses=True), len(parsed.sheets)
     roots = [Region(region.sheet, *region.area) for region in outputs]
     roots += [whole_sheet(output.sheet) for output in finals if output.sheet < own]
+    roots += checked_regions(parsed.checks)
     needed = graph.precedents(roots)
     for region in inputs:
         area = Region(region.sheet, *region.area)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pebbleflow.compiler.parse.links import without_uncached
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.text import Pattern
 from pebbleflow.formula.tree import Node, Omitted
@@ -13,7 +14,8 @@ from pebbleflow.workbook.model import Formula, FormulaKind, Sheet, Workbook
 
 def find_blocks(workbook: Workbook, parser: Parser) -> list[Block]:
     """The stored formulas, merged first down and then across."""
-    return [block for index, sheet in enumerate(workbook.sheets) for block in _across(_down(index, sheet, parser))]
+    blocks = [block for index, sheet in enumerate(workbook.sheets) for block in _across(_down(index, sheet, parser))]
+    return without_uncached(workbook, blocks)
 
 
 def _down(index: int, sheet: Sheet, parser: Parser) -> list[Block]:

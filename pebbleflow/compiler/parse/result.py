@@ -9,7 +9,7 @@ from pebbleflow.directives import CellReference, GenerateRows, MatchRows, Placed
 from pebbleflow.directives.checks import CheckDirective
 from pebbleflow.directives.transforms import Transform
 from pebbleflow.ir.components import components
-from pebbleflow.ir.program import Block, Program
+from pebbleflow.ir.program import Block, FormulaCheck, Program
 from pebbleflow.names import name_key
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
@@ -27,6 +27,8 @@ class ParsedSheet:
     # Without hint cells, and with what only spells a value, such as =TRUE(), as that value.
     cells: Mapping[Position, Cell] = field(default_factory=dict)
     directives: Sequence[Placed] = ()
+    # Kept apart from the other directives, since they say nothing of how the sheet is laid out.
+    formula_checks: Sequence[Placed] = ()
     is_ignored: bool = False
     # One of its directives has been refused, so what the rest would make of it is not known.
     is_faulty: bool = False
@@ -99,7 +101,9 @@ class ParsedWorkbook:
     workbook: Workbook
     # The workbook compiled as it stands, so that its formulas are parsed once.
     stored: Program
+    # The workbook's own, and then an empty one for each sheet of a linked workbook.
     sheets: Sequence[ParsedSheet]
+    checks: Sequence[FormulaCheck] = ()
 
     @property
     def sheet_names(self) -> list[str]:

@@ -13,6 +13,7 @@ from pebbleflow.directives import (
     GenerateRows,
     Ignore,
     MatchRows,
+    MustBeTrue,
     Placed,
     Stop,
     StopImmediate,
@@ -27,14 +28,15 @@ from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import Bound, Call, Literal, Ref, walk
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
-from pebbleflow.workbook.model import Cell, Position, Workbook
+from pebbleflow.workbook.model import Cell, Position, Sheet, Workbook
 
 # LibreOffice saves booleans as formulas.
 _BOOLEANS = {"=TRUE()": True, "=FALSE()": False, "=TRUE": True, "=FALSE": False}
 
 
 def read_directives(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:
-    bare = ParsedWorkbook(workbook, stored, [ParsedSheet(index, sheet) for index, sheet in enumerate(workbook.sheets)])
+    every = [*workbook.sheets, *(Sheet(plan.name) for plan in stored.sheets[len(workbook.sheets) :])]
+    bare = ParsedWorkbook(workbook, stored, [ParsedSheet(index, sheet) for index, sheet in enumerate(every)])
     naming_cells: dict[int, set[Position]] = defaultdict(set)
 
     def name_in(cell: CellReference) -> str | None:
@@ -60,7 +62,9 @@ def _with_directives(
     log.problems.extend(problems)
     hints = {placed.position for placed in directives if placed.in_cell}
     cells = {at: as_value(cell) for at, cell in sheet.stored.cells.items() if _is_content(cell) and at not in hints}
-    return replace(sheet, cells=cells, directives=directives, is_faulty=bool(problems))
+    formulas = [placed for placed in directives if isinstance(placed.directive, MustBeTrue)]
+    others = [placed for placed in directives if not isinstance(placed.directive, MustBeTrue)]
+    return replace(sheet, cells=cells, directives=others, formula_checks=formulas, is_faulty=bool(problems))
 
 
 def _linked(parsed: ParsedWorkbook, log: Log) -> ParsedWorkbook:
@@ -137,8 +141,10 @@ def read_formulas(parsed: ParsedWorkbook, log: Log) -> ParsedWorkbook:
     for block in _blocks(parsed):
         blocks[block.sheet].append(block)
         for reference in (*references_of(block), *_indirect_references(parsed, block)):
-            references[block.sheet].append(reference)
-            dependents[reference.ref.sheet].append(reference)
+            # What a link reads says nothing of the workbook's own tables.
+            if reference.ref.sheet < len(parsed.workbook.sheets):
+                references[block.sheet].append(reference)
+                dependents[reference.ref.sheet].append(reference)
     sheets = [
         replace(s, blocks=blocks[i], references=references[i], dependents=dependents[i])
         for i, s in enumerate(parsed.sheets)
@@ -154,7 +160,8 @@ def _blocks(parsed: ParsedWorkbook) -> list[Block]:
     changed = {s.index for s in parsed.sheets if _formula_count(s.cells) != _formula_count(s.stored.cells)}
     blocks = [block for block in parsed.stored.blocks if block.sheet not in changed]
     if changed:
-        sheets = [replace(s.stored, cells=dict(s.cells) if s.index in changed else {}) for s in parsed.sheets]
+        own = parsed.sheets[: len(parsed.workbook.sheets)]
+        sheets = [replace(s.stored, cells=dict(s.cells) if s.index in changed else {}) for s in own]
         blocks += find_blocks(replace(parsed.workbook, sheets=sheets), Parser(parsed.workbook))
     return sorted(blocks, key=lambda block: block.sheet)
 

@@ -114,7 +114,9 @@ class EvaluationContext:
 
     @property
     def sheet_names(self) -> Sequence[str]:
-        return [plan.name for plan in self.store.program.sheets]
+        program = self.store.program
+        tables = {region.table for region in program.regions}
+        return [plan.name for index, plan in enumerate(program.sheets) if not plan.is_internal and index not in tables]
 
     @property
     def date1904(self) -> bool:

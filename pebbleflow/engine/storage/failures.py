@@ -31,7 +31,7 @@ class Failing:
 
 def cell_name(plan: SheetPlan, row: int, column: int) -> str:
     """A sheet named in brackets is in no workbook, so its cells go by what they stand for."""
-    if not plan.name.startswith("["):
+    if not (plan.name.startswith("[") and plan.name.endswith("]")):
         return place(plan.name, row, column)
     what = f"the {plan.name.strip('[]').lower()}"
     return what if isinstance(plan.rows, Fixed) else f"{what} for row {row:,}"

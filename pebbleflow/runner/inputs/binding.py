@@ -14,6 +14,7 @@ from pebbleflow.io.plain_values import value_text
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.carried_columns import carrying_plan
+from pebbleflow.runner.inputs.links import linked_rows
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.parameters import bind_parameters, check_none_is_replaced, on_own_sheets, read_settings
 from pebbleflow.runner.inputs.settings import full_label
@@ -120,7 +121,9 @@ class Binding:
                 number = self._numbers[supply]
                 source = self.sources[number]
                 with file_errors(supply.location, "read"):
-                    for chunk in supplied_chunks(slot, supply, input, partial(unreadable.add, source)):
+                    link = next((link for link in step.program.links if link.name == input.name), None)
+                    chunks = supplied_chunks(slot, supply, input, partial(unreadable.add, source))
+                    for chunk in [linked_rows(link, supply)] if link else chunks:
                         ids = unreadable.marked(source, chunk, np.arange(count, count := count + len(chunk.table)))
                         rows = Rows(chunk.table, origins_in(number, chunk.source_rows), ids)
                         # Once the run is lost, the rest is read only to be counted.

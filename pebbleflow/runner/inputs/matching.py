@@ -12,6 +12,7 @@ from pebbleflow.library.source import WORKBOOK_SUFFIXES
 from pebbleflow.messages import joined, say
 from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
+from pebbleflow.runner.inputs.links import linked_supply
 from pebbleflow.runner.inputs.ranges import ranges_in, turned_if_across
 from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, sheet_for
 from pebbleflow.runner.options import Data, Inputs, Upload
@@ -25,6 +26,9 @@ class Slots:
         for step in plan.steps:
             for input in step.open_inputs:
                 slot = self._by_key.setdefault(name_key(input.name), Slot(input.name))
+                if any(link.name == input.name for link in step.program.links):
+                    slot.is_link = True
+                    continue
                 known = {name_key(column.name) for column in slot.fields}
                 slot.fields += [column for column in input.sample.fields if name_key(column.name) not in known]
                 slot.is_required |= not input.is_lookup or input is step.program.driver
@@ -54,7 +58,11 @@ class Slots:
         for name, data in _pairs(inputs):
             slot = None if name is None else self[name]
             data, upload = (data.path, data.name) if isinstance(data, Upload) else (data, "")
-            if path := Path(data) if isinstance(data, str | os.PathLike) else None:
+            path = Path(data) if isinstance(data, str | os.PathLike) else None
+            if (link := slot or (path and self.get(upload or path.name))) and link.is_link:
+                link.supplies.append(linked_supply(link, path, upload, options))
+                continue
+            if path:
                 sheets = sheets_in(path, options, upload, Path(upload).stem)
             else:
                 sheets = [_sheet_in_memory(data, name, slot, options)]

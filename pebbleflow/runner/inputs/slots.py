@@ -57,6 +57,8 @@ class Slot:
     binding: DatasetBinding | None = None
     # The column that names each row's dataset, if a table wants it. No file need have it, so it is not in `fields`.
     naming: Field | None = None
+    # It stands for a linked workbook, which is supplied whole.
+    is_link: bool = False
 
     def bind(self, binding: DatasetBinding) -> None:
         self.binding = binding
@@ -68,7 +70,8 @@ class Slot:
         assert self.binding
         for dataset in datasets.bound_by(self.binding):
             sheets = datasets.sheets(dataset, options)
-            sheet = sheet_for(self, sheets, dataset.place, say("Remove the dataset, and add it with {sheet}."))
+            fix = say("Remove the dataset, and add it with {sheet}.")
+            sheet = sheets[0] if self.is_link else sheet_for(self, sheets, dataset.place, fix)
             self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
         check_given_once(self)
 

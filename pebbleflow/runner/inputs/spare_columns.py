@@ -22,7 +22,8 @@ from pebbleflow.workflow.planner.plan import Plan
 
 def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mapping[Parameter, Scalar]]) -> None:
     for step in plan.steps:
-        for input in step.program.inputs:
+        links = [link.name for link in step.program.links]
+        for input in (input for input in step.program.inputs if input.name not in links):
             spare = _SpareColumns(step.program, input, parameters.get(step.name, {}))
             for feed in step.feeds.get(input.name, ()):
                 spare.check_fields(plan.step(feed.step).output(feed.output).fields, f'{feed.step}, "{feed.output}"')
