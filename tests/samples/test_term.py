@@ -51,6 +51,13 @@ def test_term_portfolio_agrees_with_plain_python(samples_in, tmp_path):
     check_book(result, rate=lambda age, smoker: age / (4000 if smoker == "Yes" else 9000), loading=0.5)
 
 
+def test_term_portfolio_fails_a_policy_that_outlasts_the_projection(samples_in, tmp_path):
+    policies = pd.read_csv(SAMPLES / "Sample Policies.csv")[:2].assign(Term=[30, 35])
+    result = samples_in(tmp_path).run("Term Portfolio", {"Term Policy Inputs": policies}, keep_going=True)
+    assert list(result["Term Policy Results"]["Policy ID"]) == ["T0001"]
+    assert "B27" in result["Errors"]["Error"][0]
+
+
 def test_a_policy_is_explained_by_its_carried_id_with_the_cell_that_was_set(samples_in, tmp_path):
     workspace = samples_in(tmp_path)
     workspace.run("Term Portfolio", set={"Summary!B12": 0.5})
