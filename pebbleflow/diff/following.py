@@ -11,10 +11,11 @@ from typing import NamedTuple, TypeVar
 
 from pebbleflow.diff.alignment import SheetMatch, content_of, match_sheets, references, skeleton
 from pebbleflow.formula.text import shifted
-from pebbleflow.values.addresses import parse_address, quote_sheet
+from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, parse_address, quote_sheet
 from pebbleflow.workbook.model import Formula, Position, Rectangle, Sheet, Workbook
 
 T = TypeVar("T")
+_WHOLE_SHEET = Rectangle(1, 1, SHEET_ROWS, SHEET_COLUMNS)
 
 
 class SheetArea(NamedTuple):
@@ -90,7 +91,7 @@ class Follower:
                 if one and one.sheet == match.new.name and one.area[:2] != match.to_new(header):
                     down, right = one.area.top - header[0], one.area.left - header[1]
                     found.append(Rectangle(area.top + down, area.left + right, area.bottom + down, area.right + right))
-        return _distinct(one and SheetArea(match.new.name, one) for one in found if not one or min(one) > 0)
+        return _distinct(one and SheetArea(match.new.name, one.cut_to(_WHOLE_SHEET)) for one in found)
 
     def _ends(self, match: SheetMatch, old: Rectangle, new: Rectangle, axis: int) -> list[int]:
         """The last row (axis 0) or column that a range may have now. Lines added at its end may or may not be in it."""
