@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pebbleflow.compiler.log import Log
+from pebbleflow.compiler.parse.links import without_uncached
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import MustBeTrue
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import Parser
 from pebbleflow.formula.tree import Bound, Call, Literal, Node, Ref, references, rewrite, walk
-from pebbleflow.ir.program import FormulaCheck
+from pebbleflow.ir.program import Block, FormulaCheck
 from pebbleflow.ir.validate import fault_of
 from pebbleflow.messages import option
 from pebbleflow.values import NAME
@@ -54,7 +55,8 @@ def _formula(parsed: ParsedWorkbook, parser: Parser, text: str, note: tuple[int,
     # An option lies on no sheet, unless there is only one that it can mean.
     sheet, row, column = note or (used[0].index if len(used) == 1 else -2, 1, 1)
     formula = parser.parse(sheet, Formula(f"={text}", (row, column))) if text else Literal(None)
-    for node in walk(formula):
+    (block,) = without_uncached(parsed.workbook, [Block(sheet, row, column, row, column, formula)])
+    for node in walk(block.formula):
         if fault := fault_of(node):
             is_syntax = fault.cause.startswith("The formula cannot be read")
             fix = f"Write it as in English Excel, with commas between arguments, such as {example}."
