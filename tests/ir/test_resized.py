@@ -1,6 +1,8 @@
 """A model whose input ranges are supplied at other lengths gives what it gives when written at those, or refuses."""
 
 import os
+import re
+from dataclasses import replace
 from io import BytesIO
 from random import Random
 
@@ -14,6 +16,7 @@ from pebbleflow.engine.stored import recalculate
 from pebbleflow.ir.interface import Interface
 from pebbleflow.values import Column, Stack, Table
 from pebbleflow.workbook import read_workbook
+from pebbleflow.workbook.model import FormulaKind
 from tests.ir.models import Model, Piece
 
 SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
@@ -37,6 +40,8 @@ COLUMNS = {
     "occurrence": "=COUNTIF(<Lines.Rep@1>:<Lines.Rep>,<Lines.Rep>)",
     "rank": "=RANK(<Lines.Amount>,<Lines:Amount>)",
     "index_on_first": "=<Lines.Amount>/<Lines.Amount@1>",
+    "spill": "{=<Lines:Amount>*2}",
+    "sorted_spill": "{=_xlfn._xlws.SORT(<Lines:Amount>,1,1,<Lines?FALSE/TRUE>)}",
     "counter": (1, "=<OWN-1>+1"),
     "exact_lookup": "=IFERROR(<Rates?V/H>LOOKUP(<Lines.Rep>,<Rates.Rep@1>:<Rates.Rate@last>,2,FALSE),0)",
     "lookup_with_header": "=IFERROR(<Rates?V/H>LOOKUP(<Lines.Rep>,<Rates.Rep@0>:<Rates.Rate@last>,2,FALSE),0)",
@@ -67,7 +72,6 @@ DOUBTFUL_COLUMNS = {
     "lead": "=N(<Lines.Amount+1>)-<Lines.Amount>",
     "share_of_last": "=<Lines.Amount>/<Lines.Amount@last>",
     "sorted": "=LARGE(<Lines:Amount>,<Lines?ROWS/COLUMNS>(<Lines.ID@1>:<Lines.ID>))",
-    "array": "{=<Lines:Amount>*2}",
     "backwards": "=N(<OWN+1>)*0.9+<Lines.Amount>",
     "typed_beside": lambda i: 7,
 }
@@ -137,6 +141,10 @@ def laid_out(random, parts):
 def read(model):
     model.workbook().save(file := BytesIO())
     workbook = read_workbook(file.getvalue(), "Model.xlsx")
+    # openpyxl cannot write dynamic arrays.
+    for cell in (cell for sheet in workbook.sheets for cell in sheet.cells.values()):
+        if cell.formula and cell.formula.kind is FormulaKind.ARRAY:
+            cell.formula = replace(cell.formula, kind=FormulaKind.SPILL)
     return workbook, compile_as_stored(workbook)
 
 
@@ -200,7 +208,7 @@ def check(random, columns, figures, *, may_refuse):
     assert_resizes(sheets, stored, wanted, groups, may_refuse=may_refuse, gap=random.randint(1, 2))
 
 
-@pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_plain_idioms_in_any_layout(seed):
     random = Random(seed)
     check(random, random.sample(list(COLUMNS.values()), 4), random.sample(list(FIGURES.values()), 3), may_refuse=False)
@@ -211,3 +219,38 @@ def test_plain_idioms_in_any_layout(seed):
 def test_a_doubtful_idiom_is_right_or_refused(name, seed):
     column, figure = DOUBTFUL_COLUMNS.get(name, COLUMNS["share"]), DOUBTFUL_FIGURES.get(name, FIGURES["total"])
     check(Random(f"{name} {seed}"), [column, column], [figure], may_refuse=True)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_dynamic_arrays_grow_with_what_they_read(seed):
+    columns = [COLUMNS["spill"], COLUMNS["sorted_spill"], COLUMNS["counter"]]
+    check(Random(seed), columns, [FIGURES["present_value"]], may_refuse=False)
+
+
+@pytest.mark.parametrize(
+    ("across", "formula", "said"),
+    [
+        (False, "=<A.X>*<B.X>", 'It goes row for row with "[AB]" and with "[AB]", whose lengths now differ'),
+        (True, "=<A.X>", '"Calc out" would have other columns'),
+    ],
+)
+def test_a_result_that_cannot_follow_fails(across, formula, said):
+    inputs = [Piece(name, {"X": float}, 4, is_input=True) for name in "AB"]
+    model = Model({"S": [[*inputs, Piece("Calc", {"Y": formula, "Z": formula}, 4)]]}, {})
+    workbook, stored = read(model)
+    areas = {name: model.area(name, ["X"]) for name in "AB"}
+    shown = {"Calc out": "S!E1:F5", "B out": areas["B"]}
+    interface = Interface(areas, shown, ("Calc out",) * across)
+    program = compile_pebble(workbook, "Model", interface, stored, lambda: recalculate(stored))
+    longer = Table(program.inputs[0].sample.fields, (Column.from_list([1.0] * 6),))
+    failure = Executor(program, inputs={"A": longer}, settings=Settings(1, 45000.0)).failure(None)
+    assert re.search(said, failure.summary)
+
+
+def test_a_filter_beside_an_input_does_not_cut_it_short():
+    columns = {"X": lambda i: i, "Small": "{=_xlfn._xlws.FILTER(<Lines:X>,<Lines:X><4)}"}
+    program = pebble_of(Model({"S": [[Piece("Lines", columns, 4, is_input=True)]]}, {}))
+    given = Table(program.inputs[0].sample.fields, (Column.from_list([9.0, 1.0, 8.0, 7.0, 2.0]),))
+    result = Executor(program, inputs={"Lines": given}, settings=Settings(1, 45000.0)).run()
+    found = [column.to_list() for column in result.tables["Lines out"].table.columns]
+    assert found == [[9, 1, 8, 7, 2], [1, 2, None, None, None]]

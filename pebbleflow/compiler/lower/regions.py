@@ -148,7 +148,14 @@ class _Builder:
             return Follows(((region.sheet, 0),))
         spills = self._parsed.sheets[region.sheet].blocks
         lengths = [length for block in spills if (length := _spilled_length(block, area, region.across))]
-        return Generated(Call("MAX", tuple(lengths))) if lengths else Fixed()
+        if not lengths:
+            return Fixed()
+        # A filter beside an input may be the shorter of the two.
+        if any(one.is_input and one.sheet == region.sheet and overlaps(one.area, area) for one in self.program.regions):
+            bottom, right = (area.top, area.right) if region.across else (area.bottom, area.left)
+            first = Ref(region.sheet, Bound(area.top), Bound(area.left), Bound(bottom), Bound(right), ranged=True)
+            lengths.append(Call("COLUMNS" if region.across else "ROWS", (first,)))
+        return Generated(Call("MAX", tuple(lengths)))
 
     def _overrides(self, region: DeclaredRegion, area: Rectangle) -> list[str]:
         sheet = self._parsed.sheets[region.sheet]

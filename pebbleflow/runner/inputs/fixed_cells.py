@@ -66,7 +66,8 @@ class _FixedCells:
         stored, input = self._cells(original), self._cells(sheet)
         edited = [at for at in sorted(stored | input) if _shown(stored.get(at)) != _shown(input.get(at))]
         edited = [at for at in edited if not self._is_in_range(at, stored) and self._counts(at, stored, input)]
-        if edited and (self._is_taken or self._plan.role is not Role.WORKING) and not self._is_copy(stored, input):
+        may_be_data = self._is_taken or self._ranges or self._plan.role is not Role.WORKING
+        if edited and may_be_data and not self._is_copy(stored, input):
             return None
         if self._varying:
             # Rows that are put into the table, or taken out, move what stands beside it.

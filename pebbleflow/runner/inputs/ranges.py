@@ -7,6 +7,7 @@ from pebbleflow.io import DataSheet
 from pebbleflow.io.read.headers import likeliest_header
 from pebbleflow.io.read.views import Turned, Window
 from pebbleflow.io.source import DataSource, Header, without_date_marks
+from pebbleflow.ir.dependencies import BlockIndex
 from pebbleflow.ir.program import NamedRegion, Program
 from pebbleflow.ir.regions import range_of
 from pebbleflow.names import name_key
@@ -45,14 +46,19 @@ def ranges_in(plan: Plan, sheet: DataSheet, name: str | None) -> list[DataSheet]
     for program, region, fields in open_ranges(plan):
         is_wanted = name is None or name_key(name) == name_key(region.name)
         if is_wanted and name_key(program.sheets[region.sheet].name) == name_key(sheet.name):
-            labels = region.with_headers._replace(**{"right" if region.across else "bottom": _start(region) - 1})
+            whole = region.with_headers
+            labels = whole._replace(right=whole.left) if region.across else whole._replace(bottom=whole.top)
             if _part(sheet, region, labels).has_columns(fields) and (area := _area(program, region, sheet)):
-                found[name_key(region.name)] = _part(sheet, region, area)
+                found[name_key(region.name)] = _part(sheet, region, _widened(program, region, area))
     return list(found.values())
 
 
-def _start(region: NamedRegion) -> int:
-    return region.area.left if region.across else region.area.top
+def _widened(program: Program, region: NamedRegion, area: Rectangle) -> Rectangle:
+    """With the next column if the model has no header there, so that one that was added is noticed."""
+    at = (area.bottom + 1, area.left) if region.across else (area.top, area.right + 1)
+    if at in program.sheets[region.sheet].constants or BlockIndex(program.blocks).at(region.sheet, *at):
+        return area
+    return area._replace(bottom=at[0]) if region.across else area._replace(right=at[1])
 
 
 def _part(sheet: DataSheet, region: NamedRegion, area: Rectangle) -> DataSheet:

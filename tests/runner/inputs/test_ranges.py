@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 from pebbleflow.errors import PebbleflowError
@@ -93,6 +94,8 @@ def test_a_further_period_of_a_matrix_is_refused(workspace, tmp_path):
     workspace.add(path, cells_in={"Q": "M!A1:C2"}, cells_out={"Sum": "M!B3"})
     with pytest.raises(PebbleflowError, match='the column "3", which the matrix "Q" does not have'):
         workspace.run("M", pd.DataFrame([[20, 1, 2, 3]], columns=["Age", 1, 2, 3]))
+    with pytest.raises(PebbleflowError, match='the column "3"'):
+        workspace.run("M", save_workbook(tmp_path / "Data.xlsx", {"M": [["Age", 1, 2, 3], [20, 1, 2, 3]]}))
 
 
 def test_a_further_column_is_refused_only_if_a_formula_would_cover_it(workspace, tmp_path, plan):
@@ -145,9 +148,13 @@ def test_a_copy_with_inserted_rows_is_refused(bill, tmp_path, name):
         bill([(name, edited_bill(tmp_path, {}, [["d", 4]]))])
 
 
-def test_plain_data_may_have_the_name_of_the_models_sheet(bill, tmp_path):
+def test_plain_data_may_have_the_name_of_the_models_sheet(bill, workspace, tmp_path):
     rows = [["Item", "Count"], *([f"i{n}", 12] for n in range(12))]
     assert bill(save_workbook(tmp_path / "Data.xlsx", {"Bill": rows})) == 12 + 15
+    beside = [["Item", "Count", None, "Rate", 2], ["a", 1, None, "Due", "=SUM(B2:B3)*E1"], ["b", 1]]
+    path = save_workbook(tmp_path / "M.xlsx", {"Bill": beside})
+    workspace.add(path, cells_in={"Lines": "Bill!A1:B3"}, cells_out={"Due": "Bill!E2"})
+    assert workspace.run("M", tmp_path / "Data.xlsx")["M Results"]["Due"].item() == 288
 
 
 @pytest.mark.parametrize("cells_in", [None, {"Stock": "Stock"}])
@@ -220,6 +227,7 @@ def test_a_short_sample_shows_filling_by_its_output(workspace, tmp_path, count):
         ({f"C{r}": f"=B{r}" for r in range(2, 9)}, 9, "C1:C8", "It is not filled that far"),
         ({f"C{r}": f"=B{r}" for r in range(2, 9)} | {"B8": 1}, 7, "C1:C8", "through what lies after the range"),
         ({f"C{r}": f"=B{r}" for r in range(2, 6)} | {"C6": "=B6+100"}, 7, "C1:C6", "It reads the last stored row"),
+        ({"C2": ArrayFormula("C2:C6", "=B2:B6*2"), "H1": "=C2"}, 7, "H1", "cannot change its size"),
         ({}, 7, "B6", "is one of the rows that change"),
         ({}, 7, "A1:E6", "do not change length with the others"),
     ],
