@@ -35,6 +35,8 @@ _CELLS_IN_A_BATCH = 24_000_000
 _LIKELY_GENERATED_ROWS = 80
 # Tracing runs an execution again alone, so a long list of failures has origins for its first ones only.
 MOST_TRACED = 100
+# Each size of group has a base store of its own, so only so many are kept.
+_MOST_FITTED = 64
 
 
 class _Fitted(NamedTuple):
@@ -96,15 +98,17 @@ class Executor:
     def _fit(self, rows: Stack | None) -> _Fitted:
         """The program for executions that have as many rows as the first of these."""
         size = int(rows.sizes[0]) if rows and self._driving_range else 0
-        if size not in self._fitted:
+        if not (fitted := self._fitted.get(size)):
             driving = {self._driving_range: size} if self._driving_range else {}
             program, moves = fit(self.program, self._lengths | driving)
             parameters = {_moved(parameter, moves): value for parameter, value in self._parameters.items()}
             wanted = {output.name for output in self._outputs}
             outputs = tuple(output for output in program.outputs if output.name in wanted)
             own = Base(program, self._inputs, parameters, outputs, self.settings)
-            self._fitted.setdefault(size, _Fitted(own, own.shared() if self._shares else None, moves))
-        return self._fitted[size]
+            fitted = _Fitted(own, own.shared() if self._shares else None, moves)
+            if len(self._fitted) < _MOST_FITTED:
+                fitted = self._fitted.setdefault(size, fitted)
+        return fitted
 
     @cached_property
     def batch_size(self) -> int:
