@@ -48,6 +48,8 @@ class Manifest:
     accepted_differences: bool = False
     # Whether there are outputs, and the proof compared and matched every one.
     matches_excel: bool = False
+    # Release 0.1.0 took only pebbles of tables, so what it stored is never taken as it stands.
+    may_stand: bool = False
 
     @property
     def label(self) -> str:

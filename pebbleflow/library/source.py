@@ -43,6 +43,8 @@ class PebbleSource:
     content: bytes
     sha256: str
     interface: Interface = field(default_factory=Interface)
+    # It may be taken as it stands.
+    may_stand: bool = True
 
     @staticmethod
     def read(path: Path, name: str, place: str) -> PebbleSource:
@@ -57,7 +59,7 @@ class PebbleSource:
     @property
     def key(self) -> str:
         """All of it that its program depends on."""
-        return ascii((self.sha256, self.name, self.interface))
+        return ascii((self.sha256, self.name, self.may_stand, self.interface))
 
 
 class ParsedSource(NamedTuple):
@@ -98,7 +100,7 @@ def compile_source(source: PebbleSource, workbook: Workbook) -> tuple[Program, P
     with collector_paused(), _as_problems(source):
         stored = compile_as_stored(workbook, name)
         compile_with = partial(compile_pebble, workbook, name, interface, stored, partial(recalculate, stored))
-        program = compile_to_match(stored, compile_with)
+        program = compile_to_match(stored, compile_with, source.may_stand)
     return with_failing_checks_noted(stored, program), stored
 
 

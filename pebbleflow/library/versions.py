@@ -77,7 +77,7 @@ class Versions:
                 place=place,
                 fix="Restore it from git or from a backup. To change a pebble, edit a copy and add that.",
             )
-        return replace(source, interface=manifest.interface)
+        return replace(source, interface=manifest.interface, may_stand=manifest.may_stand)
 
     def open_as_run(self, name: str, version: int, sha256: str, started: datetime) -> PebbleSource:
         """The version that a past run used, though its pebble may since have been renamed or removed."""
@@ -165,6 +165,7 @@ class Versions:
                 proof=proof.lines(),
                 accepted_differences=not proof.passes,
                 matches_excel=proof.matches_excel,
+                may_stand=source.may_stand,
             )
             self._publish(manifest, source.content)
         self.compiled.save(source.key, program)

@@ -33,7 +33,7 @@ _MOST_REASONS = 3
 _RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
 
 
-def compile_to_match(stored: Program, compile_with: Callable[..., Program], may_stand: bool = True) -> Program:
+def compile_to_match(stored: Program, compile_with: Callable[..., Program], may_stand: bool) -> Program:
     """The pebble that gives the workbook's values: one of tables, or failing that the workbook as it stands.
 
     `compile_with` is `compile_pebble`, from its `horizons` on.

@@ -1,5 +1,7 @@
 """A workbook that does not read as tables is taken as it stands, and no result is left out in silence."""
 
+import json
+
 import pytest
 from openpyxl import load_workbook
 
@@ -70,6 +72,13 @@ def test_two_readings_in_a_report_make_it_stand(run):
     cells, said = run({"Data": DATA, "Out": {"B2": WINDOWS[0], "D5": WINDOWS[1]}})
     assert cells["Out"] == {"B2": 6, "D5": 5}
     assert "may mean rows" in said
+
+
+def test_a_version_that_was_stored_as_tables_stays_so(run, tmp_path):
+    run({"Data": DATA, "Out": {"B2": WINDOWS[0], "D5": WINDOWS[1]}})
+    (path,) = tmp_path.glob("library/versions/*/1/manifest.json")
+    path.write_text(json.dumps({k: v for k, v in json.loads(path.read_bytes()).items() if k != "may_stand"}))
+    assert Workspace(tmp_path).run("Model", {"Data": FIVE_ROWS["Data"][:3]}).record.status == "done"
 
 
 def test_a_macro_in_a_corner_is_left_out_visibly_with_what_reads_it(run):

@@ -10,6 +10,7 @@ from pebbleflow.compiler.parse.references import references_of
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.formula.tree import references
 from pebbleflow.ir.components import components
+from pebbleflow.ir.dependencies import Region, Work
 from pebbleflow.ir.program import Block, Output, Program, Role, reading_order
 from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.ir.validate import block_location, stored_row
@@ -40,7 +41,7 @@ def add_side_results(program: Program, parsed: ParsedWorkbook, tables: SizedTabl
             is_cut = _keeps_table_apart(program, tables, index)
             name = plan.name
             if is_cut or find_name(name, [output.name for output in outputs]):
-                name = _free_name(name, [each.name for each in (*plans, *outputs)])
+                name = _free_name(name, [*parsed.sheet_names, *(output.name for output in outputs)])
             withheld = dict(_in_doubt(program, tables, blocks))
             layout = replace(layout_of(parsed.sheets[index]), omits_table=is_cut, has_gaps=True, withheld=withheld)
             outputs.append(Output(name, index, report=layout, is_side=True))
@@ -65,7 +66,8 @@ def _unread(program: Program, tables: SizedTables) -> list[Block]:
     schedule = schedule_of(program)
     needed = schedule.needed_for(program.main_outputs)
     idle = [work for work in schedule.stage_of if isinstance(work, Block) and work not in needed]
-    groups = components(idle, lambda node: [need for need in schedule.graph.needs(node) if need not in needed])
+    roots: list[Work | Region] = [*idle]
+    groups = components(roots, lambda node: [need for need in schedule.graph.needs(node) if need not in needed])
     rank = {node: number for number, group in enumerate(groups) for node in group}
     read = {rank.get(need) for node in rank for need in schedule.graph.needs(node) if rank.get(need) != rank[node]}
     ends = (block for block in idle if rank[block] not in read and not _is_in_table(program, tables, block))
