@@ -58,7 +58,8 @@ class PastRun:
         digest = self._kept.steps[step.name].rows.get(input.name)
         kept = read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
         is_left_out = name_key(input.name) in self._left_out and not step.unread.get(input.name)
-        if is_left_out and (parts := list(kept)):
+        # Driving rows are always taken as they were kept, with any cell that was set among them.
+        if is_left_out and input is not step.program.driver and (parts := list(kept)):
             # The engine knows a range that was left out by its very sample, and leaves its formulas live.
             return iter([replace(Rows.concat(parts), table=input.sample)])
         return kept
