@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pebbleflow.formula.tree import Call, Node, rewrite
+from pebbleflow.formula.tree import Call, Node, counts_from_last, rewrite
 from pebbleflow.ir.dependencies import Region
 from pebbleflow.ir.program import Input, Program, TableLayout
 from pebbleflow.ir.regions import range_of
@@ -13,6 +13,9 @@ def in_place(program: Program, input: Input) -> tuple[Program, Input]:
     """If the range runs across, the whole program has its rows and columns swapped. It is not for calculating."""
     if not (region := range_of(program, input)):
         return program, input
+    if region.across:
+        # A block that fills down without end would, once turned, have endless columns.
+        program = replace(program, blocks=tuple(b for b in program.blocks if not counts_from_last(b.bottom)))
     grid, columns = Grid(program, across=region.across), tuple(region.lines.values())
     sheets, blocks = list(program.sheets), grid.blocks
     if region.across:
