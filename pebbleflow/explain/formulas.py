@@ -6,14 +6,16 @@ from dataclasses import replace
 from datetime import datetime, time
 
 from pebbleflow.explain.placement import Placement
-from pebbleflow.formula.references import parse_area, split_sheet
+from pebbleflow.explain.stretch import Stretch
+from pebbleflow.formula.links import linked_sheets
+from pebbleflow.formula.references import parse_area
 from pebbleflow.formula.text import COLUMN, QUOTED_OR_BRACKETED, ROW, STRING
 from pebbleflow.formula.tree import Bound, Call, Node, Ref, counts_from_last, references
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS, column_letters, quote_sheet
 from pebbleflow.workbook.model import Position, Rectangle, Workbook
 
-_SHEET = r"(?:'(?:[^']|'')+'|[\w.]+)!"
+_SHEET = r"(?:'(?:[^']|'')+'|(?:\[\d+\])?[\w.]+)!"
 _AREA = rf"{COLUMN}{ROW}(?::(?:(?P=sheet))?{COLUMN}{ROW})?|{COLUMN}:{COLUMN}|{ROW}:{ROW}"
 _REFERENCE = re.compile(
     rf"{STRING}|(?<![\w.$\\])(?P<sheet>{_SHEET})?(?P<area>{_AREA})(?![\w.(!\[])|{QUOTED_OR_BRACKETED}"
@@ -28,7 +30,10 @@ class Formulas:
     def __init__(self, workbook: Workbook, placements: list[Placement], now: datetime) -> None:
         self._names = [sheet.name for sheet in workbook.sheets]
         self._sheets = {name.casefold(): index for index, name in enumerate(self._names)}
-        self._placements = placements
+        for number, (_, sheets) in enumerate(linked_sheets(workbook), 1):
+            self._sheets |= {f"[{number}]{name}".casefold(): index for name, index in sheets.items()}
+        # The sheets of linked workbooks have none, and nothing moves in them.
+        self._placements = dict(enumerate(placements))
         today = f"DATE({now.year},{now.month},{now.day})"
         day_part = (now - datetime.combine(now, time())).total_seconds()
         self._date_formulas = {"TODAY": today, "NOW": f"({today}+{day_part:.15g}/86400)"}
@@ -57,7 +62,8 @@ class Formulas:
         text = self._at_the_run(text)
         for found, ref in reversed(list(self._references(text, sheet, (0, 0)))):
             stored = Rectangle(ref.top.number, ref.left.number, ref.bottom.number, ref.right.number)
-            area = self._placements[ref.sheet].area(stored) or stored
+            placement = self._placements.get(ref.sheet)
+            area = (placement and placement.area(stored)) or stored
             if is_filled and ref.bottom.moves:
                 area = area._replace(bottom=area.top + stored.bottom - stored.top)
             if is_filled and ref.right.moves:
@@ -96,14 +102,14 @@ class Formulas:
             if found["area"]:
                 prefix = found["sheet"] or ""
                 # Of a 3-D reference, the last sheet stands for all.
-                name = (split_sheet(prefix)[0] or "").rpartition(":")[2]
+                name = re.sub(r"[^\]]*:", "", prefix[:-1].strip("'").replace("''", "'"))
                 sheet = self._sheets.get(name.casefold()) if prefix else own
                 if sheet is not None and (ref := parse_area(found["area"].replace(prefix, ""), sheet, origin)):
                     yield found, ref
 
     def _spelled(self, typed: Ref, ref: Ref, at: Position) -> str:
         """`ref` as seen from a cell, with the dollar signs of `typed`."""
-        stretch = self._placements[ref.sheet].stretch
+        stretch = self._placements[ref.sheet].stretch if ref.sheet in self._placements else Stretch()
         rows = [stretch.actual(bound.at(at[0])) for bound in (ref.top, ref.bottom)]
         if ref.top.moves and counts_from_last(ref.bottom.number) and not ref.turns:
             # It was typed to end below the data. Excel would turn it round, and take in the last row.
