@@ -15,7 +15,7 @@ from pebbleflow.errors import NotFound, PebbleflowError
 from pebbleflow.library.manifest import Manifest, interface_of, texts
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
-from pebbleflow.library.source import WORKBOOK_SUFFIXES, PebbleSource, parse_source, uploaded
+from pebbleflow.library.source import PebbleSource, names_a_file, parse_source, uploaded
 from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
 from pebbleflow.storage.files import file_errors
@@ -146,7 +146,7 @@ class Workspace:
         from pebbleflow.inspection.trace import trace_cell
 
         text, path, program = os.fspath(pebble), Path(pebble), None
-        if _is_path(pebble):
+        if names_a_file(pebble):
             source = PebbleSource.read(path, path.stem, text)
         else:
             self.pick_up()
@@ -207,7 +207,7 @@ class Workspace:
         from pebbleflow.workflow.schema.files import WorkflowFiles
 
         text, path = os.fspath(target), Path(target)
-        is_path = _is_path(target)
+        is_path = names_a_file(target)
         if is_path and (os.path.isfile(path) or not self._exists):
             programs = self._library.versions.compiled if self._exists else None
             return plan_pebble(load_or_compile(PebbleSource.read(path, path.stem, text), programs, prove=True))
@@ -321,11 +321,6 @@ class Workspace:
     @cached_property
     def _library(self) -> Library:
         return Library(self._folder, self._notify)
-
-
-def _is_path(target: PathLike) -> bool:
-    path = Path(target)
-    return not isinstance(target, str) or path.name != target or path.suffix.lower() in WORKBOOK_SUFFIXES
 
 
 def calculate(path: PathLike) -> dict[str, dict[str, Scalar]]:

@@ -15,8 +15,7 @@ from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
-from pebbleflow.library.source import (
-    WORKBOOK_SUFFIXES,
+from pebbleflow.library.source import names_a_file, (
     ParsedSource,
     PebbleSource,
     compile_source,
@@ -71,15 +70,11 @@ def changes_between(library: Library, old: str, new: str = "") -> Changes:
     return Changes(before.label, after.label, changes, notices)
 
 
-def _is_path(text: str) -> bool:
-    return Path(text).name != text or Path(text).suffix.lower() in WORKBOOK_SUFFIXES
-
-
 def _open(library: Library, text: str, other: str, notices: list[str]) -> _Version:
     """A workbook that is set against a version has the interface that it would keep of that version's."""
-    if _is_path(text):
+    if names_a_file(text):
         parsed = parse_source(PebbleSource.read(Path(text), Path(text).stem, text))
-        earlier = None if _is_path(other) else library.find(*split_version(other))
+        earlier = None if names_a_file(other) else library.find(*split_version(other))
         try:
             parsed, _ = library.versions.following(earlier, parsed)
         except PebbleflowError as error:
@@ -92,7 +87,7 @@ def _open(library: Library, text: str, other: str, notices: list[str]) -> _Versi
 
 def _version_before(library: Library, text: str) -> str:
     """For a workbook, that is the newest version of the pebble of its name."""
-    if _is_path(text):
+    if names_a_file(text):
         return library.find(Path(text).stem).label
     manifest = library.find(*split_version(text))
     if earlier := [number for number in library.versions.numbers(manifest.name) if number < manifest.version]:

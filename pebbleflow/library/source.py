@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -26,6 +27,12 @@ if TYPE_CHECKING:
 
 # All but the first two are refused by the reader, which says how to convert them.
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+
+def names_a_file(target: str | PathLike[str]) -> bool:
+    """Whether it is a workbook's path, and not the name of a pebble or workflow."""
+    path = Path(target)
+    return not isinstance(target, str) or path.name != target or path.suffix.lower() in WORKBOOK_SUFFIXES
 
 
 def is_side_file(path: Path) -> bool:

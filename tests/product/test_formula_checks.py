@@ -97,3 +97,10 @@ def test_a_cell_that_only_a_check_reads_is_proved(cli, tmp_path):
     path = save_calculated(tmp_path / "P.xlsx", {"M": {"B1": 10, "B2": ("=B1*2", 20), "B3": ("=B1*3", 31)}})
     assert "1 can reach an output" in cli("add", path, *CELLS, "--check", "M!B3>0", status=1).output
     cli("add", path, *CELLS)
+
+
+def test_a_page_of_tie_outs_is_no_result_of_an_each_pebble(cli, tmp_path, added):
+    added(
+        {**SALES, "Ties": {"C9": "=Out!B2-2"}}, "--check", "Ties!C9<5", notes={"Sales!A1": "pebblestream:workflow-each"}
+    )
+    assert "Ties!C9 = 6" in run(cli, tmp_path, "Sales", ["Item,Amount", "a,1", "b,4"], status=1)

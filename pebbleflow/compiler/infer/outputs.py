@@ -10,6 +10,7 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.parse.regions import DeclaredRegion
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import Out, WorkflowFilter, WorkflowTerminate
+from pebbleflow.formula.tree import references
 from pebbleflow.ir.program import Mode, Output, ReportLayout, Role
 
 
@@ -21,6 +22,8 @@ def choose_outputs(
     tables, roles, outputs = dict(tables), {}, {}
     # Then a sheet that is no table is only where those regions lie.
     names_outputs = any(not region.is_input for region in regions)
+    # A page of tie-outs could not be stacked, and is there for the checks that read it.
+    tie_outs = {ref.sheet for check in parsed.checks for ref in references(check.formula)} if driver else set()
     for index, sheet in enumerate(parsed.sheets):
         table = tables.get(index)
         choice, varies = (table.input, table.varies) if table else (None, False)
@@ -33,7 +36,7 @@ def choose_outputs(
         is_final = steers or bool(sheet.directives_of(Out)) or (is_calculated and not is_read and index not in labels)
         is_final |= is_both and not (choice and choice.is_lookup and is_read)
         is_report = is_final and (table is None or not (steers or _is_all_in_table(table, bool(driver))))
-        if is_report and names_outputs and not sheet.directives_of(Out):
+        if is_report and (names_outputs or index in tie_outs) and not sheet.directives_of(Out):
             is_final = False
         elif is_report:
             outputs[index] = _report(sheet, driver, log)
@@ -43,7 +46,7 @@ def choose_outputs(
             is_final or is_both or (is_calculated and not choice and (sheet.is_transformed or _is_tidy(table)))
         ):
             outputs[index] = Output(sheet.name, index, is_final=is_final)
-        is_needed = is_read or sheet.arguments or sheet.is_matched
+        is_needed = is_read or sheet.arguments or sheet.is_matched or index in tie_outs
         if choice:
             roles[index] = Role.BOTH if is_both or is_final else Role.INPUT
         elif index in labels:
