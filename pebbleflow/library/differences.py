@@ -15,10 +15,11 @@ from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Program
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.resaving import is_resave
-from pebbleflow.library.source import names_a_file, (
+from pebbleflow.library.source import (
     ParsedSource,
     PebbleSource,
     compile_source,
+    names_a_file,
     parse_source,
     problems_in,
 )

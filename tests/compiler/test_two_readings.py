@@ -173,3 +173,8 @@ def test_rows_that_periods_across_never_pick_are_refused(results, periods, pick)
     assert results(sheets, 4) == [[10, 4]]
     with pytest.raises(PebbleflowError, match="filled across for 4 of its 5"):
         results(sheets, 5)
+
+
+def test_an_empty_cell_under_the_totals_stays_under_them(results):
+    sheets = {"Data": [*data(3), ["Total", "=SUM(B2:B4)"]], "Out": [["X"], ["=Data!B5+Data!B7"]]}
+    assert results(sheets, 9) == [[total(1, 9)]]

@@ -133,7 +133,9 @@ def _with_last_row(ref: Ref, table: SizedTable, is_wide: bool) -> Ref:
         return _shrinking(ref, bottom, top, table) if is_reversed else ref
     if table.rows_under and top.number > table.last_row:
         if top.number > table.rows_under[-1]:
-            return ref
+            # An empty cell under the footer stays under it, and out of the data.
+            under = Bound(LAST + top.number - table.last_row)
+            return replace(ref, top=under, bottom=under) if top == bottom else ref
         return replace(ref, top=_under(top.number, table), bottom=_under(bottom.number, table))
     is_across_last_row = is_wide and top == bottom and table.sample_rows > 1
     is_later_window = top.number > max(table.sample_end, table.first_row) and not is_round(bottom.number)

@@ -55,7 +55,8 @@ class FormulaMover:
         """The block in as few parts as move in one piece."""
         is_one = block.spreads or is_filled
         rows = {block.top} if is_one else {block.top, block.bottom}
-        columns = [block.left] if block.spreads else range(block.left, block.right + 1)
+        is_one_column = block.spreads or (block.in_table and self._grid.across)
+        columns = [block.left] if is_one_column else range(block.left, block.right + 1)
         copies = {self._copy(block, row, column, is_filled) for row in rows for column in columns}
         if len(copies) == 1:
             shift, changes = copies.pop()

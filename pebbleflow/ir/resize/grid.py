@@ -46,7 +46,8 @@ class Grid:
         self.across, self.program = across, program
         self.edge = SHEET_COLUMNS if across else SHEET_ROWS
         self.blocks = [self.turned_block(block) for block in program.blocks]
-        self.index = BlockIndex(self.blocks)
+        # A block that fills down without end has, once turned, endless columns. Its first stands for them.
+        self.index = BlockIndex(replace(b, right=b.left) if b.in_table and across else b for b in self.blocks)
         self._typed: dict[int, dict[int, list[int]]] = {}
 
     def turned(self, area: _Area) -> _Area:
