@@ -151,7 +151,9 @@ def test_rows_that_the_workbook_cannot_take_are_not_passed_off_as_laid_in(worksp
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_any_layout_is_written_with_the_values_of_a_model_built_at_those_lengths(workspace, tmp_path, seed):
     random = Random(seed)
-    formulas = random.sample(list(COLUMNS.values()), 4), random.sample(list(FIGURES.values()), 3)
+    # openpyxl cannot save a dynamic array.
+    columns = [formula for name, formula in COLUMNS.items() if "spill" not in name]
+    formulas = random.sample(columns, 4), random.sample(list(FIGURES.values()), 3)
     sheets = laid_out(random, pieces(random, *formulas))
     wanted = {name: random.randint(2, 10) for name in ("Lines", "Rates", "Bands")}
     small = Model(sheets, dict.fromkeys(wanted, 5), NAMES)
