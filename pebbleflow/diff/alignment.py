@@ -167,7 +167,7 @@ def skeleton(text: str) -> str:
     return REFERENCE.sub(lambda found: _LINE.sub("#", found["area"]) if found["area"] else found[0], as_typed(text))
 
 
-class Moves:
+class ReferenceMoves:
     """Where the cells of the old workbook went. `matches` is keyed by the old sheet's name, case folded."""
 
     def __init__(self, matches: Mapping[str, SheetMatch]) -> None:

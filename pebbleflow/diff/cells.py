@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import groupby
 
-from pebbleflow.diff.alignment import Moves, SheetMatch
+from pebbleflow.diff.alignment import ReferenceMoves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, quoted, span
 from pebbleflow.diff.fingerprints import content_of
 from pebbleflow.formula.text import as_typed, shifted
@@ -82,7 +82,7 @@ def _formula_cells(block: Block) -> list[Position]:
 
 
 class CellChanges:
-    def __init__(self, match: SheetMatch, old: SheetView, new: SheetView, moves: Moves) -> None:
+    def __init__(self, match: SheetMatch, old: SheetView, new: SheetView, moves: ReferenceMoves) -> None:
         self._match, self._old, self._new, self._moves = match, old, new, moves
         pairs = [(match.to_old(at), at) for at in sorted(new.cells)]
         self._pairs: list[Pair] = [

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from zlib import crc32
 
-from pebbleflow.diff.alignment import Moves, SheetMatch
+from pebbleflow.diff.alignment import ReferenceMoves, SheetMatch
 from pebbleflow.diff.changes import MOST_LISTED, Change, span
 from pebbleflow.diff.fingerprints import directives_of
 from pebbleflow.formula.text import as_typed
@@ -64,7 +64,7 @@ def _listed(items: list[str], shared: set[str]) -> str | None:
     return ", ".join(own[:MOST_LISTED]) + more or None
 
 
-def name_changes(old: Workbook, new: Workbook, matches: list[SheetMatch], moves: Moves) -> Iterator[Change]:
+def name_changes(old: Workbook, new: Workbook, matches: list[SheetMatch], moves: ReferenceMoves) -> Iterator[Change]:
     renamed = {match.old.name: match.new.name for match in matches}
     for change in differences("name", "", _names(old, renamed), _names(new, {})):
         if not (change.old and change.new and moves.explain(change.old, change.new, None)):
@@ -107,7 +107,7 @@ def interface_parts(program: Program, interface: Interface) -> dict[str, str]:
     return parts
 
 
-def check_changes(old: Sequence[str], new: Sequence[str], moves: Moves) -> Iterator[Change]:
+def check_changes(old: Sequence[str], new: Sequence[str], moves: ReferenceMoves) -> Iterator[Change]:
     """A check whose references only moved with their cells is no change."""
     added = [check for check in new if check not in old]
     for check in (check for check in old if check not in new):

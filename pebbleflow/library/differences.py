@@ -6,7 +6,7 @@ from pathlib import Path
 from pebbleflow.compiler import describe
 from pebbleflow.compiler.parse.blocks import find_blocks
 from pebbleflow.diff import structure
-from pebbleflow.diff.alignment import Moves, SheetMatch, match_sheets
+from pebbleflow.diff.alignment import ReferenceMoves, SheetMatch, match_sheets
 from pebbleflow.diff.cells import CellChanges, SheetView
 from pebbleflow.diff.changes import Change, Changes, span
 from pebbleflow.diff.fingerprints import fingerprint
@@ -98,7 +98,7 @@ def _version_before(library: Library, text: str) -> str:
 
 def _changes(old: _Version, new: _Version) -> Iterator[Change]:
     matches = match_sheets(old.workbook, new.workbook)
-    moves = Moves({match.old.name.casefold(): match for match in matches})
+    moves = ReferenceMoves({match.old.name.casefold(): match for match in matches})
     by_name = {match.new.name: match for match in matches}
     for sheet in new.workbook.sheets:
         if match := by_name.get(sheet.name):
@@ -121,7 +121,7 @@ def _changes(old: _Version, new: _Version) -> Iterator[Change]:
     yield from structure.differences("setting", "", structure.settings(old.workbook), structure.settings(new.workbook))
 
 
-def _sheet_changes(match: SheetMatch, old: _Version, new: _Version, moves: Moves) -> Iterator[Change]:
+def _sheet_changes(match: SheetMatch, old: _Version, new: _Version, moves: ReferenceMoves) -> Iterator[Change]:
     if match.old.name != match.new.name:
         yield Change("sheet", match.new.name, "", "name", match.old.name, match.new.name)
     if match.old.name in old.roles and match.new.name in new.roles:
