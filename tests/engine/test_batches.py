@@ -67,7 +67,7 @@ def random_groups(rng, sizes, numbers):
 def columns_of(machine, stack):
     """Every calculated value, errors too, which a result would leave out."""
     found = [[] for _ in machine.program.blocks]
-    for calculation, _ in machine._in_parts(machine._own, stack, None):
+    for calculation, _ in machine._in_parts(machine._fit(None).own, stack, None):
         heights = np.broadcast_to(calculation.store.length(1), calculation.store.count)
         for column, values in enumerate(found, 1):
             values += read_runs(calculation.store, 1, column, None, np.array([2]), heights).to_list()

@@ -71,7 +71,9 @@ def evaluate_rows(formula, rows, cells=None, *, array=False):
 
     def results(start, stop):
         found = []
-        for calculation, _ in machine._in_parts(machine._own, stack.slice(start, stop), np.arange(start, stop)):
+        for calculation, _ in machine._in_parts(
+            machine._fit(None).own, stack.slice(start, stop), np.arange(start, stop)
+        ):
             found += read_row(calculation.store, 0, 50, None, 2).broadcast(calculation.store.count).to_list()
         return found
 
