@@ -1,9 +1,11 @@
 """Cuts rows into groups by key, and notices keys that were probably meant to be the same, or not."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
@@ -48,14 +50,14 @@ def keys_of(table: Table, key_names: Sequence[str]) -> Table:
 
 
 def key_hashes(keys: Table) -> Ints:
-    """The same for keys that differ only by case or outer spaces, within this process. None is negative."""
+    """The same for keys that differ only by case or outer spaces, in every process. None is negative."""
     starts = _stretch_starts(keys)
     hashes = np.zeros(len(starts), np.int64)
     for column in _compact(keys.take(starts)).columns:
         bits = (column.data + 0.0).view(np.int64)  # Adding 0.0 makes -0.0 the same key as 0.0.
         if column.has(TEXT):
-            texts = pc.utf8_trim_whitespace(fold(column.texts)).dictionary_encode()
-            of_texts = np.fromiter(map(hash, texts.dictionary.to_pylist()), np.int64)[arrow.to_numpy(texts.indices)]
+            texts = pc.utf8_trim_whitespace(fold(column.texts)).cast(pa.large_binary())
+            of_texts = np.fromiter(map(zlib.crc32, texts.to_pylist()), np.int64, len(texts))
             bits = np.where(column.mask(TEXT), of_texts[column.text_codes()], bits)
         # Twice, because whole numbers differ only in their highest bits.
         hashes = scrambled(scrambled(hashes ^ bits ^ (bits >> 32), 1), 1)

@@ -76,6 +76,10 @@ class Rows:
     def take(self, rows: Ints | slice) -> Rows:
         return Rows(self.table.take(rows), self.origins[rows], self.ids[rows])
 
+    def trimmed(self) -> Rows:
+        """The same rows, without the texts of the table that they were taken from."""
+        return replace(self, table=Table(self.table.fields, tuple(column.trimmed() for column in self.table.columns)))
+
     def with_fields(self, fields: tuple[Field, ...]) -> Rows:
         """Only these columns, found by header."""
         return replace(self, table=Table(fields, tuple(self.table[field.name] for field in fields)))

@@ -1,0 +1,204 @@
+"""Brings the rows of each group together, with the outcome that `group_rows` would have on all of them at once.
+
+The partitions are bundled into lanes. The lanes first exchange only their distinct keys, by hash, and learn in reply
+which of their groups began in an earlier lane. Then each row goes to the lane that is due to hold its group, so that
+lanes follow each other in order of first appearance. Where keys are contiguous, hardly any row changes lanes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import getitem
+from typing import Any
+
+import numpy as np
+from dask.task_spec import Task, TaskRef
+
+from pebbleflow.runner.pipeline.exchange import Exchange, Graph, Key, joined, with_column, without_column
+from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
+from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.runner.rows.parking import Parked
+from pebbleflow.runner.rows.spill import size_of
+from pebbleflow.values import Field, Floats, Ints, Table, segments
+
+# A row's number is its lane's number, and below that its place in the lane.
+_ROW_BITS = 32
+# How finely the groups' sizes are summed up, for each lane, to share them out evenly.
+_BINS_FOR_A_LANE = 4
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """A part of a Dask graph."""
+
+    graph: Graph
+    # Each gives a `Batch` of whole groups, which may have none. There are at least as many as went in.
+    partitions: list[Key]
+    # Gives a list of the warnings about keys that differ only by case or spaces.
+    warnings: Key
+
+
+def shuffle(
+    name: str, partitions: Sequence[Key], fields: tuple[Field, ...], key_names: Sequence[str], memory: int,
+    bundle: int = 1,
+) -> Shuffled:  # fmt: skip
+    """Group the `Rows` that `partitions` give, keeping `fields` of them. `name` must be new to the graph.
+
+    Each process keeps up to `memory` bytes of waiting rows, and puts the rest on its own disk. A task holds `bundle`
+    partitions at once: the more, the fewer tasks there are.
+    """
+    count = max(-(-len(partitions) // bundle), 1)
+    bundle = max(-(-len(partitions) // count), 1)
+    lanes, graph = _Lanes(fields, tuple(key_names), count, bundle, memory), Graph()
+
+    def add(what: str, index: int, function: Any, *arguments: Any) -> TaskRef:
+        key = (f"{what}-{name}", index)
+        graph[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def each(what: str, function: Any, arguments: Sequence[Sequence[Any]]) -> list[TaskRef]:
+        return [add(what, lane, function, *these) for lane, these in enumerate(arguments)]
+
+    def items(what: str, tasks: list[TaskRef], index: int) -> list[TaskRef]:
+        return each(what, getitem, [(task, index) for task in tasks])
+
+    bundles = [[TaskRef(key) for key in partitions[lane * bundle : (lane + 1) * bundle]] for lane in range(count)]
+    if count == 1:
+        whole = each("group", lanes.group_all, bundles)
+        grouped, (warnings,) = items("groups", whole, 0), items("key-warnings", whole, 1)
+    else:
+        exchange = partial(Exchange(count, memory).add_to, graph)
+        surveys = each("survey", lanes.survey, [(lane, *parts) for lane, parts in enumerate(bundles)])
+        matches = each("match", lanes.match, exchange(f"keys-{name}", items("keys", surveys, 1)))
+        summaries = items("summary", matches, 1)
+        starts, warnings = add("share", 0, lanes.share, *summaries), add("key-warnings", 0, lanes.warn, *summaries)
+        replies = exchange(f"replies-{name}", items("reply", matches, 0))
+        held = enumerate(items("held", surveys, 0))
+        routed = each("route", lanes.route, [(lane, starts, rows, *replies[lane]) for lane, rows in held])
+        grouped = each("groups", lanes.gather, exchange(f"rows-{name}", routed))
+    batches = each("batch", _batch, [(lane, index) for lane in grouped for index in range(bundle)])
+    return Shuffled(graph, [batch.key for batch in batches], warnings.key)
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """What one share of all the keys shows."""
+
+    # The groups in bins: the number of each bin's first row, and the bin's bytes.
+    numbers: Ints
+    sizes: Floats
+    # The few keys that differ only by case or spaces.
+    twins: Rows
+
+
+_Cut = list[tuple[Parked, Ints]]
+
+
+@dataclass(frozen=True)
+class _Lanes:
+    """The tasks of a shuffle. A key travels as a row whose origin is its row's number, and whose id is its bytes."""
+
+    fields: tuple[Field, ...]
+    key_names: tuple[str, ...]
+    count: int
+    bundle: int
+    memory: int
+
+    def group_all(self, *parts: Rows) -> tuple[_Cut, list[str]]:
+        if not len(rows := self._whole(parts)):
+            return self._cut(Batch.of_each(rows)), []
+        groups = group_rows(rows, self.key_names)
+        return self._cut(groups.batch), list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
+
+    def survey(self, lane: int, *parts: Rows) -> tuple[Parked | None, Parked | None]:
+        """The rows, each with the place of its group's first row in this lane; and the keys of those first rows."""
+        if not len(rows := self._whole(parts)):
+            return None, None
+        keys, places = keys_of(rows.table, self.key_names), np.arange(len(rows))
+        groups = group_rows(Rows(keys, places, places), self.key_names)
+        order, counts = groups.batch.rows.origins, np.diff(groups.batch.offsets)
+        heads, firsts, sizes = order[groups.batch.first_rows], np.empty_like(places), np.zeros_like(places)
+        firsts[order], sizes[heads] = np.repeat(heads, counts), counts * (size_of(rows) // len(rows))
+        if len(groups.cased_twins):
+            heads = np.union1d(heads, groups.cased_twins)
+        sent = Rows(keys, places + (lane << _ROW_BITS), sizes).take(heads)
+        sent = with_column(sent, key_hashes(sent.table) % self.count)
+        return Parked(with_column(rows, firsts), self.memory), Parked(sent, self.memory)
+
+    def match(self, *parts: Parked | None) -> tuple[Parked | None, _Summary | None]:
+        """For each key that is not its group's first, a reply whose id is the number of the first."""
+        if (keys := joined(parts)) is None:
+            return None, None
+        groups = group_rows(keys, self.key_names)
+        batch, numbers = groups.batch, groups.batch.rows.origins
+        heads = numbers[batch.first_rows]
+        firsts = np.repeat(heads, np.diff(batch.offsets))
+        later = np.flatnonzero(firsts != numbers)
+        replies = with_column(Rows(Table((), ()), numbers[later], firsts[later]), numbers[later] >> _ROW_BITS)
+        sizes = np.add.reduceat(batch.rows.ids, batch.first_rows).astype(np.float64)
+        bins = np.union1d(_even_starts(sizes, _BINS_FOR_A_LANE * self.count), np.searchsorted(heads, self._own_starts))
+        bins = bins[bins < len(heads)]
+        twins = [keys.take(groups.cased_twins), batch.rows.take(batch.first_rows[spaced_twins(groups.keys)])]
+        summary = _Summary(heads[bins], np.add.reduceat(sizes, bins), Rows.concat(twins).trimmed())
+        return Parked(replies, self.memory) if len(later) else None, summary
+
+    def share(self, *summaries: _Summary | None) -> Ints:
+        """The lowest number of a first row that each lane is to hold. Groups stay where they begin, if that is fair."""
+        if not (known := [summary for summary in summaries if summary]):
+            return self._own_starts
+        numbers, sizes = np.concatenate([one.numbers for one in known]), np.concatenate([one.sizes for one in known])
+        if np.bincount(numbers >> _ROW_BITS, sizes).max() <= 2 * sizes.sum() / self.count:
+            return self._own_starts
+        order = np.argsort(numbers)
+        return np.append(numbers[order], self.count << _ROW_BITS)[_even_starts(sizes[order], self.count)]
+
+    def warn(self, *summaries: _Summary | None) -> list[str]:
+        if not (twins := [summary.twins for summary in summaries if summary and len(summary.twins)]):
+            return []
+        keys = Rows.concat(twins)
+        groups = group_rows(keys.take(np.argsort(keys.origins)), self.key_names)
+        return list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
+
+    def route(self, lane: int, starts: Ints, held: Parked | None, *replies: Parked | None) -> Parked | None:
+        """The rows, each with the number of its group's very first row, and addressed by it."""
+        if held is None:
+            return None
+        rows, places = without_column(held.rows)
+        numbers = np.arange(len(rows)) + (lane << _ROW_BITS)
+        if (earlier := joined(replies)) is not None:
+            numbers[earlier.origins - (lane << _ROW_BITS)] = earlier.ids
+        lanes = np.searchsorted(starts, numbers[places], side="right") - 1
+        return Parked(with_column(with_column(rows, numbers[places]), lanes), self.memory)
+
+    def gather(self, *parts: Parked | None) -> _Cut:
+        if (numbered := joined(parts)) is None:
+            return self._cut(Batch.of_each(Rows.empty(self.fields)))
+        rows, numbers = without_column(numbered)
+        if (np.diff(numbers) < 0).any():
+            order = np.argsort(numbers, kind="stable")
+            rows, numbers = rows.take(order), numbers[order]
+        return self._cut(Batch(rows, np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(rows))))
+
+    @property
+    def _own_starts(self) -> Ints:
+        return np.arange(self.count) << _ROW_BITS
+
+    def _whole(self, parts: Sequence[Rows]) -> Rows:
+        return Rows.concat([part.with_fields(self.fields) for part in parts if len(part)] or [Rows.empty(self.fields)])
+
+    def _cut(self, groups: Batch) -> _Cut:
+        """As many batches as the lane had partitions."""
+        edges = [*_even_starts(np.diff(groups.offsets), self.bundle).tolist(), groups.executions]
+        batches = map(groups.slice, edges, edges[1:])
+        return [(Parked(batch.rows, self.memory), batch.offsets) for batch in batches]
+
+
+def _batch(cut: _Cut, index: int) -> Batch:
+    parked, offsets = cut[index]
+    return Batch(parked.rows, offsets)
+
+
+def _even_starts(sizes: Floats | Ints, shares: int) -> Ints:
+    """Where each share starts, for all to be about as large. A share may be empty, and start at the very end."""
+    offsets = segments.offsets_of(sizes.astype(np.int64))
+    return np.searchsorted(offsets, np.arange(shares) * (offsets[-1] / shares))
