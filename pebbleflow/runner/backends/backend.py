@@ -1,0 +1,189 @@
+"""A Dask graph that may grow while it is computed, and whose values reach the calling thread in order.
+
+    backend.share("steps", step_tasks)                      # sent to each process once
+
+    def wanted():                                           # asked only as fast as the values are taken
+        for number, rows in enumerate(read_csv()):
+            backend.put(("rows", number), rows)
+            backend.add(Task(("result", number), run_stage, TaskRef("steps"), TaskRef(("rows", number))))
+            yield ("result", number)
+
+    for result in backend.values(wanted(), check_cancel):
+        write(result)
+
+A task may run twice, and in another process. Work that must be done once, on the client, is no task: it takes its
+inputs from `values`, and gives its outputs to `put`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from dask.task_spec import Task
+from dask.typing import Key
+
+if TYPE_CHECKING:
+    from pebbleflow.runner.backends.cluster import Cluster
+
+# Windows lets no Ctrl-C into a long wait.
+_SECONDS_BETWEEN_LOOKS = 0.05
+
+# As in Dask, a list of keys stands for the list of their values.
+Wanted = Key | list[Key]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The part of the graph that is started at one time."""
+
+    # Each comes after those that it reads.
+    tasks: dict[Key, Task]
+    # The handles of what they read from outside the piece.
+    inputs: dict[Key, Any]
+    # The tasks whose values outlast the piece.
+    outputs: list[Key]
+
+
+class Backend(ABC):
+    """Threads, processes or a cluster. Use it in a `with`, whose end cancels what is left, and from one thread.
+
+    Nothing runs until a wanted key needs it. A key is forgotten, and may be used again, once it has been started and so
+    have all the tasks that read it. So add its readers before you ask for it or for one of them, or else `keep` it.
+    """
+
+    # Where remote workers are to be found.
+    cluster: Cluster | None = None
+
+    def __init__(self) -> None:
+        self._waiting: dict[Key, Task] = {}
+        # A handle is whatever keeps a value, or its promise, alive where it is.
+        self._handles: dict[Key, Any] = {}
+        # One for each waiting task that reads the key, and one for each `keep`.
+        self._uses = Counter[Key]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._waiting.clear()
+        self._handles.clear()
+
+    @property
+    @abstractmethod
+    def workers(self) -> int:
+        """How many tasks can run at once."""
+
+    def add(self, *tasks: Task) -> None:
+        """Each names what it reads with `TaskRef(key)`, or a `List` of those. Its function must be importable."""
+        for task in tasks:
+            self._waiting[task.key] = task
+            self._uses.update(task.dependencies)
+
+    def put(self, key: Key, value: Any) -> None:
+        """A value that the client has."""
+        self._handles[key] = self._hold(value, is_shared=False)
+
+    def share(self, key: Key, value: Any) -> None:
+        """A value that many tasks read, such as a program. Each process unpacks it once. It is kept until `release`."""
+        self._handles[key] = self._hold(value, is_shared=True)
+        self.keep(key)
+
+    def keep(self, *keys: Key) -> None:
+        """Until `release`, these stay where they are calculated, for tasks that are added later."""
+        self._uses.update(keys)
+
+    def release(self, *keys: Key) -> None:
+        """Undo one `keep` or `share`. What nothing else uses is forgotten, even if it has not run."""
+        released = list(keys)
+        while released:
+            key = released.pop()
+            self._uses[key] -= 1
+            if self._uses[key] <= 0:
+                del self._uses[key]
+                self._handles.pop(key, None)
+                released += self._waiting.pop(key).dependencies if key in self._waiting else ()
+
+    def start(self, keys: Sequence[Key]) -> Future[list[Any]]:
+        """The future values of these keys, or the exception of a task that they need."""
+        self.keep(*keys)
+        self._start(keys)
+        values = self._fetch([self._handles[key] for key in keys])
+        self.release(*keys)
+        return values
+
+    def values(
+        self, wanted: Iterable[Wanted], check_cancel: Callable[[], None] = lambda: None, ahead: int | None = None
+    ) -> Iterator[Any]:
+        """The values, in this order. At most `ahead` are started and not yet taken: by default, two for each worker.
+
+        `wanted` may be a generator that adds to the graph as it goes, and that takes other `values` itself.
+        """
+        if is_listed := isinstance(wanted, Sequence):
+            self.keep(*(key for one in wanted for key in _keys_of(one)))
+        upcoming = iter(wanted)
+        started: deque[tuple[Wanted, Future[list[Any]]]] = deque()
+        while True:
+            while len(started) < (ahead or 2 * self.workers) and (one := next(upcoming, None)) is not None:
+                check_cancel()
+                started.append((one, self.start(_keys_of(one))))
+                self.release(*_keys_of(one) if is_listed else ())
+            if not started:
+                return
+            yield _awaited(*started.popleft(), check_cancel)
+
+    def compute(
+        self, graph: Mapping[Key, Any], wanted: Sequence[Wanted], check_cancel: Callable[[], None] = lambda: None
+    ) -> Iterator[Any]:
+        """The same for a whole graph, whose entries are tasks under their own keys, or values."""
+        for key, entry in graph.items():
+            if isinstance(entry, Task):
+                self.add(entry)
+            else:
+                self.put(key, entry)
+        return self.values(wanted, check_cancel)
+
+    def _start(self, keys: Sequence[Key]) -> None:
+        tasks: dict[Key, Task] = {}
+        path = list(keys)
+        while path:
+            if path[-1] in self._handles or path[-1] in tasks:
+                path.pop()
+            elif unseen := [k for k in self._waiting[path[-1]].dependencies if not (k in self._handles or k in tasks)]:
+                path += unseen
+            else:
+                key = path.pop()
+                tasks[key] = self._waiting.pop(key)
+        if tasks:
+            reads = Counter(key for task in tasks.values() for key in task.dependencies)
+            inputs = {key: self._handles[key] for key in reads if key not in tasks}
+            outputs = [key for key in tasks if self._uses[key] > reads[key]]
+            self._handles.update(zip(outputs, self._submit(Piece(tasks, inputs, outputs)), strict=True))
+            self.release(*reads.elements())
+
+    @abstractmethod
+    def _hold(self, value: Any, is_shared: bool) -> Any:
+        """A handle for a value of the client's."""
+
+    @abstractmethod
+    def _submit(self, piece: Piece) -> list[Any]:
+        """A handle for each of its outputs."""
+
+    @abstractmethod
+    def _fetch(self, handles: list[Any]) -> Future[list[Any]]:
+        """Their values, on the client."""
+
+
+def _keys_of(wanted: Wanted) -> list[Key]:
+    return wanted if isinstance(wanted, list) else [wanted]
+
+
+def _awaited(wanted: Wanted, future: Future[list[Any]], check_cancel: Callable[[], None]) -> Any:
+    check_cancel()
+    while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+        check_cancel()
+    return future.result() if isinstance(wanted, list) else future.result()[0]
