@@ -44,6 +44,9 @@ def _box(step: StepReport, consumed: set[Feed]) -> Iterator[_Line]:
         yield _Line("│ ", Text(f"{'when' if step.gate.side else 'unless'} {step.gate.condition}", "magenta"))
     for input in step.inputs:
         yield from _input_lines(input)
+    for word, names in (("by  ", step.by), ("also", step.also)):
+        if names:
+            yield _Line("│ ", Text(f"{word} {', '.join(names)}"))
     if step.parameters:
         yield _Line("│ ", Text(f"set  {', '.join(step.parameters)}"))
     for output in step.outputs:

@@ -39,7 +39,7 @@ class StepRecord:
     unread_rows: int = 0
     # A partial step lacks executions that failed, its own or an earlier step's.
     status: Literal["unfinished", "done", "partial", "failed", "skipped"] = "unfinished"
-    kind: Literal["pebble", "condition", "worker"] = "pebble"
+    kind: Literal["pebble", "condition", "worker", "sum"] = "pebble"
     # A condition's answer.
     outcome: bool | None = None
     # One more than the retries that it used.

@@ -23,7 +23,7 @@ from pebbleflow.workflow.planner.plan import Plan, Step, waiting_for
 
 def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
     """The plan with what its steps carry, and these columns too, now that the data is known."""
-    if not names and not any(step.carry for step in plan.steps):
+    if not names and not any(step.carry or step.summing for step in plan.steps):
         return plan
 
     feeds = [feed for step in plan.steps for stack in step.feeds.values() for feed in stack]
@@ -42,7 +42,7 @@ def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
         others = [slots[one.name] for other in asking for one in _driving_inputs(other) if one.name not in other.feeds]
         is_calculated = not find_name(name, step.carry) and find_name(name, passed_on)
         if not is_calculated and not any(_has(other, name) for other in others):
-            raise _missing(slot, name)
+            raise _missing(slot, name, None if find_name(name, [*names, *step.carry]) else plan)
         return None
 
     steps = with_carried_columns(plan.steps, plan.keep, names, data_column)
@@ -68,12 +68,17 @@ def _has(slot: Slot, name: str) -> bool:
     return any(supply.sheet.has_columns([*slot.fields, Field(name)]) for supply in slot.supplies)
 
 
-def _missing(slot: Slot, name: str) -> PebbleflowError:
+def _missing(slot: Slot, name: str, summed: Plan | None) -> PebbleflowError:
+    """With `summed`, it is a sum of that plan that wants the column."""
     sheet = slot.supplies[0].sheet
     _, row, headers = likeliest_header(sheet.sources, slot.fields)
     match_header(row, headers, slot.fields, sheet.place)  # the columns that the pebble needs come first
-    fix = suggest(name, filter(None, map(str.strip, headers)))
-    return PebbleflowError(f'It has no column "{name}" to carry.', place=sheet.place, fix=fix)
+    known = list(filter(None, map(str.strip, headers)))
+    for summing in (step.summing for step in (summed.steps if summed else ())):
+        if summing and name in summing.by:
+            own = [field.name for field in summing.keys + summing.summed if field.name != name]
+            return summing.no_such_key(name, own + known, f", nor has {sheet.place}")
+    return PebbleflowError(f'It has no column "{name}" to carry.', place=sheet.place, fix=suggest(name, known))
 
 
 def _as_supplied(slot: Slot, name: str) -> Field:

@@ -8,7 +8,7 @@ import { problemWithChoices } from "./builder-problems.js";
 import { sourceControl } from "./builder-sources.js";
 import { field, h } from "./dom.js";
 
-const KINDS = { pebble: "Pebble", worker: "Python worker", condition: "Condition" };
+const KINDS = { pebble: "Pebble", worker: "Python worker", condition: "Condition", sum: "Sum" };
 const ENDINGS = { fail: "Fail the run", continue: "Go on without this step" };
 
 export function stepSettings(step, builder) {
@@ -29,7 +29,7 @@ export function stepSettings(step, builder) {
     step.kind !== "condition" && sources.length > 0 && section("Where its inputs come from", sources),
     step.kind !== "condition" && resultSection(step, builder),
     step.kind === "worker" && sourceCode(step, builder),
-    policyFold(step, builder),
+    step.kind !== "sum" && policyFold(step, builder),
     section(null, form([], "Remove step", (outlet) => builder.edit({ action: "remove", step: step.name }, outlet), "danger")),
   ];
 }

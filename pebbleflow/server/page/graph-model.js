@@ -30,6 +30,7 @@ export function splitSteps(steps) {
 function stepNote(step) {
   if (step.kind === "condition") return line("formula", step.formula);
   if (step.kind === "worker") return line("note", step.remote ? "Remote Python worker" : "Python worker");
+  if (step.kind === "sum") return line("note", step.by.length ? `Sum by ${step.by.join(", ")}` : "Sum of all the rows");
   const newer = step.newest_version > step.version ? ` (${step.newest_version} exists)` : "";
   return line("note", `${step.pebble === step.name ? "Version" : `${step.pebble}, version`} ${step.version}${newer}`);
 }

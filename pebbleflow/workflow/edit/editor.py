@@ -16,10 +16,12 @@ from pebbleflow.workflow.planner.conditions import check_same_columns
 from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
 from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition
-from pebbleflow.workflow.schema.steps import PebbleEntry, function_name
+from pebbleflow.workflow.schema.steps import PebbleEntry, function_name, totals_name
 
 # The keys of a step that can be changed.
-_SETTINGS = ("condition", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error", "carry")
+_SETTINGS = (
+    "condition", "by", "also", "when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on_error", "carry",
+)  # fmt: skip
 
 
 class WorkflowEditor:
@@ -51,6 +53,9 @@ class WorkflowEditor:
 
     def add_condition(self, formula: str, name: str) -> str:
         return self._add_step({"condition": formula}, name, "")
+
+    def add_sum(self, sheet: str, name: str | None) -> str:
+        return self._add_step({"sum": sheet}, name, totals_name(sheet))
 
     def _add_step(self, keys: dict[str, Any], name: str | None, usual: str) -> str:
         taken = self._step_names()

@@ -60,15 +60,17 @@ class Workflows:
         *,
         worker: str | None = None,
         condition: str | None = None,
+        sum: str | None = None,
         step: str | None = None,
         connect: Pairs = (),
         inputs: Names = (),
         **settings: Any,
     ) -> WorkflowReport:
-        """Add pebbles, a worker or a condition. `step` names the one new step. `settings` are those of `set`."""
+        """Add pebbles, a worker, a condition or a sum. `step` names the one new step. `settings` are those of `set`."""
         pebbles = _each(pebbles)
-        if bool(pebbles) + (worker is not None) + (condition is not None) != 1:
-            raise UsageError("Give pebbles, a worker or a condition to add.", fix="Add one kind of step at a time.")
+        if bool(pebbles) + (worker is not None) + (condition is not None) + (sum is not None) != 1:
+            fix = "Add one kind of step at a time."
+            raise UsageError("Give pebbles, a worker, a condition or a sum to add.", fix=fix)
         if step is not None and len(pebbles) > 1:
             raise UsageError("A step's name can be given for one pebble only.", fix="Add them one at a time.")
         if condition is not None and step is None:
@@ -81,6 +83,8 @@ class Workflows:
                 added.append(editor.add_worker(worker, step))
             if condition is not None:
                 added.append(editor.add_condition(condition, step or ""))
+            if sum is not None:
+                added.append(editor.add_sum(sum, step))
             for new in added:
                 editor.set(new, settings)
             _connect(editor, connect, inputs)
@@ -90,8 +94,8 @@ class Workflows:
     def set(self, name: str, steps: Names, **settings: Any) -> WorkflowReport:
         """Change keys of these steps. Values are as in the file, and None removes a key.
 
-        The keys are `condition`, `when`, `unless`, `remote`, `wait`, `timeout`, `retries`, `backoff`, `on_error` and
-        `carry`.
+        The keys are `condition`, `when`, `unless`, `remote`, `wait`, `timeout`, `retries`, `backoff`, `on_error`,
+        `carry`, and a sum's `by` and `also`.
         """
         if not settings:
             fix = say("Give one, such as {when:CONDITION} or {retries}.", retries=2)

@@ -63,6 +63,13 @@ class _Matcher:
                 offers.setdefault(name_key(output.name), []).append(Address(step.name, output.name))
 
     def sources(self) -> Sources:
+        for step in self._steps.values():
+            if summing := step.summing:
+                # Unlike a pebble, a sum can name its step, and finds a working table.
+                key, named = name_key(summing.sheet), Address(summing.giver, summing.sheet)
+                if summing.giver or key not in self._givers:
+                    sources = (named,) if summing.giver else tuple(self._working[key])
+                    self._sources.setdefault(Address(step.name, summing.sheet), sources)
         for key in self._takers:
             self._chain(key)
         for step in (step for step in self._steps.values() if step.kind == "condition"):

@@ -1,5 +1,6 @@
 """Which columns each step copies from its driving rows to its results."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ DataColumn = Callable[[Step, Input, str], Field | None]
 
 def carried_from(step: Step, output: Output) -> tuple[Input, int | None] | None:
     """The input that a result's rows stand for. If they follow it row for row, also how many more they are."""
-    if output.report or step.kind == "condition":
+    if output.report or step.kind in ("condition", "sum"):
         return None
     driver, repeat = step.program.driver, step.program.repeat
     if repeat and output.name in repeat.filters:
@@ -34,15 +35,18 @@ def with_carried_columns(
     """The steps, which are in an order that can run, each with what it carries.
 
     A step carries what it names, and `everywhere` if its rows have that. It also passes on what earlier steps carried.
+    A sheet carries the keys that it is summed by, and each sum step is fitted to the columns that it then gets.
     """
     used = {*keep, *(feed for step in steps for feeds in step.feeds.values() for feed in feeds)}
     done: dict[str, Step] = {}
+    keys = _keys_to_carry(steps)
     for step in steps:
-        step = replace(step, carried={}, unread={})
+        step = _fitted_to_its_sheet(replace(step, carried={}, unread={}), done)
         for output in step.program.outputs:
             if source := carried_from(step, output):
                 is_used = output.is_final or Feed(step.name, output.name) in used
-                found = _fields_for(step, output, source, everywhere, is_used, done, data_column)
+                asked = [*everywhere, *keys[Feed(step.name, output.name)]]
+                found = _fields_for(step, output, source, asked, is_used, done, data_column)
                 if fields := tuple({name_key(field.name): field for field in found}.values()):
                     input, known = source[0], [field.name for field in step.fields_of(source[0])]
                     new = tuple(field for field in fields if not find_name(field.name, known))
@@ -51,6 +55,31 @@ def with_carried_columns(
             check_is_carried([step], name, done, f'step "{step.name}", key "carry"')
         done[step.name] = step
     return list(done.values())
+
+
+def _keys_to_carry(steps: Sequence[Step]) -> dict[Feed, list[str]]:
+    """The keys of sums that are no columns of a sheet, for that sheet and those that its rows stand for."""
+    keys: dict[Feed, list[str]] = defaultdict(list)
+    for step in reversed(steps):
+        for feed in step.feeds.get(step.summing.sheet, ()) if step.summing else ():
+            keys[feed] += step.summing.by if step.summing else ()
+        for output in step.program.outputs:
+            wanted = keys[Feed(step.name, output.name)]
+            wanted[:] = [name for name in wanted if not _field_in(output.fields, name)]
+            for feed in step.feeds.get(source[0].name, ()) if (source := carried_from(step, output)) else ():
+                keys[feed] += [name for name in wanted if source and source[0].sample.position(name) is None]
+    return keys
+
+
+def _fitted_to_its_sheet(step: Step, earlier: dict[str, Step]) -> Step:
+    if not (summing := step.summing) or not (feeds := step.feeds.get(summing.sheet)):
+        return step
+    for feed in feeds:
+        fields = earlier[feed.step].output(feed.output).fields
+        for name in (name for name in summing.by if not _field_in(fields, name)):
+            raise summing.no_such_key(name, [field.name for field in fields])
+    summing = summing.fitted(*earlier[feeds[0].step].columns_of(feeds[0].output))
+    return replace(step, summing=summing, program=summing.program())
 
 
 def _fields_for(

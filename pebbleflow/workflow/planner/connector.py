@@ -97,6 +97,9 @@ class _Connector:
         sides = sides_of(list(self._by_name.values()))
         self._carry_columns()
         for step in list(self._by_name.values()):
+            if step.summing and step.open_inputs:
+                cause, fix = "Only a sheet that a step calculates can be summed.", "Connect it to one."
+                self._problems.append(PebbleflowError(cause, place=f"{step.name}/{step.summing.sheet}", fix=fix))
             with collecting(self._problems, f'step "{step.name}", key "condition"'):
                 self._by_name[step.name] = step = self._compiled(step)
                 self._check_feeds(step, written, sides)
@@ -109,7 +112,7 @@ class _Connector:
         return replace(plan, alternatives=alternatives_in(plan, sides)), []
 
     def _carry_columns(self) -> None:
-        if not any(step.carry for step in self._steps):
+        if not any(step.carry or step.summing for step in self._steps):
             return
         needs = {s.name: [feed.step for feeds in s.feeds.values() for feed in feeds] for s in self._by_name.values()}
         try:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pebbleflow.datasets.manifest import DatasetBinding
     from pebbleflow.library.source import CompiledPebble
     from pebbleflow.workers.spec import WorkerSpec
+    from pebbleflow.workflow.planner.summing import Summing
     from pebbleflow.workflow.schema.deliveries import Delivery
 
 # The one output of a condition's program, with one column. It is never part of the result.
@@ -55,6 +56,7 @@ class Step:
     # Only on a `pebbleflow worker` that offers the function.
     remote: bool = False
     formula: str = ""
+    summing: Summing | None = None
     # The columns that the workflow's file has it carry.
     carry: tuple[str, ...] = ()
     # What each output carries in the end, and the columns that each input has only for that.
@@ -79,6 +81,12 @@ class Step:
         own = {field.name: field for field in output.fields}
         firsts = [own.pop(find_name(field.name, own) or "", field) for field in self.carried[name]]
         return replace(output, fields=(*firsts, *own.values()))
+
+    def columns_of(self, name: str) -> tuple[tuple[Field, ...], tuple[Field, ...]]:
+        """An output's own columns, and those that only label its rows: carried ones, or the keys of totals."""
+        own = next(output for output in self.program.outputs if output.name == name).fields
+        labels = self.summing.keys if self.summing else [one for one in self.output(name).fields if one not in own]
+        return tuple(one for one in own if one not in labels), tuple(labels)
 
     def fields_of(self, input: Input) -> tuple[Field, ...]:
         """The columns of the input's rows: the pebble's own, and then those that are only carried."""

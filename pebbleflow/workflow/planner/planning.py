@@ -12,12 +12,13 @@ from pebbleflow.workflow.planner.connector import collecting
 from pebbleflow.workflow.planner.inputs import bindings_in, check_starters
 from pebbleflow.workflow.planner.plan import Plan, Step, pebble_step
 from pebbleflow.workflow.planner.rounds import connect_rounds
+from pebbleflow.workflow.planner.sums import sum_step
 from pebbleflow.workflow.schema.definition import Definition
 from pebbleflow.workflow.schema.deliveries import Start
 from pebbleflow.workflow.schema.files import WorkflowFiles
 from pebbleflow.workflow.schema.policy import Gate
 from pebbleflow.workflow.schema.sections import key_place
-from pebbleflow.workflow.schema.steps import ConditionEntry, PebbleEntry, StepEntry, WorkerEntry
+from pebbleflow.workflow.schema.steps import ConditionEntry, PebbleEntry, StepEntry, SumEntry, WorkerEntry
 
 
 def load_steps(definition: Definition, library: Library) -> list[Step]:
@@ -30,12 +31,12 @@ def load_steps(definition: Definition, library: Library) -> list[Step]:
 def load_sound_steps(definition: Definition, library: Library) -> tuple[dict[str, Step], list[PebbleflowError]]:
     """Those that can be loaded, by name, and the problems of the others."""
     steps: dict[str, Step] = {}
-    # Conditions come second, since they are read against the other steps' sheets.
-    for are_conditions in (False, True):
-        problems, others = [], list(steps.values())
-        for entry in (entry for entry in definition.steps if (entry.kind == "condition") == are_conditions):
+    # Sums and conditions come later, since they are read against the other steps' sheets.
+    for kinds in (("pebble", "worker"), ("sum",), ("condition",)):
+        problems = []
+        for entry in (entry for entry in definition.steps if entry.kind in kinds):
             try:
-                step = _load(entry, library, others)
+                step = _load(entry, library, [step for step in steps.values() if step.kind != "condition"])
                 steps[entry.name] = replace(step, gate=_gate(entry, definition), policy=entry.policy, carry=entry.carry)
             except PebbleflowError as error:
                 keys = 'keys "pebble" and "version"' if entry.kind == "pebble" else f'key "{entry.kind}"'
@@ -74,6 +75,8 @@ def _load(entry: StepEntry, library: Library, others: list[Step]) -> Step:
 
         program = provisional_program(entry.formula, others)
         return Step(entry.name, entry.name, None, program, kind="condition", formula=entry.formula)
+    if isinstance(entry, SumEntry):
+        return sum_step(entry.name, entry.sheet, entry.by, entry.also, others)
     if isinstance(entry, WorkerEntry):
         from pebbleflow.workers.discovery import find_worker
 

@@ -68,6 +68,9 @@ class StepReport:
     leads_rounds: bool
     # The other calculated tables, which can be kept or connected by hand.
     working: list[str]
+    # A sum's keys, and what its totals have besides the sums.
+    by: list[str] = field(default_factory=list)
+    also: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,8 @@ def step_reports(plan: Plan, versions: Versions) -> list[StepReport]:
             if_false=[other.name for other in plan.steps if other.gate == Gate(step.name, False)],
             leads_rounds=step is plan.leader,
             working=[name for name in sheets_of(step, "calculated sheet") if Feed(step.name, name) not in used],
+            by=[key.name for key in step.summing.keys] if step.summing else [],
+            also=list(step.summing.also) if step.summing else [],
         )
         for step in plan.steps
     ]

@@ -10,7 +10,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|s|m|h|d)?", re.IGNORECASE)
 _LONGEST = 30 * _UNITS["d"]  # Windows cannot wait for more than 49 days
 
-StepKind = Literal["pebble", "condition", "worker"]
+StepKind = Literal["pebble", "condition", "worker", "sum"]
 OnError = Literal["fail", "continue", "run"]
 
 

@@ -12,12 +12,15 @@ from pebbleflow.workflow.schema.sections import (
     Section,
     Stripped,
     Table,
+    choice,
     key,
     must,
     written_as,
 )
 
 MOST_RETRIES = 100
+# What totals can have besides their sums.
+STATISTICS = ("count", "mean", "min", "max")
 
 _RUN_ANOTHER = 'on_error = { run = "Another workflow" }'
 _ON_ERROR = f'on_error = "fail", on_error = "continue" or {_RUN_ANOTHER}'
@@ -109,7 +112,26 @@ class WorkerEntry(StepEntry):
         return function_name(self.worker)
 
 
-_KINDS: dict[str, type[StepEntry]] = {"pebble": PebbleEntry, "condition": ConditionEntry, "worker": WorkerEntry}
+class SumEntry(StepEntry):
+    kind = "sum"
+
+    sheet: Stripped = key('sum = "Sheet"', name="sum", required=True)
+    by: Annotated[tuple[Stripped, ...], ONE_OR_SEVERAL] = key('by = ["Month"]', ())
+    also: Annotated[tuple[Annotated[str, choice(*STATISTICS)], ...], ONE_OR_SEVERAL] = key('also = ["count"]', ())
+
+    @property
+    def usual_name(self) -> str:
+        return totals_name(self.sheet)
+
+
+_KINDS: dict[str, type[StepEntry]] = {kind.kind: kind for kind in (PebbleEntry, ConditionEntry, WorkerEntry, SumEntry)}
+# A sum is calculated in the tasks of the steps that it sums, so it has no time or failures of its own.
+_NOT_FOR_SUMS = ("wait", "timeout", "retries", "backoff", "on_error")
+
+
+def totals_name(sheet: str) -> str:
+    """For SHEET or STEP/SHEET."""
+    return f"{sheet.rpartition('/')[2].strip()} Totals"
 
 
 def function_name(reference: str) -> str:
@@ -130,6 +152,10 @@ def read_step(reader: Reader, table: Table) -> StepEntry:
         reader.refuse(name, f"Only a {owners[name]} step takes it.", "Remove it.")
     if "carry" in table and model is ConditionEntry:
         reader.refuse("carry", "A condition gives no rows to carry a column to.", "Remove it.")
+    if "carry" in table and model is SumEntry:
+        reader.refuse("carry", "A total stands for many rows, so it carries no column.", 'Name the column under "by".')
+    for name in (name for name in _NOT_FOR_SUMS if name in table and model is SumEntry):
+        reader.refuse(name, "A sum is calculated together with the step that it sums.", "Put it on that step.")
     if "when" in table and "unless" in table:
         fix = 'Keep one. For two conditions, put "when" or "unless" on the second condition itself.'
         reader.refuse("unless", 'A step cannot have both "when" and "unless".', fix)

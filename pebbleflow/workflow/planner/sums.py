@@ -1,0 +1,84 @@
+"""Makes sum steps: those of a workflow's file, and those that one run asks for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.messages import option, say
+from pebbleflow.names import find_name, name_key, suggest
+from pebbleflow.workflow.planner.addresses import find_sheets
+from pebbleflow.workflow.planner.carrying import with_carried_columns
+from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.summing import Summing
+from pebbleflow.workflow.schema.definition import Address
+from pebbleflow.workflow.schema.steps import STATISTICS
+
+Names = str | Sequence[str]
+
+
+def sum_step(name: str, sheet: str, by: Sequence[str], also: Sequence[str], others: Sequence[Step]) -> Step:
+    """Not yet connected. `sheet` is SHEET or STEP/SHEET, of the other steps."""
+    address = Address.parse(sheet)
+    first = find_sheets(address, others, "calculated sheet")[0]
+    giver = next(step for step in others if step.name == first.step)
+    if giver.output(first.sheet).report:
+        fix = "Lay the sheet out as a header row with rows under it."
+        raise PebbleflowError(f'"{first.sheet}" is no table, so it cannot be summed.', fix=fix)
+    summing = Summing(first.sheet, tuple(by), tuple(also), first.step if address.step else "")
+    summing = summing.fitted(*giver.columns_of(first.sheet))
+    return Step(name, name, None, summing.program(), kind="sum", summing=summing)
+
+
+def with_sums(plan: Plan, sheets: Names, by: Names, also: Names) -> Plan:
+    """The plan with the totals of these sheets in their place."""
+    sheets, by, also = _each(sheets), _each(by), _statistics(also)
+    if (by or also) and not sheets:
+        fix = say("Add {sum:SHEET}.")
+        raise UsageError(
+            "It goes with a sheet to sum, and none is given.", place=option("by" if by else "also"), fix=fix
+        )
+    for sheet in {name_key(sheet): sheet for sheet in sheets}.values():
+        try:
+            plan = _with_sum(plan, sheet, by, also)
+        except PebbleflowError as error:
+            error.place = error.place or option("sum", sheet)
+            raise
+    return plan
+
+
+def _each(names: Names) -> list[str]:
+    return [name.strip() for name in ([names] if isinstance(names, str) else names)]
+
+
+def _statistics(names: Names) -> list[str]:
+    words = [word.strip().lower() for name in _each(names) for word in name.split(",")]
+    for word in (word for word in words if word not in STATISTICS):
+        raise UsageError(f'Totals have no "{word}".', place=option("also"), fix=suggest(word, STATISTICS))
+    return words
+
+
+def _with_sum(plan: Plan, sheet: str, by: Sequence[str], also: Sequence[str]) -> Plan:
+    feeds = _meant(plan, sheet)
+    if plan.leader:  # each round has totals of its own anyway
+        own = [field.name for field in plan.step(feeds[0].step).output(feeds[0].output).fields]
+        by = [name for name in by if name_key(name) != "round" or find_name(name, own)]
+    step = sum_step("", str(Address(feeds[0].step, feeds[0].output)), by, also, plan.steps)
+    name, taken = step.program.name, [other.name for other in plan.steps]
+    while find_name(name, taken):
+        name += f" ({feeds[0].step})"
+    step = replace(step, name=name, pebble=name, feeds={feeds[0].output: tuple(feeds)})
+    # What the workflow delivers must stay in its result.
+    delivered = [Address.parse(delivery.sheet).sheet for delivery in plan.deliveries]
+    keep = [feed for feed in plan.keep if feed not in feeds]
+    keep += [feed for feed in feeds if find_name(feed.output, delivered) and feed in plan.results()]
+    return replace(plan, steps=tuple(with_carried_columns([*plan.steps, step], keep)), keep=tuple(keep))
+
+
+def _meant(plan: Plan, sheet: str) -> list[Feed]:
+    """The one sheet, or its alternatives. A sheet of the result wins over others of its name."""
+    found = [Feed(*address) for address in find_sheets(Address.parse(sheet), plan.steps, "calculated sheet")]
+    found = [feed for feed in found if feed in plan.results()] or found
+    if len(found) > 1 and not any(set(found) <= set(group) for group in plan.alternatives):
+        choices = " or ".join(f'"{feed.step}/{feed.output}"' for feed in found)
+        raise PebbleflowError("Several steps give a sheet of that name.", fix=f"Write {choices}.")
+    return found
