@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from pebbleflow.library.renaming import Removal
     from pebbleflow.library.source import is_side_file
     from pebbleflow.limits import REQUEST_BYTES, UPLOAD_BYTES, Limit, LimitError
+    from pebbleflow.memory import out_of_memory_explained
     from pebbleflow.messages import command_line, edit_in, worded
     from pebbleflow.names import checked_name, file_name, name_key, suggest
     from pebbleflow.runner.backends.remote_workers import offer_workers

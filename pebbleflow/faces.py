@@ -22,8 +22,8 @@ _CONTROLS = {
 _CHOICES = {"dmy": "“Day first”", "mdy": "“Month first”"}
 # The options that no request can give.
 _LOCAL = {
-    "across", "cells_in", "cells_out", "checks", "drop", "each", "force", "group", "name", "output", "scheduler",
-    "sheet",
+    "across", "cells_in", "cells_out", "checks", "drop", "each", "force", "group", "memory", "name", "output",
+    "scheduler", "sheet",
 }  # fmt: skip
 
 

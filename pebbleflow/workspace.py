@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from pebbleflow.library.manifest import Manifest, interface_of, texts
 from pebbleflow.library.pebbles import Addition, Library, PebbleReport, check_alone, read_pebble
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import PebbleSource, names_a_file, parse_source, uploaded
+from pebbleflow.memory import Budget
 from pebbleflow.messages import say
 from pebbleflow.names import split_version, suggest
 from pebbleflow.storage.files import file_errors
@@ -49,8 +51,10 @@ class Workspace:
     It is looked for when first needed. `notify` hears of things done on the way, such as picking up a dropped workbook.
     """
 
-    def __init__(self, path: PathLike = ".", *, notify: Notify = _log) -> None:
+    def __init__(self, path: PathLike = ".", *, notify: Notify = _log, memory: str | int | None = None) -> None:
         self._start, self._notify = Path(os.path.abspath(os.path.expanduser(path))), notify
+        # The budget of each run that names none.
+        self._memory = memory if memory is None else Budget.of(memory).chosen
 
     @classmethod
     def init(cls, path: PathLike = ".", *, samples: bool = False, notify: Notify = _log) -> Workspace:
@@ -178,6 +182,7 @@ class Workspace:
         carry: Sequence[str] = (), deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
+        memory: str | int | None = None,
         workers: int | None = None, scheduler: str | None = None, client: Any = None, profile: bool = False,
         progress: Progress | None = None, cancel: Event | None = None, frames: bool = True,
         save_to: Path | None = None, default_output: bool = False,
@@ -195,11 +200,13 @@ class Workspace:
         from pebbleflow.runner.run import run_plan
 
         plan = self.plan(target)
+        options = options if options.memory is not None else replace(options, memory=self._memory)
         if plan.deliveries or any(step.policy.fallback for step in plan.steps):
             from pebbleflow.deliveries.after_run import Launcher
 
             return Launcher(self._folder, self._workflow_plan).run(plan, options, control)
-        return run_plan(plan, options, control, self.root if self._exists else None)
+        with options.budget.applied():
+            return run_plan(plan, options, control, self.root if self._exists else None)
 
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""
@@ -279,7 +286,7 @@ class Workspace:
         all_sheets: bool = False, set: Mapping[str, Any] | None = None, sample: Sequence[str] = (),
         carry: Sequence[str] = (), seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
-        totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
+        totals: Literal["keep", "skip"] | None = None, encoding: str | None = None, memory: str | int | None = None,
     ) -> Comparison:  # fmt: skip
         """Run two targets on the same data, and say which results moved."""
         from pebbleflow.comparison.compare import compare_plans

@@ -56,7 +56,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with pebbleflow.out_of_memory_explained():
+                return super().invoke(ctx)
         except Exception as error:
             from pebbleflow.cli.terminal import print_error
 

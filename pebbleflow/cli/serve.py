@@ -17,14 +17,16 @@ _EXTRA = ("fastapi", "uvicorn", "python_multipart")
 @click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True, help="0 takes any free port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another host name to answer to.")
-def serve(port: int, host: str, allowed_hosts: tuple[str, ...]) -> None:
+@click.option("--memory", metavar="SIZE", help="The budget of each run, such as 2GB.")
+def serve(port: int, host: str, allowed_hosts: tuple[str, ...], memory: str | None) -> None:
     """Serve the library, the builder and the HTTP API, and run starters, until Ctrl-C."""
     if not all(map(find_spec, _EXTRA)):
         raise PebbleflowError("The server is not installed.", fix='Install it with: pip install "pebbleflow[server]"')
     from pebbleflow.server import serving
 
     # Every request that reads the library would tell of a broken workbook again.
-    workspace = pebbleflow.Workspace(click.get_current_context().obj, notify=lru_cache(maxsize=1000)(print_notice))
+    notify = lru_cache(maxsize=1000)(print_notice)
+    workspace = pebbleflow.Workspace(click.get_current_context().obj, notify=notify, memory=memory)
 
     def announce(link: str, is_loopback: bool) -> None:
         if not is_loopback:

@@ -66,16 +66,21 @@ class Base:
         runs = next(_runs.setdefault(self.program, count()))
         return _shared(self.program, values, self.outputs, self.settings.year, runs // _RUNS_SERVED) if runs else None
 
-    def run_batch(self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool) -> Evaluator:
+    def run_batch(self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool, room: int) -> Evaluator:
+        evaluator = self.begin_batch(rows, ids, settings, timed, room)
+        evaluator.run(self._stages)
+        return evaluator
+
+    def begin_batch(self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool, room: int) -> Evaluator:
+        """With nothing calculated yet. `room` is the bytes past which it is to be split."""
         stopwatch = Stopwatch() if timed else None
         with self._lock:
             once = self._once = self._once or self._calculate(stopwatch)
         evaluator = Evaluator(once.store.for_batch(ids, settings), stopwatch)
         evaluator.done, evaluator.expressions = set(once.done), once.expressions
-        evaluator.is_on_samples = self.is_on_samples
+        evaluator.is_on_samples, evaluator.store.room = self.is_on_samples, room
         if self.program.driver and rows is not None:
             _supply(evaluator.store, self.program.driver, rows)
-        evaluator.run(self._stages)
         return evaluator
 
     def run_checks(self, evaluator: Evaluator) -> list[Warned]:

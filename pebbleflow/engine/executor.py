@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pebbleflow.engine.base import Base
 from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.execute.lengths import rows_by
 from pebbleflow.engine.results import BatchResult, collect
+from pebbleflow.engine.sizing import WIDEST_BATCH, Footprint, sheets_counted_by_formula
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings, Store, Volatile
 from pebbleflow.engine.tracing import reasons, with_origin
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.links import with_links
-from pebbleflow.ir.program import Generated, Parameter, Program, Stops
+from pebbleflow.ir.program import Parameter, Program, Stops
 from pebbleflow.ir.resize.fitting import fit
 from pebbleflow.ir.resize.moves import Moves
 from pebbleflow.ir.settable import input_cell
 from pebbleflow.limits import ENDLESS_ROWS, LimitError
+from pebbleflow.memory import budget
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet
+from pebbleflow.values.room import can_narrow
 
 # So many executions are tried first when a batch proves too large. Fewer endless ones foretell nothing.
 _TRIAL_EXECUTIONS = 8
-_WIDEST_BATCH = 65_536
-_CELLS_IN_A_BATCH = 24_000_000
-# A sheet that makes its own rows mostly makes more than its sample has.
-_LIKELY_GENERATED_ROWS = 80
 # Tracing runs an execution again alone, so a long list of failures has origins for its first ones only.
 MOST_TRACED = 100
 # Each size of group has a base store of its own, so only so many are kept.
@@ -51,6 +52,7 @@ class Executor:
 
     It is cheap to make, can be pickled, and may be used by several threads. What is the same in all
     executions is calculated once, on first use, and serves later runs too if it rests on stored tables alone.
+    It keeps to the memory budget under which it was made.
     """
 
     def __init__(
@@ -76,6 +78,9 @@ class Executor:
         self._set_input_cells()
         self._fitted: dict[int, _Fitted] = {}
         self._shares = not timed
+        self.budget = budget()
+        # The bytes that an execution of the last batch held, and gave. They steer only the size of later batches.
+        self.seen = (0.0, 0.0)
         if not self._driving_range:
             self._fit(None)
 
@@ -111,45 +116,63 @@ class Executor:
         return fitted
 
     @cached_property
+    def _footprint(self) -> Footprint:
+        return Footprint(self.program, self._outputs)
+
+    @property
     def batch_size(self) -> int:
-        """A good number of executions for a batch: wide, but not past a modest amount of memory."""
-        cells = 1
-        for block in self.program.blocks:
-            plan, rows = self.program.sheets[block.sheet], block.bottom - block.top + 1
-            if plan.table and block.bottom == LAST:
-                least = _LIKELY_GENERATED_ROWS if isinstance(plan.rows, Stops | Generated) else 1
-                rows = max(plan.table.stored_rows, least)
-            cells += rows * (block.right - block.left + 1)
-        # A large model may take more, since under about 2,000 executions the cost of each call dominates.
-        return max(min(_WIDEST_BATCH, _CELLS_IN_A_BATCH // cells), min(2048, 2 * _CELLS_IN_A_BATCH // cells), 64)
+        """`executions_fitting`, before any rows are seen."""
+        return self.executions_fitting(None)
+
+    def executions_fitting(self, rows: Stack | None) -> int:
+        """How many of the first executions of `rows` make a good batch, and so a good partition. At least 1.
+
+        If it is more than there are, that many like them would fit. It goes by the rows' own bytes, by the lengths
+        that they give to sheets, and by what this executor's last batch took.
+        """
+        with self.budget.applied():
+            return self._footprint.executions_in_batch(self.budget, rows, self._counted(rows), self.seen)
+
+    def _counted(self, rows: Stack | None) -> dict[int, Ints]:
+        """The lengths that generate-rows takes from formulas. Only what those read is calculated."""
+        sheets = sheets_counted_by_formula(self.program)
+        if sheets and rows is not None and rows.executions and not self._driving_range:
+            rows = rows.slice(0, min(rows.executions, WIDEST_BATCH))
+            # Whatever goes wrong here does so again in the batch, which deals with it.
+            with suppress(PebbleflowError, BatchTooLarge), np.errstate(all="ignore"):
+                ids = np.arange(rows.executions)
+                evaluator = self._fit(rows).own.begin_batch(rows, ids, self.settings, False, self.budget.batch)
+                count = partial(evaluator.resolve_and_retry, rows_by, evaluator.store)
+                return {s: count(s, self.program.sheets[s].rows, evaluator.store.length) for s in sheets}
+        return {}
 
     def run(self, rows: Stack | None = None, ids: Ints | None = None) -> BatchResult:
         """`rows` is the driving sheet, a segment per execution. `ids` key RAND, and must not depend on batching."""
+        return BatchResult.concat(*zip(*self.batches(rows, ids), strict=True))
+
+    def batches(self, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[int, BatchResult]]:
+        """As `run`, but a batch at a time, with its number of executions. Each is calculated when it is asked for."""
         if rows is not None and not rows.executions:
             outputs = [output for output in self._outputs if not output.report]
             empty = {o.name: Stack(Table.empty(o.fields), np.zeros(1, np.int64)) for o in outputs}
-            return BatchResult(empty, {}, np.zeros(0, np.int64))
-        if rows is not None and self._driving_range and len(sizes := np.unique(rows.sizes)) > 1:
+            yield 0, BatchResult(empty, {}, np.zeros(0, np.int64))
+        elif rows is not None and self._driving_range and len(sizes := np.unique(rows.sizes)) > 1:
             ids = np.arange(rows.executions) if ids is None else np.asarray(ids)
             alike = [np.flatnonzero(rows.sizes == size) for size in sizes]
             results = [self.run(rows.take(positions), ids[positions]) for positions in alike]
-            return BatchResult.concat(list(map(len, alike)), results).at_positions(np.concatenate(alike))
-        own, shared, _ = self._fit(rows)
-        if shared and not shared.is_volatile:
-            try:
-                return self._run(shared, rows, ids)
-            except Volatile:
-                shared.is_volatile = True
-        return self._run(own, rows, ids)
-
-    def _run(self, base: Base, rows: Stack | None, ids: Ints | None) -> BatchResult:
-        parts = [(evaluator.store.count, result) for evaluator, result in self._in_parts(base, rows, ids)]
-        return BatchResult.concat(*zip(*parts, strict=True))
+            yield len(ids), BatchResult.concat(list(map(len, alike)), results).at_positions(np.concatenate(alike))
+        else:
+            own, shared, _ = self._fit(rows)
+            for evaluator, result in self._in_parts(shared or own, rows, ids):
+                count = evaluator.store.count
+                del evaluator  # Its cells are not to be held while the next batch is calculated.
+                yield count, result
 
     def failure(self, rows: Stack | None, id: int = 0) -> Failure:
         """Why the one execution in `rows` fails, with where its error began."""
         evaluator, _ = next(iter(self._in_parts(self._fit(rows).own, rows, np.array([id]))))
-        return with_origin(evaluator, reasons(evaluator.store)[0])
+        with self.budget.applied():
+            return with_origin(evaluator, reasons(evaluator.store)[0])
 
     def failures(self, rows: Stack | None, ids: Ints | None, positions: Ints) -> list[Failure]:
         """Why each of these executions of a batch fails."""
@@ -166,29 +189,59 @@ class Executor:
     def snapshot(self, rows: Stack | None, id: int = 0) -> Snapshot:
         """The one execution in `rows`, also with what no output needs, as far as that can be calculated."""
         own, _, moves = self._fit(rows)
-        return Snapshot(own.run_batch(rows, np.array([id]), self.settings, self._timed), moves)
+        with self.budget.applied():
+            return Snapshot(own.run_batch(rows, np.array([id]), self.settings, self._timed, self.budget.batch), moves)
 
     def _in_parts(self, base: Base, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[Evaluator, BatchResult]]:
-        """Run the batch, in as few parts as memory allows."""
+        """Run the executions, in as few batches as memory allows."""
         count = 1 if rows is None else rows.executions
-        ids, done, width = np.arange(count) if ids is None else np.asarray(ids), 0, count
+        ids, done, widest = np.arange(count) if ids is None else np.asarray(ids), 0, count
         endless = _EndlessRows(self.program, count)
         while done < count:
-            is_trial = width < count and endless.needs_trial
-            stop = min(count, done + (min(width, _TRIAL_EXECUTIONS) if is_trial else width))
+            width = min(widest, count - done)
+            # A few more than were foreseen are not worth a batch of their own.
+            fitting = self.executions_fitting(rows.slice(done, done + width)) if rows and width > 1 else 1
+            width = fitting if width > 1.25 * fitting else width
+            if width < count and endless.needs_trial:
+                width = min(width, _TRIAL_EXECUTIONS)
             try:
-                part = None if rows is None else rows.slice(done, stop)
-                evaluator = base.run_batch(part, ids[done:stop], self.settings, self._timed)
-                with np.errstate(all="ignore"):
-                    result = collect(evaluator, base.outputs, base.run_checks(evaluator))
+                part = self._calculate(base, rows and rows.slice(done, done + width), ids[done : done + width])
             except BatchTooLarge as error:
-                if stop - done == 1:
+                if width == 1:
                     raise
-                width = -(-(stop - done) // max(error.parts, 2))
+                widest = -(-width // max(error.parts, 2))
                 continue
-            endless.count(evaluator.store)
-            yield evaluator, result
-            done = stop
+            endless.count(part[0].store)
+            yield part
+            del part
+            done += width
+
+    def _calculate(self, base: Base, rows: Stack | None, ids: Ints) -> tuple[Evaluator, BatchResult]:
+        with self.budget.applied():
+            try:
+                with suppress(Volatile):
+                    if not base.is_volatile:
+                        return self._calculate_on(base, rows, ids)
+                base.is_volatile = True
+                return self._calculate(self._fit(rows).own, rows, ids)
+            except BatchTooLarge:
+                if len(ids) > 1:
+                    raise
+            # It came from a part of the engine that cannot work on fewer rows, such as a check.
+            whole = copy_context()
+            whole.run(can_narrow.set, False)
+            return whole.run(self._calculate_on, self._fit(rows).own, rows, ids)
+
+    def _calculate_on(self, base: Base, rows: Stack | None, ids: Ints) -> tuple[Evaluator, BatchResult]:
+        # A batch that is past its estimate is let run on for a while, since splitting it loses its work.
+        room = self.budget.wide_batch * 5 // 4
+        evaluator = base.run_batch(rows, ids, self.settings, self._timed, room)
+        with np.errstate(all="ignore"):
+            result = collect(evaluator, base.outputs, base.run_checks(evaluator))
+        if len(ids) > 1:
+            given = sum(stack.table.size for stack in result.tables.values())
+            self.seen = evaluator.store.size() / len(ids), given / len(ids)
+        return evaluator, result
 
 
 def _moved(parameter: Parameter, moves: Moves) -> Parameter:

@@ -28,7 +28,8 @@ from pebbleflow.values import (
     segments,
 )
 from pebbleflow.values.coerce import first_error, to_numbers
-from pebbleflow.values.grids import align, make_room
+from pebbleflow.values.grids import align
+from pebbleflow.values.room import make_room
 
 
 def lone_numbers(areas: Sequence[Area]) -> list[Floats] | None:

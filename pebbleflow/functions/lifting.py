@@ -7,7 +7,8 @@ import numpy as np
 
 from pebbleflow.functions.parameters import Context, Lambda, Union, Value
 from pebbleflow.values import ERROR, NA, VALUE, BatchTooLarge, Column, Grids, Ints, Reference, segments
-from pebbleflow.values.grids import align, make_room
+from pebbleflow.values.grids import align
+from pebbleflow.values.room import make_room
 
 
 def as_grids(value: Value) -> Grids:

@@ -10,6 +10,7 @@ from pebbleflow.functions.parameters import Numbers, Texts, Values
 from pebbleflow.functions.registry import function
 from pebbleflow.values import DIV0, ERROR, NUM, VALUE, Column, Floats, Mask, arrow
 from pebbleflow.values.compare import compare
+from pebbleflow.values.room import make_room_for_text
 from pebbleflow.values.scalars import LONGEST_TEXT
 
 # A last sum or difference smaller than this, relative to its first operand, is only rounding, and shows as 0.
@@ -100,6 +101,7 @@ def percent(number: Numbers) -> Floats:
 
 @function(Op.JOIN)
 def join(left: Texts, right: Texts) -> Column:
+    make_room_for_text(arrow.text_size(left) + arrow.text_size(right))
     joined = arrow.joined(left, right)
     result = Column.from_strings(joined)
     if arrow.to_numpy(pc.binary_length(joined)).max(initial=0) <= LONGEST_TEXT:

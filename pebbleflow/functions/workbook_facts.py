@@ -8,7 +8,7 @@ from pebbleflow.functions.parameters import Anything, Context, ReferenceOnly, Te
 from pebbleflow.functions.registry import function
 from pebbleflow.values import BLANK, ERROR, NA, TEXT, VALUE, Column, Grids, Ints, Reference, segments
 from pebbleflow.values.addresses import column_letters
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 
 @function("SHEET")

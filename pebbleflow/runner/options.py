@@ -11,6 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from dask.system import CPU_COUNT
+
+from pebbleflow.memory import Budget
+
 if TYPE_CHECKING:
     from pebbleflow.history.records import RunRecord
     from pebbleflow.workflow.planner.plan import Feed
@@ -88,6 +92,8 @@ class RunOptions:
     deliver: bool = True
     # By default, the cores that this process may use.
     workers: int | None = None
+    # The budget over all workers: a size such as "2GB", or a number of bytes. By default, from the machine.
+    memory: str | int | None = None
     # The address of a dask.distributed scheduler, or a distributed.Client, to calculate on in place of threads.
     scheduler: str | None = None
     client: Any = None
@@ -100,6 +106,10 @@ class RunOptions:
     decimal: Literal[".", ","] | None = None
     totals: Literal["keep", "skip"] | None = None
     encoding: str | None = None
+
+    @property
+    def budget(self) -> Budget:
+        return Budget.of(self.memory, max(self.workers or CPU_COUNT, 1))
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> RunOptions:

@@ -1,8 +1,9 @@
 """Columns, grids, tables, cell errors, and Excel's coercions."""
 
 from pebbleflow.values.column import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, Column
-from pebbleflow.values.grids import BatchTooLarge, Grids
+from pebbleflow.values.grids import Grids
 from pebbleflow.values.reference import Area, Reference
+from pebbleflow.values.room import BatchTooLarge
 from pebbleflow.values.scalars import (
     CALC,
     DIV0,

@@ -13,11 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pebbleflow.memory import check_text
+
 _arrow_type = cache(pa.from_numpy_dtype)
 _numpy_types: dict[int, np.dtype[Any]] = {}
 # Up to about this many, Python adds lengths faster than numpy gets started.
 _FEW = 32
-_GLANCE = 1_024
+GLANCE = 1_024
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -55,7 +57,8 @@ def strings(texts: Sequence[str]) -> pa.Array:
     else:
         offsets = np.zeros(len(encoded) + 1, np.int32)
         np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    check_text(len(data := b"".join(encoded)))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
@@ -68,9 +71,18 @@ def bytes_of(texts: pa.Array) -> pa.Buffer:
     """All the texts, end to end."""
     if not len(texts):
         return pa.py_buffer(b"")
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)
-    return data[int(bounds[texts.offset]) : int(bounds[-1])]
+    bounds = bounds_of(texts)
+    return texts.buffers()[2][int(bounds[0]) : int(bounds[-1])]
+
+
+def bounds_of(texts: pa.Array) -> NDArray[np.int32]:
+    """The byte at which each text begins, and the one at which the last ends."""
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
+def text_size(texts: pa.Array) -> int:
+    """The bytes of all the texts."""
+    return int((bounds := bounds_of(texts))[-1]) - int(bounds[0]) if len(texts) else 0
 
 
 def holds_any(texts: pa.Array, characters: bytes) -> bool:
@@ -80,7 +92,7 @@ def holds_any(texts: pa.Array, characters: bytes) -> bool:
 
 def seem_distinct(texts: pa.Array) -> bool:
     """Whether the texts look like IDs, going by the first few. Coding those takes time and saves nothing."""
-    return len(texts) >= _GLANCE and len(texts[:_GLANCE].unique()) == _GLANCE
+    return len(texts) >= GLANCE and len(texts[:GLANCE].unique()) == GLANCE
 
 
 def joined(*parts: pa.Array | str, between: str = "") -> pa.Array:

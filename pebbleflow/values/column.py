@@ -9,11 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pebbleflow.memory import check_text
 from pebbleflow.values import arrow
 from pebbleflow.values.scalars import CellError, Floats, Ints, Mask, Scalar
 
 # In the order in which Excel sorts them.
 NUMBER, TEXT, BOOLEAN, ERROR, BLANK = range(5)
+
+# Texts of more bytes than this are worth a search for repeats before they are copied.
+_LONG_TEXT = 256
 
 Kinds = int | NDArray[np.uint8]
 
@@ -109,6 +113,21 @@ class Column:
         """Each value's index into `texts`; 0 where it is not text."""
         return (self.data if self.only(TEXT) else np.where(self.mask(TEXT), self.data, 0)).astype(np.int64)
 
+    def text_sizes(self) -> Ints:
+        """The bytes of each value's text; 0 where it is not text."""
+        if not self.has(TEXT):
+            return np.zeros(len(self), np.int32)
+        bounds, codes = arrow.bounds_of(self.texts), self.text_codes()
+        sizes = np.diff(bounds).take(codes) if len(bounds) <= 2 * len(codes) else bounds[codes + 1] - bounds[codes]
+        return sizes if self.only(TEXT) else sizes * self.mask(TEXT)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes. Texts that it shares with other columns count in part."""
+        if self.texts is None or not len(self.texts):
+            return 8 * len(self)
+        return 8 * len(self) + self.texts.nbytes * min(len(self), len(self.texts)) // len(self.texts)
+
     def texts_where(self, test: Callable[[pa.Array], pa.Array]) -> Mask:
         """Which values are texts that pass an Arrow test."""
         if self.has(TEXT) and (passed := arrow.to_numpy(test((small := self.trimmed()).texts))).any():
@@ -167,8 +186,11 @@ class Column:
             return self
         where = self.mask(TEXT)
         data = self.data.copy()
-        data[where] = np.arange(np.count_nonzero(where))
-        return Column(data, self.kinds, self.texts.take(arrow.from_numpy(self.data[where].astype(np.int64))))
+        used, codes = self.data[where].astype(np.int64), np.arange(np.count_nonzero(where))
+        if len(used) > 1 and self.text_sizes().sum() > _LONG_TEXT * len(used):
+            used, codes = np.unique(used, return_inverse=True)
+        data[where] = codes
+        return Column(data, self.kinds, self.texts.take(arrow.from_numpy(used)))
 
     def with_error(self, error: CellError, where: Mask) -> Column:
         """This error where the mask is set. The last one applied wins."""
@@ -240,4 +262,5 @@ def _with_shared_texts(columns: Sequence[Column]) -> tuple[list[Floats], pa.Arra
             texts.append(column.texts)
             total += len(column.texts)
         data.append(column.data + column.mask(TEXT) * starts[id(column.texts)])
+    check_text(sum(map(arrow.text_size, texts)))
     return data, pa.concat_arrays(texts)

@@ -3,43 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pebbleflow.limits import ARRAY_CELLS
 from pebbleflow.values import segments
 from pebbleflow.values.column import Column
+from pebbleflow.values.room import make_room
 from pebbleflow.values.scalars import Ints, Mask, Scalar
 
-# Past this many cells in one operation, working on fewer lanes at a time is both smaller and faster.
-COMFORTABLE_CELLS = 8_000_000
-
 PerLane = TypeVar("PerLane", Column, np.ndarray)
-
-
-class BatchTooLarge(Exception):
-    """Asks the engine to try again on fewer lanes at a time. Users never see it."""
-
-    def __init__(self, parts: int = 2) -> None:
-        super().__init__(parts)
-        self.parts = parts
-
-
-# False while a single cell of a single execution is calculated, which cannot be narrowed any further.
-can_narrow = ContextVar("can_narrow", default=True)
-
-
-def make_room(sizes: Ints) -> None:
-    """Call before laying out arrays of these sizes, one for each lane or grid."""
-    total = int(sizes.sum(dtype=np.float64))
-    if total > COMFORTABLE_CELLS:
-        ARRAY_CELLS.check(int(sizes.max()) if can_narrow.get() else total, "")
-        if can_narrow.get() and total > 2 * sizes.max():
-            raise BatchTooLarge(2 * total // COMFORTABLE_CELLS)
 
 
 def at_lanes(values: Any, lanes: Ints) -> Any:

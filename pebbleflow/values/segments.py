@@ -4,6 +4,7 @@ A segment's result never depends on its neighbours, to the last bit: that keeps 
 executions one at a time.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -65,3 +66,12 @@ def running(operation: np.ufunc, values: NDArray[Any], offsets: Ints) -> NDArray
         here = starts[: np.searchsorted(shortfall, -position)] + position
         result[here] = operation(result[here - 1], values[here])
     return result
+
+
+def cut(sizes: Ints, most: int) -> Iterator[slice]:
+    """Runs of items whose sizes add up to `most` at most. An item that is larger has a run of its own."""
+    offsets, start = offsets_of(sizes), 0
+    while start < len(sizes):
+        stop = max(int(np.searchsorted(offsets, offsets[start] + most, "right")) - 1, start + 1)
+        yield slice(start, stop)
+        start = stop

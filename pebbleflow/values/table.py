@@ -67,8 +67,24 @@ class Table:
     def take(self, rows: Ints | slice) -> Table:
         return Table(self.fields, tuple(column.take(rows) for column in self.columns))
 
-    def chunks(self, rows: int) -> Iterator[Table]:
-        return (self.take(slice(start, start + rows)) for start in range(0, len(self), rows))
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        return sum(column.size for column in self.columns)
+
+    def row_sizes(self) -> Ints:
+        """The bytes of each row once its texts are spelled out, as they are in a formula or a file."""
+        sizes = np.full(len(self), 8 * len(self.columns))
+        for column in self.columns:
+            if column.texts is not None:
+                sizes += column.text_sizes()
+        return sizes
+
+    def chunks(self, rows: int, size: int | None = None) -> Iterator[Table]:
+        """Of at most so many rows and, if there are several, so many bytes by `row_sizes`."""
+        for start in range(0, len(self), rows):
+            chunk = self.take(slice(start, start + rows))
+            yield from map(chunk.take, segments.cut(chunk.row_sizes(), size)) if size else [chunk]
 
     def with_column(self, field: Field, column: Column) -> Table:
         return Table((*self.fields, field), (*self.columns, column))

@@ -7,10 +7,9 @@ import pytest
 from openpyxl.workbook.defined_name import DefinedName
 
 from pebbleflow import calculate, limits
-from pebbleflow.engine.execute import lengths
 from pebbleflow.formula.grammar import syntax_of
 from pebbleflow.formula.parser import Parser
-from pebbleflow.values import grids
+from pebbleflow.memory import Budget
 from pebbleflow.workbook import read_workbook
 from pebbleflow.workbook.model import Formula, Sheet, Workbook
 from tests.helpers.evaluate import evaluate
@@ -95,14 +94,13 @@ def test_a_small_file_past_a_default_limit_is_refused(cli, limit, make):
         (limits.FORMULA_PARTS, 100, 1000, doubling_names(6), "67"),
         (limits.LAMBDA_CALLS, 125, 126, doubling_lambda(6), "67"),
         (limits.GENERATED_ROWS, 9, 10, generated(10), "14"),
-        (limits.ARRAY_CELLS, 99, 100, formula("SUM(SEQUENCE(100))"), "5053"),
+        (limits.ARRAY_CELLS, 9999, 10_000, formula("SUM(SEQUENCE(10000))"), "50005003"),
         (limits.PATTERN_SIZE, 50, 1000, formula('REGEXTEST("a","a|(b{11}){11}")'), "4"),
         (limits.TRANSFORM_ROWS, 8, 9, product(3), "2,2"),
     ],
     ids=lambda value: getattr(value, "setting", ""),
 )
 def test_the_setting_moves_the_limit(cli, monkeypatch, limit, too_low, enough, make, expected):
-    monkeypatch.setattr(grids, "COMFORTABLE_CELLS", 10)
     make()
     monkeypatch.setenv(limit.setting, str(too_low))
     assert limit.setting in cli(*RUN, status=1).stderr
@@ -133,7 +131,7 @@ def test_a_setting_that_is_no_number_is_named(cli, monkeypatch):
 
 
 def test_a_stop_that_is_never_true_ends_the_run_early(cli, monkeypatch):
-    monkeypatch.setattr(lengths, "MOST_CELLS_IN_A_BATCH", 2000)
+    monkeypatch.setattr(Budget, "wide_batch", 12_800)
     notes = {"In!A1": "pebblestream:workflow-each", "Out!B1": "pebblestream:stop(50)"}
     save({"Out": [["n", "done"], ["=In!A2", "=A2=5"], ["=A2+1", "=A3=5"]]}, notes)
     Path("In.csv").write_text("x\n" + "9\n" * 99 + "5\n", encoding="utf-8")

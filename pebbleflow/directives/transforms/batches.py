@@ -9,11 +9,11 @@ import numpy as np
 from pebbleflow.directives.batch import Arguments, Fault, Tables
 from pebbleflow.directives.transforms.codes import Codes
 from pebbleflow.limits import TRANSFORM_ROWS
+from pebbleflow.memory import budget
 from pebbleflow.values import (
     BOOLEAN,
     ERROR,
     TEXT,
-    BatchTooLarge,
     Column,
     Field,
     Floats,
@@ -24,7 +24,7 @@ from pebbleflow.values import (
     segments,
 )
 from pebbleflow.values.coerce import blank_if_empty, shown
-from pebbleflow.values.grids import COMFORTABLE_CELLS
+from pebbleflow.values.room import CELL_BYTES, narrow_to_fit
 
 
 @dataclass
@@ -86,12 +86,13 @@ class TransformStep(Protocol):
 def make_room(sizes: Ints | Floats) -> None:
     """Call before laying out this many rows for each execution."""
     total = float(sizes.sum(dtype=np.float64))
-    if total > COMFORTABLE_CELLS // 2 and total >= 2 * sizes.max():
-        raise BatchTooLarge(int(4 * total / COMFORTABLE_CELLS))
+    if total >= 2 * sizes.max(initial=0):
+        narrow_to_fit(2 * CELL_BYTES * total)
 
 
 def check_size(sizes: Ints | Floats, place: str) -> None:
     TRANSFORM_ROWS.check(int(sizes.max(initial=0)), place)
+    budget().check(4 * CELL_BYTES * (rows := int(sizes.max(initial=0))), f"Its {rows:,} rows", place=place)
     make_room(sizes)
 
 

@@ -16,7 +16,7 @@ from pebbleflow.ir.dependencies import may_spill
 from pebbleflow.ir.program import Block
 from pebbleflow.values import BLANK, CALC, SPILL, BatchTooLarge, Column, Grids, Ints, Mask, segments
 from pebbleflow.values.addresses import SHEET_COLUMNS, place
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 
 def first_values(grids: Grids) -> Column:

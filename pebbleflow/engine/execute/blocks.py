@@ -20,9 +20,10 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.validate import stored_row
+from pebbleflow.memory import as_memory_error, budget, check_text
 from pebbleflow.values import BLANK, SPILL, BatchTooLarge, Column, Grids, Ints
 from pebbleflow.values.addresses import place
-from pebbleflow.values.grids import can_narrow
+from pebbleflow.values.room import CELL_BYTES, can_narrow
 from pebbleflow.workbook.model import FormulaKind
 
 Result = TypeVar("Result")
@@ -84,9 +85,15 @@ class BlockEvaluator(ABC):
         except BatchTooLarge as error:
             if self.store.count > 1:
                 raise
-            size = -(-longest // error.parts)
-        starts = range(0, longest, size)
-        return Column.concat([self._rows(block, column, top + i, np.array([min(size, longest - i)])) for i in starts])
+            step = -(-longest // error.parts)
+        parts, size = [], 0
+        for start in range(0, longest, step):
+            parts.append(self._rows(block, column, top + start, np.array([min(step, longest - start)])))
+            size += parts[-1].size
+            done, where = min(start + step, longest), self._location(context)
+            check_text(size - CELL_BYTES * done, where)
+            budget().check(size, f"The first {done:,} of its {longest:,} rows", place=where)
+        return Column.concat(parts)
 
     def _result(self, context: EvaluationContext) -> Column | Grids:
         """The value of the context's formula."""
@@ -106,6 +113,11 @@ class BlockEvaluator(ABC):
             raise PebbleflowError(cause, place=self._location(context), fix=fix) from None
         except PebbleflowError as error:
             error.place = error.place or self._location(context)
+            raise
+        except Exception as error:
+            if explained := as_memory_error(error):
+                explained.place = self._location(context)
+                raise explained from None
             raise
         finally:
             if token:

@@ -17,13 +17,11 @@ from pebbleflow.functions.lifting import corner
 from pebbleflow.ir.dependencies import Length
 from pebbleflow.ir.program import Block, Follows, Generated, RowRule, Spills, Stops, Supplied, Transformed
 from pebbleflow.limits import GENERATED_ROWS
-from pebbleflow.values import ERROR, BatchTooLarge, Column, Ints, Mask, coerce, segments
+from pebbleflow.values import ERROR, Column, Ints, Mask, coerce, segments
 from pebbleflow.values.addresses import column_letters, place, quote_sheet
 from pebbleflow.values.coerce import shown
 from pebbleflow.values.grids import at_lanes
-
-# A batch whose sheet would be larger is split.
-MOST_CELLS_IN_A_BATCH = 30_000_000
+from pebbleflow.values.room import CELL_BYTES
 
 
 def settle(store: Store, sheet: int) -> None:
@@ -143,8 +141,8 @@ def finish(store: Store, sheet: int, rows: Ints) -> None:
 def make_room_for_rows(store: Store, sheet: int, rows: int) -> None:
     table = store.program.sheets[sheet].table
     cells = rows * (len(table.columns) if table else 1)
-    if cells > MOST_CELLS_IN_A_BATCH and store.count > 1:
-        raise BatchTooLarge(2 * cells // MOST_CELLS_IN_A_BATCH)
+    if CELL_BYTES * cells > store.room:
+        store.make_room(sheet, CELL_BYTES * cells, f"Its {rows:,} rows")
 
 
 def _check_same_length(store: Store, sheet: int, first: tuple[int, int], other: tuple[int, int]) -> None:

@@ -157,6 +157,7 @@ class RowStepper:
             offsets = segments.offsets_of(heights)
             placed = [_placed(offsets, heights, who, row - block.top, values) for who, row, values in parts]
             self.evaluator.keep(block, column, heights, Column.scatter(int(offsets[-1]), placed))
+            parts.clear()
         for sheet, rows in open_lengths.items():
             if sheet in self.stops:
                 lengths.finish_stopping(store, sheet, self.stops[sheet], rows, self._stopped[sheet])

@@ -13,7 +13,8 @@ from pebbleflow.engine.storage.store import Store
 from pebbleflow.functions.lifting import merge_grids
 from pebbleflow.values import ERROR, REF, Column, Grids, Ints, Reference, segments
 from pebbleflow.values.addresses import SHEET_COLUMNS
-from pebbleflow.values.grids import at_lanes, make_room
+from pebbleflow.values.grids import at_lanes
+from pebbleflow.values.room import make_room
 
 # A taller range is read only as far as it is used.
 _TALLEST_READ_IN_FULL = 20_000

@@ -18,8 +18,10 @@ from pebbleflow.formula.tree import LAST
 from pebbleflow.ir.dependencies import Length
 from pebbleflow.ir.program import Block, Fixed, Program
 from pebbleflow.ir.schedule import schedule_of
-from pebbleflow.values import Column, Ints, Mask, Scalar, Stack, calendar
-from pebbleflow.values.addresses import SHEET_ROWS
+from pebbleflow.memory import budget
+from pebbleflow.values import BatchTooLarge, Column, Ints, Mask, Scalar, Stack, calendar
+from pebbleflow.values.addresses import SHEET_ROWS, quote_sheet
+from pebbleflow.values.room import CELL_BYTES
 from pebbleflow.workbook.model import Position
 
 
@@ -99,6 +101,8 @@ class Store:
         self.memo: dict[Any, Any] = {}
         # When a list, it collects the (sheet, top, left, bottom, right) of what is read.
         self.reads: list[tuple[int, int, int, int, int]] | None = None
+        # Past so many bytes, a batch is split. They are counted again each time that an eighth as many have been put.
+        self.room, self._uncounted = budget().batch, 0
 
     def for_batch(self, ids: Ints, settings: Settings) -> Store:
         batch = Store(self.program, settings, self._changes)
@@ -154,6 +158,29 @@ class Store:
         target.put(chunk.top, chunk.bottom if bottom is None else bottom, self._as_held(sheet, column, chunk))
         if self.count == 1:
             target.merge_upward(chunk.top)
+        values = chunk.values
+        self._uncounted += values.data.nbytes if values.texts is None else values.size
+        if self._uncounted > self.room // 8:
+            self._uncounted = 0
+            self.make_room(sheet, self.size(), "The cells of one execution")
+
+    def size(self) -> int:
+        """The bytes of its own cells. What several chunks share counts once."""
+        chunks = (chunk for column in list(self._columns.values()) for chunk in column.chunks)
+        own = [c.values for c in chunks if isinstance(c, Chunk) and (self.base is self or not c.shared)]
+        numbers = {id(values.data): len(values.data) for values in own if values.data.strides != (0,)}
+        texts = {id(values.texts): values for values in own if values.texts is not None}
+        text_size = sum(values.size - CELL_BYTES * len(values) for values in texts.values())
+        return CELL_BYTES * sum(numbers.values()) + text_size
+
+    def make_room(self, sheet: int, size: int, what: str) -> None:
+        """For so many bytes of cells. A batch is split, and a single execution may take all of the budget."""
+        if size > self.room:
+            if self.count > 1:
+                raise BatchTooLarge(2 * size // self.room)
+            budget().check(size, what, place=quote_sheet(self.program.sheets[sheet].name))
+            # A large execution is counted less often.
+            self.room = max(self.room, min(size, budget().total // 2))
 
     def length(self, sheet: int) -> Ints:
         """The number of data rows in each execution, or in all alike."""

@@ -14,7 +14,7 @@ from pebbleflow.functions.slow import Fails
 from pebbleflow.values import BLANK, NUM, TEXT, VALUE, Area, Column, Grids, Ints, Mask, Scalar
 from pebbleflow.values.coerce import number_to_text
 from pebbleflow.values.compare import factorize
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 # Each function, the one that it applies to the chosen values, and what that gives.
 _TOTALS = {

@@ -13,7 +13,7 @@ from pebbleflow.functions.gathering import first_errors
 from pebbleflow.functions.matching.criteria import uniform
 from pebbleflow.values import CALC, ERROR, Area, CellError, Column, Grids, Ints, Mask, segments
 from pebbleflow.values.addresses import SHEET_ROWS
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 # Gives the cells of a result from each one's grid, row and column.
 CellsAt = Callable[[Ints, Ints, Ints], Column]

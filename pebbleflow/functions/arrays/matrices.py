@@ -10,7 +10,7 @@ from pebbleflow.functions.lookup.lanes import integers
 from pebbleflow.functions.parameters import Array, Value, Wholes
 from pebbleflow.functions.registry import function
 from pebbleflow.values import NUM, NUMBER, VALUE, Area, Column, Floats, Grids, Ints, segments
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 
 @function("MUNIT")

@@ -8,7 +8,7 @@ from pebbleflow.functions.finance.schedules import Basis, PaymentSchedule, Perio
 from pebbleflow.functions.parameters import Context, StrictNumbers, StrictWholes, default
 from pebbleflow.functions.registry import function
 from pebbleflow.values import Floats, Ints, Mask, calendar, segments
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 
 def _notional_periods(origin: Floats, months: Ints, counts: Ints, date1904: bool) -> tuple[Ints, Ints, Ints, Mask]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from pebbleflow.functions.matching.keys import Keys
 from pebbleflow.values import Column, Grids, Ints, segments
-from pebbleflow.values.grids import align, at_lanes, make_room
+from pebbleflow.values.grids import align, at_lanes
+from pebbleflow.values.room import make_room
 
 # A lasting range may be paired with other ranges in every batch, and must not keep them all alive.
 _LAYOUTS_KEPT = 8

@@ -7,19 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.values import TEXT, VALUE, BatchTooLarge, Column, Floats, Ints, Mask, Scalar, arrow
+from pebbleflow.values import TEXT, VALUE, Column, Floats, Ints, Mask, Scalar, arrow
 from pebbleflow.values.coerce import to_text_column
+from pebbleflow.values.room import make_room_for_text
 from pebbleflow.values.scalars import LONGEST_TEXT
-
-# Arrow holds 2 GB in one array, and a character takes up to 3 bytes.
-_COMFORTABLE_CHARACTERS = 200_000_000
 
 
 def too_long(lengths: Floats | Ints) -> Mask:
     """Which results will not fit in a cell. Call it before making them: it also makes room for the others."""
     refused = lengths > LONGEST_TEXT
-    if (total := float(lengths[~refused].sum())) > _COMFORTABLE_CHARACTERS:
-        raise BatchTooLarge(int(2 * total / _COMFORTABLE_CHARACTERS))
+    make_room_for_text(float(lengths[~refused].sum()))
     return refused
 
 
@@ -82,8 +79,7 @@ class Characters:
     """
 
     def __init__(self, texts: pa.Array, *, pairs: bool = True) -> None:
-        _, offsets, data = texts.buffers()
-        bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+        bounds, data = arrow.bounds_of(texts), texts.buffers()[2]
         self._bytes = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
         self._byte_starts = self._starts = (bounds - bounds[0]).astype(np.int64)
         # The byte at which each character begins; None when each is one byte.

@@ -10,7 +10,7 @@ from pebbleflow.functions.parameters import Booleans, Range, Texts, Value, Value
 from pebbleflow.functions.registry import function
 from pebbleflow.values import BLANK, CALC, NA, VALUE, Area, Column, Grids, Ints, arrow, segments
 from pebbleflow.values.coerce import error_where, first_error, to_texts
-from pebbleflow.values.grids import make_room
+from pebbleflow.values.room import make_room
 
 
 @function("TEXTSPLIT", sees_errors=True)

@@ -11,8 +11,10 @@ import pyarrow as pa
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.read.csv import csv_sources, encoding_of
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.source import BLOCK_ROWS, DataSource, Header, ReadOptions, RowBlock
+from pebbleflow.io.read.parquet_batches import sized_batches
+from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock
 from pebbleflow.io.to_cells import TableSource, from_arrow
+from pebbleflow.memory import out_of_memory_explained
 from pebbleflow.values import Column
 from pebbleflow.workbook.container import is_plain_text
 
@@ -83,7 +85,7 @@ class ParquetSource(TableSource):
     def blocks(self, header: Header) -> Iterator[RowBlock]:
         with self._opened() as file:
             names = [self._names[position] for position in header.wanted]
-            yield from self._blocks_of(file.iter_batches(BLOCK_ROWS, columns=names, use_threads=False), header)
+            yield from self._blocks_of(sized_batches(file, names), header)
 
     def _cells(self, batch: pa.RecordBatch, position: int) -> Column:
         name = self._names[position]
@@ -94,7 +96,7 @@ class ParquetSource(TableSource):
         from pyarrow.parquet import ParquetFile
 
         try:
-            with pa.OSFile(str(self._path)) as file:
+            with out_of_memory_explained(), pa.OSFile(str(self._path)) as file:
                 # Spark's and Hive's INT96 times would overflow in nanoseconds, which end in 2262.
                 yield ParquetFile(file, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
         except (pa.ArrowException, OSError) as problem:

@@ -14,6 +14,7 @@ from pebbleflow import names
 from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, to_arrow, without_empty_text
 from pebbleflow.io.source import BLOCK_ROWS, without_date_marks
 from pebbleflow.io.to_cells import from_arrow
+from pebbleflow.memory import budget
 from pebbleflow.storage import atomic
 from pebbleflow.values import TEXT, Column, Field, Report, Table, arrow
 from pebbleflow.values.arrow import bytes_of, holds_any, joined, seem_distinct
@@ -31,7 +32,7 @@ class _CsvFile:
             self._write([_csv_escaped(arrow.strings([field.name])) for field in fields])
 
     def append(self, table: Table) -> None:
-        for chunk in table.chunks(BLOCK_ROWS):
+        for chunk in table.chunks(BLOCK_ROWS, budget().block):
             columns = zip(chunk.columns, table.fields, strict=True)
             self._write([texts_of(as_text(column, field, _csv_escaped)) for column, field in columns])
 
@@ -74,22 +75,23 @@ class _ParquetFile:
         self._forms: list[Form] = []
         self._writer: Any = None
         self._waiting: list[Table] = []
-        self._waiting_rows = 0
+        self._waiting_rows = self._waiting_size = 0
 
     def append(self, table: Table) -> None:
         self._waiting.append(table)
         self._waiting_rows += len(table)
-        if self._waiting_rows >= BLOCK_ROWS:
+        self._waiting_size += table.size
+        if self._waiting_rows >= BLOCK_ROWS or self._waiting_size >= budget().block:
             self._flush()
 
     def _flush(self) -> None:
         table = Table.concat(self._waiting) if self._waiting else Table.empty(self._fields)
-        self._waiting, self._waiting_rows = [], 0
+        self._waiting, self._waiting_rows, self._waiting_size = [], 0, 0
         table = Table(self._fields, tuple(map(without_empty_text, table.columns, self._fields)))
         self._seen = list(map(Form.widened, self._seen, map(form_of, table.columns, self._fields)))
         if (forms := list(map(Form.or_usual_for, self._seen, self._fields))) != self._forms:
             self._begin(forms, table)
-        for chunk in table.chunks(_ROW_GROUP_ROWS):
+        for chunk in table.chunks(_ROW_GROUP_ROWS, budget().partition):
             self._write(chunk)
 
     def _begin(self, forms: list[Form], sample: Table) -> None:
@@ -118,7 +120,8 @@ class _ParquetFile:
         )
         if earlier:
             with pa.OSFile(str(earlier)) as file:
-                for batch in ParquetFile(file, pre_buffer=False).iter_batches(_ROW_GROUP_ROWS):
+                narrow = ParquetFile(file, pre_buffer=False)
+                for batch in (b for g in range(narrow.num_row_groups) for b in narrow.read_row_group(g).to_batches()):
                     self._write(Table(self._fields, tuple(without_date_marks(from_arrow(a)) for a in batch.columns)))
             earlier.unlink()
 
@@ -138,7 +141,7 @@ class _ParquetFile:
 
 
 def _holds_ids(column: Column) -> bool:
-    return column.only(TEXT) and seem_distinct(texts_of(column.slice(0, BLOCK_ROWS)))
+    return column.only(TEXT) and seem_distinct(texts_of(column.slice(0, arrow.GLANCE)))
 
 
 FILE_KINDS: dict[str, type[_CsvFile] | type[_ParquetFile]] = {"csv": _CsvFile, "parquet": _ParquetFile}

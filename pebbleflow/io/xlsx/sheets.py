@@ -10,6 +10,7 @@ import pyarrow as pa
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.io.xlsx.cells import Look, ResultStyle, Styles, cell_endings, number_width, text_lengths
+from pebbleflow.memory import budget
 from pebbleflow.messages import say
 from pebbleflow.values import NUMBER, Column, ColumnType, Field, Report, Table, arrow
 from pebbleflow.values.addresses import address, column_letters, place
@@ -43,8 +44,7 @@ class TableSheet:
 
     def append(self, table: Table) -> None:
         step = max(_BLOCK_CELLS // max(len(self._fields), 1), 1)
-        for start in range(0, len(table), step):
-            columns = table.take(slice(start, start + step)).columns
+        for columns in (chunk.columns for chunk in table.chunks(step, budget().block)):
             self._measure(columns)
             rows = arrow.from_numpy(np.arange(len(columns[0])) + self.rows + 1).cast(pa.string())
             parts = ['<row r="', rows, '">']

@@ -12,6 +12,7 @@ from typing import IO
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS
+from pebbleflow.memory import budget
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.storage.files import is_disk_full
@@ -20,12 +21,7 @@ from pebbleflow.values import Field
 
 def size_of(rows: Rows) -> int:
     """About how many bytes the rows take. Texts that they share with other rows count in part."""
-    size = 16 * len(rows)
-    for column in rows.table.columns:
-        size += 8 * len(rows)
-        if column.texts is not None and len(column.texts):
-            size += column.texts.nbytes * min(len(rows), len(column.texts)) // len(column.texts)
-    return size
+    return 16 * len(rows) + rows.table.size
 
 
 class Scratch(ExitStack):
@@ -86,8 +82,9 @@ class Spool:
 
     def append(self, rows: Rows) -> None:
         if self._file and size_of(rows) > self._room:
-            for start in range(0, len(rows), BLOCK_ROWS):
-                self._parts.append(self._file.write(rows.take(slice(start, start + BLOCK_ROWS))))
+            step = min(max(len(rows) * budget().block // size_of(rows), 1), BLOCK_ROWS)
+            for start in range(0, len(rows), step):
+                self._parts.append(self._file.write(rows.take(slice(start, start + step))))
         else:
             self._parts.append(rows)
             self._room -= size_of(rows)

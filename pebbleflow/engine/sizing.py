@@ -1,0 +1,94 @@
+"""How many executions fit in a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pebbleflow.formula.tree import LAST, Literal
+from pebbleflow.ir.program import Follows, Generated, Output, Program, Stops
+from pebbleflow.ir.recurrences import Recurrence
+from pebbleflow.ir.schedule import CyclicComponent, schedule_of
+from pebbleflow.memory import Budget
+from pebbleflow.values import Floats, Ints, Stack
+from pebbleflow.values.room import CELL_BYTES
+
+WIDEST_BATCH = 65_536
+# With fewer values than this, a call of numpy costs more than its work.
+_LANES_TO_A_CALL = 2_048
+# A sheet with a stop column mostly makes more rows than its sample has.
+_LIKELY_ROWS_TO_STOP = 80
+# On its way out, a row also has an origin and an id.
+_ROW_BYTES = 16
+
+
+def sheets_counted_by_formula(program: Program) -> list[int]:
+    rules = enumerate(plan.rows for plan in program.sheets)
+    return [sheet for sheet, rule in rules if isinstance(rule, Generated) and not isinstance(rule.count, Literal)]
+
+
+class Footprint:
+    """What a program's executions take, by the lengths of their sheets. Texts that formulas make are not foreseen."""
+
+    def __init__(self, program: Program, outputs: Sequence[Output]) -> None:
+        self._program, self._outputs = program, [output for output in outputs if not output.report]
+        stages = schedule_of(program).stages
+        stepping = [s for s in stages if isinstance(s, CyclicComponent) or (isinstance(s, Recurrence) and s.by_rows)]
+        stepped = {block for stage in stepping for block in stage.blocks}
+        # Calculated cells, and calls of formulas: for the whole execution, and for each row of each sheet.
+        self._fixed, self._per_row = np.ones(2), {sheet: np.zeros(2) for sheet in range(len(program.sheets))}
+        for block in program.blocks:
+            columns, height = block.right - block.left + 1, block.bottom - block.top + 1
+            per_row = np.array([columns, columns * (block in stepped)])
+            if program.sheets[block.sheet].table and block.bottom == LAST:
+                self._per_row[block.sheet] += per_row
+            else:
+                self._fixed += per_row * height
+            self._fixed[1] += columns * (block not in stepped)
+
+    def executions_in_batch(
+        self, budget: Budget, rows: Stack | None, lengths: Mapping[int, Ints], seen: tuple[float, float] = (0, 0)
+    ) -> int:
+        """How many of the first of `rows`, or of ordinary executions. It may be more than there are.
+
+        `lengths` has those that are known, by sheet. `seen` is the bytes that an execution has been seen to hold,
+        and to give.
+        """
+        driver, count, given = self._program.driver, 1, np.zeros(1)
+        if driver and rows is not None and (count := min(rows.executions, WIDEST_BATCH)):
+            rows = rows.slice(0, count)
+            given = np.diff(np.append(0, np.cumsum(rows.table.row_sizes()))[rows.offsets]) + _ROW_BYTES * rows.sizes
+            lengths = {**lengths, driver.sheet: rows.sizes}
+        cells, calls, out = (np.full(count or 1, float(start)) for start in (*self._fixed, 0))
+        for sheet, (row_cells, row_calls) in self._per_row.items():
+            if row_cells:
+                length = self._length(sheet, lengths)
+                cells, calls = cells + row_cells * length, calls + row_calls * length
+        for output in self._outputs:
+            out += (CELL_BYTES * len(output.fields) + _ROW_BYTES) * self._length(output.sheet, lengths)
+        held, moved = np.maximum(CELL_BYTES * cells + given, seen[0]), np.maximum(np.maximum(given, out), seen[1])
+        modest = min(_fitting(held, budget.batch), _fitting(moved, budget.partition))
+        efficient = int(_LANES_TO_A_CALL * calls.sum() / cells.sum())
+        widest = _fitting(held + moved * (budget.batch / budget.partition), budget.wide_batch)
+        return max(min(max(modest, min(efficient, widest)), WIDEST_BATCH), 1)
+
+    def _length(self, sheet: int, known: Mapping[int, Ints], followers: tuple[int, ...] = ()) -> Ints | float:
+        if sheet in known:
+            return known[sheet]
+        plan = self._program.sheets[sheet]
+        stored = plan.table.stored_rows if plan.table else 1
+        match plan.rows:
+            case Generated(Literal(float(count))):
+                return max(count, 0)
+            case Follows(((source, _), *_)) | Stops(within=Follows(((source, _), *_))) if source not in followers:
+                return self._length(source, known, (*followers, sheet))
+            case Stops():
+                return max(stored, _LIKELY_ROWS_TO_STOP)
+        return max(stored, 1)
+
+
+def _fitting(sizes: Floats, room: int) -> int:
+    """How many of the first fit. If all do, those to come are taken to be like them."""
+    ends = np.cumsum(sizes)
+    return int(np.searchsorted(ends, room, "right") if ends[-1] > room else room * len(sizes) / max(ends[-1], 1))
