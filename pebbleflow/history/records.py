@@ -112,6 +112,15 @@ class FailureRecord:
     round: int | None = None
     # Its row's values in the columns that its step carries. A date is Excel's serial number.
     carried: dict[str, bool | float | str | None] = field(default_factory=dict)
+    scenario: str = ""
+
+
+@dataclass
+class ScenarioRecord:
+    name: str
+    # What it gave in place of the run's own: values by label, and where rows came from by input.
+    parameters: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -176,6 +185,7 @@ class RunRecord:
     inputs: list[InputRecord] = field(default_factory=list)
     # The values that the run was given, by label.
     parameters: dict[str, str] = field(default_factory=dict)
+    scenarios: list[ScenarioRecord] = field(default_factory=list)
     results: list[ResultRecord] = field(default_factory=list)
     # The first few of each step. `StepRecord.failed` counts them all.
     failures: list[FailureRecord] = field(default_factory=list)
@@ -183,7 +193,7 @@ class RunRecord:
     # Whether it saved what `explain` needs. That may since have been pruned.
     kept: bool = False
     profile: Profile | None = None
-    # How often an iterating workflow ran its steps.
+    # How often an iterating workflow ran its steps; with scenarios, in the one with the most rounds.
     rounds: int = 1
     # What started the run, if no person did.
     started_by: str | None = None

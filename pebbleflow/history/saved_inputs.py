@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.records import read_stored
+from pebbleflow.history.records import StepRecord, read_stored
 from pebbleflow.storage import atomic
 from pebbleflow.storage.folder import Folder
 
@@ -44,17 +44,28 @@ class SavedStep:
 
 
 @dataclass
+class SavedScenario:
+    """In place of the run's steps, and of what its record says of all scenarios together."""
+
+    steps: dict[str, SavedStep]
+    records: list[StepRecord]
+    rounds: int
+
+
+@dataclass
 class SavedInputs:
     keep_going: bool
     # The fields of each `Source`.
     sources: list[tuple[str, str, bool]]
     steps: dict[str, SavedStep] = field(default_factory=dict)
+    scenarios: dict[str, SavedScenario] = field(default_factory=dict)
     format: int = FORMAT
 
     @property
     def hashes(self) -> set[str]:
-        outputs = {digest for step in self.steps.values() for digest, _ in step.outputs.values()}
-        return outputs | {name for step in self.steps.values() for name in [*step.rows.values(), step.workbook] if name}
+        steps = [*self.steps.values(), *(step for one in self.scenarios.values() for step in one.steps.values())]
+        outputs = {digest for step in steps for digest, _ in step.outputs.values()}
+        return outputs | {name for step in steps for name in [*step.rows.values(), step.workbook] if name}
 
 
 @lru_cache(16)

@@ -21,7 +21,8 @@ def failure_report(record: RunRecord) -> str:
             lines.append(_headline(step))
         for failure in failures:
             when = f"Round {failure.round:,}" if failure.round else ""
-            where = ", ".join(filter(None, [when, _where(failure, step, record)]))
+            scenario = f'Scenario "{failure.scenario}"' if failure.scenario else ""
+            where = ", ".join(filter(None, [scenario, when, _where(failure, step, record)]))
             lines.append(f"  {where}: {failure.error}" if where else f"  {failure.error}")
             lines += ["    " + text for text in (failure.origin, failure.fix) if text]
         if step.failed > len(failures):
@@ -34,6 +35,7 @@ def failure_report(record: RunRecord) -> str:
 def _explain_command(failure: FailureRecord, step: StepRecord, record: RunRecord) -> str:
     is_stacked = sum(len(input.datasets) or 1 for input in _inputs_of(failure, record)) > 1
     choice = "" if step.mode == "all" else f" --row {failure.row}" + f" --from {quoted(failure.file)}" * is_stacked
+    choice += f" --scenario {quoted(failure.scenario)}" if failure.scenario else ""
     typed = f"pebbleflow explain {record.id} {quoted(step.name)}{choice} -o explained.xlsx"
     return command(typed, f"GET /api/runs/{record.id}/failures gives its workbook's address.")
 

@@ -36,11 +36,22 @@ Data: TypeAlias = Any
 Inputs: TypeAlias = Mapping[str, Data] | Sequence[Data | tuple[str | None, Data]] | Data
 
 
+@dataclass(frozen=True)
+class SentScenarios:
+    """Scenarios from someone who may not name this computer's files. They can name only `files`."""
+
+    table: Upload | Any
+    files: Sequence[Upload] = ()
+
+
 class Progress:
     """Is told how a run advances, always on the calling thread. This one only logs the notices at the end."""
 
     def begin(self, steps: Sequence[str]) -> None:
         """The run has these steps."""
+
+    def scenario(self, name: str, number: int, count: int) -> None:
+        """A run with scenarios begins this one. Its steps count from 0 again."""
 
     def round(self, number: int, most: int) -> None:
         """A workflow that runs in rounds begins this one. Its steps count from 0 again."""
@@ -82,6 +93,8 @@ class RunOptions:
     all_sheets: bool = False
     # Values by parameter label, cell or defined name.
     set: Mapping[str, Any] | None = None
+    # In place of the workflow's own: a file's path, a DataFrame, a list of dicts, or dicts by scenario name.
+    scenarios: Any = None
     # Columns of the driving data to copy to each result row.
     carry: Sequence[str] = ()
     # Inputs that keep their sample rows.

@@ -1,31 +1,42 @@
 """Gives every input of a workflow its rows: supplied ones, those of its datasets, or the pebble's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from pebbleflow.errors import PebbleflowError, UsageError
-from pebbleflow.history.records import InputRecord, RunRecord
+from pebbleflow.history.records import InputRecord, RunRecord, ScenarioRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.plain_values import value_text
-from pebbleflow.ir.program import Input
+from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.carried_columns import carrying_plan
 from pebbleflow.runner.inputs.links import linked_rows
 from pebbleflow.runner.inputs.matching import Slots
-from pebbleflow.runner.inputs.parameters import bind_parameters, check_none_is_replaced, on_own_sheets, read_settings
-from pebbleflow.runner.inputs.settings import full_label
+from pebbleflow.runner.inputs.parameters import (
+    bind_parameters,
+    check_none_is_replaced,
+    driving_cells,
+    on_own_sheets,
+    read_settings,
+)
+from pebbleflow.runner.inputs.scenario_data import ScenarioData
+from pebbleflow.runner.inputs.scenarios import Scenario, read_scenarios
+from pebbleflow.runner.inputs.settings import Setting, full_label
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
 from pebbleflow.storage.files import file_errors, sha256_of
-from pebbleflow.values import Column, Field, Table
+from pebbleflow.values import Column, Field, Scalar, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+
+_Parameters = dict[str, dict[Parameter, Scalar]]
 
 
 def _with_fields(table: Table, fields: Sequence[Field]) -> Table:
@@ -42,14 +53,15 @@ class Binding:
         reading = ReadOptions.of(options, plan.reading)
         samples = [self._slots[name] for name in options.sample]
         settings = read_settings(plan, options, reading)
-        # The cells that are set among driving rows. They reach the engine in those rows.
-        self._driving_cells = [
-            (setting.step.name, cell, value)
-            for setting, value in settings.items()
-            if (cell := setting.input_cell) and cell.input is setting.step.program.driver
-        ]
+        self._given = read_scenarios(plan, self._slots, reading, options.all_sheets)
+        self.scenarios = self._given.scenarios
+        # A column that a scenario sets is not read from the data, so the other scenarios have its stored value.
+        varied = dict.fromkeys(setting for scenario in self.scenarios for setting in scenario.settings)
+        stored = {one: one.parameter.stored for one in varied if (cell := one.input_cell) and cell.row is None}
+        self._driving_cells = driving_cells(stored | settings)
         self._spare_set_columns()
-        if options.inputs is None and not plan.bindings:
+        self._data = ScenarioData(self.scenarios, self._slots, reading)
+        if options.inputs is None and not plan.bindings and not self._data.has_required_rows:
             self._check_workers_have_rows(samples)
             uses_samples = any(slot.is_required for slot in self._slots)
             self._notices = ["No input was given, so the sample rows are used."] if uses_samples else []
@@ -58,12 +70,14 @@ class Binding:
             if bound := [slot for slot in self._slots if slot.binding and not slot.supplies and slot not in samples]:
                 self._fill_from_datasets(bound, root, reading)
             self._check_nothing_is_left_out(samples)
-        check_none_is_replaced(plan, self._slots, settings)
+        check_none_is_replaced(plan, self._slots, [*settings, *stored])
+        self._scenario_parameters = self._bind_scenarios(settings, stored)
         self.parameters = bind_parameters(plan, self._slots, settings)
+        self._own_parameters, self._all_slots = self.parameters, self._data.all_slots()
         carry = [options.carry] if isinstance(options.carry, str) else options.carry
         # It is the one to run, since only the data settles what is carried.
-        self.plan = self._plan = carrying_plan(plan, self._slots, [name.strip() for name in carry])
-        check_spare_columns(plan, self._slots, self.parameters)
+        self.plan = self._plan = carrying_plan(plan, self._all_slots, [name.strip() for name in carry])
+        check_spare_columns(plan, self._all_slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[RowSource] = []
         self._numbers: dict[Feed | Slot | Supply, int] = {}
@@ -75,10 +89,20 @@ class Binding:
             for supply in slot.supplies:
                 self._number(supply, RowSource(slot.name, supply.location))
             self._number(slot, RowSource(slot.name, "the sample"))
+        for name, supply in self._data.supplies:
+            self._number(supply, RowSource(name, supply.location))
+
+    def enter(self, scenario: Scenario) -> None:
+        """From now on, give this scenario's parameters and data. The cells that it sets in rows are left to be set."""
+        self._slots, self.parameters = self._data.slots_in(scenario), self._scenario_parameters[scenario]
+
+    def supplies_in(self, scenario: Scenario, input: Input) -> tuple[Supply, ...]:
+        return tuple(self._data.slots_in(scenario)[input.name].supplies)
 
     @property
     def files(self) -> list[Path]:
-        return [supply.path for slot in self._slots for supply in slot.supplies if supply.path]
+        scenarios = [self._given.file.path] if self._given.file else []
+        return [supply.path for slot in self._all_slots for supply in slot.supplies if supply.path] + scenarios
 
     @property
     def is_stacked(self) -> bool:
@@ -92,7 +116,7 @@ class Binding:
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         """The rows of an input that no step feeds, read as they are asked for."""
         fields = step.fields_of(input)
-        cells = [(cell, value) for name, cell, value in self._driving_cells if (name, cell.input) == (step.name, input)]
+        cells = [(one.cell, one.value) for one in self._driving_cells if one.is_in(step, input)]
         left_out = {cell.column for cell, _ in cells if cell.row is None and self._slots[input.name].supplies}
         read = input
         if self._slots[input.name].supplies and (left_out or fields != input.sample.fields):
@@ -137,7 +161,7 @@ class Binding:
     def describe(self, record: RunRecord) -> None:
         """Put into the record what the run is given."""
         digest = cache(sha256_of)
-        for slot in self._slots:
+        for slot in self._data.slots_in_use():
             if datasets := [supply.dataset for supply in slot.supplies if supply.dataset]:
                 only = datasets[0].sha256 if len(datasets) == 1 else ""
                 record.inputs.append(InputRecord(slot.name, "dataset", "", only, [one.id for one in datasets]))
@@ -148,27 +172,59 @@ class Binding:
                 else InputRecord(slot.name, "frame")
                 for supply in slot.supplies
             ] or [InputRecord(slot.name, "sample" if slot.is_required else "stored")]
-        for step, values in self.parameters.items():
+        if file := self._given.file:
+            kind: Literal["upload", "file"] = "upload" if file.name else "file"
+            record.inputs.append(InputRecord("(scenarios)", kind, file.name or str(file.path), digest(file.path)))
+        record.parameters = self._labelled(self._own_parameters)
+        for scenario, parameters in self._scenario_parameters.items():
+            changed = dict(one for one in self._labelled(parameters).items() if one not in record.parameters.items())
+            record.scenarios.append(ScenarioRecord(scenario.name, changed, self._data.locations_in(scenario)))
+
+    def _labelled(self, parameters: _Parameters) -> dict[str, str]:
+        texts = {}
+        for step, values in parameters.items():
             for parameter, value in values.items():
                 label = full_label(parameter)
                 sharing = [other for other in self._plan.steps if label in map(full_label, other.program.parameters)]
                 is_shared = sharing and all(
-                    (label, value) in ((full_label(p), v) for p, v in self.parameters[other.name].items())
+                    (label, value) in ((full_label(p), v) for p, v in parameters[other.name].items())
                     for other in sharing
                 )
                 prefix = "" if is_shared or len(self._plan.steps) == 1 else f"{step}/"
-                record.parameters[prefix + label] = value_text(value, parameter.field)
+                texts[prefix + label] = value_text(value, parameter.field)
+        return texts
 
     def notices(self) -> list[str]:
         """What there is to say of the input, as far as it has been read."""
+        bound = [(self._data.slots_in(scenario), own) for scenario, own in self._scenario_parameters.items()]
         left_out = [
             f"{full_label(parameter)} is not in the supplied sheet, and keeps its stored value."
             for step in self._plan.steps
             for parameter in on_own_sheets(step.program)
-            if self._slots[parameter.sheet_name].supplies and parameter not in self.parameters[step.name]
+            for slots, parameters in bound or [(self._slots, self.parameters)]
+            if slots[parameter.sheet_name].supplies and parameter not in parameters[step.name]
         ]
-        from_files = [notice for slot in self._slots for supply in slot.supplies for notice in supply.sheet.notices]
-        return self._notices + left_out + from_files
+        from_files = [notice for slot in self._all_slots for supply in slot.supplies for notice in supply.sheet.notices]
+        return [*self._notices, *self._given.notices, *left_out, *from_files]
+
+    def _bind_scenarios(
+        self, settings: Mapping[Setting, Scalar], stored: Iterable[Setting]
+    ) -> dict[Scenario, _Parameters]:
+        """A scenario's setting wins over the run's. Those with the same data share the reading of its parameters."""
+
+        @cache
+        def of_data(slots: Slots) -> _Parameters:
+            check_none_is_replaced(self._plan, slots, [*settings, *stored])
+            return bind_parameters(self._plan, slots, settings)
+
+        bound = {}
+        for scenario in self.scenarios:
+            with scenario.named_in_errors():
+                check_none_is_replaced(self._plan, slots := self._data.slots_in(scenario), scenario.settings)
+                bound[scenario] = {step: dict(values) for step, values in of_data(slots).items()}
+            for setting, value in scenario.settings.items():
+                bound[scenario][setting.step.name][setting.parameter] = value
+        return bound
 
     def _spare_set_columns(self) -> None:
         """The data need not have the column of an input cell that is set."""
@@ -205,10 +261,16 @@ class Binding:
         for slot in self._slots:
             if slot.supplies and slot in samples:
                 raise UsageError(say('"{}" is supplied, and also named by {sample}.', slot.name), fix="Choose one.")
-        if missing := [s.name for s in self._slots if s.is_required and not s.supplies and s not in samples]:
+        missing = [s.name for s in self._slots if s.is_required and not s.supplies and s not in samples]
+        lacking = (one for one in self.scenarios if not one.data.keys() >= set(missing))
+        scenario = next(lacking, None)
+        if missing := [name for name in missing if not self.scenarios or (scenario and name not in scenario.data)]:
+            where = f' in the scenario "{scenario.name}"' if scenario and self._data.supplies else ""
             names = ", ".join(f'"{name}"' for name in missing)
             values = {"inputs": {missing[0]: "FILE"}, "sample": missing[:1]}
             fix = say("{Add inputs}, or {sample} to use the sample rows.", **values)
             raise PebbleflowError(
-                f"Nothing was supplied for {names}.", place=self._plan.name, fix=joined("\n  ", [fix, *self._notices])
+                f"Nothing was supplied for {names}{where}.",
+                place=self._plan.name,
+                fix=joined("\n  ", [fix, *self._notices]),
             )

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -51,6 +53,13 @@ class Slots:
             f'{self._plan.name} has no input "{name}".{self._calculated(name)}',
             fix=self._with_reasons(suggest(name, [slot.name for slot in self])),
         )
+
+    def with_supplies(self, supplies: Mapping[str, list[Supply]]) -> "Slots":
+        """A copy in which the inputs of these names have other supplies."""
+        other = copy(self)
+        changed = {name_key(name): replace(self[name], supplies=own) for name, own in supplies.items()}
+        other._by_key = self._by_key | changed
+        return other
 
     def fill(self, inputs: Inputs, options: ReadOptions) -> list[str]:
         """Put each piece of data in its slot. Gives notices about sheets that are not used."""

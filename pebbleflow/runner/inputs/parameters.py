@@ -1,10 +1,12 @@
 """The values that a run gives to parameters, from supplied sheets and from `--set`."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions
-from pebbleflow.ir.program import Parameter, Program, Role
+from pebbleflow.ir.program import Input, Parameter, Program, Role
+from pebbleflow.ir.settable import InputCell
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
@@ -12,7 +14,26 @@ from pebbleflow.runner.inputs.settings import Setting, find_settings, place_of
 from pebbleflow.runner.inputs.slots import Slot
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.values import Field, Scalar
-from pebbleflow.workflow.planner.plan import Plan
+from pebbleflow.workflow.planner.plan import Plan, Step
+
+
+class DrivingCell(NamedTuple):
+    """A cell that is set among a step's driving rows. It reaches the engine in those rows."""
+
+    step: str
+    cell: InputCell
+    value: Scalar
+
+    def is_in(self, step: Step, input: Input) -> bool:
+        return self.step == step.name and self.cell.input is input
+
+
+def driving_cells(settings: Mapping[Setting, Scalar]) -> list[DrivingCell]:
+    return [
+        DrivingCell(setting.step.name, cell, value)
+        for setting, value in settings.items()
+        if (cell := setting.input_cell) and cell.input is setting.step.program.driver
+    ]
 
 
 def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]) -> dict[str, dict[Parameter, Scalar]]:

@@ -9,11 +9,13 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.history.records import RunRecord
-from pebbleflow.history.saved_inputs import SavedInputs, SavedStep, Shelf, TempFile, TempFiles
+from pebbleflow.history.records import RunRecord, StepRecord
+from pebbleflow.history.saved_inputs import SavedInputs, SavedScenario, SavedStep, Shelf, TempFile, TempFiles
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
+from pebbleflow.runner.inputs.scenarios import Scenario
 from pebbleflow.runner.inputs.settings import full_label
+from pebbleflow.runner.inputs.slots import Supply
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed
@@ -41,15 +43,17 @@ class SavingBinding(Binding):
         self._record = record
         self._cleanup = ExitStack()
         self._temp_files = self._cleanup.enter_context(TempFiles(self._shelf)) if self._shelf else None
-        # By step and input, the files that were read to their end; under "", a step's workbook.
-        self._complete: dict[tuple[str, str], TempFile] = {}
+        # By step, input and supplies, the files that were read to their end; under "", a step's workbook.
+        self._complete: dict[tuple[str, str, tuple[Supply, ...]], TempFile] = {}
+        self._earlier_outputs: list[TempFile] = []
+        self._scenarios: dict[str, SavedScenario] = {}
         # The file and the headers of each table that a worker passes on.
         self._outputs: dict[Feed, tuple[TempFile, list[str]]] = {}
 
     def __enter__(self) -> None:
         for step in self._plan.steps:
             if self._temp_files and step.kind == "pebble" and step.version is None and step.path:
-                file = self._complete[step.name, ""] = self._temp_files.new()
+                file = self._complete[step.name, "", ()] = self._temp_files.new()
                 self._append(file, step.path.read_bytes)
 
     def __exit__(self, *exception: object) -> None:
@@ -69,38 +73,56 @@ class SavingBinding(Binding):
             if rows:
                 self._append(self._outputs[feed][0], partial(packed, rows))
 
+    def enter(self, scenario: Scenario) -> None:
+        super().enter(scenario)
+        self._earlier_outputs += [file for file, _ in self._outputs.values()]
+        self._outputs = {}
+
+    def leave(self, scenario: Scenario, records: list[StepRecord], rounds: int, results: Collection[Feed]) -> None:
+        if self._shelf:
+            self._scenarios[scenario.name] = SavedScenario(self._saved_steps(results), records, rounds)
+
     def commit(self, results: Collection[Feed]) -> None:
         """Store the saved inputs, once all has been read. `results` are the sheets of the result."""
         if not (shelf := self._shelf):
             return
         try:
-            hashes = {key: file.digest for key, file in self._complete.items()}
-            steps = {step.name: self._saved_step(step, hashes, results) for step in self._plan.steps}
-            for feed, (file, headers) in self._outputs.items():
-                steps[feed.step].outputs[feed.output] = file.digest, headers
+            steps = {} if self.scenarios else self._saved_steps(results)
+            outputs = [*self._earlier_outputs, *(file for file, _ in self._outputs.values())]
             sources = [(source.sheet, source.location, source.is_supplied) for source in self.sources]
             with shelf.locked():
                 shelf.contents.mkdir(parents=True, exist_ok=True)
-                for file in [*self._complete.values(), *(file for file, _ in self._outputs.values())]:
+                for file in [*self._complete.values(), *outputs]:
                     file.put_on(shelf)
-                shelf.save(self._record.id, SavedInputs(self._keep_going, sources, steps))
+                shelf.save(self._record.id, SavedInputs(self._keep_going, sources, steps, scenarios=self._scenarios))
             self._record.kept = True
         except (OSError, PebbleflowError) as error:
             self._give_up(error)
 
-    def _saved_step(self, step: Step, hashes: dict[tuple[str, str], str], results: Collection[Feed]) -> SavedStep:
+    def _saved_steps(self, results: Collection[Feed]) -> dict[str, SavedStep]:
+        steps = {step.name: self._saved_step(step, results) for step in self._plan.steps}
+        for feed, (file, headers) in self._outputs.items():
+            steps[feed.step].outputs[feed.output] = file.digest, headers
+        return steps
+
+    def _key(self, step: Step, input: Input) -> tuple[str, str, tuple[Supply, ...]]:
+        return step.name, input.name, tuple(self._slots[input.name].supplies)
+
+    def _saved_step(self, step: Step, results: Collection[Feed]) -> SavedStep:
+        files = {input.name: self._complete.get(self._key(step, input)) for input in step.open_inputs}
+        workbook = self._complete.get((step.name, "", ()))
         outputs = [Feed(step.name, output.name) for output in step.program.outputs]
         consumed = {feed for other in self._plan.steps for feeds in other.feeds.values() for feed in feeds}
         return SavedStep(
             feeds={name: [(feed.step, feed.output) for feed in feeds] for name, feeds in step.feeds.items()},
-            rows={name: digest for (owner, name), digest in hashes.items() if owner == step.name and name},
+            rows={name: file.digest for name, file in files.items() if file},
             sources={feed.output: self.source_of(feed) for feed in outputs},
             calculated=[feed.output for feed in outputs if feed in consumed or feed in results],
             parameters={
                 full_label(parameter): {"error": value.value} if isinstance(value, CellError) else value
                 for parameter, value in self.parameters[step.name].items()
             },
-            workbook=hashes.get((step.name, ""), ""),
+            workbook=workbook.digest if workbook else "",
             carried={name: [field.name for field in fields] for name, fields in step.carried.items()},
             unread={name: [field.name for field in fields] for name, fields in step.unread.items()},
         )
@@ -114,7 +136,7 @@ class SavingBinding(Binding):
             if rows:
                 self._append(file, partial(_packed_sample if rows.table is input.sample else packed, rows))
             yield rows
-        self._complete[step.name, input.name] = file
+        self._complete[self._key(step, input)] = file
 
     def _append(self, file: TempFile, content: Callable[[], bytes | pa.Buffer]) -> None:
         try:

@@ -46,7 +46,13 @@ class Setting:
             options = ReadOptions(dates=None, decimal=".")
         text, field = "" if value is None else str(value), self.parameter.field
         typed = parse_value(text, field, options, say("{set} {}", name))
-        is_loose_date = field.type is ColumnType.ANY and read_date(text.strip()) and not read_number(text.strip())
+        return self.in_its_calendar(typed, text)
+
+    def in_its_calendar(self, typed: Scalar, given: Scalar, *, is_date: bool = False) -> Scalar:
+        """A cell of no one type holds a date as the workbook counts days."""
+        if isinstance(given, str) and self.step.program.date1904:
+            is_date = bool(read_date(given.strip()) and not read_number(given.strip()))
+        is_loose_date = is_date and self.parameter.field.type is ColumnType.ANY
         if is_loose_date and self.step.program.date1904 and isinstance(typed, float) and typed >= DAYS_1900_TO_1904:
             return typed - DAYS_1900_TO_1904
         return typed

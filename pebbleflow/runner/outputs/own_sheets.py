@@ -12,6 +12,7 @@ from pebbleflow.history.records import FailureRecord, InputRecord, RunRecord
 from pebbleflow.names import find_name, name_key
 from pebbleflow.secrecy import public_text
 from pebbleflow.values import Column, ColumnType, Field, Report, ReportCell, Table
+from pebbleflow.workflow.planner.plan import SCENARIO
 
 ERROR_COLUMNS = {
     "Step": "step",
@@ -63,13 +64,14 @@ def _shortener(inputs: Sequence[InputRecord]) -> Callable[[str], str]:
 def errors_sheet(
     failures: Sequence[FailureRecord], inputs: Sequence[InputRecord] = (), carried: Sequence[Field] = ()
 ) -> Table:
-    """A row for each failed execution, with the carried columns first."""
+    """A row for each failed execution, with its scenario and then the carried columns first."""
     short = _shortener(inputs)
     failures = [
         replace(one, file=short(one.file), error=short(one.error), origin=short(one.origin), fix=short(one.fix))
         for one in failures
     ]
-    parts = ERROR_COLUMNS | ({"Round": "round"} if any(failure.round for failure in failures) else {})
+    first = {SCENARIO: "scenario"} if any(failure.scenario for failure in failures) else {}
+    parts = first | ERROR_COLUMNS | ({"Round": "round"} if any(failure.round for failure in failures) else {})
     fields = [
         Field(name, ColumnType.NUMBER if part in ("row", "round") else ColumnType.TEXT) for name, part in parts.items()
     ]
@@ -78,7 +80,8 @@ def errors_sheet(
         replace(field, name=f"{field.name} (carried)") if find_name(field.name, parts) else field for field in carried
     ]
     values = [Column.from_list(failure.carried.get(field.name) for failure in failures) for field in carried]
-    return Table((*firsts, *fields), (*values, *columns))
+    at = len(first)
+    return Table((*fields[:at], *firsts, *fields[at:]), (*columns[:at], *values, *columns[at:]))
 
 
 def run_sheet(record: RunRecord) -> Report:
@@ -123,6 +126,14 @@ def _sections(record: RunRecord) -> list[tuple[_Line, list[_Line]]]:
         ),
         (("Input", "From"), [(input.sheet, short(input.description)) for input in record.inputs]),
         (("Parameter", "Value"), list(record.parameters.items())),
+        (
+            (SCENARIO, "Changes", "To"),
+            [
+                (one.name, name, short(value) if name in one.inputs else value)
+                for one in record.scenarios
+                for name, value in (one.parameters | one.inputs).items() or [("nothing", "")]
+            ],
+        ),
         (
             ("File", "SHA-256"),
             [

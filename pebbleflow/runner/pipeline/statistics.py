@@ -1,8 +1,9 @@
 """Counts what each step has done, and decides what a failure means for the steps after it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pebbleflow.engine import Timed
 from pebbleflow.engine.executor import MOST_TRACED
@@ -41,6 +42,7 @@ class RunStatistics:
         }
         # Steps that gave no rows, and that the run goes on without: by a condition, or by `continue`.
         self.left_out: set[str] = set()
+        self._passes = 0
         self.seconds: dict[str, float] = defaultdict(float)
         self.formula_seconds: dict[tuple[str, Timed], float] = defaultdict(float)
         self._failures: dict[str, list[FailureRecord]] = defaultdict(list)
@@ -76,20 +78,34 @@ class RunStatistics:
             self._warned[step.name][warned.check] = warned.rows + rows * (warned.execution is not None), record
 
     def fresh(self) -> "RunStatistics":
-        """One for a single round."""
+        """One for a single round or scenario."""
         return RunStatistics(self._plan, self._sources, self._keep_going)
 
     def add_round(self, other: "RunStatistics", number: int) -> None:
-        self.left_out = other.left_out if number == 1 else self.left_out & other.left_out
+        self._add_pass(other, partial(replace, round=number))
+
+    def add_scenario(self, other: "RunStatistics", name: str) -> None:
+        """Unlike a round, the last scenario does not speak for them all."""
+        answers = {step.name: step.outcome for step in self.steps.values() if self._passes}
+        self._add_pass(other, partial(replace, scenario=name))
+        for step in self.steps.values():
+            if answers.get(step.name, step.outcome) != step.outcome:
+                step.outcome = None
+            if step.status == "failed" and step.rows_out:
+                step.status = "partial"
+
+    def _add_pass(self, other: "RunStatistics", labelled: Callable[[FailureRecord], FailureRecord]) -> None:
+        self.left_out = self.left_out & other.left_out if self._passes else other.left_out
+        self._passes += 1
         for name, step in self.steps.items():
             _add_round(step, other.steps[name])
             self.seconds[name] += other.seconds[name]
-            self._failures[name] += [replace(failure, round=number) for failure in other._failures[name]]
+            self._failures[name] += map(labelled, other._failures[name])
             for text in other._warnings[name]:
                 self.warn(name, text)
             self._worded[name] = other._worded[name] | self._worded[name]
             for check, (rows, first) in other._warned[name].items():
-                before, earliest = self._warned[name].get(check) or (0, replace(first, round=number))
+                before, earliest = self._warned[name].get(check) or (0, labelled(first))
                 self._warned[name][check] = before + rows, earliest
         for key, seconds in other.formula_seconds.items():
             self.formula_seconds[key] += seconds
@@ -187,6 +203,7 @@ class RunStatistics:
     def _of_checks(self, step: str) -> list[str]:
         return [
             f"{check} is TRUE in {counted(rows, 'row')}. The first is {first.error}"
+            + (f', in the scenario "{first.scenario}"' if first.scenario else "")
             + (f", in round {first.round:,}" if first.round else "")
             + (f", from {first.sheet} row {first.row} ({first.key})." if first.row else ".")
             for check, (rows, first) in sorted(self._warned[step].items())

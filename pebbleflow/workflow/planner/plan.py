@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pebbleflow.io import ReadOptions
 from pebbleflow.ir.program import Input, Output, Program
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # The one output of a condition's program, with one column. It is never part of the result.
 CONDITION_SHEET = "[Condition]"
+# The first column of each table in a result with scenarios.
+SCENARIO = "Scenario"
 
 
 @dataclass(frozen=True)
@@ -112,11 +114,17 @@ class Plan:
     carried: dict[str, tuple[Feed, ...]] = field(default_factory=dict)
     # How files are read, where a run does not say.
     reading: ReadOptions = ReadOptions()
+    # As `RunOptions.scenarios` has them. With None, all runs once.
+    scenarios: Any = None
 
     @property
     def leader(self) -> Step | None:
         """The step that has the workflow run in rounds."""
         return next((step for step in self.steps if step.program.repeat), None)
+
+    def with_scenarios(self, scenarios: Any) -> Plan:
+        """Those that a run is given replace the workflow's own."""
+        return self if scenarios is None else replace(self, scenarios=scenarios)
 
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.name == name)
