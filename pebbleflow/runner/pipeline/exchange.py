@@ -31,7 +31,7 @@ class Exchange:
     memory: int
 
     def add_to(self, graph: Graph, name: str, sent: Sequence[TaskRef]) -> list[list[TaskRef]]:
-        """`sent` give each lane's parked rows, with their addresses as a last column. Each lane gets pieces to join."""
+        """`sent` give each lane's rows, with addresses as a last column, or None. Each lane gets pieces to join."""
         rounds = 1
         while _MOST_PIECES**rounds < self.lanes:
             rounds += 1
@@ -49,7 +49,7 @@ class Exchange:
                     arrived.setdefault((sender // base, address), []).append(TaskRef(key))
         return [arrived[0, lane] for lane in range(self.lanes)]
 
-    def _split(self, unit: int, base: int, *pieces: Parked | None) -> list[Parked | None]:
+    def _split(self, unit: int, base: int, *pieces: Parked | Rows | None) -> list[Parked | None]:
         if (rows := _concat(pieces)) is None:
             return [None] * base
         digits = (without_column(rows)[1] // unit % base).astype(np.uint8)
@@ -78,6 +78,6 @@ def without_column(rows: Rows) -> tuple[Rows, Ints]:
     return replace(rows, table=Table(table.fields[:-1], table.columns[:-1])), table.columns[-1].data.astype(np.int64)
 
 
-def _concat(pieces: Sequence[Parked | None]) -> Rows | None:
-    parts = [piece.rows for piece in pieces if piece is not None]
+def _concat(pieces: Sequence[Parked | Rows | None]) -> Rows | None:
+    parts = [piece.rows if isinstance(piece, Parked) else piece for piece in pieces if piece is not None]
     return Rows.concat(parts) if parts else None

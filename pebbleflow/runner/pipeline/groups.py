@@ -1,6 +1,5 @@
 """Cuts rows into groups by key, and notices keys that were probably meant to be the same, or not."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,8 +55,7 @@ def key_hashes(keys: Table) -> Ints:
     for column in _compact(keys.take(starts)).columns:
         bits = (column.data + 0.0).view(np.int64)  # Adding 0.0 makes -0.0 the same key as 0.0.
         if column.has(TEXT):
-            texts = pc.utf8_trim_whitespace(fold(column.texts)).cast(pa.large_binary())
-            of_texts = np.fromiter(map(zlib.crc32, texts.to_pylist()), np.int64, len(texts))
+            of_texts = _text_hashes(pc.utf8_trim_whitespace(fold(column.texts)))
             bits = np.where(column.mask(TEXT), of_texts[column.text_codes()], bits)
         # Twice, because whole numbers differ only in their highest bits.
         hashes = scrambled(scrambled(hashes ^ bits ^ (bits >> 32), 1), 1)
@@ -89,6 +87,22 @@ def spaced_twins(keys: Table) -> Ints:
 
 def spaces_warning(keys: Table) -> str:
     return _in_words(keys.take(spaced_twins(keys)), "outer spaces, and count as two groups")
+
+
+def _text_hashes(texts: pa.Array) -> Ints:
+    """Of each text's bytes, eight at a time. Python's own hash differs from one process to the next."""
+    texts = texts.cast(pa.large_binary())
+    _, edges, content = texts.buffers()
+    offsets = np.frombuffer(edges, np.int64)[texts.offset :][: len(texts) + 1]
+    padded = (content.to_pybytes() if content else b"") + bytes(8)
+    words = np.ndarray(len(padded) - 7, "<i8", padded, strides=(1,))
+    hashes, unfinished = np.diff(offsets), np.arange(len(texts))
+    for done in range(0, int(hashes.max(initial=0)), 8):
+        unfinished = unfinished[offsets[unfinished + 1] - offsets[unfinished] > done]
+        starts = offsets[unfinished] + done
+        word = words[starts] << 8 * np.maximum(starts + 8 - offsets[unfinished + 1], 0)
+        hashes[unfinished] = scrambled(hashes[unfinished] ^ word ^ (word >> 32), 1)
+    return hashes
 
 
 def _stretch_starts(keys: Table) -> Ints:

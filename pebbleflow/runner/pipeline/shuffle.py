@@ -76,7 +76,7 @@ def shuffle(
         held = enumerate(items("held", surveys, 0))
         routed = each("route", lanes.route, [(lane, starts, rows, *replies[lane]) for lane, rows in held])
         grouped = each("groups", lanes.gather, exchange(f"rows-{name}", routed))
-    batches = each("batch", _batch, [(lane, index) for lane in grouped for index in range(bundle)])
+    batches = each("batch", getitem, [(lane, index) for lane in grouped for index in range(bundle)])
     return Shuffled(graph, [batch.key for batch in batches], warnings.key)
 
 
@@ -91,9 +91,6 @@ class _Summary:
     twins: Rows
 
 
-_Cut = list[tuple[Parked, Ints]]
-
-
 @dataclass(frozen=True)
 class _Lanes:
     """The tasks of a shuffle. A key travels as a row whose origin is its row's number, and whose id is its bytes."""
@@ -104,13 +101,13 @@ class _Lanes:
     bundle: int
     memory: int
 
-    def group_all(self, *parts: Rows) -> tuple[_Cut, list[str]]:
+    def group_all(self, *parts: Rows) -> tuple[list[Batch], list[str]]:
         if not len(rows := self._whole(parts)):
             return self._cut(Batch.of_each(rows)), []
         groups = group_rows(rows, self.key_names)
         return self._cut(groups.batch), list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
 
-    def survey(self, lane: int, *parts: Rows) -> tuple[Parked | None, Parked | None]:
+    def survey(self, lane: int, *parts: Rows) -> tuple[Parked | None, Rows | None]:
         """The rows, each with the place of its group's first row in this lane; and the keys of those first rows."""
         if not len(rows := self._whole(parts)):
             return None, None
@@ -123,9 +120,9 @@ class _Lanes:
             heads = np.union1d(heads, groups.cased_twins)
         sent = Rows(keys, places + (lane << _ROW_BITS), sizes).take(heads)
         sent = with_column(sent, key_hashes(sent.table) % self.count)
-        return Parked(with_column(rows, firsts), self.memory), Parked(sent, self.memory)
+        return Parked(with_column(rows, firsts), self.memory), sent
 
-    def match(self, *parts: Parked | None) -> tuple[Parked | None, _Summary | None]:
+    def match(self, *parts: Parked | None) -> tuple[Rows | None, _Summary | None]:
         """For each key that is not its group's first, a reply whose id is the number of the first."""
         if (keys := joined(parts)) is None:
             return None, None
@@ -140,7 +137,7 @@ class _Lanes:
         bins = bins[bins < len(heads)]
         twins = [keys.take(groups.cased_twins), batch.rows.take(batch.first_rows[spaced_twins(groups.keys)])]
         summary = _Summary(heads[bins], np.add.reduceat(sizes, bins), Rows.concat(twins).trimmed())
-        return Parked(replies, self.memory) if len(later) else None, summary
+        return replies if len(later) else None, summary
 
     def share(self, *summaries: _Summary | None) -> Ints:
         """The lowest number of a first row that each lane is to hold. Groups stay where they begin, if that is fair."""
@@ -159,7 +156,7 @@ class _Lanes:
         groups = group_rows(keys.take(np.argsort(keys.origins)), self.key_names)
         return list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
 
-    def route(self, lane: int, starts: Ints, held: Parked | None, *replies: Parked | None) -> Parked | None:
+    def route(self, lane: int, starts: Ints, held: Parked | None, *replies: Parked | None) -> Rows | None:
         """The rows, each with the number of its group's very first row, and addressed by it."""
         if held is None:
             return None
@@ -168,9 +165,9 @@ class _Lanes:
         if (earlier := joined(replies)) is not None:
             numbers[earlier.origins - (lane << _ROW_BITS)] = earlier.ids
         lanes = np.searchsorted(starts, numbers[places], side="right") - 1
-        return Parked(with_column(with_column(rows, numbers[places]), lanes), self.memory)
+        return with_column(with_column(rows, numbers[places]), lanes)
 
-    def gather(self, *parts: Parked | None) -> _Cut:
+    def gather(self, *parts: Parked | None) -> list[Batch]:
         if (numbered := joined(parts)) is None:
             return self._cut(Batch.of_each(Rows.empty(self.fields)))
         rows, numbers = without_column(numbered)
@@ -186,16 +183,10 @@ class _Lanes:
     def _whole(self, parts: Sequence[Rows]) -> Rows:
         return Rows.concat([part.with_fields(self.fields) for part in parts if len(part)] or [Rows.empty(self.fields)])
 
-    def _cut(self, groups: Batch) -> _Cut:
+    def _cut(self, groups: Batch) -> list[Batch]:
         """As many batches as the lane had partitions."""
         edges = [*_even_starts(np.diff(groups.offsets), self.bundle).tolist(), groups.executions]
-        batches = map(groups.slice, edges, edges[1:])
-        return [(Parked(batch.rows, self.memory), batch.offsets) for batch in batches]
-
-
-def _batch(cut: _Cut, index: int) -> Batch:
-    parked, offsets = cut[index]
-    return Batch(parked.rows, offsets)
+        return [Batch(batch.rows.trimmed(), batch.offsets) for batch in map(groups.slice, edges, edges[1:])]
 
 
 def _even_starts(sizes: Floats | Ints, shares: int) -> Ints:

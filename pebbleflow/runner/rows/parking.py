@@ -22,13 +22,13 @@ class Parked:
     """
 
     def __init__(self, rows: Rows, memory: int) -> None:
-        self._memory, size = memory, size_of(rows)
+        self._memory, size, rows = memory, size_of(rows), rows.trimmed()
         self._rows: Rows | None = None
         with _lot.lock:
             self._size = size if _lot.held + size <= memory else 0
             _lot.held += self._size
         if self._size or not len(rows):
-            self._rows = rows.trimmed()
+            self._rows = rows
             weakref.finalize(self, _lot.release, self._size)
         else:
             self._file = _lot.file_for(size)
