@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -20,6 +20,12 @@ BLOCK_ROWS = 65_536
 
 # By row and position: whether the cell is surely a total, or only something like an average.
 Aggregates = dict[int, dict[int, bool]]
+# Makes calls that can be pickled, wherever the run calculates, and gives their results in order.
+Spread = Callable[[Iterable[Callable[[], Any]]], Iterable[Any]]
+
+
+def one_by_one(calls: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+    return (call() for call in calls)
 
 
 @dataclass(frozen=True)
@@ -85,9 +91,12 @@ class RowBlock:
             empty = empty[empty_cells(column if len(empty) == len(self) else column.take(empty))]
         return empty
 
-    def followed_by(self, other: RowBlock) -> RowBlock:
-        columns = {at: Column.concat([column, other.columns[at]]) for at, column in self.columns.items()}
-        return RowBlock(columns, np.concatenate([self.rows, other.rows]), other.fraction_read)
+    def followed_by(self, *others: RowBlock) -> RowBlock:
+        if not others:
+            return self
+        blocks = (self, *others)
+        columns = {at: Column.concat([block.columns[at] for block in blocks]) for at in self.columns}
+        return RowBlock(columns, np.concatenate([block.rows for block in blocks]), others[-1].fraction_read)
 
 
 class DataSource(ABC):

@@ -1,9 +1,10 @@
 """Gives a supplied column the type of its field, or says which values do not fit."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -106,6 +107,17 @@ class ColumnTyper:
             scalars.read_date, _telling_dates, say("{Pass dates:dmy} or {dates:mdy}."), options.dates
         )
         self._unreadable: list[Unreadable] = []
+
+    @property
+    def evidence(self) -> list[str]:
+        """The texts that have shown how the column's numbers and dates are written."""
+        return [convention.shown_by for convention in (self._marks, self._order) if convention.shown_by]
+
+    def primed(self, evidence: Sequence[str]) -> Self:
+        """Having learnt from what was found in other pieces of the column."""
+        for convention in (self._marks, self._order):
+            convention.learn(arrow.strings([text]) for text in evidence)
+        return self
 
     def typed(self, cells: Column) -> Column:
         column, unreadable = self.sifted(cells)

@@ -1,6 +1,8 @@
 """One sheet of supplied data, read as the table that a pebble expects."""
 
-from collections.abc import Collection, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,12 +27,23 @@ class TypedRows:
     # Row numbers as the user sees them in the file.
     source_rows: Ints
 
+    @staticmethod
+    def concat(chunks: Sequence[TypedRows], fields: Sequence[Field]) -> TypedRows:
+        if len(chunks) < 2:
+            return chunks[0] if chunks else TypedRows(Table.empty(fields), np.empty(0, np.int64))
+        rows = np.concatenate([chunk.source_rows for chunk in chunks])
+        return TypedRows(Table.concat([chunk.table for chunk in chunks]), rows)
+
 
 class DataSheet:
     """`sources` are the ways in which the file might be read, such as with each separator. Its header decides."""
 
-    def __init__(self, name: str, place: str, sources: Sequence[DataSource], options: ReadOptions) -> None:
-        self.name, self.place = name, place
+    def __init__(
+        self, name: str, place: str, sources: Sequence[DataSource], options: ReadOptions,
+        evidence: Mapping[int, Sequence[str]] | None = None,
+    ) -> None:  # fmt: skip
+        """A piece of a larger table is given `evidence`: by position, the texts that stand for each whole column."""
+        self.name, self.place, self.evidence = name, place, evidence or {}
         self.notices: list[str] = []
         # About how much of the sheet the chunks so far hold.
         self.fraction_read = 0.0
@@ -62,10 +75,7 @@ class DataSheet:
             cells += len(chunk.source_rows) * len(fields)
             DATA_CELLS.check(cells, self.place)
             chunks.append(chunk)
-        if not chunks:
-            return TypedRows(Table.empty(fields), np.empty(0, np.int64))
-        rows = np.concatenate([chunk.source_rows for chunk in chunks])
-        return TypedRows(Table.concat([chunk.table for chunk in chunks]), rows)
+        return TypedRows.concat(chunks, fields)
 
     def labelled_values(self, fields: Sequence[Field]) -> dict[str, Scalar]:
         """The value of each field whose label is on the sheet."""
@@ -96,7 +106,7 @@ class _Reading:
                 len(header.names) == 1 or source.point_is_usual(field),
                 partial(self._texts, [at]),
                 partial(self._texts, numbers),
-            )
+            ).primed(sheet.evidence.get(at, ()))
             for at, field in header.wanted.items()
         }
 
@@ -188,10 +198,16 @@ class _Reading:
 
     def _texts(self, positions: Collection[int]) -> Iterator[pa.Array]:
         """The texts of whole columns, from another pass over the file."""
-        for block in self._blocks():
-            for position in positions:
-                if (column := block.columns[position]).has(TEXT):
-                    yield column.texts
+        if evidence := self._sheet.evidence:
+            return (arrow.strings([text]) for position in positions for text in evidence[position])
+        return column_texts(self._blocks(), positions)
+
+
+def column_texts(blocks: Iterable[RowBlock], positions: Collection[int]) -> Iterator[pa.Array]:
+    for block in blocks:
+        for position in positions:
+            if (column := block.columns[position]).has(TEXT):
+                yield column.texts
 
 
 def _padded_widths(sample: Table) -> dict[str, int]:

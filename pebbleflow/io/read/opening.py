@@ -1,21 +1,14 @@
-"""Opens a data file by its kind, reads Parquet, and outlines a sheet where no pebble says which columns count."""
+"""Opens a data file by its kind, and outlines a sheet where no pebble says which columns count."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.io.locations import Location
 from pebbleflow.io.read.csv import csv_sources, encoding_of
 from pebbleflow.io.read.data_sheet import DataSheet
-from pebbleflow.io.read.parquet_batches import sized_batches
-from pebbleflow.io.source import DataSource, Header, ReadOptions, RowBlock
-from pebbleflow.io.to_cells import TableSource, from_arrow
-from pebbleflow.memory import out_of_memory_explained
-from pebbleflow.values import Column
+from pebbleflow.io.read.parquet import ParquetSource
+from pebbleflow.io.source import DataSource, Header, ReadOptions
 from pebbleflow.workbook.container import is_plain_text
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
@@ -47,7 +40,7 @@ def sheets_in(path: Path | str, options: ReadOptions, place: str | None = None, 
             sheet.notice(notice)
         return [sheet]
     if suffix in _PARQUET:
-        return [DataSheet(name or path.stem, place, [ParquetSource(path, place)], options)]
+        return [DataSheet(name or path.stem, place, [ParquetSource(Location.of(path), place)], options)]
     if suffix in _WORKBOOKS:
         from pebbleflow.io.read.excel import workbook_sources
 
@@ -74,31 +67,3 @@ def _likely_header(source: DataSource) -> tuple[tuple[bool, float, int], Header]
     row, names = max(top, key=lambda pair: sum(any(map(str.isalpha, text)) for text in pair[1]))
     agreeing = sum(len(cells) == len(names) for number, cells in top if number >= row) / len(top)
     return (len(names) > 1, agreeing, len(names)), Header(row, names, {})
-
-
-class ParquetSource(TableSource):
-    def __init__(self, path: Path, place: str) -> None:
-        self._path, self._place = path, place
-        with self._opened() as file:
-            super().__init__(file.schema_arrow.names, file.metadata.num_rows, place)
-
-    def blocks(self, header: Header) -> Iterator[RowBlock]:
-        with self._opened() as file:
-            names = [self._names[position] for position in header.wanted]
-            yield from self._blocks_of(sized_batches(file, names), header)
-
-    def _cells(self, batch: pa.RecordBatch, position: int) -> Column:
-        name = self._names[position]
-        return from_arrow(batch[name], batch.schema.field(name).metadata)
-
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
-        from pyarrow.parquet import ParquetFile
-
-        try:
-            with out_of_memory_explained(), pa.OSFile(str(self._path)) as file:
-                # Spark's and Hive's INT96 times would overflow in nanoseconds, which end in 2262.
-                yield ParquetFile(file, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
-        except (pa.ArrowException, OSError) as problem:
-            cause = f"It is damaged, or is not a Parquet file ({str(problem).strip()})."
-            raise PebbleflowError(cause, place=self._place, fix="Export it again.") from None

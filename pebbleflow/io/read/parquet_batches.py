@@ -12,17 +12,18 @@ from pebbleflow.memory import budget
 _TEXT_ROWS_AT_A_TIME = 4_096
 
 
-def sized_batches(file: Any, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+def sized_batches(file: Any, names: Sequence[str], row_groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
     """These columns of an open `ParquetFile`."""
     room, metadata = budget().block, file.metadata
     positions = [at for at in range(metadata.num_columns) if metadata.schema.column(at).path in names]
-    groups = [group for group in map(metadata.row_group, range(metadata.num_row_groups)) if group.num_rows]
+    numbers = row_groups or range(metadata.num_row_groups)
+    groups = [group for group in map(metadata.row_group, numbers) if group.num_rows]
     row_sizes = (sum(max(g.column(at).total_uncompressed_size / g.num_rows, 8) for at in positions) for g in groups)
     has_text = any(metadata.schema.column(at).physical_type == "BYTE_ARRAY" for at in positions)
     rows = min(int(room / max([8, *row_sizes])) or 1, _TEXT_ROWS_AT_A_TIME if has_text else BLOCK_ROWS)
     held: list[pa.RecordBatch] = []
     held_size = held_rows = 0
-    for batch in file.iter_batches(rows, columns=names, use_threads=False):
+    for batch in file.iter_batches(rows, row_groups, names, use_threads=False):
         size = batch.get_total_buffer_size()
         if held and (held_size + size > room or held_rows + len(batch) > BLOCK_ROWS):
             yield _joined(held)

@@ -95,9 +95,7 @@ class Totals:
         for block, following in pairwise(chain(self._blocks(), [None])):
             assert block is not None
             if not self._is_laid_out:
-                # A program's table has no notes or statistics, but may have been read from a sheet with its total.
-                marked = np.logical_or.reduce([_matching(column, _ONLY_TOTAL) for column in block.columns.values()])
-                yield block, {index: False for index in np.flatnonzero(marked).tolist() if block.rows[index] > 1}
+                yield block, dict.fromkeys(labelled_totals(block), False)
                 continue
             marked, is_first = np.isin(block.rows, formula_rows), np.ones(len(block), bool)
             for _, column in sorted(block.columns.items()):
@@ -194,6 +192,12 @@ class Totals:
         listed = ", ".join(map(str, rows[:_LISTED])) + (f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED))
         if rows:
             self._notice(f"Row {listed} {of_one}." if len(rows) == 1 else f"Rows {listed} {of_several}.")
+
+
+def labelled_totals(block: RowBlock) -> list[int]:
+    """A program's table has no notes or statistics, but may have been read from a sheet with its total."""
+    marked = np.logical_or.reduce([_matching(column, _ONLY_TOTAL) for column in block.columns.values()])
+    return [index for index in np.flatnonzero(marked).tolist() if block.rows[index] > 1]
 
 
 def _matching(column: Column, pattern: str) -> Mask:

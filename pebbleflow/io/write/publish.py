@@ -3,17 +3,24 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from pebbleflow.errors import ELSEWHERE, PebbleflowError
+from pebbleflow.io.locations import Location
+from pebbleflow.io.part_names import MANIFEST, is_foreign
 from pebbleflow.io.write import swapping
 from pebbleflow.messages import say
 from pebbleflow.storage import atomic
 
-# Lists the files of a result folder that are ours. Readers of a folder of Parquet skip names with a dot.
-MANIFEST = ".pebbleflow-result.json"
 _MANIFEST_FORMAT = 1
+
+
+def draft_for(path: Path, place: str, is_folder: bool) -> AbstractContextManager[Path]:
+    """A folder on the same disk as the result, so that a rename can move what is written there."""
+    swapping.recover(path)
+    (check_folder if is_folder else check_file)(path, place)
+    return swapping.draft_in(next(folder for folder in (path, *path.parents) if folder.is_dir()))
 
 
 def check_file(path: Path, place: str) -> None:
@@ -28,7 +35,12 @@ def check_folder(folder: Path, place: str) -> None:
         raise PebbleflowError("It is a file, and a CSV or Parquet result is a folder.", place=place, fix=ELSEWHERE)
     _check_parents(folder, place)
     for name in result_files(folder):
-        _check_not_open(folder / name, str(Path(place, name)))
+        if not (folder / name).is_dir():
+            _check_not_open(folder / name, str(Path(place, name)))
+            continue
+        with suppress(FileNotFoundError):  # Another run may have just replaced the result.
+            for foreign in filter(is_foreign, Location.of(folder / name).files()):
+                raise not_ours(str(Path(place, name, foreign)))
 
 
 def check_free(folder: Path, names: Sequence[str], place: str) -> None:
@@ -36,29 +48,42 @@ def check_free(folder: Path, names: Sequence[str], place: str) -> None:
     ours = {name.casefold() for name in result_files(folder)}
     for name in present:
         if name.casefold() not in ours and (folder / name).exists():
-            cause = "This file is not from an earlier result, and would be overwritten."
-            raise PebbleflowError(
-                cause, place=str(Path(place, name)), fix=say("Move it, or choose another folder{ with output}.")
-            )
+            raise not_ours(str(Path(place, name)))
+
+
+def not_ours(place: str) -> PebbleflowError:
+    cause = "This file is not from an earlier result, and would be overwritten."
+    return PebbleflowError(cause, place=place, fix=say("Move it, or choose another folder{ with output}."))
 
 
 def result_files(folder: Path) -> list[str]:
-    """The files that the last result left in this folder."""
+    """The files, or folders of parts, that the last result left in this folder."""
     if not (manifest := folder / MANIFEST).is_file():
         return []
+    listed, _ = parse_manifest(manifest.read_bytes(), str(manifest), str(folder))
+    found = (path for path in folder.iterdir() if path.name in listed)
+    return sorted(path.name for path in found if path.is_file() or (path.suffix == ".parquet" and path.is_dir()))
+
+
+def manifest_of(names: Sequence[str], **more: str) -> bytes:
+    return json.dumps({"format": _MANIFEST_FORMAT, "files": names, **more}).encode()
+
+
+def parse_manifest(content: bytes, place: str, folder: str) -> tuple[set[str], str]:
+    """The names that it lists, and on an object store the version of the parts that count."""
     try:
-        listing = json.loads(manifest.read_bytes())
+        listing = json.loads(content)
         is_newer = listing["format"] > _MANIFEST_FORMAT
         listed = set() if is_newer else set(listing["files"])
     except (ValueError, LookupError, TypeError):
         cause = "This list of the result's files is damaged."
-        raise PebbleflowError(cause, place=str(manifest), fix="Delete it, and the earlier result with it.") from None
+        raise PebbleflowError(cause, place=place, fix="Delete it, and the earlier result with it.") from None
     if is_newer:
         cause = "The result here was written by a newer pebbleflow."
         raise PebbleflowError(
-            cause, place=str(folder), fix=say("Upgrade pebbleflow, or choose another folder{ with output}.")
+            cause, place=folder, fix=say("Upgrade pebbleflow, or choose another folder{ with output}.")
         )
-    return sorted(path.name for path in folder.iterdir() if path.name in listed and path.is_file())
+    return listed, listing.get("version", "")
 
 
 def replace_file(finished: Path, path: Path, place: str) -> None:
@@ -70,7 +95,7 @@ def replace_file(finished: Path, path: Path, place: str) -> None:
 def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place: str) -> None:
     """`staging` holds the finished files and nothing else."""
     names = [path.name for path in finished]
-    (staging / MANIFEST).write_text(json.dumps({"format": _MANIFEST_FORMAT, "files": names}), encoding="utf-8")
+    (staging / MANIFEST).write_bytes(manifest_of(names))
     check_folder(folder, place)
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +108,7 @@ def replace_sheets(finished: Sequence[Path], staging: Path, folder: Path, place:
     with swapping.turn(folder) as draft:
         check_free(folder, names, place)
         old = result_files(folder)
-        if len(old) == 1 and old == names:
+        if len(old) == 1 and old == names and finished[0].is_file() and (folder / old[0]).is_file():
             atomic.publish(finished[0], folder / old[0])
         else:
             listing = [MANIFEST] if (folder / MANIFEST).is_file() else []

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
-from pebbleflow.io.write import publish, swapping
+from pebbleflow.io.write import publish
 from pebbleflow.io.write.sheet_files import FILE_KINDS, SheetFiles
 from pebbleflow.io.xlsx.book import XlsxBook
 from pebbleflow.messages import say
@@ -29,12 +29,8 @@ class ResultWriter:
             raise UsageError(f'"{format}" is not a format of results.', fix=suggest(format, FORMATS))
         self._place, self._path, self._is_folder = str(path), Path(path).resolve(), format != "xlsx"
         self._cleanup = ExitStack()
-        with self._reporting_failure():
-            swapping.recover(self._path)
-            (publish.check_folder if self._is_folder else publish.check_file)(self._path, self._place)
-            # On the same disk as the result, so that a rename can move it.
-            home = next(folder for folder in (self._path, *self._path.parents) if folder.is_dir())
-            self._staging = self._cleanup.enter_context(swapping.draft_in(home))
+        with reporting_failure(self._place):
+            self._staging = self._cleanup.enter_context(publish.draft_for(self._path, self._place, self._is_folder))
         self._sheets: SheetFiles | XlsxBook
         if self._is_folder:
             self._sheets = SheetFiles(self._staging, format, self._cleanup, self._check_name)
@@ -45,20 +41,20 @@ class ResultWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._reporting_failure():
+        with reporting_failure(self._place):
             self._cleanup.close()
 
     def append(self, sheet_name: str, table: Table) -> None:
         """More rows for a sheet. An empty table gives its header."""
-        with self._reporting_failure():
+        with reporting_failure(self._place):
             self._sheets.append(sheet_name, table)
 
     def report(self, sheet_name: str, report: Report) -> None:
-        with self._reporting_failure():
+        with reporting_failure(self._place):
             self._sheets.report(sheet_name, report)
 
     def commit(self) -> None:
-        with self._reporting_failure():
+        with reporting_failure(self._place):
             files = self._sheets.finish()
             if self._is_folder:
                 publish.replace_sheets(files, self._staging, self._path, self._place)
@@ -68,21 +64,22 @@ class ResultWriter:
     def _check_name(self, name: str) -> None:
         publish.check_free(self._path, [name], self._place)
 
-    @contextmanager
-    def _reporting_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except PermissionError:
-            raise PebbleflowError(
-                "The result cannot be written: it is open in Excel or another program, or you may not write there.",
-                place=self._place,
-                fix=say("Close it and run again, or choose another place{ with output}."),
-            ) from None
-        except OSError as problem:
-            if is_disk_full(problem):
-                raise disk_full(self._place) from None
-            cause = f"The result cannot be written ({problem.strerror or problem})."
-            raise PebbleflowError(cause, place=self._place, fix=ELSEWHERE) from None
+
+@contextmanager
+def reporting_failure(place: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise PebbleflowError(
+            "The result cannot be written: it is open in Excel or another program, or you may not write there.",
+            place=place,
+            fix=say("Close it and run again, or choose another place{ with output}."),
+        ) from None
+    except OSError as problem:
+        if is_disk_full(problem):
+            raise disk_full(place) from None
+        cause = f"The result cannot be written ({problem.strerror or problem})."
+        raise PebbleflowError(cause, place=place, fix=ELSEWHERE) from None
 
 
 def write_one_file(draft: Path, format: str, sheet: str, table: Table) -> Path:

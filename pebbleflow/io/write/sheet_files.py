@@ -2,7 +2,7 @@
 
 import codecs
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow import names
+from pebbleflow.io.locations import Location
 from pebbleflow.io.plain_values import Form, as_text, form_of, report_table, to_arrow, without_empty_text
 from pebbleflow.io.source import BLOCK_ROWS, without_date_marks
 from pebbleflow.io.to_cells import from_arrow
@@ -66,12 +67,13 @@ def _csv_escaped(texts: pa.Array) -> pa.Array:
     return texts
 
 
-class _ParquetFile:
+class ParquetSheetFile:
     """Each column has the narrowest type that holds it. If a batch needs a wider one, the file is written again."""
 
-    def __init__(self, path: Path, fields: Sequence[Field], has_header: bool) -> None:
+    def __init__(self, path: Path, fields: Sequence[Field], has_header: bool = True) -> None:
         self.path, self._fields = path, tuple(fields)
-        self._seen = [Form.EMPTY] * len(fields)
+        # What the values so far need.
+        self.seen = [Form.EMPTY] * len(fields)
         self._forms: list[Form] = []
         self._writer: Any = None
         self._waiting: list[Table] = []
@@ -88,14 +90,14 @@ class _ParquetFile:
         table = Table.concat(self._waiting) if self._waiting else Table.empty(self._fields)
         self._waiting, self._waiting_rows, self._waiting_size = [], 0, 0
         table = Table(self._fields, tuple(map(without_empty_text, table.columns, self._fields)))
-        self._seen = list(map(Form.widened, self._seen, map(form_of, table.columns, self._fields)))
-        if (forms := list(map(Form.or_usual_for, self._seen, self._fields))) != self._forms:
+        self.seen = list(map(Form.widened, self.seen, map(form_of, table.columns, self._fields)))
+        if (forms := list(map(Form.or_usual_for, self.seen, self._fields))) != self._forms:
             self._begin(forms, table)
         for chunk in table.chunks(_ROW_GROUP_ROWS, budget().partition):
             self._write(chunk)
 
     def _begin(self, forms: list[Form], sample: Table) -> None:
-        from pyarrow.parquet import ParquetFile, ParquetWriter
+        from pyarrow.parquet import ParquetWriter
 
         self.close()
         if earlier := self.path.with_suffix(".narrow") if self._forms else None:
@@ -119,10 +121,8 @@ class _ParquetFile:
             write_batch_size=16_384,
         )
         if earlier:
-            with pa.OSFile(str(earlier)) as file:
-                narrow = ParquetFile(file, pre_buffer=False)
-                for batch in (b for g in range(narrow.num_row_groups) for b in narrow.read_row_group(g).to_batches()):
-                    self._write(Table(self._fields, tuple(without_date_marks(from_arrow(a)) for a in batch.columns)))
+            for table in written_tables(Location.of(earlier), self._fields):
+                self._write(table)
             earlier.unlink()
 
     def _write(self, table: Table) -> None:
@@ -140,11 +140,22 @@ class _ParquetFile:
         self.close()
 
 
+def written_tables(location: Location, fields: tuple[Field, ...]) -> Iterator[Table]:
+    """The rows of a `ParquetSheetFile` again."""
+    from pyarrow.parquet import ParquetFile
+
+    with location.open() as file:
+        written = ParquetFile(file, pre_buffer=False)
+        for group in range(written.num_row_groups):
+            for batch in written.read_row_group(group, use_threads=False).to_batches():
+                yield Table(fields, tuple(without_date_marks(from_arrow(array)) for array in batch.columns))
+
+
 def _holds_ids(column: Column) -> bool:
     return column.only(TEXT) and seem_distinct(texts_of(column.slice(0, arrow.GLANCE)))
 
 
-FILE_KINDS: dict[str, type[_CsvFile] | type[_ParquetFile]] = {"csv": _CsvFile, "parquet": _ParquetFile}
+FILE_KINDS: dict[str, type[_CsvFile] | type[ParquetSheetFile]] = {"csv": _CsvFile, "parquet": ParquetSheetFile}
 
 
 class SheetFiles:
@@ -152,7 +163,7 @@ class SheetFiles:
 
     def __init__(self, folder: Path, format: str, cleanup: ExitStack, check_name: Callable[[str], None]) -> None:
         self._folder, self._format, self._cleanup, self._check_name = folder, format, cleanup, check_name
-        self._files: dict[str, _CsvFile | _ParquetFile] = {}
+        self._files: dict[str, _CsvFile | ParquetSheetFile] = {}
         self._taken: set[str] = set()
 
     def append(self, sheet: str, table: Table, has_header: bool = True) -> None:

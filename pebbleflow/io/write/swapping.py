@@ -9,7 +9,7 @@ import os
 import random
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from glob import glob
 from itertools import islice
@@ -70,42 +70,55 @@ def turn(folder: Path) -> Iterator[Path]:
 
 
 def swap(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
-    """Have the `new` files stand in place of the `old` ones. `draft` is from `turn`."""
+    """Have the `new` files or folders stand in place of the `old` ones. `draft` is from `turn`."""
     for path in new:
         atomic.flush(path)
-        atomic.keep_permissions(folder / path.name, path)
+        if (folder / path.name).is_dir() == path.is_dir():
+            atomic.keep_permissions(folder / path.name, path)
     if not (atomic.CAN_EXCHANGE and _exchanged(folder, old, new, draft)):
         _move(folder, old, new, draft)
 
 
 def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> bool:
     """A twin of hard links stands in while the folder is changed, so the folder keeps its rights and its identity."""
-    own = {draft.parent, new[0].parents[1]}
+    own = {draft.parent, new[0].parents[1], *(folder / name for name in old)}
     is_in_place = False
     with suppress(OSError), draft_in(folder.parent) as beside:
         (twin := beside / _TWIN).mkdir()
-        entries = list(islice(_entries(folder, own), _MOST_LINKS + 1))
+        entries = list(islice(_entries(folder.iterdir(), own), _MOST_LINKS + 1))
         # A hidden folder is the sign of a program at work here, such as git or another run.
         if len(entries) > _MOST_LINKS or any(_is_hidden(path) and path.is_dir() for path in entries):
             return False
-        links = {path: twin / path.relative_to(folder) for path in entries if str(path.relative_to(folder)) not in old}
-        for path, link in [*links.items(), *((path, twin / path.name) for path in new)]:
-            if path.is_dir() and not path.is_symlink():
-                link.mkdir()
-                shutil.copymode(path, link)
-            else:
-                os.link(path, link, follow_symlinks=False)
+        arriving = list(_entries(new))
+        _link(entries, folder, twin)
+        _link(arriving, new[0].parent, twin)
         shutil.copystat(folder, twin)
-        known = [_stamp(path) for path in [*entries, *new]]
+        known = [_stamp(path) for path in [*entries, *_entries([folder / name for name in old]), *arriving]]
         atomic.write_file(beside / _LINKS, json.dumps({"folder": folder.name, "known": known}).encode())
         atomic.exchange(twin, folder)
         is_in_place = True
         for name in old:
-            (twin / name).unlink()
-        for path in new:
-            os.link(folder / path.name, twin / path.name)
+            _remove(twin / name)
+        _link(arriving, new[0].parent, twin)
         atomic.exchange(twin, folder)
     return is_in_place
+
+
+def _link(paths: Sequence[Path], origin: Path, target: Path) -> None:
+    for path in paths:
+        link = target / path.relative_to(origin)
+        if _is_folder(path):
+            link.mkdir()
+            shutil.copymode(path, link)
+        else:
+            os.link(path, link, follow_symlinks=False)
+
+
+def _remove(path: Path) -> None:
+    if _is_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def _move(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Path) -> None:
@@ -130,7 +143,8 @@ def _put_back(draft: Path, folder: Path) -> None:
     if (draft / _ARRIVING).exists():
         for name, stamp in reversed(json.loads((draft / _ARRIVING).read_bytes()).items()):
             if (path := folder / Path(name).name).exists() and _stamp(path) == stamp:
-                path.unlink()
+                # In one step, so that no kill leaves half a folder of parts.
+                atomic.rename(path, draft / f"withdrawn-{path.name}")
         (draft / _ARRIVING).unlink()
     # The hidden list of the files is the first to come back.
     for path in sorted((draft / _PREVIOUS).iterdir(), key=_is_hidden, reverse=True):
@@ -141,7 +155,7 @@ def _put_back(draft: Path, folder: Path) -> None:
 def _rescue(draft: Path, home: Path) -> None:
     """Someone may have saved a file into whichever of the two folders has ended up in the draft."""
     links, twin = json.loads((draft / _LINKS).read_bytes()), draft / _TWIN
-    for path in list(_entries(twin, set(twin.glob(_DRAFTS)))):
+    for path in list(_entries(twin.iterdir(), set(twin.glob(_DRAFTS)))):
         target = home / Path(links["folder"]).name / path.relative_to(twin)
         is_outdated = target.exists() and target.stat().st_mtime_ns > path.lstat().st_mtime_ns
         if not (path.is_dir() or _stamp(path) in links["known"] or is_outdated):
@@ -155,13 +169,17 @@ def _drafts_with(name: str, home: Path) -> set[str]:
     return {Path(path).parts[0] for path in glob(f"{_DRAFTS}/*/{name}", root_dir=home)}
 
 
-def _entries(folder: Path, but: set[Path]) -> Iterator[Path]:
-    """All that is in it, each folder before its contents."""
-    for path in folder.iterdir():
+def _entries(paths: Iterable[Path], but: Container[Path] = ()) -> Iterator[Path]:
+    """These and all that is in them, each folder before its contents."""
+    for path in paths:
         if path not in but:
             yield path
-            if path.is_dir() and not path.is_symlink():
-                yield from _entries(path, but)
+            if _is_folder(path):
+                yield from _entries(path.iterdir(), but)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def _is_hidden(path: Path) -> bool:
