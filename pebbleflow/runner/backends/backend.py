@@ -162,7 +162,9 @@ class Backend(ABC):
             reads = Counter(key for task in tasks.values() for key in task.dependencies)
             inputs = {key: self._handles[key] for key in reads if key not in tasks}
             outputs = [key for key in tasks if self._uses[key] > reads[key]]
-            self._handles.update(zip(outputs, self._submit(Piece(tasks, inputs, outputs)), strict=True))
+            self._handles.update(
+                zip(outputs, self._submit(Piece(_fused(tasks, outputs), inputs, outputs)), strict=True)
+            )
             self.release(*reads.elements())
 
     @abstractmethod
@@ -176,6 +178,17 @@ class Backend(ABC):
     @abstractmethod
     def _fetch(self, handles: list[Any]) -> Future[list[Any]]:
         """Their values, on the client."""
+
+
+def _fused(tasks: dict[Key, Task], outputs: list[Key]) -> dict[Key, Task]:
+    """A chain becomes one task, so that what is passed along it is never pickled."""
+    readers = Counter([*outputs, *(key for task in tasks.values() for key in task.dependencies)])
+    chains: dict[Key, list[Task]] = {}
+    for key, task in tasks.items():
+        before = [read for read in task.dependencies if read in tasks]
+        chains[key] = chains.pop(before[0]) if len(before) == 1 and readers[before[0]] == 1 else []
+        chains[key].append(task)
+    return {key: Task.fuse(*chain, key=key) if chain[1:] else chain[0] for key, chain in chains.items()}
 
 
 def _keys_of(wanted: Wanted) -> list[Key]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import dask.config
 from dask.task_spec import Task
+from dask.typing import Key
 from distributed import Client, Future
 from distributed.versions import VersionMismatchWarning
 
@@ -52,9 +53,32 @@ class Cluster:
         return [address for address, names in functions.items() if (function in names if function else names)]
 
     def submit(self, *call: Any, **options: Any) -> Future:
+        with self._sending():
+            return self.client.submit(*call, **options)
+
+    def submit_graph(self, graph: dict[Key, Task], keys: list[Key], workers: list[str] | None) -> list[Future]:
+        with self._sending():
+            return self.client.get(graph, keys, workers=workers, sync=False)
+
+    def restrict(self, token: str, workers: list[str]) -> None:
+        """From now on, the tasks with this in their keys may run on just these workers."""
+
+        # Nested, so that it is sent whole.
+        def on_scheduler(dask_scheduler: Any) -> None:
+            dask_scheduler.set_restrictions({key: workers for key in dask_scheduler.tasks if token in key})
+            # Dask looks again at a task that had nowhere to run only when a worker joins, which was before this.
+            for address in dask_scheduler.workers.keys() & workers:
+                runnable = dask_scheduler.bulk_schedule_unrunnable_after_adding_worker(dask_scheduler.workers[address])
+                dask_scheduler.transitions(runnable, token)
+
+        with suppress(Exception):  # The next look at the workers finds out if the connection has gone.
+            self.client.run_on_scheduler(on_scheduler, callback_timeout=_SECONDS_TO_ANSWER)
+
+    @contextmanager
+    def _sending(self) -> Iterator[None]:
         try:
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-                return self.client.submit(*call, **options)
+                yield
         except Exception:
             self.threads()  # This raises the clearer error, if the connection has gone.
             raise

@@ -8,25 +8,31 @@ from typing import TYPE_CHECKING, Any
 
 import dask.threaded
 from dask.system import CPU_COUNT
-from dask.task_spec import DataNode
+from dask.task_spec import DataNode, Task, TaskRef
+from dask.typing import Key
 
 from pebbleflow.runner.backends.backend import Backend, Piece
-from pebbleflow.runner.backends.scheduler import _DaemonPool, in_background
+from pebbleflow.runner.backends.cores import Cores
+from pebbleflow.runner.backends.processes import Shared
+from pebbleflow.runner.backends.threads import DaemonPool, in_background
 
 if TYPE_CHECKING:
     from pebbleflow.runner.backends.cluster import Cluster
 
 
 class LocalBackend(Backend):
-    """A handle is a future."""
+    """Each task gets one of `workers` threads, which calculates it or has a process do so. A handle is a future."""
 
     def __init__(self, workers: int | None, cluster: Cluster | None = None) -> None:
         super().__init__()
         self.cluster, self._workers = cluster, workers or CPU_COUNT
-        self._pool = _DaemonPool(self._workers)
+        self._pool, self._cores = DaemonPool(self._workers), Cores(self._workers)
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
+        self._pool.shutdown(wait=False)
+        self._cores.close()
+        # A thread's task cannot be stopped: Ctrl-C leaves it behind.
         self._pool.shutdown(wait=exception[0] is not KeyboardInterrupt)
 
     @property
@@ -35,18 +41,25 @@ class LocalBackend(Backend):
 
     def _hold(self, value: Any, is_shared: bool) -> Future[Any]:
         handle: Future[Any] = Future()
-        handle.set_result(value)
+        handle.set_result(Shared(value) if is_shared else value)
         return handle
 
     def _submit(self, piece: Piece) -> list[Future[Any]]:
+        if len(piece.tasks) == 1 and all(map(_has_value, piece.inputs.values())):
+            # One task needs no ordering. It still gets a thread, so that the caller can give up on it.
+            inputs = {key: handle.result() for key, handle in piece.inputs.items()}
+            return [self._pool.submit(self._cores.run, *piece.tasks.values(), inputs)]
         handles: list[Future[Any]] = [Future() for _ in piece.outputs]
         in_background(partial(self._compute, piece, handles))
         return handles
 
     def _compute(self, piece: Piece, handles: list[Future[Any]]) -> None:
         try:
-            inputs = {key: DataNode(key, handle.result()) for key, handle in piece.inputs.items()}
-            values = dask.threaded.get(inputs | piece.tasks, piece.outputs, pool=self._pool, callbacks=[])
+            graph: dict[Key, Any] = {key: DataNode(key, handle.result()) for key, handle in piece.inputs.items()}
+            for key, task in piece.tasks.items():
+                reads = list(task.dependencies)
+                graph[key] = Task(key, partial(self._run, task, reads), *map(TaskRef, reads))
+            values = dask.threaded.get(graph, piece.outputs, pool=self._pool, callbacks=[])
         except BaseException as error:
             for handle in handles:
                 handle.set_exception(error)
@@ -54,5 +67,12 @@ class LocalBackend(Backend):
             for handle, value in zip(handles, values, strict=True):
                 handle.set_result(value)
 
+    def _run(self, task: Task, reads: list[Key], *values: Any) -> Any:
+        return self._cores.run(task, dict(zip(reads, values, strict=True)))
+
     def _fetch(self, handles: list[Future[Any]]) -> Future[list[Any]]:
-        return in_background(lambda: [handle.result() for handle in handles])
+        return in_background(lambda: [Shared.opened(handle.result()) for handle in handles])
+
+
+def _has_value(handle: Future[Any]) -> bool:
+    return handle.done() and not handle.exception()

@@ -2,8 +2,11 @@
 
 import pickle
 from collections.abc import Mapping
+from dataclasses import dataclass
 from threading import Lock
 from typing import Any
+
+from distributed import Reschedule, get_worker
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import allow_deep_formulas
@@ -50,3 +53,42 @@ def perform(version: str, limits: bytes, call: bytes, *parcels: Parcel | None) -
         except PebbleflowError as error:
             # Raised, it would go into the worker's log, with the user's data in it.
             return pack(error)
+
+
+def perform_task(version: str, limits: bytes, packed: bytes, *inputs: Parcel | bytes) -> bytes:
+    """Calculate a task under the client's limits. An error among its inputs is its own result."""
+    _check_worker(version)
+    settings: Mapping[str, str] = pickle.loads(limits)
+    with limits_set_by(settings):
+        try:
+            allow_deep_formulas()
+            task, keys = pickle.loads(packed)
+            return pack(task(dict(zip(keys, map(unpack, inputs), strict=True))))
+        except PebbleflowError as error:
+            # Raised, it would go into the worker's log, with the user's data in it.
+            return pack(_Raised(error))
+
+
+def new_parcel(version: str, packed: bytes) -> Parcel:
+    _check_worker(version)
+    return Parcel(packed)
+
+
+def unpack(packed: Parcel | bytes) -> Any:
+    value = packed.unpacked() if isinstance(packed, Parcel) else pickle.loads(packed)
+    if isinstance(value, _Raised):
+        raise value.error
+    return value
+
+
+@dataclass(frozen=True)
+class _Raised:
+    error: PebbleflowError
+
+
+def _check_worker(version: str) -> None:
+    """It may have joined since the client last looked."""
+    if hasattr(get_worker(), "load_offered"):  # A `pebbleflow worker` calculates no pebbles.
+        raise Reschedule
+    if version != __version__:
+        raise ImportError(f"This worker has pebbleflow {__version__}, not {version}.")

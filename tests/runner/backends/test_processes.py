@@ -1,0 +1,99 @@
+"""Work that threads cannot share moves to processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from dask.system import CPU_COUNT
+from dask.task_spec import Task, TaskRef
+
+from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.runner.backends.local import LocalBackend
+from tests.helpers.clusters import wait_until
+from tests.helpers.graph_tasks import count_calls, elsewhere, refuse, spin
+
+pytestmark = pytest.mark.skipif(CPU_COUNT < 2, reason="One core needs no processes.")
+
+# With no `__main__` guard.
+SCRIPT = """
+import os, sys
+from dask.task_spec import Task
+from pebbleflow.runner.backends.local import LocalBackend
+from tests.helpers.graph_tasks import elsewhere, hang
+
+print("Started.", flush=True)
+with LocalBackend(2) as backend:
+    list(backend.values(backend.add(Task(n, elsewhere, os.getpid(), hang, sys.argv[1])) or n for n in range(10_000)))
+"""
+
+
+def answers(backend, *call):
+    """What the call gives, each time that it is made in another process."""
+    wanted = (backend.add(Task(key, elsewhere, os.getpid(), *call)) or key for key in range(10_000))
+    return (answer for answer in backend.values(wanted) if answer is not None)
+
+
+def test_a_small_run_starts_no_process(monkeypatch):
+    started = []
+    monkeypatch.setattr(subprocess, "Popen", lambda *command, **_: started.append(command))
+    with LocalBackend(2) as backend:
+        assert set(backend.compute({key: Task(key, spin) for key in range(8)}, range(8))) == {os.getpid()}
+    assert not started
+
+
+def test_a_process_from_its_start_to_its_death():
+    with LocalBackend(2) as backend:
+        process = psutil.Process(next(answers(backend, os.getpid)))
+
+        # Sent once: what the process has added to it stays.
+        backend.share("calls", [])
+        counts = answers(backend, count_calls, TaskRef("calls"))
+        assert len({next(counts) for _ in range(3)}) == 3
+
+        doubled = next(answers(backend, np.multiply, np.arange(100_000), 2))
+        assert doubled.flags.writeable and doubled.sum() == 99_999 * 100_000
+
+        with pytest.raises(UsageError, match="Here: No"):
+            next(answers(backend, refuse))
+
+        backend.share("lock", threading.Lock())
+        graph = {key: Task(key, elsewhere, os.getpid(), str, TaskRef("lock")) for key in range(6)}
+        assert list(backend.compute(graph, list(graph))) == [None] * 6
+
+        process.kill()
+        with pytest.raises(PebbleflowError, match="lack of memory"):
+            next(answers(backend, os.getpid))
+    assert not process.is_running()
+
+
+@pytest.mark.parametrize("end", ["SIGTERM", "SIGINT"][: 1 if sys.platform == "win32" else 2])
+def test_no_process_outlives_a_script(tmp_path, end):
+    (script := tmp_path / "script.py").write_text(SCRIPT, encoding="utf-8")
+    file, environment = tmp_path / "id", os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
+    with subprocess.Popen([sys.executable, script, file], env=environment, stdout=subprocess.PIPE, text=True) as client:
+        try:
+            wait_until(lambda: file.exists() and file.read_text(encoding="utf-8").endswith("\n"))
+            process = psutil.Process(int(file.read_text(encoding="utf-8")))
+        finally:
+            client.send_signal(getattr(signal, end))
+        assert client.communicate(timeout=30)[0] == "Started.\n"
+
+    def has_ended():
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(has_ended, 20)
+
+
+def test_threads_do_the_work_where_no_process_can_start(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    with LocalBackend(2) as backend:
+        assert set(backend.compute({key: Task(key, spin, 0.4) for key in "ab"}, ["a", "b"])) == {os.getpid()}
