@@ -179,6 +179,7 @@ class Workspace:
         self, target: PathLike, inputs: Inputs = None, *,
         output: PathLike | None = None, format: str | None = None, all_sheets: bool = False, source_rows: bool = False,
         set: Mapping[str, Any] | None = None, sample: Sequence[str] = (), keep_going: bool = False,
+        sum: Sequence[str] = (), by: Sequence[str] = (), also: Sequence[str] = (),
         carry: Sequence[str] = (), deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None,
@@ -199,7 +200,7 @@ class Workspace:
     def _run(self, target: PathLike, options: RunOptions, control: RunControl) -> RunResult:
         from pebbleflow.runner.run import run_plan
 
-        plan = self.plan(target)
+        plan = options.summed(self.plan(target))
         options = options if options.memory is not None else replace(options, memory=self._memory)
         if plan.deliveries or any(step.policy.fallback for step in plan.steps):
             from pebbleflow.deliveries.after_run import Launcher
@@ -284,6 +285,7 @@ class Workspace:
         self, old: PathLike, new: PathLike, inputs: Inputs = None, *,
         tolerance: float | None = None, relative_tolerance: float | None = None, output: PathLike | None = None,
         all_sheets: bool = False, set: Mapping[str, Any] | None = None, sample: Sequence[str] = (),
+        sum: Sequence[str] = (), by: Sequence[str] = (), also: Sequence[str] = (),
         carry: Sequence[str] = (), seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None, memory: str | int | None = None,

@@ -24,11 +24,17 @@ reading_options = together(
     click.option("--totals", type=click.Choice(["keep", "skip"]), help="What to do with rows that may be summaries."),
     click.option("--encoding", metavar="NAME", help="The encoding of CSV files, such as windows-1250."),
 )
+totals_options = together(
+    click.option("--by", multiple=True, metavar="COLUMN", help="Give a row of totals for each value of this column."),
+    click.option("--also", multiple=True, metavar="WHAT", help="Give the count, mean, min or max beside the sums."),
+)
 # Those of both `run` and `compare`.
 input_option = click.option(
     "-i", "--input", "files", multiple=True, metavar="[SHEET=]FILE", help="An .xlsx, .csv or .parquet file."
 )
 calculation_options = together(
+    click.option("--sum", multiple=True, metavar="SHEET", help="Give this sheet's totals in its place."),
+    totals_options,
     click.option("--sample", multiple=True, metavar="SHEET", help="Use this input's sample rows, beside -i."),
     click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31."),
     click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one."),

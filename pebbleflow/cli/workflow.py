@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import pebbleflow
-from pebbleflow.cli.options import together
+from pebbleflow.cli.options import together, totals_options
 from pebbleflow.cli.terminal import console, json_option, open_workspace, print_json, print_message, print_notice, table
 from pebbleflow.errors import UsageError
 
@@ -19,7 +19,7 @@ _connect_option = click.option(
 _input_option = click.option(
     "--input", "inputs", multiple=True, metavar="STEP/SHEET", help="Have a run supply this input, not a step."
 )
-_REMOVABLE = ("when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on-error", "carry")
+_REMOVABLE = ("when", "unless", "remote", "wait", "timeout", "retries", "backoff", "on-error", "carry", "by", "also")
 _setting_options = together(
     click.option("--when", metavar="CONDITION", help="Run the step only if this condition is true."),
     click.option("--unless", metavar="CONDITION", help="Run the step only if this condition is false."),
@@ -35,12 +35,13 @@ _setting_options = together(
     ),
     click.option("--on-error-run", metavar="WORKFLOW", help="Run this workflow if the step fails."),
     click.option("--carry", multiple=True, metavar="COLUMN", help="Copy this column of its rows to its results."),
+    totals_options,
 )
 
 
 def _settings(on_error_run: str | None, **options: Any) -> dict[str, Any]:
     """The options that were given, as a step's keys."""
-    options["carry"] = list(options["carry"]) or None
+    options |= {key: list(options[key]) or None for key in ("carry", "by", "also")}
     if on_error_run is not None:
         if options["on_error"]:
             raise UsageError("--on-error and --on-error-run cannot go together.", fix="Choose one.")
@@ -73,13 +74,14 @@ def create(name: str, pebbles: Texts, as_json: bool, **options: Any) -> None:
 @click.argument("pebbles", nargs=-1, metavar="[PEBBLE[@V]]...")
 @click.option("--worker", metavar="FUNCTION", help="Add a Python worker.")
 @click.option("--condition", metavar="FORMULA", help="Add a condition. Name it with --as.")
+@click.option("--sum", metavar="SHEET", help="Add a step that gives this sheet's totals.")
 @click.option("--as", "step", metavar="STEP", help="The new step's name. By default it is the pebble's or worker's.")
 @_connect_option
 @_input_option
 @_setting_options
 @json_option
 def add(name: str, pebbles: Texts, as_json: bool, **options: Any) -> None:
-    """Add pebbles, a worker or a condition to a workflow."""
+    """Add pebbles, a worker, a condition or a sum to a workflow."""
     _print_workflow(open_workspace().workflows.add(name, pebbles, **_settings(**options)), as_json)
 
 

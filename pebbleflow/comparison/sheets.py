@@ -111,7 +111,12 @@ class SheetPair:
 
 
 def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
-    """By source row. Within one, or with none, rows go by their place or, if the count changed, by their label."""
+    """By source row. Within one, or with none, rows go by their place or, if the count changed, by their label.
+
+    Totals go by their keys.
+    """
+    if old.keys and new.keys and (olds := old.key_columns).keys() == (news := new.key_columns).keys():
+        return pair_rows(factorize([Column.concat([olds[name], news[name]]) for name in olds])[0], len(old.table))
     codes = np.zeros(len(old.table) + len(new.table), np.int64)
     has_sources = old.has_sources and new.has_sources
     if has_sources:

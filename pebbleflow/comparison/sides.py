@@ -14,7 +14,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.io.plain_values import value_text
 from pebbleflow.messages import joined
-from pebbleflow.names import find_name
+from pebbleflow.names import find_name, name_key
 from pebbleflow.runner.inputs.unreadable import UNREADABLE_PREFIX
 from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions
 from pebbleflow.runner.outputs.own_sheets import ERROR_COLUMNS, errors_sheet, free_name
@@ -33,6 +33,8 @@ class ResultSheet:
     sources: Table
     # The columns that were copied from the input, which come first.
     carried: int = 0
+    # In totals, the columns that they are by, which come first.
+    keys: int = 0
 
     @property
     def is_report(self) -> bool:
@@ -78,6 +80,13 @@ class ResultSheet:
             return sources
         return sources.with_column(Field("Its row", ColumnType.NUMBER), ranks)
 
+    @property
+    def key_columns(self) -> dict[str, Column]:
+        """What tells one row of totals from another, by `name_key`."""
+        own = zip(self.table.names[: self.keys], self.table.columns, strict=False)
+        further = [(name, column) for name, column in self.source_columns.items() if not name.startswith("Source")]
+        return {name_key(name): column for name, column in (*own, *further)}
+
     def describe(self, row: int) -> str:
         """Such as "source row 7 (Bond ID B-6), its row 3"."""
         label = self._label(row)
@@ -92,6 +101,9 @@ class ResultSheet:
     def _label(self, row: int) -> str:
         if self.label_column is None:
             return ""
+        if self.keys:
+            keys = zip(self.table.fields[: self.keys], self.table.columns, strict=False)
+            return f" ({', '.join(f'{field.name} {value_text(column.item(row), field)}' for field, column in keys)})"
         field = self.table.fields[self.label_column]
         text = value_text(self.table.columns[self.label_column].item(row), field)
         return "" if not text else f" ({text})" if self.is_report else f" ({field.name} {text})"
@@ -120,20 +132,21 @@ def label_of(plan: Plan) -> str:
 
 def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     try:
+        summed = options.summed(plan)
         # The comparison gives the notices of both runs, once.
-        result = run_plan(plan, options, RunControl(QuietProgress()), root)
+        result = run_plan(summed, options, RunControl(QuietProgress()), root)
     except PebbleflowError as error:
         error.place = joined(": ", dict.fromkeys(filter(None, [label_of(plan), error.place])))
         raise
     held, sheets = result.parts, []
     for name, feed in result.feeds.items():
-        whole, step = Table.concat(held[name]), plan.step(feed.step)
+        whole, step = Table.concat(held[name]), summed.step(feed.step)
         output, asked = step.output(feed.output), [options.carry] if isinstance(options.carry, str) else options.carry
         copied = [*asked, *(field.name for field in step.carried.get(feed.output, ()))]
         carried = [] if output.report else [column for column in whole.names if find_name(column, copied)]
         own = len(whole.fields if output.report else {*carried, *(field.name for field in output.fields)})
         values, sources = (Table(whole.fields[part], whole.columns[part]) for part in (slice(own), slice(own, None)))
-        sheets.append(ResultSheet(name, values, sources, len(carried)))
+        sheets.append(ResultSheet(name, values, sources, len(carried), len(step.summing.keys) if step.summing else 0))
     errors = Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
     # Without the carried columns, in which the two sides may differ.
     first = errors.names.index("Step")

@@ -17,7 +17,7 @@ from pebbleflow.memory import Budget
 
 if TYPE_CHECKING:
     from pebbleflow.history.records import RunRecord
-    from pebbleflow.workflow.planner.plan import Feed
+    from pebbleflow.workflow.planner.plan import Feed, Plan
 
 FORMATS = ("xlsx", "csv", "parquet")
 
@@ -97,6 +97,10 @@ class RunOptions:
     scenarios: Any = None
     # Columns of the driving data to copy to each result row.
     carry: Sequence[str] = ()
+    # Sheets that give way to their totals; the columns that those are by; and any of count, mean, min and max.
+    sum: Sequence[str] = ()
+    by: Sequence[str] = ()
+    also: Sequence[str] = ()
     # Inputs that keep their sample rows.
     sample: Sequence[str] = ()
     keep_going: bool = False
@@ -128,6 +132,12 @@ class RunOptions:
     def among(cls, arguments: Mapping[str, Any]) -> RunOptions:
         """The options among a function's arguments, so that none can be accepted and then not passed on."""
         return cls(**{name: value for name, value in arguments.items() if name in cls.__dataclass_fields__})
+
+    def summed(self, plan: Plan) -> Plan:
+        """The plan with a step for each sheet of `sum`."""
+        from pebbleflow.workflow.planner.sums import with_sums
+
+        return with_sums(plan, self.sum, self.by, self.also)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class SavingBinding(Binding):
         self._complete: dict[tuple[str, str, tuple[Supply, ...]], TempFile] = {}
         self._earlier_outputs: list[TempFile] = []
         self._scenarios: dict[str, SavedScenario] = {}
-        # The file and the headers of each table that a worker passes on.
+        # The file and the headers of each table that a worker or a sum passes on.
         self._outputs: dict[Feed, tuple[TempFile, list[str]]] = {}
 
     def __enter__(self) -> None:
@@ -66,8 +66,8 @@ class SavingBinding(Binding):
         return rows
 
     def save_output(self, feed: Feed, rows: Rows) -> None:
-        """Save a step's rows, if they cannot be calculated again."""
-        if self._temp_files and self._plan.step(feed.step).kind == "worker":
+        """Save a step's rows, if they cannot be calculated again, or only by the whole run."""
+        if self._temp_files and self._plan.step(feed.step).kind in ("worker", "sum"):
             if feed not in self._outputs:
                 self._outputs[feed] = self._temp_files.new(), list(rows.table.names)
             if rows:

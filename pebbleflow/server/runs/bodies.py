@@ -57,7 +57,7 @@ def request_of_form(form: FormData) -> RunRequest:
             continue
         if name in ("files", "inputs") or name.startswith(_FOR_INPUT):
             raise Refusal(422, "It is text, and must be a file.", place=name, fix="With curl, write -F files=@FILE.")
-        if name in ("sample", "carry"):
+        if name in ("sample", "carry", "sum", "by", "also"):
             fields.setdefault(name, []).append(value)
         elif name in fields:
             raise Refusal(422, "It is given more than once.", place=name, fix="Give it once.")

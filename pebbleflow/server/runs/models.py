@@ -27,6 +27,9 @@ class RunRequest(BaseModel):
         default={}, description="Values by label, cell or defined name."
     )
     carry: list[str] = Field(default=[], description="Columns of the data to copy to each result row.")
+    sum: list[str] = Field(default=[], description="Sheets that give way to their totals.")
+    by: list[str] = Field(default=[], description="The columns that the totals are by.")
+    also: list[str] = Field(default=[], description="Any of count, mean, min and max, beside the sums.")
     sample: list[str] = Field(default=[], description="Inputs that keep their sample rows.")
     keep_going: bool = False
     all_sheets: bool = False
