@@ -137,7 +137,7 @@ class RunOptions:
         """The plan with a step for each sheet of `sum`."""
         from pebbleflow.workflow.planner.sums import with_sums
 
-        return with_sums(plan, self.sum, self.by, self.also)
+        return with_sums(plan.with_scenarios(self.scenarios), self.sum, self.by, self.also)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pebbleflow.runner.pipeline.groups import keys_of, spaces_warning
 from pebbleflow.runner.rows.batches import Batch, Rows, origins_in, scrambled
 from pebbleflow.runner.summing.subtotals import RunningTotals, Subtotals, subtotals_of, totals_of
 from pebbleflow.values import Stack
-from pebbleflow.workflow.planner.plan import Feed, Step
+from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.summing import Summing
 
 

@@ -8,7 +8,7 @@ from pebbleflow.messages import option, say
 from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.workflow.planner.addresses import find_sheets
 from pebbleflow.workflow.planner.carrying import with_carried_columns
-from pebbleflow.workflow.planner.plan import Feed, Plan, Step
+from pebbleflow.workflow.planner.plan import SCENARIO, Feed, Plan, Step
 from pebbleflow.workflow.planner.summing import Summing
 from pebbleflow.workflow.schema.definition import Address
 from pebbleflow.workflow.schema.steps import STATISTICS
@@ -59,9 +59,10 @@ def _statistics(names: Names) -> list[str]:
 
 def _with_sum(plan: Plan, sheet: str, by: Sequence[str], also: Sequence[str]) -> Plan:
     feeds = _meant(plan, sheet)
-    if plan.leader:  # each round has totals of its own anyway
-        own = [field.name for field in plan.step(feeds[0].step).output(feeds[0].output).fields]
-        by = [name for name in by if name_key(name) != "round" or find_name(name, own)]
+    # Each round and each scenario has totals of its own anyway.
+    given = ["Round"] * bool(plan.leader) + [SCENARIO] * (plan.scenarios is not None)
+    own = [field.name for field in plan.step(feeds[0].step).output(feeds[0].output).fields]
+    by = [name for name in by if find_name(name, own) or not find_name(name, given)]
     step = sum_step("", str(Address(feeds[0].step, feeds[0].output)), by, also, plan.steps)
     name, taken = step.program.name, [other.name for other in plan.steps]
     while find_name(name, taken):
