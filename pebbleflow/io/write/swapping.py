@@ -99,7 +99,7 @@ def _exchanged(folder: Path, old: Sequence[str], new: Sequence[Path], draft: Pat
         is_in_place = True
         for name in old:
             _remove(twin / name)
-        _link(arriving, new[0].parent, twin)
+        _link([folder / path.relative_to(new[0].parent) for path in arriving], folder, twin)
         atomic.exchange(twin, folder)
     return is_in_place
 
