@@ -15,28 +15,33 @@ def main() -> None:
         sys.exit(f'The benchmarks need {", ".join(missing)}. Run: pip install -e ".[bench]"')
     from benchmarks import report
     from benchmarks.cases import HERE, cache_folder
+    from benchmarks.portfolio import PORTFOLIO_PARTS, Portfolio
     from benchmarks.product import Product
     from benchmarks.suite import PARTS, Suite
     from benchmarks.timing import Failed
 
-    options = parse(list(PARTS))
+    options = parse([*PARTS, *PORTFOLIO_PARTS, "portfolio"])
+    asked = [one for name in options.only or [] for one in (PORTFOLIO_PARTS if name == "portfolio" else [name])]
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         try:
             product = Product(Path(scratch))
             product.warm_up()
             suite = Suite(product, cache_folder(), options.quick)
-            for name in dict.fromkeys(options.only or PARTS):
+            portfolio = Portfolio(product, cache_folder(), options.quick, suite.targets)
+            for name in dict.fromkeys(asked or [*PARTS, *PORTFOLIO_PARTS]):
                 print(f"[{time.perf_counter() - start:3.0f} s] {name}", flush=True)
-                PARTS[name](suite)
+                PARTS[name](suite) if name in PARTS else PORTFOLIO_PARTS[name](portfolio)
         except Failed as failure:
             sys.exit(str(failure))
     print(f"[{time.perf_counter() - start:3.0f} s] done, and every answer from pebbleflow was right\n")
     print(report.figures(suite.speeds, suite.targets, judged=not options.quick))
+    if portfolio.costs:
+        print(f"\n{report.for_a_billion(portfolio.costs)}")
     if options.write:
-        report.write(
-            HERE.parent / "docs" / "internals" / "performance.md", suite.speeds, suite.targets, options.only or []
-        )
+        page = HERE.parent / "docs" / "internals" / "performance.md"
+        report.write(page, suite.speeds, suite.targets, options.only or [])
+        report.write_billion(page, portfolio.costs)
 
 
 def parse(parts: list[str]) -> argparse.Namespace:

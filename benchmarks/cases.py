@@ -19,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 def cache_folder() -> Path:
     """Named after all that the inputs and answers depend on, so that a stale one is never used."""
     sources = [HERE / "answers.py", HERE / "jobs.py", HERE / "cases.py", HERE / "workbooks.py"]
+    sources += [HERE / "bulky_jobs.py", HERE / "real_models.py"]
     sources += [SAMPLES / name for name in ("make_bonds.py", "Quote.xlsx", "Ledger.xlsx")]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources) + np.__version__.encode())
     return HERE / ".cache" / digest.hexdigest()[:12]

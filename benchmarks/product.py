@@ -30,7 +30,7 @@ class Product:
             time_command([COMMAND, "run", job.target, "--format", "parquet", "-o", job.name], self._template)
 
     @contextmanager
-    def _workspace(self) -> Iterator[Path]:
+    def workspace(self) -> Iterator[Path]:
         """A fresh copy, so that no run gains from what an earlier one stored of the same input."""
         with tempfile.TemporaryDirectory(dir=self._template.parent) as folder:
             yield shutil.copytree(self._template, Path(folder, "workspace"))
@@ -43,20 +43,20 @@ class Product:
             command += ["--workers", cores]
         answer, timings = case.answer(), []
         for _ in range(repeats):
-            with self._workspace() as folder:
+            with self.workspace() as folder:
                 timings.append(time_command(command, folder, cores))
                 check(read_result(folder / result, case.job.result), answer)
         return best(timings)
 
     def add(self, workbook: Path, formula_cells: int) -> Timing:
-        with self._workspace() as folder:
+        with self.workspace() as folder:
             timing = time_command([COMMAND, "add", workbook], folder)
         if f"{formula_cells:,} of {formula_cells:,} cells match" not in timing.printed:
             raise Failed(f"Not every cell of {workbook.name} was proven:\n{timing.printed}")
         return timing
 
     def serve(self, case: Case) -> list[float]:
-        with self._workspace() as folder:
+        with self.workspace() as folder:
             return time_requests(COMMAND, folder, case)
 
     def help(self) -> Timing:

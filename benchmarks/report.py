@@ -1,5 +1,6 @@
 """The figures as Markdown tables, for the terminal and for docs/internals/performance.md."""
 
+import math
 import platform
 import re
 from datetime import date
@@ -10,14 +11,27 @@ from pathlib import Path
 import psutil
 
 from benchmarks.chart import chart
+from benchmarks.portfolio import Cost
 from benchmarks.suite import Speed, Target
 from benchmarks.timing import CAN_PIN, CORES, Timing
 
 PACKAGES = ("pebbleflow", "ironcalc", "formualizer", "formulas", "openpyxl", "numpy", "pyarrow", "dask")
 START, END = "<!-- figures: written by python -m benchmarks -->", "<!-- end of figures -->"
+BILLION_START, BILLION_END = (
+    "<!-- a billion rows: written by python -m benchmarks -->",
+    "<!-- end of a billion rows -->",
+)
 Rows = list[list[str]]
 SPEED_HEADERS = ["Job", "Engine", "Rows", "Seconds", "µs a row", "Against pebbleflow", "Peak MB", "Wrong values"]
 TARGET_HEADERS = ["Figure", "Measured", "Target", "Verdict", "From"]
+BILLION_HEADERS = [
+    "A billion",
+    "Measured on",
+    "On one core",
+    "Cores for an hour",
+    "Memory a core",
+    "Client keeps up with",
+]
 
 
 def figures(speeds: list[Speed], targets: list[Target], judged: bool = True) -> str:
@@ -41,6 +55,31 @@ def write(page: Path, speeds: list[Speed], targets: list[Target], only: list[str
     body = f"![Input rows a second, by job and engine]({picture.name})"
     body += f"\n\n{_laid_out(speed_rows, target_rows, settings)}"
     page.write_text(f"{before}{START}\n\n{body}\n\n{END}{after}", encoding="utf-8", newline="\n")
+
+
+def for_a_billion(costs: list[Cost], old: Rows | None = None) -> str:
+    return _table(BILLION_HEADERS, _merged(old or [], list(map(_scaled_up, costs)), key_cells=1), range(1, 6))
+
+
+def write_billion(page: Path, costs: list[Cost]) -> None:
+    """The page keeps its rows for the jobs that were not measured."""
+    if costs:
+        before, rest = page.read_text(encoding="utf-8").split(BILLION_START)
+        written, after = rest.split(BILLION_END)
+        table = for_a_billion(costs, _rows_in([written.strip()], BILLION_HEADERS))
+        page.write_text(f"{before}{BILLION_START}\n\n{table}\n\n{BILLION_END}{after}", encoding="utf-8", newline="\n")
+
+
+def _scaled_up(cost: Cost) -> list[str]:
+    hours = cost.processor_seconds / cost.rows * 1e9 / 3600
+    return [
+        cost.what,
+        f"{cost.rows:,}",
+        f"{hours:,.1f} hours" if hours >= 2 else f"{hours * 60:,.1f} minutes",
+        f"{math.ceil(hours):,}",
+        f"{cost.bytes_a_core / 1e9:.2f} GB",
+        f"{cost.processor_seconds / cost.client_seconds:,.0f} cores" if cost.client_seconds else "not measured",
+    ]
 
 
 def _laid_out(speeds: Rows, targets: Rows, settings: list[str]) -> str:

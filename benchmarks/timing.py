@@ -24,6 +24,8 @@ class Timing:
     seconds: float
     peak_bytes: int
     printed: str = ""
+    # Of the command and the processes that it started.
+    processor_seconds: float = 0.0
 
 
 @contextmanager
@@ -60,25 +62,62 @@ def time_command(command: list[object], folder: Path, cores: int = 1) -> Timing:
     with pinned(cores):
         start = time.perf_counter()
         child = subprocess.Popen(words, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    sizes, finished = [0], threading.Event()
-    watcher = threading.Thread(target=_watch, args=(child.pid, sizes, finished), daemon=True)
-    watcher.start()
-    printed, complaints = child.communicate()
-    seconds = time.perf_counter() - start
-    finished.set()
-    watcher.join()
+    with watched([child.pid]) as usage:
+        printed, complaints = child.communicate()
+        seconds = time.perf_counter() - start
     if child.returncode:
         raise Failed(f"{' '.join(words)} failed:\n{complaints.decode(errors='replace')}")
-    return Timing(seconds, max(sizes), printed.decode(errors="replace"))
+    return Timing(seconds, usage.peak_bytes, printed.decode(errors="replace"), usage.processor_seconds)
 
 
-def _watch(pid: int, sizes: list[int], finished: threading.Event) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        while not finished.wait(0.01):
-            # On Windows, a console script is a launcher and Python is its child.
-            family = [process, *process.children(recursive=True)] if psutil.WINDOWS else [process]
-            sizes.append(sum(member.memory_info().rss for member in family))
+class Usage:
+    """What some processes, and all that they start, use together."""
+
+    def __init__(self, pids: list[int]) -> None:
+        self._pids = pids
+        self._seconds: dict[int, float] = {}
+        self.peak_bytes = 0
+
+    @property
+    def processor_seconds(self) -> float:
+        """Since each began."""
+        return sum(self._seconds.values())
+
+    def watch(self, finished: threading.Event) -> None:
+        while not finished.is_set():
+            family = self._family()
+            # Looking for children reads every process of the machine, so it is done less often.
+            for _ in range(20):
+                self._sample(family)
+                if finished.wait(0.01):
+                    break
+
+    def _family(self) -> list[psutil.Process]:
+        family = []
+        for pid in self._pids:
+            with suppress(psutil.Error):
+                family += [process := psutil.Process(pid), *process.children(recursive=True)]
+        return family
+
+    def _sample(self, family: list[psutil.Process]) -> None:
+        size = 0
+        for member in family:
+            with suppress(psutil.Error):
+                self._seconds[member.pid] = sum(member.cpu_times()[:2])
+                size += member.memory_info().rss
+        self.peak_bytes = max(self.peak_bytes, size)
+
+
+@contextmanager
+def watched(pids: list[int]) -> Iterator[Usage]:
+    usage, finished = Usage(pids), threading.Event()
+    watcher = threading.Thread(target=usage.watch, args=(finished,), daemon=True)
+    watcher.start()
+    try:
+        yield usage
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def best(timings: list[Timing]) -> Timing:
