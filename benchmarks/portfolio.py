@@ -118,7 +118,7 @@ class Portfolio:
             f"savings-{rows}/answer.parquet", lambda to: pq.write_table(models.savings_values(rows, picked), to)
         )
         add, run = models.add_savings(), ["Savings", "-i", policies]
-        (one, first), (two, second) = (self._run(add, run, "Savings Outputs", cores) for cores in (1, 2))
+        (one, first), (two, second) = (self._run(add, run, "Savings Results", cores) for cores in (1, 2))
         check(first.select(["pv"]).take(picked), pq.read_table(answer))
         check(second, first)
         self._speed_up("Savings.xlsx", rows, one, two)
