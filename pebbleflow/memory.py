@@ -71,7 +71,7 @@ class Budget:
     @cached_property
     def wide_batch(self) -> int:
         """For those of a model whose time would otherwise go on numpy's calls, and not on its work."""
-        return min(self._share // 3, 2 * _LARGEST_BATCH)
+        return min(self._share // 3, 3 * self.batch, 2 * _LARGEST_BATCH)
 
     @cached_property
     def array(self) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pebbleflow.formula.tree import LAST, Literal
-from pebbleflow.ir.program import Follows, Generated, Output, Program, Stops
+from pebbleflow.ir.program import Block, Follows, Generated, Output, Program, Stops
 from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.memory import Budget
@@ -15,8 +15,8 @@ from pebbleflow.values import Floats, Ints, Stack
 from pebbleflow.values.room import CELL_BYTES
 
 WIDEST_BATCH = 65_536
-# With fewer values than this, a call of numpy costs more than its work.
-_LANES_TO_A_CALL = 2_048
+# With fewer values than this to each call of a formula, much of the time goes on the calls themselves.
+_LANES_TO_A_CALL = 16_384
 # A sheet with a stop column mostly makes more rows than its sample has.
 _LIKELY_ROWS_TO_STOP = 80
 # On its way out, a row also has an origin and an id.
@@ -33,19 +33,19 @@ class Footprint:
 
     def __init__(self, program: Program, outputs: Sequence[Output]) -> None:
         self._program, self._outputs = program, [output for output in outputs if not output.report]
-        stages = schedule_of(program).stages
-        stepping = [s for s in stages if isinstance(s, CyclicComponent) or (isinstance(s, Recurrence) and s.by_rows)]
-        stepped = {block for stage in stepping for block in stage.blocks}
         # Calculated cells, and calls of formulas: for the whole execution, and for each row of each sheet.
         self._fixed, self._per_row = np.ones(2), {sheet: np.zeros(2) for sheet in range(len(program.sheets))}
-        for block in program.blocks:
+        for block, stage in schedule_of(program).stage_of.items():
+            if not isinstance(block, Block):
+                continue
             columns, height = block.right - block.left + 1, block.bottom - block.top + 1
-            per_row = np.array([columns, columns * (block in stepped)])
+            is_stepped = isinstance(stage, CyclicComponent) or (isinstance(stage, Recurrence) and stage.by_rows)
+            per_row = np.array([columns, columns * is_stepped])
             if program.sheets[block.sheet].table and block.bottom == LAST:
                 self._per_row[block.sheet] += per_row
             else:
                 self._fixed += per_row * height
-            self._fixed[1] += columns * (block not in stepped)
+            self._fixed[1] += columns * (not is_stepped)
 
     def executions_in_batch(
         self, budget: Budget, rows: Stack | None, lengths: Mapping[int, Ints], seen: tuple[float, float] = (0, 0)
