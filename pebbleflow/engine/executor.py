@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -38,6 +38,17 @@ _TRIAL_EXECUTIONS = 8
 MOST_TRACED = 100
 # Each size of group has a base store of its own, so only so many are kept.
 _MOST_FITTED = 64
+
+# True while the caller of `Executor.run` could give it fewer executions instead.
+can_cut = ContextVar("can_cut", default=False)
+
+
+class TooManyResults(Exception):
+    """Asks the caller to cut the executions into so many runs, because their results would pile up."""
+
+    def __init__(self, parts: int) -> None:
+        super().__init__(parts)
+        self.parts = parts
 
 
 class _Fitted(NamedTuple):
@@ -80,7 +91,7 @@ class Executor:
         self._shares = not timed
         self.budget = budget()
         # The bytes that an execution of the last batch held, and gave. They steer only the size of later batches.
-        self.seen = (0.0, 0.0)
+        self._seen = (0.0, 0.0)
         if not self._driving_range:
             self._fit(None)
 
@@ -131,7 +142,7 @@ class Executor:
         that they give to sheets, and by what this executor's last batch took.
         """
         with self.budget.applied():
-            return self._footprint.executions_in_batch(self.budget, rows, self._counted(rows), self.seen)
+            return self._footprint.executions_in_batch(self.budget, rows, self._counted(rows), self._seen)
 
     def _counted(self, rows: Stack | None) -> dict[int, Ints]:
         """The lengths that generate-rows takes from formulas. Only what those read is calculated."""
@@ -148,10 +159,18 @@ class Executor:
 
     def run(self, rows: Stack | None = None, ids: Ints | None = None) -> BatchResult:
         """`rows` is the driving sheet, a segment per execution. `ids` key RAND, and must not depend on batching."""
-        return BatchResult.concat(*zip(*self.batches(rows, ids), strict=True))
+        parts, done, size, total = [], 0, 0, 1 if rows is None else rows.executions
+        for count, result in self._batches(rows, ids):
+            parts.append((count, result))
+            done, size = done + count, size + result.size
+            if done < total and can_cut.get() and (expected := size * total / done) > self.budget.batch:
+                raise TooManyResults(max(min(-(-total // count), int(expected // self.budget.partition)), 2))
+            if len(parts) > 1:
+                self.budget.check(size, f"The results of {done:,} executions that run together")
+        return BatchResult.concat(*zip(*parts, strict=True))
 
-    def batches(self, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[int, BatchResult]]:
-        """As `run`, but a batch at a time, with its number of executions. Each is calculated when it is asked for."""
+    def _batches(self, rows: Stack | None, ids: Ints | None) -> Iterator[tuple[int, BatchResult]]:
+        """Each with its number of executions."""
         if rows is not None and not rows.executions:
             outputs = [output for output in self._outputs if not output.report]
             empty = {o.name: Stack(Table.empty(o.fields), np.zeros(1, np.int64)) for o in outputs}
@@ -239,8 +258,7 @@ class Executor:
         with np.errstate(all="ignore"):
             result = collect(evaluator, base.outputs, base.run_checks(evaluator))
         if len(ids) > 1:
-            given = sum(stack.table.size for stack in result.tables.values())
-            self.seen = evaluator.store.size() / len(ids), given / len(ids)
+            self._seen = evaluator.store.size() / len(ids), result.size / len(ids)
         return evaluator, result
 
 

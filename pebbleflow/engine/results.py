@@ -14,6 +14,7 @@ from pebbleflow.engine.execute.lengths import blank_after_stop
 from pebbleflow.engine.execute.timing import Timed
 from pebbleflow.engine.expr.tables import transform_warnings
 from pebbleflow.engine.reports import own_errors_warning, report_of
+from pebbleflow.engine.sizing import ROW_BYTES
 from pebbleflow.engine.storage.column_reads import read_runs
 from pebbleflow.engine.storage.store import Store
 from pebbleflow.ir.program import Output
@@ -45,6 +46,11 @@ class BatchResult:
     unread_rows: int = 0
     # Only from a timed executor. What is calculated once for the run is in one batch's.
     seconds: dict[Timed, float] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """The bytes of its tables, once their rows are on their way."""
+        return sum(stack.table.size + ROW_BYTES * len(stack.table) for stack in self.tables.values())
 
     @staticmethod
     def concat(sizes: Sequence[int], results: Sequence[BatchResult]) -> BatchResult:

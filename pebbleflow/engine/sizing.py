@@ -18,9 +18,9 @@ WIDEST_BATCH = 65_536
 # With fewer values than this to each call of a formula, much of the time goes on the calls themselves.
 _LANES_TO_A_CALL = 16_384
 # A sheet with a stop column mostly makes more rows than its sample has.
-_LIKELY_ROWS_TO_STOP = 80
+_LIKELY_ROWS_TO_STOP = 40
 # On its way out, a row also has an origin and an id.
-_ROW_BYTES = 16
+ROW_BYTES = 16
 
 
 def sheets_counted_by_formula(program: Program) -> list[int]:
@@ -58,7 +58,7 @@ class Footprint:
         driver, count, given = self._program.driver, 1, np.zeros(1)
         if driver and rows is not None and (count := min(rows.executions, WIDEST_BATCH)):
             rows = rows.slice(0, count)
-            given = np.diff(np.append(0, np.cumsum(rows.table.row_sizes()))[rows.offsets]) + _ROW_BYTES * rows.sizes
+            given = np.diff(np.append(0, np.cumsum(rows.table.row_sizes()))[rows.offsets]) + ROW_BYTES * rows.sizes
             lengths = {**lengths, driver.sheet: rows.sizes}
         cells, calls, out = (np.full(count or 1, float(start)) for start in (*self._fixed, 0))
         for sheet, (row_cells, row_calls) in self._per_row.items():
@@ -66,7 +66,7 @@ class Footprint:
                 length = self._length(sheet, lengths)
                 cells, calls = cells + row_cells * length, calls + row_calls * length
         for output in self._outputs:
-            out += (CELL_BYTES * len(output.fields) + _ROW_BYTES) * self._length(output.sheet, lengths)
+            out += (CELL_BYTES * len(output.fields) + ROW_BYTES) * self._length(output.sheet, lengths)
         held, moved = np.maximum(CELL_BYTES * cells + given, seen[0]), np.maximum(np.maximum(given, out), seen[1])
         modest = min(_fitting(held, budget.batch), _fitting(moved, budget.partition))
         efficient = int(_LANES_TO_A_CALL * calls.sum() / cells.sum())
