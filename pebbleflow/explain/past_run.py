@@ -15,10 +15,11 @@ from pebbleflow.library.pebbles import Library
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource
 from pebbleflow.names import name_key, suggest
-from pebbleflow.runner.backends.scheduler import ThreadedScheduler
+from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.options import RunControl, RunOptions
-from pebbleflow.runner.pipeline.driver import Driver, RestartHints, settings_of
+from pebbleflow.runner.pipeline.driver import Driver
+from pebbleflow.runner.pipeline.preparing import settings_of
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows import batches as origins
@@ -103,18 +104,15 @@ class PastRun:
 
     def _run_earlier_steps(self, catcher: "_Catcher") -> None:
         plan = Plan(self._record.workflow, tuple(self._earlier))
-        hints: RestartHints | None = RestartHints()
-        while hints:
-            catcher.caught.clear()
-            statistics = RunStatistics(plan, self.sources, self._kept.keep_going)
-            with ThreadedScheduler(None) as scheduler:
-                driver = Driver(plan, self, RunOptions(), RunControl(), self._record, hints, statistics, catcher)
-                for step in self._replayed:
-                    for output, (digest, headers) in self._kept.steps[step].outputs.items():
-                        # Each reader puts its own fields on the columns.
-                        fields = tuple(Field(header, ColumnType.TEXT) for header in headers)
-                        driver.replay(Feed(step, output), read_rows(self._content(digest), fields))
-                hints = driver.run(scheduler)
+        statistics = RunStatistics(plan, self.sources, self._kept.keep_going)
+        # Each reader puts its own fields on the columns.
+        replayed = {
+            Feed(step, output): read_rows(self._content(digest), tuple(Field(one, ColumnType.TEXT) for one in headers))
+            for step in self._replayed
+            for output, (digest, headers) in self._kept.steps[step].outputs.items()
+        }
+        with LocalBackend(None) as backend:
+            Driver(plan, self, RunOptions(), RunControl(), self._record, statistics, catcher).run(backend, replayed)
 
     def _pebble(self, step: StepRecord, library: Library) -> CompiledPebble:
         if step.version is None:
@@ -206,9 +204,6 @@ class _Catcher:
 
     def add_report(self, feed: Feed, report: Report) -> None:
         """A report feeds nothing."""
-
-    def add_source_rows(self) -> bool:
-        return True
 
     def give_up(self) -> None:
         """Failed executions are what is being looked for."""

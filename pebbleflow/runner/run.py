@@ -1,11 +1,10 @@
-"""A run from start to end: checks the options, makes the passes over the data, and keeps the record."""
+"""A run from start to end: checks the options, has the driver run the steps, and keeps the record."""
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, datetime
-from functools import partial
 from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -14,14 +13,15 @@ from pebbleflow.history.wording import MOST_SHOWN, failure_report
 from pebbleflow.io import ResultWriter
 from pebbleflow.messages import joined, option, say
 from pebbleflow.names import find_name
-from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler
+from pebbleflow.runner.backends.backend import Backend
+from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.destination import Destination, choose_destination
 from pebbleflow.runner.outputs.own_sheets import errors_sheet, free_name, run_sheet
 from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, result_names
-from pebbleflow.runner.pipeline.driver import Driver, RestartHints
+from pebbleflow.runner.pipeline.driver import Driver
 from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
 from pebbleflow.runner.pipeline.stages import has_own_stage
@@ -32,8 +32,6 @@ from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Feed, Plan
 
 _SEEDS = 2**32
-
-_NewScheduler = Callable[[], AbstractContextManager[Scheduler]]
 
 
 class RunFailed(PebbleflowError):
@@ -56,8 +54,8 @@ def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | 
     destination = choose_destination(plan, options, control, root)
     profiler, began = Profiler(options.profile), time.perf_counter()
     try:
-        with _schedulers(plan, options, record) as new_scheduler:
-            return _Run(plan, options, control, destination, record, root, profiler).run(new_scheduler)
+        with _backend(plan, options, record) as backend:
+            return _Run(plan, options, control, destination, record, root, profiler).run(backend)
     except KeyboardInterrupt:
         record.status = "interrupted"
         raise
@@ -80,13 +78,13 @@ def save_or_note(root: Path, record: RunRecord) -> None:
 
 
 @contextmanager
-def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[_NewScheduler]:
-    """What makes each pass its scheduler. They share one connection to a cluster."""
+def _backend(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[Backend]:
+    """Where to calculate. It is not yet entered."""
     if options.scheduler is None and options.client is None:
-        yield partial(ThreadedScheduler, options.workers)
+        yield LocalBackend(options.workers)
         return
     from pebbleflow.runner.backends.cluster import cluster_of, connect
-    from pebbleflow.runner.backends.cluster_scheduler import ClusterScheduler
+    from pebbleflow.runner.backends.cluster_backend import ClusterBackend
 
     with (
         nullcontext(cluster_of(options.client)) if options.scheduler is None else connect(options.scheduler) as cluster
@@ -96,9 +94,9 @@ def _schedulers(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[
             record.note(notice)
         # A scheduler may be there only for remote workers to connect to.
         if not cluster.threads() and (any(step.remote for step in plan.steps) or cluster.remote_workers()):
-            yield partial(ThreadedScheduler, None, cluster)
+            yield LocalBackend(None, cluster)
         else:
-            yield partial(ClusterScheduler, cluster)
+            yield ClusterBackend(cluster)
 
 
 def _new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecord:
@@ -169,46 +167,35 @@ class _Run:
             what = "checks" if has_checks else "steps"
             record.note(f"{plan.name} has no output: its {what} run, and there is no sheet to show for it.")
 
-    def run(self, new_scheduler: _NewScheduler) -> RunResult:
-        outcome: RestartHints | RunResult = RestartHints(source_rows=self._options.source_rows)
-        with self._binding:
-            while isinstance(outcome, RestartHints):
-                with (
-                    self._writer() as writer,
-                    Scratch(self._control.spill_bytes) as scratch,
-                ):
-                    outcome = self._pass(outcome, writer, new_scheduler, scratch)
-        return outcome
+    def run(self, backend: Backend) -> RunResult:
+        with self._binding, self._writer() as writer, Scratch(self._control.spill_bytes) as scratch:
+            return self._run(writer, backend, scratch)
 
     def _writer(self) -> AbstractContextManager[Writer | None]:
         if destination := self._destination:
             return ResultWriter(destination.path, destination.format)
         return ResultSaver(self._control.save_to) if self._control.save_to else nullcontext()
 
-    def _pass(
-        self, hints: RestartHints, writer: Writer | None, new_scheduler: _NewScheduler, scratch: Scratch
-    ) -> RestartHints | RunResult:
+    def _run(self, writer: Writer | None, backend: Backend, scratch: Scratch) -> RunResult:
         plan, options, control = self._plan, self._options, self._control
         record, profiler = self._record, self._profiler
         binding = profiler.timed("reading", self._binding)
         statistics = RunStatistics(plan, binding.sources, options.keep_going)
         profiler.include(statistics)
-        # Where steps may be left out, or must not run twice, the result's sheets and columns are settled last.
-        waiting = WaitingRows(scratch) if any(step.gate or has_own_stage(step) for step in plan.steps) else None
+        # Where steps may be left out, or a failure may bring Source row, the sheets and columns are settled last.
+        is_open = options.keep_going and not options.source_rows
+        is_open |= any(step.gate or has_own_stage(step) for step in plan.steps)
+        waiting = WaitingRows(scratch) if is_open else None
         results = Results(
             plan, self._names, writer, hold=control.frames, held=control.held,
-            sources=binding.sources, source_rows=hints.source_rows, source_files=binding.is_stacked, waiting=waiting,
+            sources=binding.sources, source_rows=options.source_rows, source_files=binding.is_stacked, waiting=waiting,
         )  # fmt: skip
         record.steps = list(statistics.steps.values())
         control.progress.begin(list(statistics.steps))
-        with new_scheduler() as scheduler:
-            record.workers = scheduler.workers
+        with backend:
+            record.workers = backend.workers
             kind = Rounds if plan.leader else Driver
-            driver = kind(
-                plan, binding, options, control, record, hints, statistics, profiler.timed("writing", results)
-            )
-            if restart := driver.run(scheduler):
-                return restart
+            kind(plan, binding, options, control, record, statistics, profiler.timed("writing", results)).run(backend)
         if record.rounds == 1:
             binding.commit(self._names)
         record.failures = statistics.failures(MOST_SHOWN)
@@ -222,7 +209,8 @@ class _Run:
 
     def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
         record = self._record
-        results.settle(statistics.left_out, self._control.check_cancel)
+        sets_rows_aside = self._options.keep_going and any(step.failed for step in record.steps)
+        results.settle(statistics.left_out, sets_rows_aside, self._control.check_cancel)
         carried = {f.name: f for step in self._plan.steps for fields in step.carried.values() for f in fields}
         sheets = results.finish(errors_sheet(statistics.failures(), record.inputs, list(carried.values())))
         record.results = results.records(statistics.steps)

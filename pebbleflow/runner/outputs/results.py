@@ -93,8 +93,9 @@ class Results:
         """The run has failed, and goes on only to count its failures."""
         self._writer, self._hold, self._wanted = None, False, set()
 
-    def settle(self, left_out: Collection[str], check_cancel: Callable[[], None]) -> None:
-        """Leave out these steps' sheets, and add the rows that waited for that to be known."""
+    def settle(self, left_out: Collection[str], source_rows: bool, check_cancel: Callable[[], None]) -> None:
+        """Leave out these steps' sheets, perhaps add Source row, and add the rows that waited for both to be known."""
+        self._source_rows |= source_rows
         names = {feed: name for feed, name in self.names.items() if feed.step not in left_out}
         # In different rounds, both of two alternatives may have run. Tables of the same columns stay one sheet.
         kinds = {name: {self._kind(feed) for feed in names if names[feed] == name} for name in names.values()}
@@ -113,11 +114,6 @@ class Results:
         for feed, name in self.names.items():
             firsts.setdefault(name, feed)
         return firsts
-
-    def add_source_rows(self) -> bool:
-        """Give every table a Source row column. False if it is too late for that."""
-        self._source_rows |= not self._has_begun
-        return self._source_rows
 
     def add_rows(self, feed: Feed, rows: Rows) -> None:
         if feed not in self.names or not len(rows):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
@@ -27,7 +26,7 @@ class Profiler:
     def __init__(self, is_on: bool) -> None:
         self._is_on = is_on
         self._chores: dict[Chore, float] = {"reading": 0.0, "writing": 0.0}
-        self._passes: list[RunStatistics] = []
+        self._statistics: RunStatistics | None = None
 
     @contextmanager
     def timing(self, chore: Chore) -> Iterator[None]:
@@ -42,18 +41,13 @@ class Profiler:
         return cast(_Subject, _TimedCalls(self, chore, subject)) if self._is_on else subject
 
     def include(self, statistics: RunStatistics) -> None:
-        """A pass that was given up took its time too."""
-        if self._is_on:
-            self._passes.append(statistics)
+        self._statistics = statistics
 
     def profile(self, plan: Plan) -> Profile | None:
-        if not self._is_on:
+        if not self._is_on or not self._statistics:
             return None
-        steps = {step.name: sum(statistics.seconds[step.name] for statistics in self._passes) for step in plan.steps}
-        formulas: dict[tuple[str, Timed], float] = defaultdict(float)
-        for statistics in self._passes:
-            for key, seconds in statistics.formula_seconds.items():
-                formulas[key] += seconds
+        steps = {step.name: self._statistics.seconds[step.name] for step in plan.steps}
+        formulas = self._statistics.formula_seconds
         total = sum(steps.values()) + sum(self._chores.values())
         slow = {step.name: {text.rpartition(" (")[0] for text in slow_cells(step.program)} for step in plan.steps}
 

@@ -1,4 +1,4 @@
-"""A stage of one step that is timed, tried again, or called back later: a worker, or any step with a policy."""
+"""A step that is timed, tried again, or called back later: a Python worker, or any step with a policy."""
 
 from __future__ import annotations
 
@@ -8,18 +8,17 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from pebbleflow.engine import Executor, Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
-from pebbleflow.runner.backends.scheduler import Scheduler, ThreadedScheduler, in_background, left_behind
-from pebbleflow.runner.pipeline.input_buffers import InputBuffer
-from pebbleflow.runner.pipeline.stages import Stage
-from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult, run_stage
-from pebbleflow.runner.rows.batches import Batch
-from pebbleflow.runner.rows.spill import Scratch
+from pebbleflow.runner.backends.local import LocalBackend
+from pebbleflow.runner.backends.threads import in_background, left_behind
+from pebbleflow.runner.pipeline.graph import Graph, Partition, Turns
+from pebbleflow.runner.pipeline.steps import Chain
+from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
+from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.values import Table
 from pebbleflow.workers.executor import WorkerExecutor
 from pebbleflow.workers.spec import NotReady
@@ -30,12 +29,15 @@ if TYPE_CHECKING:
 
 _SECONDS_FOR_A_WORKER = 30
 
+_Call = Callable[[Batch | None], Future[list[list[TaskResult]]]]
+
 
 @dataclass(eq=False)
 class _Job:
     """A batch, until its outcome is passed on."""
 
     batch: Batch | None
+    fraction: float | None
     future: Future[Any] | None = None
     # The call that an earlier attempt left behind.
     late: Future[Any] | None = None
@@ -44,109 +46,101 @@ class _Job:
     due: float = 0.0
 
 
-class RetryingStage(Stage):
+class Attempts:
     """An attempt runs the batches that have no outcome yet, each on a thread that no other step needs.
 
     `tell` is given what the step is waiting for.
     """
 
-    def __init__(
-        self, steps: list[Step], driving: InputBuffer | None, scratch: Scratch, tell: Callable[[str], None]
-    ) -> None:
-        super().__init__(steps, driving, scratch)
-        (self._step,) = steps
-        self._policy, self._tell = self._step.policy, tell
+    def __init__(self, graph: Graph, step: Step, tell: Callable[[str], None]) -> None:
+        self._graph, self._step, self._policy, self._tell = graph, step, step.policy, tell
+        self._worker: WorkerExecutor | None = None
         self.attempts = 1
         self.error: PebbleflowError | None = None
         self.was_cut_short = False
         self._remote: RemoteCaller | None = None
         self._jobs: deque[_Job] = deque()
         self._is_halted = False
+        # The next batch, which is cut before its turn so that the end is known.
+        self._upcoming: _Job | None = None
         # When the attempt may begin, and when its first call was made.
         self._opens = 0.0
         self._began: float | None = None
         self._first_not_ready: float | None = None
 
-    @property
-    def can_start(self) -> bool:
-        """Only with all its rows: the time of earlier steps is not its own, and one of them may yet fail."""
-        return self._driving is None or self._driving.is_complete
-
-    def worker_executor(self, inputs: dict[str, Table], outputs: list[str], scheduler: Scheduler) -> Executor:
+    def worker_executor(self, inputs: dict[str, Table], outputs: list[str]) -> Executor:
         assert self._step.worker
         if self._step.remote:
             from pebbleflow.runner.backends.remote_calls import RemoteCaller
 
-            assert scheduler.cluster
-            self._remote = RemoteCaller(scheduler.cluster, self._step.worker, inputs)
-        return cast(Executor, WorkerExecutor(self._step.worker, inputs, outputs, self._remote))
+            assert self._graph.backend.cluster
+            self._remote = RemoteCaller(self._graph.backend.cluster, self._step.worker, inputs)
+        self._worker = WorkerExecutor(self._step.worker, inputs, outputs, self._remote)
+        return cast(Executor, self._worker)
 
     @property
     def sha256(self) -> str:
         """Of the source that ran, which on a remote worker may differ from the one here."""
         return " ".join(sorted(self._remote.hashes if self._remote else ())) or self._step.sha256
 
-    def start(self, step_tasks: list[StepTask], batch_size: int | None, workers: int) -> None:
-        if step_tasks and self._driving:
-            self._driving.read_ahead(None)
-        super().start(step_tasks, batch_size, workers)
-        self._opens = time.monotonic()
+    def run(
+        self, task: StepTask, partitions: Iterator[Partition], take: Callable[[TaskResult, float | None], None],
+        must_halt: Callable[[], bool],
+    ) -> Turns:  # fmt: skip
+        """`take` gets the outcomes that are final, in input order. After `must_halt`, no more calls are made."""
+        jobs, call = map(self._job, partitions), self._caller(task)
+        self._upcoming, self._opens = next(jobs, None), time.monotonic()
+        try:
+            while not self.error and (self._jobs or self._upcoming):
+                self._is_halted = self._is_halted or must_halt()
+                if self._is_halted and not self._running:
+                    self.was_cut_short = True
+                    return
+                self._make_calls(jobs, call)
+                yield self._running
+                self._collect(take)
+        finally:
+            left_behind.update(self._running)
+            if self._worker:
+                self._worker.stop()
+
+    def _job(self, partition: Partition) -> _Job:
+        rows = self._graph.fetch(partition.rows) if partition.rows else None
+        return _Job(Batch.of_each(rows) if isinstance(rows, Rows) else rows, partition.fraction)
+
+    def _caller(self, task: StepTask) -> _Call:
+        """A worker is never a Dask task, since Dask may run one twice. A late pebble must not fill a local pool."""
+        graph = self._graph
+        if self._worker or isinstance(graph.backend, LocalBackend):
+            return lambda batch: in_background(lambda: [[task.run(batch)]])
+        chain = Chain(graph, [task], {})
+        return lambda batch: graph.start([chain.add(graph.put(batch), ()).results[task.step]])
 
     @property
-    def has_ended(self) -> bool:
-        if self._is_halted:
-            return self.has_started and not self.awaited and not (self._jobs and self._jobs[0].outcome)
-        return self.error is not None or (super().has_ended and not self._jobs)
-
-    @property
-    def awaited(self) -> list[Future[Any]]:
+    def _running(self) -> list[Future[Any]]:
         return [job.future for job in self._jobs if job.future]
 
-    @property
-    def is_resting(self) -> bool:
-        """Whether only time can move it on."""
-        return bool(self._jobs) and not self.awaited
-
-    def halt(self) -> None:
-        """Make no more calls. Those under way may finish."""
-        self._is_halted = True
-
-    def close(self) -> None:
-        """Leave behind whatever is still running."""
-        self.was_cut_short = self._is_halted and bool(self._step_tasks) and (bool(self._jobs) or not super().has_ended)
-        left_behind.update(self.awaited)
-        self._jobs.clear()
-        if self._worker:
-            self._worker.stop()
-
-    def submit(self, scheduler: Scheduler, most: int) -> None:
-        if not self._step_tasks or self.error or self._is_halted or time.monotonic() < self._opens:
+    def _make_calls(self, jobs: Iterator[_Job], call: _Call) -> None:
+        if self._is_halted or time.monotonic() < self._opens:
             return
-        for _ in range(most - len(self.awaited)):
-            job = next(filter(self._is_due, self._jobs), None) or self._new_job()
+        for _ in range(self._graph.backend.workers - len(self._running)):
+            job = next(filter(self._is_due, self._jobs), None) or self._new_job(jobs)
             if job is None or not self._may_call():
                 return
-            job.future = job.late if _has_succeeded(job.late) else self._call(job, scheduler)
+            job.future = job.late if _has_succeeded(job.late) else call(job.batch)
             job.late = None
 
-    def collect(self) -> Iterator[TaskResult]:
-        """The outcomes that are final, in the order of the input."""
+    def _collect(self, take: Callable[[TaskResult, float | None], None]) -> None:
         for job in list(self._jobs):
             if job.future and job.future.done() and not self.error:
                 self._settle(job, job.future)
         if self._jobs and not self.error:
             self._watch_the_clock()
         while self._jobs and (outcome := self._jobs[0].outcome) and not self.error:
-            self._jobs.popleft()
-            self._rows_done += outcome.rows_in
-            yield outcome
+            take(outcome, self._jobs.popleft().fraction)
         unsettled = [job for job in self._jobs if not job.outcome]
-        if unsettled and all(job.due == math.inf for job in unsettled) and super().has_ended and self._may_retry:
+        if unsettled and all(job.due == math.inf for job in unsettled) and not self._upcoming and self._may_retry:
             self._try_again()
-
-    @property
-    def _worker(self) -> WorkerExecutor | None:
-        return cast(WorkerExecutor, self._step_tasks[0].executor) if self._step.worker and self._step_tasks else None
 
     @property
     def _may_retry(self) -> bool:
@@ -155,15 +149,11 @@ class RetryingStage(Stage):
     def _is_due(self, job: _Job) -> bool:
         return not job.future and not job.outcome and job.due <= time.monotonic()
 
-    def _new_job(self) -> _Job | None:
-        if self._began is None and any(not job.outcome for job in self._jobs):
+    def _new_job(self, jobs: Iterator[_Job]) -> _Job | None:
+        if not self._upcoming or (self._began is None and any(not job.outcome for job in self._jobs)):
             return None
-        while not self._batches and self._cut_more():
-            pass
-        if not self._batches:
-            return None
-        self._submitted += 1
-        self._jobs.append(_Job(self._batches.popleft()))
+        self._jobs.append(self._upcoming)
+        self._upcoming = next(jobs, None)
         return self._jobs[-1]
 
     def _may_call(self) -> bool:
@@ -177,14 +167,6 @@ class RetryingStage(Stage):
                 return False
             self._began = time.monotonic()
         return True
-
-    def _call(self, job: _Job, scheduler: Scheduler) -> Future[Any]:
-        # A worker is never a Dask task, since Dask may run one twice.
-        if self._worker or isinstance(scheduler, ThreadedScheduler):
-            calculate = partial(run_stage, self._step_tasks, job.batch)
-            return in_background(lambda: [calculate()])
-        name = f"{self._step.name}-{id(self)}"
-        return scheduler.submit({name: self._step_tasks, (name, 0): (run_stage, name, job.batch)}, [(name, 0)])
 
     def _settle(self, job: _Job, future: Future[Any]) -> None:
         job.future, error = None, future.exception()
@@ -211,7 +193,7 @@ class RetryingStage(Stage):
 
     def _watch_the_clock(self) -> None:
         now, timeout = time.monotonic(), self._policy.timeout
-        if self._began is None or (all(job.outcome for job in self._jobs) and super().has_ended):
+        if self._began is None or (all(job.outcome for job in self._jobs) and not self._upcoming):
             return
         is_waiting = any(not job.future and not job.outcome and now < job.due < math.inf for job in self._jobs)
         if timeout is None and is_waiting and self._first_not_ready is not None:

@@ -12,11 +12,12 @@ from pebbleflow.history.wording import counted
 from pebbleflow.ir.program import Input
 from pebbleflow.limits import ROUNDS
 from pebbleflow.names import name_key
-from pebbleflow.runner.backends.scheduler import Scheduler
+from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.results import Results
-from pebbleflow.runner.pipeline.driver import Driver, RestartHints, Supplier
+from pebbleflow.runner.pipeline.driver import Driver
 from pebbleflow.runner.pipeline.groups import keys_of
+from pebbleflow.runner.pipeline.preparing import Supplier
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.spill import HeldRows, Scratch
@@ -88,15 +89,15 @@ def _where(rows: Rows, wanted: Mask) -> Rows:
 
 
 class Rounds:
-    """One pass over the data, with a `Driver` for each round. `statistics` counts them all."""
+    """A `Driver` for each round. `statistics` counts them all."""
 
     def __init__(
         self, plan: Plan, binding: Supplier, options: RunOptions, control: RunControl, record: RunRecord,
-        hints: RestartHints, statistics: RunStatistics, results: Results,
+        statistics: RunStatistics, results: Results,
     ) -> None:  # fmt: skip
         assert plan.leader and plan.leader.program.repeat
         self._plan, self._binding, self._options, self._control, self._record = plan, binding, options, control, record
-        self._hints, self._statistics, self._results = hints, statistics, results
+        self._statistics, self._results = statistics, results
         self._leader, self._repeat = plan.leader, plan.leader.program.repeat
         self._filters = [Feed(self._leader.name, name) for name in self._repeat.filters]
         self._carried = [feed for feeds in plan.carried.values() for feed in feeds]
@@ -104,8 +105,7 @@ class Rounds:
         self._check_filters()
         self._check_carried_columns()
 
-    def run(self, scheduler: Scheduler) -> RestartHints | None:
-        """Run to the end; or stop, and give the hints with which to start again."""
+    def run(self, backend: Backend) -> None:
         until = [Feed(self._leader.name, self._repeat.until[0])] if self._repeat.until else []
         with Scratch(self._control.spill_bytes) as scratch:
             inputs = _RoundInputs(self._binding, self._plan.steps, scratch)
@@ -115,12 +115,9 @@ class Rounds:
                 self._record.rounds, statistics = number, self._statistics.fresh()
                 self._control.progress.round(number, self._most)
                 catcher.begin(number)
-                driver = Driver(
-                    self._plan, inputs, self._options, self._control, self._record, self._hints, statistics, catcher
-                )
+                driver = Driver(self._plan, inputs, self._options, self._control, self._record, statistics, catcher)
                 try:
-                    if restart := driver.run(scheduler):
-                        return restart
+                    driver.run(backend)
                 except PebbleflowError:
                     self._record.note(f"The run ended in round {number:,}.")
                     raise
@@ -130,7 +127,6 @@ class Rounds:
                     break
                 self._prepare_next(inputs, statistics, catcher)
             catcher.finish()
-        return None
 
     def _most_rounds(self) -> int:
         most, program = self._repeat.most, self._leader.program
@@ -224,7 +220,7 @@ class _Catcher:
         self.names = {feed: feed.output for feed in watched} | results.names
         self.caught = {feed: HeldRows(scratch) for feed in watched}
         self._reports: dict[Feed, list[tuple[int, Report]]] = {}
-        self.add_source_rows, self.give_up = results.add_source_rows, results.give_up
+        self.give_up = results.give_up
 
     def begin(self, number: int) -> None:
         self._number = number

@@ -68,8 +68,6 @@ class RunStatistics:
             # The engine finds that many origins in each batch. Keeping more would depend on the batching.
             if len(failures) > MOST_TRACED:
                 failures[-1].origin = ""
-        for warning in outcome.warnings:
-            self.warn(step.name, warning)
         for warned, first in outcome.warned:
             if warned.text:
                 self._worded[step.name].setdefault(warned.check, warned.text)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from time import thread_time
 
@@ -13,33 +13,47 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.program import Mode, Program
 from pebbleflow.runner.pipeline.carrying import Carry, check_one_value_a_group, failures_with_carried, with_carried
 from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_failures, with_its_row, with_unreadable
-from pebbleflow.runner.pipeline.groups import group_rows
+from pebbleflow.runner.pipeline.groups import group_rows, keys_of
 from pebbleflow.runner.pipeline.lineage import origins_of
 from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
 from pebbleflow.values import Field, Report, Table, segments
-from pebbleflow.workflow.planner.plan import Feed
+from pebbleflow.values.compare import factorize
 
 
 @dataclass(frozen=True, eq=False)
 class StepTask:
-    """A step, ready to run batches."""
+    """The `ReadyStep` of a pebble, a condition or a Python worker."""
 
     step: str
     program: Program
     executor: Executor
-    # What drives it from within the same task. None for the first step of a task.
-    driven_by: Feed | None
     # The inputs that reach it whole, for the origins of their rows.
     inputs: Mapping[str, Batch]
     # Each table's number as a source. It also keeps the ids of different tables apart.
     sources: Mapping[str, int]
-    # The tables that are needed after the task.
-    exported: frozenset[str]
     # How many failed executions of a batch to trace; None for all.
     most_traced: int | None
     # The columns of its driving rows, with those that it only carries; and what each result carries.
     driving_fields: tuple[Field, ...] = ()
     carries: Mapping[str, Carry] = field(default_factory=dict)
+
+    @property
+    def batch_size(self) -> int:
+        return self.executor.batch_size
+
+    def run(self, partition: Rows | Batch | None) -> TaskResult:
+        outcome, began = TaskResult(self.step), thread_time()
+        if isinstance(partition, Rows):
+            if not len(partition):
+                return outcome
+            partition = _as_batch(self, partition, outcome)
+        try:
+            _calculate(self, partition, outcome)
+        except PebbleflowError as error:
+            error.place = ", ".join(filter(None, [self.step, error.place]))
+            raise
+        outcome.seconds = thread_time() - began
+        return outcome
 
 
 @dataclass(eq=False)
@@ -55,42 +69,17 @@ class TaskResult:
     # Those of the failed executions that were not calculated, because of an unreadable value.
     unreadable: int = 0
     failures: list[FailedExecution] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     warned: list[tuple[Warned, FailedExecution]] = field(default_factory=list)
     tables: dict[str, Rows] = field(default_factory=dict)
     reports: dict[str, Report] = field(default_factory=dict)
-    # The keys of groups that were formed inside the task.
+    # The keys of groups that were formed inside the task, and the first that is spelt in two ways.
     keys: Table | None = None
     # Processor time: in all, and by formula if the executor is timed.
     seconds: float = 0.0
     formula_seconds: dict[Timed, float] = field(default_factory=dict)
 
 
-def run_stage(step_tasks: Sequence[StepTask], batch: Batch | None) -> list[TaskResult]:
-    """Run a batch through a stage's steps. A table is dropped as soon as its last reader has it."""
-    outcomes = []
-    passed_on: dict[str, Rows] = {}
-    for task in step_tasks:
-        outcome, began = TaskResult(task.step), thread_time()
-        if task.driven_by:
-            if not len(passed_on.get(task.step, ())):
-                continue
-            batch = _next_batch(task, passed_on.pop(task.step), outcome)
-        try:
-            _calculate(task, batch, outcome)
-        except PebbleflowError as error:
-            error.place = ", ".join(filter(None, [task.step, error.place]))
-            raise
-        for later in step_tasks:
-            if later.driven_by and later.driven_by.step == task.step:
-                passed_on[later.step] = outcome.tables[later.driven_by.output]
-        outcome.tables = {name: rows for name, rows in outcome.tables.items() if name in task.exported}
-        outcome.seconds = thread_time() - began
-        outcomes.append(outcome)
-    return outcomes
-
-
-def _next_batch(task: StepTask, rows: Rows, outcome: TaskResult) -> Batch:
+def _as_batch(task: StepTask, rows: Rows, outcome: TaskResult) -> Batch:
     program = task.program
     assert program.driver
     rows = rows.with_fields(task.driving_fields)
@@ -98,7 +87,9 @@ def _next_batch(task: StepTask, rows: Rows, outcome: TaskResult) -> Batch:
         return Batch.of_each(rows)
     groups = group_rows(rows, program.driver.keys)
     outcome.keys = groups.keys
-    outcome.warnings += filter(None, [groups.warning])
+    if len(groups.cased_twins):
+        keys = keys_of(rows.table, program.driver.keys)
+        outcome.keys = keys.take(np.union1d(factorize(keys.columns)[1], groups.cased_twins))
     return groups.batch
 
 

@@ -3,12 +3,13 @@
 import pickle
 import random
 import threading
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from pebbleflow.engine import Executor
-from pebbleflow.runner.backends.scheduler import ThreadedScheduler
+from pebbleflow.runner.backends.local import LocalBackend
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of
 from tests.helpers.sizes import run_sized
 
@@ -74,17 +75,18 @@ def test_one_key_in_the_first_and_last_batches_is_one_group(workspace):
 
 def test_an_each_step_and_its_group_step_share_picklable_tasks_that_keep_no_table_between(workspace, monkeypatch):
     make_workflow(workspace, "Instalments", "Per Customer")
-    submit, futures = ThreadedScheduler.submit, []
+    submit, values = LocalBackend._submit, []
 
-    def submit_a_copy(self, graph, keys):
-        futures.append(submit(self, pickle.loads(pickle.dumps(graph)), keys))
-        return futures[-1]
+    def submit_a_copy(self, piece):
+        values.extend(handles := submit(self, replace(piece, tasks=pickle.loads(pickle.dumps(piece.tasks)))))
+        return handles
 
-    monkeypatch.setattr(ThreadedScheduler, "submit", submit_a_copy)
+    monkeypatch.setattr(LocalBackend, "_submit", submit_a_copy)
     result = run_sized(workspace, "Shop", orders(*[(f"O{i}", f"C{i}", "Nut", 3) for i in range(6)]), batch_size=2)
 
-    tasks = [task for future in futures for task in pickle.loads(pickle.dumps(future.result()))]
-    assert [[list(outcome.tables) for outcome in task] for task in tasks] == [[[], ["Customers"]]] * 3
+    # Only the table between the steps has this column.
+    left = pickle.dumps([value.result() for value in values])
+    assert b"Total" in left and b"Amount" not in left
     assert list(result["Customers"]["Total"]) == [6] * 6
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.options import Progress
-from pebbleflow.runner.pipeline.partitions import Grouper
+from pebbleflow.runner.pipeline.graph import Graph
+from pebbleflow.runner.pipeline.sources import group_partitions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
-from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.values import CellError, Column, Field, Table
 from tests.helpers.shop import add_pebble, make_workflow, rows_of
 from tests.helpers.sizes import run_sized
@@ -62,16 +63,18 @@ def test_groups_come_whole_and_in_order_of_first_appearance(seed, limit):
         expected.setdefault((type(key), key.lower() if isinstance(key, str) else key), []).append((row, key))
 
     def grouped(limit):
-        with Scratch(limit) as scratch:
-            grouper, groups = Grouper(["Key"], scratch), []
+        fields, parts, groups, warnings = (Field("Key"),), [], [], []
+        with LocalBackend(2) as backend, Graph(backend, limit, lambda: None) as graph:
             for start in range(0, len(keys), 50):
                 ids = np.arange(start, start + 50)
-                grouper.add(Rows(Table((Field("Key"),), (Column.from_list(keys[start : start + 50]),)), ids, ids))
-            while grouper.rows_waiting:
-                batch = grouper.take()
-                parts = [batch.slice(at, at + 1).rows for at in range(batch.executions)]
-                groups += [list(zip(rows.ids, rows.table["Key"].to_list(), strict=True)) for rows in parts]
-        return groups, grouper.spellings.warnings()
+                parts.append(
+                    graph.hold_own(Rows(Table(fields, (Column.from_list(keys[start : start + 50]),)), ids, ids))
+                )
+            for partition in group_partitions(graph, parts, fields, ["Key"], 100, warnings.append):
+                batch = graph.fetch(partition.rows)
+                wholes = [batch.slice(at, at + 1).rows for at in range(batch.executions)]
+                groups += [list(zip(rows.ids, rows.table["Key"].to_list(), strict=True)) for rows in wholes]
+        return groups, warnings
 
     groups, warnings = grouped(limit)
 

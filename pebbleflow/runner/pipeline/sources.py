@@ -1,0 +1,136 @@
+"""Cuts a step's driving rows into partitions: rows that the client reads, rows that are held, and groups."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from dask.task_spec import TaskRef
+
+from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
+from pebbleflow.runner.pipeline.shuffle import shuffle
+from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.values import Field
+
+# A batch of groups ends with the group that reaches this many rows, so that large groups spread over workers.
+_ROWS_IN_A_BATCH = 1 << 20
+# Threads gain nothing on narrower batches: their array operations are too short to overlap.
+_NARROWEST_SHARE = 16_384
+# A shuffle's task holds its rows several times over.
+_LANES_IN_MEMORY = 4
+
+
+def read_partitions(
+    graph: Graph, parts: Iterator[Rows], size: int, fraction_read: Callable[[], float]
+) -> Iterator[Partition]:
+    """Of `size` rows. `parts` is read only a little ahead of the partition that is asked for."""
+    waiting: deque[Rows] = deque()
+    read = given = 0
+    total: float | None = None
+    while True:
+        while total != read and read - given <= size * (1 if given else graph.backend.workers):
+            if (rows := next(parts, None)) is None:
+                total, size = read, size if given else _evened_out(size, read, graph.backend.workers)
+            elif len(rows):
+                waiting.append(rows)
+                read += len(rows)
+                # Never exact, since only the end of the reading tells that there is no more.
+                total = max(read / fraction, read + 1) if (fraction := fraction_read()) else None
+        if not waiting:
+            return
+        rows = _first_rows(waiting, size)
+        given += len(rows)
+        yield Partition(graph.put(rows), given / total if total else None, rows.table)
+
+
+def held_partitions(graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], size: int) -> Iterator[Partition]:
+    """Of up to `size` rows."""
+    total, given = sum(part.rows for part in parts), 0
+    size = _evened_out(size, total, graph.backend.workers)
+    for bundle in _bundles(parts, lambda part: part.rows, size):
+        whole, length = graph.rows_of(bundle, fields), sum(part.rows for part in bundle)
+        if length <= size:
+            yield Partition(whole, (given := given + length) / total)
+            continue
+        # It is taken out once for all its partitions.
+        graph.fetch(graph.add("measure", len, graph.keep(whole)))
+        for start in range(0, length, size):
+            given += min(size, length - start)
+            yield Partition(graph.add("cut", Rows.take, whole, slice(start, start + size)), given / total)
+        graph.release([whole])
+
+
+def group_partitions(
+    graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], size: int,
+    warn: Callable[[str], None],
+) -> Iterator[Partition]:  # fmt: skip
+    """Of up to `size` whole groups, in order of first appearance. It drops `parts`."""
+    total, given = sum(part.rows for part in parts), 0
+    lanes = shuffled(graph, parts, fields, keys, warn)
+    for lane in lanes:
+        workers = graph.backend.workers if len(lanes) == 1 else 1
+        edges = graph.fetch(graph.add("edges", _edges, lane, size, workers))
+        for (start, first_row), (stop, end_row) in pairwise(edges):
+            given += end_row - first_row
+            yield Partition(graph.add("cut", Batch.slice, lane, start, stop), given / total)
+        graph.release([lane])
+
+
+def shuffled(
+    graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], warn: Callable[[str], None]
+) -> list[TaskRef]:
+    """Batches of whole groups, which are kept. It drops `parts`, and tells `warn` of keys that look alike."""
+    fits = sum(part.size for part in parts) <= graph.memory
+    bundles = _bundles(parts, lambda part: part.size, graph.memory // (1 if fits else _LANES_IN_MEMORY))
+    lanes = [graph.rows_of(bundle, fields).key for bundle in bundles]
+    graph.drop(parts)
+    if not lanes:
+        return []
+    # Rows that fit in memory stay there while they are copied.
+    fragment = shuffle(graph.new_name(), lanes, fields, keys, graph.memory * (_LANES_IN_MEMORY if fits else 1))
+    graph.backend.add(*fragment.graph.values())
+    batches = [graph.keep(TaskRef(key)) for key in fragment.partitions]
+    for warning in graph.fetch(TaskRef(fragment.warnings)):
+        warn(warning)
+    return batches
+
+
+def _evened_out(size: int, executions: int, workers: int) -> int:
+    """Narrow the batches, so that every worker gets as much to do."""
+    batches = max(math.ceil(executions / size / workers), 1) * workers
+    return min(size, max(math.ceil(executions / batches), _NARROWEST_SHARE))
+
+
+def _first_rows(waiting: deque[Rows], count: int) -> Rows:
+    taken = []
+    while count and waiting:
+        if len(rows := waiting.popleft()) > count:
+            waiting.appendleft(rows.take(slice(count, None)))
+            rows = rows.take(slice(count))
+        taken.append(rows)
+        count -= len(rows)
+    return Rows.concat(taken)
+
+
+def _bundles(parts: Iterable[Held], weight: Callable[[Held], int], most: int) -> list[list[Held]]:
+    """Neighbours that weigh no more than `most` together, and heavier parts alone."""
+    bundles: list[list[Held]] = []
+    room = -1
+    for part in parts:
+        if part.rows:
+            if weight(part) > room:
+                bundles.append([])
+                room = most
+            bundles[-1].append(part)
+            room -= weight(part)
+    return bundles
+
+
+def _edges(groups: Batch, size: int, workers: int) -> list[tuple[int, int]]:
+    """The group and the row at which each batch starts, and then the end."""
+    size, starts = _evened_out(size, groups.executions, workers), [0]
+    while (start := starts[-1]) < groups.executions:
+        full = int(np.searchsorted(groups.offsets, groups.offsets[start] + _ROWS_IN_A_BATCH))
+        starts.append(min(full, start + size, groups.executions))
+    return [(start, int(groups.offsets[start])) for start in starts]

@@ -1,0 +1,77 @@
+"""Where a step's rows come from: the supplier, or the tables that earlier stages left in the graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import cast
+
+from pebbleflow.ir.program import Input, Mode
+from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
+from pebbleflow.runner.pipeline.preparing import Supplier
+from pebbleflow.runner.pipeline.sources import group_partitions, held_partitions, read_partitions
+from pebbleflow.runner.pipeline.stages import Stage, driving_feeds, has_own_stage, whole_inputs
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.workflow.planner.plan import Feed, Step
+
+
+class StepInputs:
+    def __init__(self, graph: Graph, stages: list[Stage], binding: Supplier, check_cancel: Callable[[], None]) -> None:
+        self._graph, self._binding, self._check_cancel = graph, binding, check_cancel
+        self.held: dict[Feed, list[Held]] = defaultdict(list)
+        # For each table that must be held, the steps that have yet to read it.
+        self._readers: dict[Feed, set[str]] = defaultdict(set)
+        speculative = [other for stage in stages for other in stage.speculative]
+        for stage in stages:
+            for step in stage.steps:
+                driving = driving_feeds(step) if step is stage.steps[0] and stage not in speculative else ()
+                for feed in (*driving, *(feed for one in whole_inputs(step) for feed in step.feeds.get(one.name, ()))):
+                    self._readers[feed].add(step.name)
+
+    def is_awaited(self, feed: Feed) -> bool:
+        return bool(self._readers.get(feed))
+
+    def end(self, steps: Collection[str]) -> None:
+        """Drop the tables that only these steps still had to read."""
+        for feed, readers in self._readers.items():
+            if not readers.isdisjoint(steps):
+                readers.difference_update(steps)
+                self._graph.drop(() if readers else self.held.pop(feed, ()))
+
+    def whole(self, step: Step, input: Input) -> Rows:
+        fields = step.fields_of(input)
+        if input.name in step.feeds:
+            return cast(Rows, self._graph.fetch(self._graph.rows_of(self._fed(step, input), fields)))
+        return Rows.concat(list(self._read(step, input)) or [Rows.empty(fields)])
+
+    def partitions(self, step: Step, size: int, warn: Callable[[str], None]) -> Iterator[Partition]:
+        """Its driving rows, `size` executions at a time."""
+        graph, input = self._graph, step.program.driver
+        if input is None:
+            yield Partition(None)
+            return
+        if input.name in step.feeds:
+            parts = self._fed(step, input)
+            for part in parts:
+                graph.keep(part.parked)
+        elif input.mode is Mode.EACH and not has_own_stage(step):
+            yield from read_partitions(
+                graph, self._read(step, input), size, partial(self._binding.fraction_read, input)
+            )
+            return
+        else:
+            # A group may end in the last row. And no worker is called, or clock started, on input that has a fault.
+            parts = list(map(graph.hold_own, self._read(step, input)))
+        if input.mode is Mode.GROUP:
+            yield from group_partitions(graph, parts, step.fields_of(input), input.keys, size, warn)
+        else:
+            yield from held_partitions(graph, parts, step.fields_of(input), size)
+            graph.drop(parts)
+
+    def _fed(self, step: Step, input: Input) -> list[Held]:
+        return [part for feed in step.feeds[input.name] for part in self.held[feed]]
+
+    def _read(self, step: Step, input: Input) -> Iterator[Rows]:
+        for rows in self._binding.rows(step, input):
+            self._check_cancel()
+            if len(rows):
+                yield rows.with_fields(step.fields_of(input))

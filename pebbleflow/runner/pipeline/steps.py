@@ -1,0 +1,84 @@
+"""The protocol that every kind of step follows, and the tasks and edges that steps add for a partition."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from dask.task_spec import TaskRef
+
+from pebbleflow.runner.pipeline.graph import Graph
+from pebbleflow.runner.pipeline.tasks import TaskResult
+from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.workflow.planner.plan import Feed
+
+
+class ReadyStep(Protocol):
+    """A step that has its whole inputs. As a Dask task, it is pickled, and it may run twice."""
+
+    @property
+    def step(self) -> str:
+        """Its name."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many executions it would like in a partition."""
+
+    def run(self, partition: Rows | Batch | None) -> TaskResult:
+        """`partition` may have no rows, and columns that the step does not read. It is None if nothing drives it."""
+
+
+@dataclass(frozen=True)
+class Calculated:
+    """What steps make of one partition, as keys of the graph."""
+
+    # Each step's `TaskResult`, whole. The client asks for no more than its `summary`.
+    results: dict[str, TaskRef]
+    tables: dict[Feed, TaskRef]
+
+
+class Chain:
+    """Steps that take a partition each from the one that drives it, with no wait. `drivers` has all but the first."""
+
+    def __init__(self, graph: Graph, steps: Sequence[ReadyStep], drivers: dict[str, Feed]) -> None:
+        self.steps, self._graph, self._drivers = steps, graph, drivers
+        self._shared = {step.step: graph.share(step) for step in steps}
+
+    @property
+    def batch_size(self) -> int:
+        return min(step.batch_size for step in self.steps)
+
+    def add(self, partition: TaskRef | None, feeds: Collection[Feed]) -> Calculated:
+        """A task for each step, and one for each table that drives a step or is among `feeds`."""
+        return self._add(self._shared, partition, feeds)
+
+    def table(self, partition: TaskRef, feed: Feed) -> TaskRef:
+        """With only the steps that lead to it."""
+        names = [feed.step]
+        while names[0] in self._drivers:
+            names.insert(0, self._drivers[names[0]].step)
+        return self._add(names, partition, [feed]).tables[feed]
+
+    def _add(self, names: Collection[str], partition: TaskRef | None, feeds: Collection[Feed]) -> Calculated:
+        results: dict[str, TaskRef] = {}
+        tables: dict[Feed, TaskRef] = {}
+        needed = dict.fromkeys([*feeds, *(self._drivers[name] for name in names if name in self._drivers)])
+        for name in names:
+            driving = tables[self._drivers[name]] if name in self._drivers else partition
+            results[name] = self._graph.add("batch", _run, self._shared[name], driving)
+            for feed in needed:
+                if feed.step == name:
+                    tables[feed] = self._graph.add("table", _table, results[name], feed.output)
+        return Calculated(results, {feed: rows for feed, rows in tables.items() if feed in feeds})
+
+
+def summary(result: TaskResult) -> TaskResult:
+    """The counts, failures and reports."""
+    return replace(result, tables={}, keys=None)
+
+
+def _run(step: ReadyStep, partition: Rows | Batch | None) -> TaskResult:
+    return step.run(partition)
+
+
+def _table(result: TaskResult, output: str) -> Rows:
+    return result.tables.get(output) or Rows.empty(())
