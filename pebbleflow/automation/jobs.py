@@ -11,12 +11,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pebbleflow.automation.status import StepProgress
 from pebbleflow.errors import UsageError
 from pebbleflow.names import suggest
-from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions, Upload
+from pebbleflow.runner.options import QuietProgress, RunControl, RunOptions, SentScenarios, Upload
 from pebbleflow.runner.outputs.results import RunResult
 from pebbleflow.workflow.edit.workflows import Workflows
 from pebbleflow.workflow.planner.plan import Plan
@@ -52,6 +52,10 @@ class DataFile:
 
 @dataclass(frozen=True)
 class RunOrder:
+    # In place of a file's sheet, whose name can hold no brackets.
+    SCENARIOS_FILE: ClassVar = "[Scenarios]"
+    SCENARIO_INPUT: ClassVar = "[Scenario input]"
+
     target: str
     # Those of `Workspace.run`.
     options: dict[str, Any] = field(default_factory=dict)
@@ -76,9 +80,18 @@ class RunOrder:
         """The same for two requests that ask the same, however their keys are ordered or spaced."""
         return hashlib.sha256(self.dumped(sort_keys=True).encode()).hexdigest()
 
-    def inputs(self, uploads: Path) -> Any:
+    def run_options(self, uploads: Path) -> RunOptions:
+        """Scenarios that were sent, as a file or as rows, can name only the files that were sent with them."""
         files = [(f.sheet, Upload(uploads / f.path, f.name) if f.name else Path(f.path)) for f in self.files]
-        return files or self.rows
+        tables = [file for sheet, file in files if sheet == self.SCENARIOS_FILE]
+        named = [file for sheet, file in files if sheet == self.SCENARIO_INPUT and isinstance(file, Upload)]
+        given = [*tables, *(one for one in [self.options.get("scenarios")] if one is not None)]
+        if len(given) > 1 or (named and not given):
+            cause = "They are given more than once." if given else "Files were sent for them, and they are missing."
+            raise UsageError(cause, place="scenarios", fix="Give one table of scenarios.")
+        sent = {"scenarios": SentScenarios(given[0], named)} if given and not isinstance(given[0], str) else {}
+        inputs = [one for one in files if one[0] not in (self.SCENARIOS_FILE, self.SCENARIO_INPUT)]
+        return RunOptions(inputs or self.rows, **self.options | sent)
 
 
 class Job(QuietProgress):
@@ -100,11 +113,16 @@ class Job(QuietProgress):
         self.ended.set_running_or_notify_cancel()
         self.began: float | None = None
         self.round_number: int | None = None
+        self.scenario_name: str | None = None
         self.is_saving = False
         self.begin(steps)
 
     def begin(self, steps: Sequence[str]) -> None:
         self.steps = {name: StepProgress(name=name) for name in steps}
+
+    def scenario(self, name: str, number: int, count: int) -> None:
+        self.scenario_name = name
+        self.begin(list(self.steps))
 
     def round(self, number: int, most: int) -> None:
         self.round_number = number

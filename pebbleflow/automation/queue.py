@@ -17,7 +17,7 @@ from pebbleflow.automation.status import Status
 from pebbleflow.error_reports import ErrorReport, error_of
 from pebbleflow.errors import Conflict, PebbleflowError
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
-from pebbleflow.runner.options import RunControl, RunOptions
+from pebbleflow.runner.options import RunControl
 
 _STOP_SECONDS = 5
 _log = logging.getLogger("pebbleflow")
@@ -185,7 +185,7 @@ class RunQueue:
                 job, job.cancel, frames=False, save_to=self.files.result(job.id), run_id=job.id,
                 started_by=job.started_by,
             )  # fmt: skip
-            result = self.host.run(order.target, RunOptions(order.inputs(uploads), **order.options), control)
+            result = self.host.run(order.target, order.run_options(uploads), control)
         except KeyboardInterrupt:
             return job.stopped_as, None
         except PebbleflowError as error:

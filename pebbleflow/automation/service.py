@@ -62,6 +62,8 @@ class Automation:
         """Interrupt the runs that are going. Those that are still queued begin at the next start."""
         self._closing.close()
 
+    SCENARIOS_FILE, SCENARIO_INPUT = RunOrder.SCENARIOS_FILE, RunOrder.SCENARIO_INPUT
+
     def submit(
         self, target: str, rows: dict[str, list[dict[str, Any]]] | None = None, *,
         files: Sequence[tuple[str | None, str, BinaryIO]] = (), options: Mapping[str, Any] | None = None,
@@ -70,6 +72,7 @@ class Automation:
         """Queue a run on `rows` by sheet, or on `files`, each (sheet or None, name, content). Gives the run's id.
 
         `options` are those of `Workspace.run`, as JSON values. A repeat with the same `key` gives the earlier run.
+        The sheet of a file of scenarios is `SCENARIOS_FILE`, and that of a file which they name `SCENARIO_INPUT`.
         """
         own_id, run_id = new_id(), None
         try:
@@ -133,6 +136,7 @@ class Automation:
         for row in saved.rows(sheet, offset, limit):
             parts: dict[str, Any] = {part: row[name] or "" for name, part in ERROR_COLUMNS.items()}
             parts["row"], parts["round"] = row["Source row"], row.get("Round")
+            parts["scenario"] = row["Scenario"] if run.summary.scenarios else ""
             failures.append(public_failure(for_caller(with_parts(FailureRecord(**parts), known)), self._root))
         return failures, saved.length(sheet)
 
@@ -199,6 +203,7 @@ def _checked(token: str, location: str) -> str:
 
 def _with_progress(run: RunStatus, job: Job) -> RunStatus:
     run.steps, run.round, run.saving = list(job.steps.values()), job.round_number, job.is_saving
+    run.scenario = job.scenario_name
     # Steps come in the order in which they feed each other, so the first that has not ended waits for nothing.
     first = next((at for at, step in enumerate(run.steps) if step.status in ("waiting", "running")), None)
     if run.status == "running" and first is not None:

@@ -42,6 +42,7 @@ class RunEntry(BaseModel):
 
 class RunStatus(RunEntry):
     steps: list[StepProgress] = []
+    scenario: str | None = None
     round: int | None = None
     saving: bool = False
     error: ErrorReport | None = None

@@ -28,6 +28,12 @@ class TerminalProgress(QuietProgress):
         self._tasks = {step: self._bars.add_task(step, total=None, count="") for step in steps}
         self._bars.start()
 
+    def scenario(self, name: str, number: int, count: int) -> None:
+        # No step's name can hold a slash.
+        if "/" not in self._tasks:
+            self._tasks["/"] = self._bars.add_task("Scenario", total=count, count="")
+        self._bars.update(self._tasks["/"], completed=number - 1, count=f"{name}, {number:,} of {count:,}")
+
     def round(self, number: int, most: int) -> None:
         if "" not in self._tasks:
             self._tasks[""] = self._bars.add_task("Round", total=most, count="")

@@ -73,6 +73,10 @@ def _run_both(
 ) -> tuple[SideResult, SideResult, list[str]]:
     old_plan, new_plan, rebound = shared_bindings(old_plan, new_plan)
     frames, notices = shared_samples(old_plan, new_plan) if options.inputs is None else ({}, [])
+    having = [plan for plan in (old_plan, new_plan) if plan.scenarios is not None]
+    if options.scenarios is None and len(having) == 1:
+        options = replace(options, scenarios=having[0].scenarios)
+        notices.append(f"Both sides ran the scenarios of {label_of(having[0])}.")
 
     def run(plan: Plan, chosen: RunOptions) -> SideResult:
         if frames:

@@ -14,7 +14,7 @@ from pebbleflow.comparison.findings import (
     UnmatchedRows,
     Value,
 )
-from pebbleflow.comparison.sides import ResultSheet, source_codes
+from pebbleflow.comparison.sides import ResultSheet, scenario_codes, source_codes
 from pebbleflow.io.plain_values import holds_dates, value_text
 from pebbleflow.names import name_key
 from pebbleflow.values import NUMBER, TEXT, CellError, Column, Field, Ints
@@ -117,7 +117,7 @@ def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
     """
     if old.keys and new.keys and (olds := old.key_columns).keys() == (news := new.key_columns).keys():
         return pair_rows(factorize([Column.concat([olds[name], news[name]]) for name in olds])[0], len(old.table))
-    codes = np.zeros(len(old.table) + len(new.table), np.int64)
+    codes = scenario_codes([old, new])
     has_sources = old.has_sources and new.has_sources
     if has_sources:
         olds, news = old.source_columns, new.source_columns
@@ -132,9 +132,8 @@ def _line_up(old: ResultSheet, new: ResultSheet) -> RowPairs:
         return by_label
     if has_sources:
         return by_place
-    return pair_rows(
-        factorize([Column.where(labels.mask(TEXT), labels, Column.blanks(len(labels)))])[0], len(old.table)
-    )
+    texts = Column.where(labels.mask(TEXT), labels, Column.blanks(len(labels)))
+    return pair_rows(factorize([Column(codes.astype(float)), texts])[0], len(old.table))
 
 
 def _unmatched(sheet: ResultSheet, rows: Ints) -> UnmatchedRows:

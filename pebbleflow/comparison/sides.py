@@ -22,14 +22,14 @@ from pebbleflow.runner.run import run_plan
 from pebbleflow.values import BLANK, TEXT, Column, ColumnType, Field, Ints, Table
 from pebbleflow.values.compare import factorize
 from pebbleflow.values.scalars import ERRORS_BY_CODE
-from pebbleflow.workflow.planner.plan import Plan
+from pebbleflow.workflow.planner.plan import SCENARIO, Plan
 
 
 @dataclass(frozen=True, eq=False)
 class ResultSheet:
     name: str
     table: Table
-    # Source row; Source file, if there are several; and Round, if there are rounds. A report has none.
+    # Source row; Source file, if there are several; Round and Scenario, if there are such. A report has none.
     sources: Table
     # The columns that were copied from the input, which come first.
     carried: int = 0
@@ -67,14 +67,16 @@ class ResultSheet:
     def ranks(self) -> Ints:
         """Each row's place, from 0, among the rows of its source row."""
         if not self.has_sources:
-            return np.arange(len(self.table))
+            return ranks_within(scenario_codes([self]))
         return ranks_within(source_codes(self.sources.columns))
 
     def places(self, rows: Ints) -> Table:
         """Columns that say which rows these are."""
         ranks = Column(self.ranks[rows] + 1)
         if not self.has_sources:
-            return Table((Field("Row", ColumnType.NUMBER),), (ranks,))
+            table = Table((Field("Row", ColumnType.NUMBER),), (ranks,))
+            scenarios = self.source_columns.get(SCENARIO)
+            return table if scenarios is None else table.with_column(self.sources.fields[-1], scenarios.take(rows))
         sources = self.sources.take(rows)
         if not self.ranks.any():
             return sources
@@ -91,12 +93,13 @@ class ResultSheet:
         """Such as "source row 7 (Bond ID B-6), its row 3"."""
         label = self._label(row)
         source = {name: column.item(row) for name, column in self.source_columns.items()}
+        scenario = f' in the scenario "{source[SCENARIO]}"' if SCENARIO in source else ""
         if (number := source.get("Source row")) is None:
-            return f"row {self.ranks[row] + 1}{label}"
+            return f"row {self.ranks[row] + 1}{label}{scenario}"
         rank = f", its row {self.ranks[row] + 1}" if self.ranks.any() else ""
         file = f" of {Path(str(source['Source file'])).name}" if "Source file" in source else ""
         when = f" in round {source['Round']:.0f}" if "Round" in source else ""
-        return f"source row {number:.0f}{file}{label}{when}{rank}"
+        return f"source row {number:.0f}{file}{label}{scenario}{when}{rank}"
 
     def _label(self, row: int) -> str:
         if self.label_column is None:
@@ -112,6 +115,13 @@ class ResultSheet:
 def source_codes(columns: Sequence[Column]) -> Ints:
     """A number for each row, equal where the source row and file are."""
     return factorize(columns)[0] if len(columns) > 1 else columns[0].data.astype(np.int64)
+
+
+def scenario_codes(sheets: Sequence[ResultSheet]) -> Ints:
+    """A number for each row of these sheets, equal where the scenario is."""
+    if all(SCENARIO in sheet.source_columns for sheet in sheets):
+        return factorize([Column.concat([sheet.source_columns[SCENARIO] for sheet in sheets])])[0]
+    return np.zeros(sum(len(sheet.table) for sheet in sheets), np.int64)
 
 
 @dataclass(frozen=True)
@@ -142,6 +152,8 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     for name, feed in result.feeds.items():
         whole, step = Table.concat(held[name]), summed.step(feed.step)
         output, asked = step.output(feed.output), [options.carry] if isinstance(options.carry, str) else options.carry
+        if result.record.scenarios and not output.report:
+            whole = Table((*whole.fields[1:], whole.fields[0]), (*whole.columns[1:], whole.columns[0]))
         copied = [*asked, *(field.name for field in step.carried.get(feed.output, ()))]
         carried = [] if output.report else [column for column in whole.names if find_name(column, copied)]
         own = len(whole.fields if output.report else {*carried, *(field.name for field in output.fields)})
@@ -150,14 +162,18 @@ def run_side(plan: Plan, options: RunOptions, root: Path | None) -> SideResult:
     errors = Table.concat(held.get(free_name("Errors", result.feeds), [errors_sheet([])]))
     # Without the carried columns, in which the two sides may differ.
     first = errors.names.index("Step")
-    return SideResult(result.record, sheets, Table(errors.fields[first:], errors.columns[first:]))
+    failures = Table(errors.fields[first:], errors.columns[first:])
+    if result.record.scenarios:
+        failures = failures.with_column(Field(SCENARIO, ColumnType.TEXT), errors.columns[0])
+    return SideResult(result.record, sheets, failures)
 
 
 def split_failures(old: Table, new: Table) -> dict[Side, Table]:
     """Rows of the two Errors sheets. Steps may be named differently, so failures pair by source and error code."""
     if not len(old) and not len(new):
         return {}
-    sources = [Column.concat([old[name], new[name]]) for name in ("Source sheet", "Source file", "Source row")]
+    names = [name for name in ("Source sheet", "Source file", "Source row", SCENARIO) if name in old.names]
+    sources = [Column.concat([old[name], new[name]]) for name in names]
     errors = Column.from_list(map(_error_code, old["Error"].to_list() + new["Error"].to_list()))
     rows = pair_rows(factorize([*sources, errors])[0], len(old))
     split: dict[Side, Table] = {"old": old.take(rows.removed), "new": new.take(rows.added), "both": new.take(rows.new)}
@@ -181,4 +197,5 @@ def _error_code(message: str) -> str:
 def _failure_record(table: Table, row: int) -> FailureRecord:
     parts: dict[str, Any] = {part: table[name].item(row) or "" for name, part in ERROR_COLUMNS.items()}
     parts["row"] = int(parts["row"]) if parts["row"] else None
+    parts["scenario"] = table[SCENARIO].item(row) if SCENARIO in table.names else ""
     return FailureRecord(**parts)

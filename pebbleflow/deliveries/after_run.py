@@ -18,7 +18,7 @@ from pebbleflow.runner.run import RunFailed, run_plan, save_or_note
 from pebbleflow.secrecy import VARIABLE, secret
 from pebbleflow.storage.folder import WORKFLOWS, Folder
 from pebbleflow.values import Table
-from pebbleflow.workflow.planner.deliveries import circle, delivered_feeds
+from pebbleflow.workflow.planner.deliveries import check_scenarios_are_named, circle, delivered_feeds
 from pebbleflow.workflow.planner.plan import Plan
 from pebbleflow.workflow.schema.deliveries import Start, Trigger
 from pebbleflow.workflow.schema.delivery_places import FilePlace, Place, SqlPlace, Webhook
@@ -60,8 +60,10 @@ class Launcher:
         self._folder, self._plan_of, self._chain, self._handed = folder, plan_of, chain, handed or DeliveryWarnings()
 
     def run(self, plan: Plan, options: RunOptions, control: RunControl) -> RunResult:
+        plan = plan.with_scenarios(options.scenarios)
         plans = started_plans(plan, self._plan_of)
         if options.deliver:
+            check_scenarios_are_named(plan, f"{WORKFLOWS}/{plan.name}.toml")
             check_secrets(plans)
         progress, began = _Unended(control.progress), time.perf_counter()
         try:

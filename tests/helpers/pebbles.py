@@ -22,6 +22,18 @@ def enricher(path, sheet, adds, needs="Amount"):
     return save_workbook(path, {sheet: [["ID", needs, adds], *rows]})
 
 
+def fee_pebble(path, most=10_000):
+    """For each order, its amount times a rate of 0.5 and its band's factor, 1 for x and 2 for y."""
+    fee = f"=MIN({most},Orders!B{{r}}*Terms!$B$1*VLOOKUP(Orders!C{{r}},Bands!A:B,2,FALSE))"
+    sheets = {
+        "Orders": [["ID", "Amount", "Band"], ["p", 1, "x"], ["q", 2, "y"]],
+        "Bands": [["Band", "Factor"], ["x", 1], ["y", 2]],
+        "Terms": [["Rate", 0.5]],
+        "Fees": [["ID", "Fee"], *filled(["=Orders!A{r}", fee], 2, 3)],
+    }
+    return save_workbook(path, sheets, {"Orders!A1": "pebblestream:workflow-each"})
+
+
 def edit(path, change):
     """Open the workbook, call `change` on its first sheet, and save it."""
     book = load_workbook(path)

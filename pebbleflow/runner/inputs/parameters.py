@@ -1,6 +1,7 @@
 """The values that a run gives to parameters, from supplied sheets and from `--set`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pebbleflow.errors import PebbleflowError, UsageError
@@ -13,6 +14,7 @@ from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.settings import Setting, find_settings, place_of
 from pebbleflow.runner.inputs.slots import Slot
 from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.values import Field, Scalar
 from pebbleflow.workflow.planner.plan import Plan, Step
 
@@ -34,6 +36,16 @@ def driving_cells(settings: Mapping[Setting, Scalar]) -> list[DrivingCell]:
         for setting, value in settings.items()
         if (cell := setting.input_cell) and cell.input is setting.step.program.driver
     ]
+
+
+def with_cells_set(
+    parts: Iterable[Rows], step: Step, input: Input, settings: Mapping[Setting, Scalar]
+) -> Iterator[Rows]:
+    cells = [one for one in driving_cells(settings) if one.is_in(step, input)]
+    for rows in parts:
+        for one in cells:
+            rows = replace(rows, table=one.cell.changed(rows.table, one.value))
+        yield rows
 
 
 def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]) -> dict[str, dict[Parameter, Scalar]]:

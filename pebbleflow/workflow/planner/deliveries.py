@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.ir.program import Program
+from pebbleflow.messages import say
 from pebbleflow.names import name_key, suggest
 from pebbleflow.values import ColumnType, Field
 from pebbleflow.workflow.planner.conditions import compile_formula
-from pebbleflow.workflow.planner.plan import Feed, Plan
+from pebbleflow.workflow.planner.plan import SCENARIO, Feed, Plan
 from pebbleflow.workflow.schema.definition import Definition
 from pebbleflow.workflow.schema.deliveries import Delivery, Start, Trigger
 from pebbleflow.workflow.schema.files import WorkflowFiles
@@ -36,10 +37,28 @@ def delivered_feeds(delivery: Delivery, plan: Plan) -> list[Feed]:
 
 
 def sheet_fields(plan: Plan, feed: Feed) -> tuple[Field, ...]:
-    """The columns of a result sheet, with the one that a workflow in rounds adds."""
+    """The columns of a result sheet, with those that scenarios and rounds add."""
     fields = plan.step(feed.step).output(feed.output).fields
-    name = "Round (pebbleflow)" if any(name_key(field.name) == "round" for field in fields) else "Round"
-    return (*fields, Field(name, ColumnType.NUMBER)) if plan.leader else fields
+
+    def added(name: str, kind: ColumnType) -> Field:
+        return Field(name + " (pebbleflow)" * any(name_key(field.name) == name_key(name) for field in fields), kind)
+
+    first = [added(SCENARIO, ColumnType.TEXT)] if plan.scenarios is not None else []
+    last = [added("Round", ColumnType.NUMBER)] if plan.leader else []
+    return (*first, *fields, *last)
+
+
+def check_scenarios_are_named(plan: Plan, location: str) -> None:
+    """Rows of several scenarios that went out with nothing to tell them apart would be counted several times."""
+    for delivery in plan.deliveries if plan.scenarios is not None else ():
+        for feed in delivered_feeds(delivery, plan) if delivery.sheet else ():
+            fields = sheet_fields(plan, feed)
+            if all(at for at, _ in delivery.converted(fields)):
+                cause = f'It leaves out the column "{fields[0].name}", so the scenarios could not be told apart.'
+                fix = say(
+                    "Add it there, with `scenarios` in the workflow's file. Or run with {deliver}.", deliver=False
+                )
+                raise_all([delivery.problem("convert", cause, fix)], place=location)
 
 
 def trigger_condition(trigger: Trigger, sheet: str, fields: tuple[Field, ...]) -> Program:
