@@ -175,7 +175,9 @@ def _step_record(record: RunRecord, name: str) -> StepRecord:
             f'It has no step "{name}".', place=place, fix=suggest(name, [s.name for s in record.steps])
         )
     if step.kind != "pebble":
-        what = "a Python worker" if step.kind == "worker" else "a condition, a formula in the workflow's file"
+        what = {"worker": "a Python worker", "sum": "a sum"}.get(
+            step.kind, "a condition, a formula in the workflow's file"
+        )
         cause = f"{step.name} is {what}, so it has no workbook to lay an execution into."
         raise PebbleflowError(cause, place=place, fix="Explain a pebble before it or after it.")
     if step.skipped_by:

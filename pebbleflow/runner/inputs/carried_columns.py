@@ -40,7 +40,7 @@ def carrying_plan(plan: Plan, slots: Slots, names: list[str]) -> Plan:
             return replace(readers[0], name=field.name) if readers else field
         asking = [other for other in plan.steps if other is step or find_name(name, names)]
         others = [slots[one.name] for other in asking for one in _driving_inputs(other) if one.name not in other.feeds]
-        is_calculated = not find_name(name, step.carry) and find_name(name, passed_on)
+        is_calculated = find_name(name, names) and not find_name(name, step.carry) and find_name(name, passed_on)
         if not is_calculated and not any(_has(other, name) for other in others):
             raise _missing(slot, name, None if find_name(name, [*names, *step.carry]) else plan)
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, driving_fe
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.pipeline.step_inputs import StepInputs
 from pebbleflow.runner.pipeline.steps import Calculated, Chain, summary
+from pebbleflow.runner.pipeline.sums import Sums
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.spill import HeldRows, Scratch
@@ -47,7 +49,9 @@ class Driver:
     ) -> None:  # fmt: skip
         self._plan, self._binding, self._options, self._control, self._record = plan, binding, options, control, record
         self._statistics, self._results = statistics, results
-        self._consumed = {feed for step in plan.steps for feeds in step.feeds.values() for feed in feeds}
+        readers = [step for step in plan.steps if not step.summing]
+        self._consumed = {feed for step in readers for feeds in step.feeds.values() for feed in feeds}
+        self._sums = Sums(plan)
         self._speculations: dict[Stage, Speculation] = {}
         self._guessed = Counter[str]()
 
@@ -86,6 +90,8 @@ class Driver:
         if speculation := self._speculations.pop(stage, None):
             settled = speculation.settled(self._control.batch_size, warn)
             yield from self._graph.compute(self._requests(calculated, fraction) for calculated, fraction in settled)
+        elif stage.steps[0].summing:
+            self._give_totals(*stage.steps)
         elif chain := self._chain(stage):
             chains = [chain, *self._speculate(stage, chain)]
             size = self._control.batch_size or min(one.batch_size for one in chains)
@@ -94,6 +100,11 @@ class Driver:
         for step in stage.steps:
             self._statistics.finish(step)
             self._announce(step)
+
+    def _give_totals(self, step: Step) -> None:
+        if not self._statistics.is_skipped(step):
+            feed = Feed(step.name, step.program.outputs[0].name)
+            self._pass_on(feed, self._sums.finish(step, self._statistics, self._binding.source_of(feed)))
 
     def _chain(self, stage: Stage) -> Chain | None:
         """Of the steps that are not skipped."""
@@ -175,9 +186,12 @@ class Driver:
 
     def _prepare(self, step: Step, new_executor: NewExecutor | None = None) -> StepTask:
         wholes = {input.name: self._inputs.whole(step, input) for input in whole_inputs(step)}
-        feeds = (Feed(step.name, output.name) for output in step.program.outputs)
-        needed = [feed.output for feed in feeds if feed in self._consumed or self._is_wanted(feed)]
-        return prepare(step, wholes, needed, self._binding, self._options, self._record, new_executor)
+        feeds = [Feed(step.name, output.name) for output in step.program.outputs]
+        read = {feed.output for feed in feeds if feed in self._consumed or self._is_wanted(feed)}
+        sums = {feed.output: steps for feed in feeds if (steps := self._sums.of(feed))}
+        needed = [feed.output for feed in feeds if feed.output in read or feed.output in sums]
+        task = prepare(step, wholes, needed, self._binding, self._options, self._record, new_executor)
+        return replace(task, sums=sums, only_summed=frozenset(sums.keys() - read))
 
     def _exported(self, stage: Stage) -> list[Feed]:
         """The tables that are needed outside the stage."""
@@ -192,6 +206,8 @@ class Driver:
         if outcome.failed and not self._options.keep_going and not may_be_left_out:
             self._results.give_up()
         self._statistics.add(outcome)
+        for name, step, subtotals in outcome.subtotals:
+            self._sums.add(Feed(outcome.step, name), step, subtotals)
         for name, report in outcome.reports.items():
             self._results.add_report(Feed(outcome.step, name), report)
         if (executions := self._statistics.steps[outcome.step].executions) > self._guessed[outcome.step]:

@@ -22,7 +22,7 @@ class StepInputs:
         self._readers: dict[Feed, set[str]] = defaultdict(set)
         speculative = [other for stage in stages for other in stage.speculative]
         for stage in stages:
-            for step in stage.steps:
+            for step in (step for step in stage.steps if not step.summing):
                 driving = driving_feeds(step) if step is stage.steps[0] and stage not in speculative else ()
                 for feed in (*driving, *(feed for one in whole_inputs(step) for feed in step.feeds.get(one.name, ()))):
                     self._readers[feed].add(step.name)

@@ -16,8 +16,10 @@ from pebbleflow.runner.pipeline.failures import FailedExecution, located, trace_
 from pebbleflow.runner.pipeline.groups import group_rows, keys_of
 from pebbleflow.runner.pipeline.lineage import origins_of
 from pebbleflow.runner.rows.batches import Batch, Rows, scrambled
-from pebbleflow.values import Field, Report, Table, segments
+from pebbleflow.runner.summing.subtotals import Subtotals, subtotals_of
+from pebbleflow.values import Field, Report, Stack, Table, segments
 from pebbleflow.values.compare import factorize
+from pebbleflow.workflow.planner.summing import Summing
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,9 @@ class StepTask:
     # The columns of its driving rows, with those that it only carries; and what each result carries.
     driving_fields: tuple[Field, ...] = ()
     carries: Mapping[str, Carry] = field(default_factory=dict)
+    # By output, the steps that sum it; and the outputs whose rows nothing else reads.
+    sums: Mapping[str, Mapping[str, Summing]] = field(default_factory=dict)
+    only_summed: frozenset[str] = frozenset()
 
     @property
     def batch_size(self) -> int:
@@ -72,6 +77,8 @@ class TaskResult:
     warned: list[tuple[Warned, FailedExecution]] = field(default_factory=list)
     tables: dict[str, Rows] = field(default_factory=dict)
     reports: dict[str, Report] = field(default_factory=dict)
+    # Each with its output and its sum step.
+    subtotals: list[tuple[str, str, Subtotals]] = field(default_factory=list)
     # The keys of groups that were formed inside the task, and the first that is spelt in two ways.
     keys: Table | None = None
     # Processor time: in all, and by formula if the executor is timed.
@@ -123,14 +130,28 @@ def _calculate(task: StepTask, whole: Batch | None, outcome: TaskResult) -> None
         failures = with_unreadable(program, whole, outcome.failures, traced)
         outcome.failures = failures_with_carried(task.carries, dict.fromkeys(inputs, whole), failures)
     for output in program.outputs:
-        if (stack := result.tables.get(output.name)) is not None:
+        if (stack := result.tables.get(output.name)) is None:
+            continue
+        outcome.rows_out += len(stack.table) if output.is_final else 0
+        wanted = task.carries.get(output.name)
+        for name, summing in task.sums.get(output.name, {}).items() if len(stack.table) else ():
+            subtotals = _reduced(summing, stack, wanted, inputs[wanted.input.name] if wanted else None)
+            outcome.subtotals.append((output.name, name, subtotals))
+        if output.name not in task.only_summed:
             source = task.sources[output.name]
             origins = origins_of(program, output.sheet, stack.sizes, inputs, source)
             row_ids = segments.spans(scrambled(ids, source << 48), stack.sizes)
-            wanted = task.carries.get(output.name)
             table = with_carried(wanted, inputs[wanted.input.name], stack) if wanted else stack.table
             outcome.tables[output.name] = Rows(table, origins, row_ids)
-            outcome.rows_out += len(row_ids) if output.is_final else 0
+
+
+def _reduced(summing: Summing, stack: Stack, carry: Carry | None, batch: Batch | None) -> Subtotals:
+    """Of a result that has rows. Where it can, it takes a carried key from the executions, and not from each row."""
+    if not (carry and batch):
+        return subtotals_of(summing, stack)
+    if carry.extra_rows is None and all(stack.table.position(field.name) is None for field in carry.fields):
+        return subtotals_of(summing, stack, batch.rows.table.take(batch.first_rows))
+    return subtotals_of(summing, Stack(with_carried(carry, batch, stack), stack.offsets))
 
 
 def _rows_in(program: Program, inputs: Mapping[str, Batch]) -> int:
