@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
+from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.parking import Parked
@@ -43,6 +44,28 @@ class Partition:
     fraction: float | None = None
     # Its rows, if it is the client that read them.
     table: Table | None = None
+    # It is part of one that proved too large, so some that come after it have started already.
+    is_recut: bool = False
+
+
+PiecesOf = Callable[[Iterable[Partition]], Iterable[Sequence[Request]]]
+
+
+class PartitionTooLarge(PebbleflowError):
+    """A task hands its partition back, to be calculated in so many parts. Users never see it."""
+
+    def __init__(self, partition: Rows | Batch, parts: int) -> None:
+        super().__init__("A partition's results are too large.")
+        self._partition, self._parts = partition, parts
+
+    def partitions(self, graph: Graph) -> Iterator[Partition]:
+        whole = self._partition
+        count = whole.executions if isinstance(whole, Batch) else len(whole)
+        for start in range(0, count, step := -(-count // self._parts)):
+            part = (
+                whole.slice(start, start + step) if isinstance(whole, Batch) else whole.take(slice(start, start + step))
+            )
+            yield Partition(graph.put(part), is_recut=True)
 
 
 @dataclass(frozen=True)
@@ -144,15 +167,18 @@ class Graph:
         self._send()
         return next(self.backend.values([value.key], self._check_cancel))
 
-    def compute(self, pieces: Iterable[Sequence[Request]]) -> Turns:
-        """Meet the requests in order. Pieces are asked for only as fast as their values are taken."""
+    def compute(self, pieces: Iterable[Sequence[Request]], pieces_of: PiecesOf | None = None) -> Turns:
+        """Meet the requests in order. Pieces are asked for only as fast as their values are taken.
+
+        A piece whose partition proves too large gives way to the `pieces_of` its parts.
+        """
         started: deque[tuple[Sequence[Request], Future[list[Any]]]] = deque()
         for piece in pieces:
             started.append((piece, self.start([request.value for request in piece])))
             while started and (len(started) >= 2 * self.backend.workers or started[0][1].done()):
-                yield from _met(*started.popleft())
+                yield from self._met(*started.popleft(), pieces_of)
         while started:
-            yield from _met(*started.popleft())
+            yield from self._met(*started.popleft(), pieces_of)
 
     def compute_now(self, pieces: Iterable[Sequence[Request]]) -> None:
         """The same, while the calling thread waits."""
@@ -167,20 +193,22 @@ class Graph:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         self._check_cancel()
 
+    def _met(self, requests: Sequence[Request], values: Future[list[Any]], pieces_of: PiecesOf | None) -> Turns:
+        yield [values]
+        while not values.done():
+            yield [values]
+        if pieces_of and isinstance(error := values.exception(), PartitionTooLarge):
+            yield from self.compute(pieces_of(error.partitions(self)), pieces_of)
+            return
+        for request, value in zip(requests, values.result()[0], strict=True):
+            request.take(value)
+
     def _send(self) -> None:
         self.backend.add(*self._unsent)
         self._unsent = []
 
     def _new_key(self, what: str) -> tuple[str, int]:
         return f"pebbleflow-{what}-{self._token}", next(self._numbers)
-
-
-def _met(requests: Sequence[Request], values: Future[list[Any]]) -> Turns:
-    yield [values]
-    while not values.done():
-        yield [values]
-    for request, value in zip(requests, values.result()[0], strict=True):
-        request.take(value)
 
 
 def _listed(*values: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from their held sources, which costs less than holding the far longer table that
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 from dask.task_spec import TaskRef
@@ -47,26 +47,28 @@ class Speculation:
         self._sources: list[Held] = []
         self._keys: list[Held] = []
         self._untried: list[Held] = []
+        # Partitions are numbered as they start, which is not their order if one is cut again.
+        self._numbers, self._places = count(), dict[int, int]()
         self._is_hopeful = True
         self._last_sample = np.empty(0, np.int64)
         self._sampled = self._spanning = 0
 
     def requests(self, source: Partition, rows: TaskRef, advance: Callable[[TaskResult], None]) -> list[Request]:
         """`rows` are what the upstream steps make of `source`. `advance` is told of results that may not stand."""
-        graph, number = self._graph, len(self._guesses)
+        graph, number = self._graph, next(self._numbers)
         if not number and self._is_hopeful and source.table is not None and source.fraction != 1:
             self._is_hopeful = not keys_are_common(source.table, self._key_names)
-        if not self._is_hopeful:
+        # No untried rows may come before tried ones.
+        if not self._is_hopeful and (self._untried or not source.is_recut):
             return [graph.hold(rows, self._untried.append)]
         assert source.rows
         calculated = self._chain.add(rows, self._feeds)
         guess = _Guess(
             {name: graph.keep(graph.add("summary", summary, one)) for name, one in calculated.results.items()}
         )
-        self._guesses.append(guess)
         keys = graph.add("keys", _keys, calculated.results[self._step], number)
         return [
-            graph.hold(source.rows, self._sources.append),
+            graph.hold(source.rows, partial(self._take_guess, number, guess)),
             graph.hold(keys, self._keys.append),
             Request(graph.add("sample", _sample, keys), self._compare),
             *(Request(one, advance) for one in guess.summaries.values()),
@@ -89,6 +91,11 @@ class Speculation:
                 yield Calculated(guess.summaries, tables), None
                 self._forget(run)
 
+    def _take_guess(self, number: int, guess: _Guess, source: Held) -> None:
+        self._places[number] = len(self._guesses)
+        self._guesses.append(guess)
+        self._sources.append(source)
+
     def _compare(self, sample: Ints) -> None:
         """Give up early where most partitions share a key with the one before."""
         self._sampled += 1
@@ -98,13 +105,14 @@ class Speculation:
 
     def _runs(self, warn: Callable[[str], None]) -> list[range]:
         """The shortest runs of partitions that hold whole groups."""
-        graph, count = self._graph, len(self._guesses)
+        graph, places = self._graph, np.arange(len(self._guesses))
         fields = keys_of(Table.empty(self._fields), self._key_names).fields
-        lanes, reach = shuffled(graph, self._keys, fields, self._key_names, warn), np.arange(count)
+        lanes, reach = shuffled(graph, self._keys, fields, self._key_names, warn), places.copy()
         for lane in lanes:
-            np.maximum.at(reach, *graph.fetch(graph.add("spans", _spans, lane)))
+            for first, last in graph.fetch(graph.add("spans", _spans, lane)).T.tolist():
+                reach[self._places[first]] = max(reach[self._places[first]], self._places[last])
             graph.release([lane])
-        ends = np.flatnonzero(np.maximum.accumulate(reach) == np.arange(count)) + 1
+        ends = np.flatnonzero(np.maximum.accumulate(reach) == places) + 1
         return [range(start, stop) for start, stop in pairwise([0, *ends.tolist()])]
 
     def _regrouped(
@@ -139,4 +147,4 @@ def _sample(keys: Rows) -> Ints:
 def _spans(keys: Batch) -> Ints:
     """The first partitions of the groups that lie in several, and under them their last."""
     ends = keys.rows.origins[np.stack([keys.first_rows, keys.offsets[1:] - 1])]
-    return np.unique(ends[:, ends[0] < ends[1]], axis=1)
+    return np.unique(ends[:, ends[0] != ends[1]], axis=1)

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from dask.task_spec import TaskRef
 
-from pebbleflow.runner.pipeline.graph import Graph
+from pebbleflow.engine import TooManyResults, can_cut
+from pebbleflow.runner.pipeline.graph import Graph, PartitionTooLarge
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.workflow.planner.plan import Feed
@@ -47,9 +48,12 @@ class Chain:
     def batch_size(self) -> int:
         return min(step.batch_size for step in self.steps)
 
-    def add(self, partition: TaskRef | None, feeds: Collection[Feed]) -> Calculated:
-        """A task for each step, and one for each table that drives a step or is among `feeds`."""
-        return self._add(self._shared, partition, feeds)
+    def add(self, partition: TaskRef | None, feeds: Collection[Feed], may_recut: bool = False) -> Calculated:
+        """A task for each step, and one for each table that drives a step or is among `feeds`.
+
+        If it `may_recut`, a step whose results would pile up raises `PartitionTooLarge`.
+        """
+        return self._add(self._shared, partition, feeds, partition if may_recut else None)
 
     def table(self, partition: TaskRef, feed: Feed) -> TaskRef:
         """With only the steps that lead to it."""
@@ -58,13 +62,15 @@ class Chain:
             names.insert(0, self._drivers[names[0]].step)
         return self._add(names, partition, [feed]).tables[feed]
 
-    def _add(self, names: Collection[str], partition: TaskRef | None, feeds: Collection[Feed]) -> Calculated:
+    def _add(
+        self, names: Collection[str], partition: TaskRef | None, feeds: Collection[Feed], source: TaskRef | None = None
+    ) -> Calculated:
         results: dict[str, TaskRef] = {}
         tables: dict[Feed, TaskRef] = {}
         needed = dict.fromkeys([*feeds, *(self._drivers[name] for name in names if name in self._drivers)])
         for name in names:
             driving = tables[self._drivers[name]] if name in self._drivers else partition
-            results[name] = self._graph.add("batch", _run, self._shared[name], driving)
+            results[name] = self._graph.add("batch", _run, self._shared[name], driving, source)
             for feed in needed:
                 if feed.step == name:
                     tables[feed] = self._graph.add("table", _table, results[name], feed.output)
@@ -76,8 +82,18 @@ def summary(result: TaskResult) -> TaskResult:
     return replace(result, tables={}, keys=None)
 
 
-def _run(step: ReadyStep, partition: Rows | Batch | None) -> TaskResult:
-    return step.run(partition)
+def _run(step: ReadyStep, partition: Rows | Batch | None, source: Rows | Batch | None) -> TaskResult:
+    """`source` is what the first step of the chain was given, if that may be handed back."""
+    token = can_cut.set((source.executions if isinstance(source, Batch) else len(source or ())) > 1)
+    try:
+        return step.run(partition)
+    except TooManyResults as error:
+        parts = error.parts
+    finally:
+        can_cut.reset(token)
+    # Not in the handler, where its traceback would keep the results alive.
+    assert source is not None
+    raise PartitionTooLarge(source, parts)
 
 
 def _table(result: TaskResult, output: str) -> Rows:
