@@ -93,9 +93,13 @@ class Budget:
         """For the rows that wait in one place. Any more go to a temporary file."""
         return min(self.total // 10, 96 * _MB)
 
+    def holds(self, size: float) -> bool:
+        return _COPIES * size <= self.total
+
     def check(self, size: float, what: str, *, place: str = "", fix: str = _SMALLER) -> None:
         """Refuse what must be held whole, if it is too large. `what` is the subject of a sentence."""
-        if (needed := _COPIES * size) > self.total:
+        if not self.holds(size):
+            needed = _COPIES * size
             source = "" if self.chosen else ", which is four fifths of this machine's memory"
             raise NotEnoughMemory(
                 f"{what} would take about {shown_size(size)}, and {shown_size(needed)} to work with. "
@@ -126,7 +130,7 @@ def budget() -> Budget:
 def check_text(size: float, place: str = "") -> None:
     """Refuse more text than one array can hold, whatever the budget."""
     if size > _MOST_TEXT:
-        cause = f"It would make {shown_size(size)} of text or more, and {_TEXT_LIMIT}."
+        cause = f"Its text would take {shown_size(size)} or more, and {_TEXT_LIMIT}."
         raise NotEnoughMemory(cause, place=place, fix=_SMALLER)
 
 

@@ -96,7 +96,8 @@ class Driver:
             chains = [chain, *self._speculate(stage, chain)]
             size = self._control.batch_size or min(one.batch_size for one in chains)
             partitions = self._inputs.partitions(stage.steps[0], size, warn)
-            yield from self._graph.compute(self._pieces(stage, chain, partitions))
+            pieces_of = partial(self._pieces, stage, chain)
+            yield from self._graph.compute(pieces_of(partitions), pieces_of)
         for step in stage.steps:
             self._statistics.finish(step)
             self._announce(step)
@@ -128,7 +129,7 @@ class Driver:
         speculations = [self._speculations[later] for later in stage.speculative if later in self._speculations]
         feeds = [*self._exported(stage), *(speculation.feed for speculation in speculations)]
         for partition in partitions:
-            calculated = chain.add(partition.rows, feeds)
+            calculated = chain.add(partition.rows, feeds, may_recut=True)
             requests = self._requests(calculated, partition.fraction)
             for one in speculations:
                 advance = partial(self._advance_by_guess, partition.fraction)

@@ -6,12 +6,16 @@ from functools import partial
 from typing import cast
 
 from pebbleflow.ir.program import Input, Mode
+from pebbleflow.memory import NotEnoughMemory, budget
 from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
 from pebbleflow.runner.pipeline.preparing import Supplier
 from pebbleflow.runner.pipeline.sources import group_partitions, held_partitions, read_partitions
 from pebbleflow.runner.pipeline.stages import Stage, driving_feeds, has_own_stage, whole_inputs
 from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.workflow.planner.plan import Feed, Step
+
+_FEWER_ROWS = "Have the pebble run for each row or group of it, or supply fewer rows."
 
 
 class StepInputs:
@@ -40,8 +44,21 @@ class StepInputs:
     def whole(self, step: Step, input: Input) -> Rows:
         fields = step.fields_of(input)
         if input.name in step.feeds:
-            return cast(Rows, self._graph.fetch(self._graph.rows_of(self._fed(step, input), fields)))
-        return Rows.concat(list(self._read(step, input)) or [Rows.empty(fields)])
+            held = self._fed(step, input)
+            _check_whole(step, input, sum(part.size for part in held))
+            return cast(Rows, self._graph.fetch(self._graph.rows_of(held, fields)))
+        parts, size = [], 0
+        for rows in self._read(step, input):
+            parts.append(rows)
+            size += size_of(rows)
+            expected = size / (self._binding.fraction_read(input) or 1)
+            # The rest is not waited for, if it would be too much even at half the size that is expected.
+            if size > budget().waiting and not budget().holds(max(size, expected / 2)):
+                _check_whole(step, input, expected)
+        try:
+            return Rows.concat(parts or [Rows.empty(fields)])
+        except NotEnoughMemory as error:
+            raise NotEnoughMemory(error.cause, place=f'{step.name}, input "{input.name}"', fix=_FEWER_ROWS) from None
 
     def partitions(self, step: Step, size: int, warn: Callable[[str], None]) -> Iterator[Partition]:
         """Its driving rows, `size` executions at a time."""
@@ -75,3 +92,7 @@ class StepInputs:
             self._check_cancel()
             if len(rows):
                 yield rows.with_fields(step.fields_of(input))
+
+
+def _check_whole(step: Step, input: Input, size: float) -> None:
+    budget().check(size, f'The input "{input.name}" must be held whole. It', place=step.name, fix=_FEWER_ROWS)
