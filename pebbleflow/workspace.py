@@ -177,7 +177,8 @@ class Workspace:
 
     def run(
         self, target: PathLike, inputs: Inputs = None, *,
-        output: PathLike | None = None, format: str | None = None, all_sheets: bool = False, source_rows: bool = False,
+        output: PathLike | None = None, format: str | None = None, partitioned: bool = False,
+        all_sheets: bool = False, source_rows: bool = False,
         set: Mapping[str, Any] | None = None, sample: Sequence[str] = (), keep_going: bool = False,
         sum: Sequence[str] = (), by: Sequence[str] = (), also: Sequence[str] = (),
         carry: Sequence[str] = (), deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,

@@ -30,8 +30,9 @@ totals_options = together(
 )
 # Those of both `run` and `compare`.
 input_option = click.option(
-    "-i", "--input", "files", multiple=True, metavar="[SHEET=]FILE", help="An .xlsx, .csv or .parquet file."
-)
+    "-i", "--input", "files", multiple=True, metavar="[SHEET=]FILE",
+    help="An .xlsx, .csv or .parquet file, or a Parquet folder or URL.",
+)  # fmt: skip
 calculation_options = together(
     click.option("--sum", multiple=True, metavar="SHEET", help="Give this sheet's totals in its place."),
     totals_options,
@@ -62,9 +63,9 @@ def inputs_of(texts: Sequence[str]) -> list[tuple[str | None, str]] | None:
 
 
 def _input_of(text: str) -> tuple[str | None, str]:
-    """The sheet and the file. A file's own name may hold an equals sign."""
+    """The sheet and the file. A file's own name, or a URL, may hold an equals sign."""
     sheet, equals, file = text.partition("=")
-    if not equals or os.path.exists(text):
+    if not equals or "://" in sheet or os.path.exists(text):
         sheet, file = "", text
     if not file:
         raise UsageError("It names no file.", place=f'-i "{text}"', fix="Write -i FILE or -i SHEET=FILE.")

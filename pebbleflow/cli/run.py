@@ -20,6 +20,7 @@ _FORMATS = click.Choice(["xlsx", "csv", "parquet"], case_sensitive=False)
 @input_option
 @click.option("-o", "--output", metavar="PATH", help="Where the result goes. By default, output/<TARGET>.xlsx.")
 @click.option("--format", type=_FORMATS, help="csv and parquet write a folder of files.")
+@click.option("--partitioned", is_flag=True, help="Write each sheet as a folder of Parquet parts. -o may be a URL.")
 @click.option("--all-sheets", is_flag=True, help="Keep every calculated table.")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a parameter or a constant cell.")
 @click.option("--carry", multiple=True, metavar="COLUMN", help="Copy this column of the data to each result row.")

@@ -56,7 +56,8 @@ def print_profile(record: RunRecord) -> None:
 
 def print_results(record: RunRecord) -> None:
     if record.output:
-        click.echo(f"Wrote {click.style(_from_here(Path(record.output)), bold=True)}")
+        place = record.output if "://" in record.output else _from_here(Path(record.output))
+        click.echo(f"Wrote {click.style(place, bold=True)}")
     for result in record.results:
         click.echo(f"  {_described(result)}")
     if record.status == "partial":

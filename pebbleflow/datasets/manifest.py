@@ -76,7 +76,7 @@ def parse_manifest(content: bytes, dataset_id: str) -> Dataset:
 
 @dataclass(frozen=True)
 class DatasetBinding:
-    """The fields are the keys of an entry under `[inputs]`. One of the first three is given."""
+    """The fields are the keys of an entry under `[inputs]`. One is given, and with `all` perhaps `column`."""
 
     # An id.
     dataset: str | None = None
@@ -85,3 +85,5 @@ class DatasetBinding:
     all: str | None = None
     # With `all`, the column that gets each row's dataset.
     column: str = "Dataset"
+    # In place of datasets, the path or URL of a folder of Parquet files.
+    folder: str | None = None

@@ -19,9 +19,35 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import StepRecord, read_stored
 from pebbleflow.storage import atomic
 from pebbleflow.storage.folder import Folder
+from pebbleflow.values import CellError, Scalar
 
 FORMAT = 1
 _MOST_BYTES_IN_MEMORY = 1 << 18
+
+
+def stored_value(value: Scalar) -> Any:
+    return {"error": value.value} if isinstance(value, CellError) else value
+
+
+def value_of(stored: Any) -> Scalar:
+    return CellError(stored["error"]) if isinstance(stored, dict) else stored
+
+
+@dataclass
+class SavedFolder:
+    """A folder of Parquet files is not copied. This says where it is, what it held, and how it was read."""
+
+    address: str
+    # Its number as a source.
+    source: int
+    # By the part's name: the store's ETag, or else the file's SHA-256.
+    fingerprints: dict[str, str]
+    options: dict[str, Any]
+    # The name, type and number format of each column that was read.
+    fields: list[tuple[str, str, str]]
+    further_headers: list[list[Any]]
+    # By position, the columns that were set.
+    constants: dict[int, Any]
 
 
 @dataclass
@@ -41,6 +67,8 @@ class SavedStep:
     # The headers that each output carries, and those that each input has only for that.
     carried: dict[str, list[str]] = field(default_factory=dict)
     unread: dict[str, list[str]] = field(default_factory=dict)
+    # By input. Their rows are not among `rows`.
+    folders: dict[str, list[SavedFolder]] = field(default_factory=dict)
 
 
 @dataclass

@@ -28,6 +28,21 @@ def is_url(given: object) -> bool:
     return isinstance(given, str) and bool(_URL.match(given))
 
 
+def counted_from(folder: Path, text: str) -> str:
+    """A URL as it is, and a path as it reads in a file that lies in this folder."""
+    return text if is_url(text) else str(folder / os.path.expanduser(text))
+
+
+def check_no_credentials(text: str) -> str:
+    if is_url(text) and _WITH_CREDENTIALS.search(text):
+        raise UsageError(
+            "The URL holds a password or a query, which would be kept in the run's record.",
+            place=f"{text.partition('://')[0]}://...",
+            fix="Give the URL alone, and put the credentials in the environment or in fsspec's settings.",
+        )
+    return text
+
+
 @dataclass(frozen=True)
 class Location:
     # A URL, or an absolute path.
@@ -37,13 +52,7 @@ class Location:
     def of(given: str | os.PathLike[str]) -> Location:
         if not is_url(text := os.fspath(given)):
             return Location(os.path.abspath(text))
-        scheme, _, rest = text.partition("://")
-        if _WITH_CREDENTIALS.search(text):
-            raise UsageError(
-                "The URL holds a password or a query, which would be kept in the run's record.",
-                place=f"{scheme}://...",
-                fix="Give the URL alone, and put the credentials in the environment or in fsspec's settings.",
-            )
+        scheme, _, rest = check_no_credentials(text).partition("://")
         location = Location(f"{scheme.lower()}://{rest.rstrip('/')}")
         return Location.of(location.opened()[1]) if scheme.lower() in ("file", "local") else location
 

@@ -30,7 +30,7 @@ class Upload:
     name: str
 
 
-# The path of a data file, an Upload, a pandas DataFrame, or a list of dicts by column.
+# A data file's path, a Parquet folder's path or URL, an Upload, a pandas DataFrame, or a list of dicts by column.
 Data: TypeAlias = Any
 # By sheet name (a list stacks several); or files, alone or as (sheet name or None, data) pairs; or just one.
 Inputs: TypeAlias = Mapping[str, Data] | Sequence[Data | tuple[str | None, Data]] | Data
@@ -90,6 +90,8 @@ class RunOptions:
     output: str | PathLike[str] | None = None
     # One of FORMATS; by default xlsx.
     format: str | None = None
+    # Each sheet is a folder of Parquet parts, and `output` may be a URL.
+    partitioned: bool = False
     all_sheets: bool = False
     # Values by parameter label, cell or defined name.
     set: Mapping[str, Any] | None = None

@@ -67,10 +67,7 @@ class Part:
             fix = "Run again when nothing is writing to the folder."
             raise PebbleflowError(f"This part has {what} since the run began.", place=self.place, fix=fix)
 
-    def fingerprint(self) -> str:
-        """The store's ETag, or where there is none the SHA-256 of the file."""
-        if self.stamp.etag:
-            return self.stamp.etag
+    def sha256(self) -> str:
         digest = hashlib.sha256()
         self.check_unchanged()
         with self.location.errors("read", self.place), self.location.open() as file:
@@ -132,12 +129,12 @@ class PartsSource(DataSource):
         for block in _joined(block for stretch in self.stretches for block in stretch.blocks(columns)):
             yield replace(block, fraction_read=(done := done + len(block)) / rows)
 
-    def cut(self, rows: int) -> Iterator[PartsSource]:
-        """Into pieces of at most this many rows. Small parts are joined, and large ones are cut at row groups."""
+    def cut(self, rows: int, longest: int) -> Iterator[PartsSource]:
+        """Row groups are joined up to `rows`, also across parts. Only one with more rows than `longest` is split."""
         held, count = list[Stretch](), 0
         for stretch in self.stretches:
-            for start, stop in _spans(stretch, rows):
-                if count + stop - start > rows:
+            for start, stop in _spans(stretch, longest):
+                if held and count + stop - start > rows:
                     yield PartsSource(self.names, held)
                     held, count = [], 0
                 start_of_run = held.pop().start if held and held[-1].part is stretch.part else start

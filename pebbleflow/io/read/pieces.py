@@ -5,6 +5,7 @@ What one piece shows can bear on another, as 31/01/2026 does on 01/02/2026. So a
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,8 +22,8 @@ from pebbleflow.io.read.totals import labelled_totals
 from pebbleflow.io.source import Header, OnUnreadable, ReadOptions, RowBlock, Spread, UnreadableValue
 from pebbleflow.values import ColumnType, Field, Ints, Scalar
 
-# The row groups that Arrow writes by default are no longer.
-_SURVEYED_ROWS = 1 << 20
+# A survey holds only a block at a time, so it need never split a row group.
+_SURVEYED_ROWS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Piece:
     # By position, the first texts in the whole column that show how its numbers and dates are written.
     evidence: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
-    def cut(self, rows: int) -> Iterator[Piece]:
-        for at, source in enumerate(self.source.cut(max(rows, len(self.further_headers), 1))):
+    def cut(self, rows: int, longest: int) -> Iterator[Piece]:
+        for at, source in enumerate(self.source.cut(rows, longest)):
             yield replace(self, source=source, further_headers=() if at else self.further_headers)
 
     def read(self) -> tuple[TypedRows, Ints]:
@@ -108,7 +109,7 @@ def surveyed_pieces(
     parts = [stretch.part for stretch in source.stretches]
     with_texts = {at for part in parts for at in header.wanted if part.own_name(source.names[at]) in part.texts}
     parsed = {at: one for at, one in header.wanted.items() if at in with_texts and one.type is not ColumnType.TEXT}
-    pieces = [Piece(own, sheet.place, sheet.options, fields) for own in source.cut(_SURVEYED_ROWS)]
+    pieces = [Piece(own, sheet.place, sheet.options, fields) for own in source.cut(_SURVEYED_ROWS, sys.maxsize)]
     evidence: dict[int, list[str]] = {position: [] for position in header.wanted}
     for shown in spread(partial(piece.own_evidence, replace(header, wanted=parsed)) for piece in pieces if parsed):
         for at, texts in shown.items():

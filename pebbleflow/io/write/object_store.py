@@ -32,6 +32,16 @@ _REQUESTS_AT_ONCE = 16
 _Item = TypeVar("_Item")
 
 
+def stored_result(location: Location) -> tuple[set[str], str]:
+    """The sheets' folders in the result that is there, and the version of their parts."""
+    manifest = location / MANIFEST
+    with location.errors("written"):
+        try:
+            return publish.parse_manifest(manifest.read(), str(manifest), str(location))
+        except FileNotFoundError:
+            return set(), ""
+
+
 class StoreResult:
     def __init__(self, location: Location, place: str, cleanup: ExitStack) -> None:
         self._location, self._place, self.version = location, place, secrets.token_hex(6)
@@ -54,7 +64,7 @@ class StoreResult:
         """`sheets` has, for each sheet's folder, the name in the draft of each of its parts."""
         draft = self.draft.opened()[1]
         with self._turn():
-            folders = self._manifest()[0] | sheets.keys()
+            folders = stored_result(self._location)[0] | sheets.keys()
             for folder in sheets:
                 self.check_free(folder)
             try:
@@ -71,16 +81,9 @@ class StoreResult:
                 raise
             self._settle()
 
-    def _manifest(self) -> tuple[set[str], str]:
-        manifest = self._location / MANIFEST
-        try:
-            return publish.parse_manifest(manifest.read(), str(manifest), self._place)
-        except FileNotFoundError:
-            return set(), ""
-
     def _settle(self) -> None:
         self._check_turn()
-        files, version = [name.partition("/") for name in self._location.files()], self._manifest()[1]
+        files, version = [name.partition("/") for name in self._location.files()], stored_result(self._location)[1]
         guards = [(folder, name) for folder, _, name in files if name in GUARDS]
         guarded = {folder for folder, _ in guards}
         parts = ((folder, OWN_PART.fullmatch(name)) for folder, _, name in files if folder in guarded)

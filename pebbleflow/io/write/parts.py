@@ -101,6 +101,25 @@ class _Sheet:
     parts: list[WrittenPart] = field(default_factory=list)
     waiting: list[Table] = field(default_factory=list)
     waiting_size: int = 0
+    published: list[Location] = field(default_factory=list)
+
+
+class _Published(Mapping[str, list[Table]]):
+    def __init__(self, sheets: Mapping[str, _Sheet]) -> None:
+        self._sheets = sheets
+
+    def __getitem__(self, name: str) -> list[Table]:
+        sheet, tables = self._sheets[name], list[Table]()
+        for part in sheet.published:
+            with part.errors("read"):
+                tables += written_tables(part, sheet.fields)
+        return tables or [Table.empty(sheet.fields)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sheets)
+
+    def __len__(self) -> int:
+        return len(self._sheets)
 
 
 class PartsWriter:
@@ -108,6 +127,7 @@ class PartsWriter:
 
     def __init__(self, location: Location, place: str) -> None:
         self._cleanup, self._sheets, self._taken = ExitStack(), dict[str, _Sheet](), set[str]()
+        self._location = location
         self._errors: Callable[[], AbstractContextManager[None]] = PartDraft(location, place).errors
         with self._errors():
             self._result = (StoreResult if location.is_remote else _DiskResult)(location, place, self._cleanup)
@@ -132,7 +152,7 @@ class PartsWriter:
                 self._flush(sheet)
 
     def add_part(self, sheet_name: str, part: WrittenPart) -> None:
-        """It follows the sheet's rows so far. The sheet has been begun with `append`."""
+        """It follows the sheet's rows so far. Any columns after those that `append` gave the sheet are dropped."""
         self._flush(sheet := self._sheets[sheet_name])
         sheet.parts += [part] * bool(part.rows)
 
@@ -148,8 +168,14 @@ class PartsWriter:
             parts = self._with_one_schema(sheet, spread) or [self.draft.write([], sheet.fields)]
             final = (part_name(at + 1, len(parts), self._result.version) for at in range(len(parts)))
             sheets[sheet.folder] = {name: part.name for name, part in zip(final, parts, strict=True)}
+            sheet.published = [self._location / sheet.folder / name for name in sheets[sheet.folder]]
         with self._errors():
             self._result.publish(sheets)
+
+    @property
+    def published(self) -> Mapping[str, list[Table]]:
+        """After `commit`, the sheets, each read from its parts only when it is asked for."""
+        return _Published(self._sheets)
 
     def _flush(self, sheet: _Sheet) -> None:
         if sheet.waiting:
@@ -158,12 +184,14 @@ class PartsWriter:
 
     def _with_one_schema(self, sheet: _Sheet, spread: Spread) -> list[WrittenPart]:
         """A part is written again if another needed a wider type, as for text in a column of numbers."""
-        forms = [reduce(Form.widened, column) for column in zip(*(part.forms for part in sheet.parts), strict=True)]
+        forms = [
+            reduce(Form.widened, (p.forms[at] for p in sheet.parts), Form.EMPTY) for at in range(len(sheet.fields))
+        ]
 
         def types(own: Sequence[Form]) -> list[Form]:
             return list(map(Form.or_usual_for, own, sheet.fields))
 
-        narrow = [part for part in sheet.parts if types(part.forms) != types(forms)]
+        narrow = [part for part in sheet.parts if len(part.forms) > len(forms) or types(part.forms) != types(forms)]
         again = spread(partial(self.draft.widened, part, sheet.fields, forms) for part in narrow)
         wider = dict(zip(narrow, again, strict=True))
         return [wider.get(part, part) for part in sheet.parts]

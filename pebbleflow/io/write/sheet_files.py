@@ -141,14 +141,15 @@ class ParquetSheetFile:
 
 
 def written_tables(location: Location, fields: tuple[Field, ...]) -> Iterator[Table]:
-    """The rows of a `ParquetSheetFile` again."""
+    """The rows of a `ParquetSheetFile` again, less any columns after `fields`."""
     from pyarrow.parquet import ParquetFile
 
     with location.open() as file:
         written = ParquetFile(file, pre_buffer=False)
         for group in range(written.num_row_groups):
             for batch in written.read_row_group(group, use_threads=False).to_batches():
-                yield Table(fields, tuple(without_date_marks(from_arrow(array)) for array in batch.columns))
+                arrays = batch.columns[: len(fields)]
+                yield Table(fields, tuple(without_date_marks(from_arrow(array)) for array in arrays))
 
 
 def _holds_ids(column: Column) -> bool:

@@ -11,10 +11,14 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import InputRecord, RunRecord, ScenarioRecord
 from pebbleflow.io import ReadOptions
+from pebbleflow.io.locations import Location
 from pebbleflow.io.plain_values import value_text
+from pebbleflow.io.read.pieces import surveyed_pieces
+from pebbleflow.io.source import Spread, one_by_one
 from pebbleflow.ir.program import Input, Parameter
 from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.carried_columns import carrying_plan
+from pebbleflow.runner.inputs.folders import Filling, Readers, UnreadRows, digest_of, fingerprints_of
 from pebbleflow.runner.inputs.links import linked_rows
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.parameters import (
@@ -80,6 +84,15 @@ class Binding:
         check_spare_columns(plan, self._all_slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[RowSource] = []
+        self._surveyed: dict[tuple[str, str, tuple[Supply, ...]], list[UnreadRows] | None] = {}
+        # Of the folders. They get their fingerprints when they are read, since that is work for the same machines.
+        self._fingerprints: dict[Supply, dict[str, str]] = {}
+        self._input_records = {
+            supply: InputRecord(slot.name, "file", supply.location)
+            for slot in self._all_slots
+            for supply in slot.supplies
+            if supply.folder
+        }
         self._numbers: dict[Feed | Slot | Supply, int] = {}
         for step in plan.steps:
             for output in step.program.outputs:
@@ -105,6 +118,10 @@ class Binding:
         return [supply.path for slot in self._all_slots for supply in slot.supplies if supply.path] + scenarios
 
     @property
+    def folders(self) -> list[Location]:
+        return [supply.folder.location for supply in self._input_records if supply.folder]
+
+    @property
     def is_stacked(self) -> bool:
         """Whether some table has rows of several sources, so that a row number alone does not say which row."""
         feeds = [feeds for step in self._plan.steps for feeds in step.feeds.values()]
@@ -115,24 +132,66 @@ class Binding:
 
     def rows(self, step: Step, input: Input) -> Iterator[Rows]:
         """The rows of an input that no step feeds, read as they are asked for."""
-        fields = step.fields_of(input)
-        cells = [(one.cell, one.value) for one in self._driving_cells if one.is_in(step, input)]
-        left_out = {cell.column for cell, _ in cells if cell.row is None and self._slots[input.name].supplies}
-        read = input
-        if self._slots[input.name].supplies and (left_out or fields != input.sample.fields):
-            # With all its columns set, an input's rows can be counted only by one that is carried.
-            wanted = [field for at, field in enumerate(fields) if at not in left_out]
-            if not wanted:
-                cause, fix = "All its columns are set, so nothing is read from the data.", "Leave the data out."
-                raise UsageError(cause, place=input.name, fix=fix)
-            headers = [Table(input.sample.fields, tuple(map(Column.of, row))) for row in input.further_headers]
-            further = tuple(tuple(one.item() for one in _with_fields(row, wanted).columns) for row in headers)
-            read = replace(input, sample=_with_fields(input.sample, wanted), further_headers=further)
+        fields, read = step.fields_of(input), self._as_read(step, input)
         for rows in self._rows_as_read(step, read):
             table = _with_fields(rows.table, fields)
-            for cell, value in cells:
-                table = cell.changed(table, value)
+            for one in self._driving_cells:
+                table = one.cell.changed(table, one.value) if one.is_in(step, input) else table
             yield replace(rows, table=table)
+
+    def unread_rows(self, step: Step, input: Input, readers: Readers) -> list[UnreadRows] | None:
+        """In place of `rows`, if all of them lie in folders that tasks can read. Any fault in them is raised now."""
+        slot = self._slots[input.name]
+        if (key := (step.name, input.name, tuple(slot.supplies))) not in self._surveyed:
+            is_readable = not slot.naming and all(one.folder and readers.can_read(one.folder) for one in slot.supplies)
+            self._surveyed[key] = self._survey(step, input, readers.spread) if slot.supplies and is_readable else None
+        return self._surveyed[key]
+
+    def _survey(self, step: Step, input: Input, spread: Spread) -> list[UnreadRows] | None:
+        read, filling, parts, count = self._as_read(step, input), self._filling(step, input), list[UnreadRows](), 0
+        unreadable = UnreadableRows(step.name, read, self._keep_going)
+        with unreadable.reported():
+            for supply in self._slots[input.name].supplies:
+                assert supply.folder
+                number = self._numbers[supply]
+                self._fingerprint(supply, spread)
+                for piece, survey in surveyed_pieces(supply.folder, read.sample.fields, read.further_headers, spread):
+                    if survey.may_have_totals and not unreadable.stop_the_run:
+                        supply.sheet.notice(
+                            "A row may be a total, so the parts were read in sequence, which is slower."
+                        )
+                        return None
+                    for value, field_name in survey.unreadable:
+                        unreadable.add(self.sources[number], value, field_name)
+                    if survey.error:
+                        raise survey.error
+                    if survey.rows:
+                        parts.append(UnreadRows(piece, filling, number, count, survey.rows, survey.size / survey.rows))
+                    count += survey.rows
+        return parts
+
+    def _filling(self, step: Step, input: Input) -> Filling:
+        """For supplied rows, in which only whole columns can be set."""
+        cells = (one for one in self._driving_cells if one.is_in(step, input) and one.cell.row is None)
+        return Filling(step.fields_of(input), {one.cell.column: one.value for one in cells})
+
+    def _as_read(self, step: Step, input: Input) -> Input:
+        """With the columns that its data must have: those that are carried too, and none that is set."""
+        fields, left_out = step.fields_of(input), self._filling(step, input).constants
+        if not self._slots[input.name].supplies or (not left_out and fields == input.sample.fields):
+            return input
+        # With all its columns set, an input's rows can be counted only by one that is carried.
+        if not (wanted := [field for at, field in enumerate(fields) if at not in left_out]):
+            cause, fix = "All its columns are set, so nothing is read from the data.", "Leave the data out."
+            raise UsageError(cause, place=input.name, fix=fix)
+        headers = [Table(input.sample.fields, tuple(map(Column.of, row))) for row in input.further_headers]
+        further = tuple(tuple(one.item() for one in _with_fields(row, wanted).columns) for row in headers)
+        return replace(input, sample=_with_fields(input.sample, wanted), further_headers=further)
+
+    def _fingerprint(self, supply: Supply, spread: Spread = one_by_one) -> None:
+        if supply.folder and supply not in self._fingerprints:
+            self._fingerprints[supply] = fingerprints_of(supply.folder, spread)
+            self._input_records[supply].sha256 = digest_of(self._fingerprints[supply])
 
     def _rows_as_read(self, step: Step, input: Input) -> Iterator[Rows]:
         slot, count = self._slots[input.name], 0
@@ -144,6 +203,7 @@ class Binding:
             for supply in slot.supplies:
                 number = self._numbers[supply]
                 source = self.sources[number]
+                self._fingerprint(supply)
                 with file_errors(supply.location, "read"):
                     link = next((link for link in step.program.links if link.name == input.name), None)
                     chunks = supplied_chunks(slot, supply, input, partial(unreadable.add, source))
@@ -169,7 +229,7 @@ class Binding:
             record.inputs += [
                 InputRecord(slot.name, "upload" if supply.upload else "file", supply.location, digest(supply.path))
                 if supply.path
-                else InputRecord(slot.name, "frame")
+                else self._input_records.get(supply) or InputRecord(slot.name, "frame")
                 for supply in slot.supplies
             ] or [InputRecord(slot.name, "sample" if slot.is_required else "stored")]
         if file := self._given.file:
@@ -238,7 +298,7 @@ class Binding:
         assert root, "Only a workflow has bindings, and it lies in a workspace."
         for slot in slots:
             try:
-                slot.fill_from(Datasets(root), reading)
+                slot.fill_from(Datasets(root), root, reading)
             except PebbleflowError as error:
                 error.place = ": ".join(filter(None, [f'{self._plan.name}, input "{slot.name}"', error.place]))
                 raise

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, sheet_of_dicts, sheet_of_frame, sheets_in
+from pebbleflow.io.locations import is_url
+from pebbleflow.io.read.parquet_folder import FolderSheet
 from pebbleflow.ir.description import why_it_stands
 from pebbleflow.ir.program import Role
 from pebbleflow.library.source import WORKBOOK_SUFFIXES
@@ -16,7 +18,7 @@ from pebbleflow.names import name_key, nearest, suggest
 from pebbleflow.runner.inputs.fixed_cells import check_fixed_cells
 from pebbleflow.runner.inputs.links import linked_supply
 from pebbleflow.runner.inputs.ranges import ranges_in, turned_if_across
-from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, sheet_for
+from pebbleflow.runner.inputs.slots import Slot, Supply, check_given_once, listed, open_folder, sheet_for
 from pebbleflow.runner.options import Data, Inputs, Upload
 from pebbleflow.workflow.planner.plan import Plan
 
@@ -69,16 +71,22 @@ class Slots:
             data, upload = (data.path, data.name) if isinstance(data, Upload) else (data, "")
             path = Path(data) if isinstance(data, str | os.PathLike) else None
             if (link := slot or (path and self.get(upload or path.name))) and link.is_link:
-                link.supplies.append(linked_supply(link, path, upload, options))
+                link.supplies.append(linked_supply(link, None if is_url(data) else path, upload, options))
                 continue
-            if path:
+            if path and (is_url(data) or path.is_dir()):
+                sheets: list[DataSheet] = [open_folder(data, options)]
+                path = None
+            elif path:
                 sheets = sheets_in(path, options, upload, Path(upload).stem)
             else:
                 sheets = [_sheet_in_memory(data, name, slot, options)]
-            location = str(upload or path or ("The rows" if isinstance(data, list) else "The DataFrame"))
+            in_memory = "The rows" if isinstance(data, list) else "The DataFrame"
+            is_folder = any(isinstance(sheet, FolderSheet) for sheet in sheets)
+            location = sheets[0].place if is_folder else str(upload or path or in_memory)
             is_workbook = bool(path and path.suffix.lower() in WORKBOOK_SUFFIXES)
             views = {
-                sheet: (is_workbook and ranges_in(self._plan, sheet, name)) or [turned_if_across(self._plan, sheet)]
+                sheet: (is_workbook and ranges_in(self._plan, sheet, name))
+                or [sheet if is_folder else turned_if_across(self._plan, sheet)]
                 for sheet in sheets
             }
             tables = [view for own in views.values() for view in own]

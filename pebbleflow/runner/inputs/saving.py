@@ -10,17 +10,27 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
-from pebbleflow.history.saved_inputs import SavedInputs, SavedScenario, SavedStep, Shelf, TempFile, TempFiles
+from pebbleflow.history.saved_inputs import (
+    SavedFolder,
+    SavedInputs,
+    SavedScenario,
+    SavedStep,
+    Shelf,
+    TempFile,
+    TempFiles,
+    stored_value,
+)
 from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
+from pebbleflow.runner.inputs.folders import saved_folder
 from pebbleflow.runner.inputs.scenarios import Scenario
 from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.inputs.slots import Supply
 from pebbleflow.runner.options import RunOptions
-from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.runner.rows.batches import Rows, split_origins
 from pebbleflow.runner.rows.codec import packed
 from pebbleflow.storage.files import write_failure
-from pebbleflow.values import CellError, Table
+from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 # By their first origin, since a sample's number as a source depends on the workflow.
@@ -118,22 +128,34 @@ class SavingBinding(Binding):
             rows={name: file.digest for name, file in files.items() if file},
             sources={feed.output: self.source_of(feed) for feed in outputs},
             calculated=[feed.output for feed in outputs if feed in consumed or feed in results],
-            parameters={
-                full_label(parameter): {"error": value.value} if isinstance(value, CellError) else value
-                for parameter, value in self.parameters[step.name].items()
-            },
+            parameters={full_label(one): stored_value(value) for one, value in self.parameters[step.name].items()},
             workbook=workbook.digest if workbook else "",
             carried={name: [field.name for field in fields] for name, fields in step.carried.items()},
             unread={name: [field.name for field in fields] for name, fields in step.unread.items()},
+            folders={input.name: saved for input in step.open_inputs if (saved := self._saved_folders(step, input))},
         )
+
+    def _uncopied(self, input: Input) -> list[Supply]:
+        """Folders, unless a column was added to name them."""
+        slot = self._slots[input.name]
+        return [supply for supply in slot.supplies if supply.folder and not slot.naming]
+
+    def _saved_folders(self, step: Step, input: Input) -> list[SavedFolder]:
+        saved = []
+        for supply in self._uncopied(input):
+            if supply.folder and (fingerprints := self._fingerprints.get(supply)):
+                read, number = self._as_read(step, input), self._numbers[supply]
+                how = read.sample.fields, read.further_headers, self._filling(step, input)
+                saved.append(saved_folder(supply.folder, number, fingerprints, *how))
+        return saved
 
     def _saved_as_read(self, parts: Iterator[Rows], step: Step, input: Input) -> Generator[Rows, None, None]:
         if not self._temp_files:
             yield from parts
             return
-        file = self._temp_files.new()
+        file, uncopied = self._temp_files.new(), {self._numbers[supply] for supply in self._uncopied(input)}
         for rows in parts:
-            if rows:
+            if rows and split_origins(int(rows.origins[0]))[0] not in uncopied:
                 self._append(file, partial(_packed_sample if rows.table is input.sample else packed, rows))
             yield rows
         self._complete[self._key(step, input)] = file

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ReadOptions
+from pebbleflow.io.locations import is_url
 from pebbleflow.messages import joined
 from pebbleflow.names import caseless, find_name
 from pebbleflow.runner.inputs.matching import Slots
@@ -99,7 +100,9 @@ def _checked_names(table: ScenarioTable) -> list[str]:
     return names
 
 
-def _in_folder(folder: Path, text: str) -> Path:
+def _in_folder(folder: Path, text: str) -> Path | str:
+    if is_url(text):
+        return text
     # A file of scenarios that was written on Windows works elsewhere too.
     path = folder / os.path.expanduser(text.replace("\\", "/"))
     if not os.path.exists(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,10 +14,13 @@ import numpy as np
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions, TypedRows
+from pebbleflow.io.locations import Location, counted_from, is_url
+from pebbleflow.io.read.parquet_folder import FolderSheet
 from pebbleflow.io.source import OnUnreadable
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
+from pebbleflow.runner.inputs.folders import fingerprints_of
 from pebbleflow.runner.options import Data
 from pebbleflow.storage.files import file_errors, sha256_of
 from pebbleflow.values import Column, Field, Table
@@ -31,13 +35,17 @@ _Item = TypeVar("_Item")
 @dataclass(frozen=True, eq=False)
 class Supply:
     sheet: DataSheet
-    # None for a DataFrame or dicts.
+    # None for a DataFrame, dicts, a folder or a URL.
     path: Path | None
     dataset: Dataset | None = None
     # The name that an uploaded file goes by.
     upload: str = ""
     # What the caller gave.
     data: Data = None
+
+    @property
+    def folder(self) -> FolderSheet | None:
+        return self.sheet if isinstance(self.sheet, FolderSheet) else None
 
     @property
     def location(self) -> str:
@@ -66,14 +74,22 @@ class Slot:
             self.naming = next((one for one in self.fields if name_key(one.name) == name_key(binding.column)), None)
             self.fields = [one for one in self.fields if one is not self.naming]
 
-    def fill_from(self, datasets: Datasets, options: ReadOptions) -> None:
+    def fill_from(self, datasets: Datasets, root: Path, options: ReadOptions) -> None:
         assert self.binding
+        if folder := self.binding.folder:
+            self.supplies.append(Supply(open_folder(counted_from(root, folder), options), None))
+            return
         for dataset in datasets.bound_by(self.binding):
             sheets = datasets.sheets(dataset, options)
             fix = say("Remove the dataset, and add it with {sheet}.")
             sheet = sheets[0] if self.is_link else sheet_for(self, sheets, dataset.place, fix)
             self.supplies.append(Supply(sheet, datasets.path(dataset), dataset))
         check_given_once(self)
+
+
+def open_folder(given: str | os.PathLike[str], options: ReadOptions) -> FolderSheet:
+    location = Location.of(given)
+    return FolderSheet(location, location.address if is_url(given) else str(Path(given)), options)
 
 
 def sheet_for(slot: Slot, sheets: list[DataSheet], location: str, fix: str = "") -> DataSheet:
@@ -146,7 +162,10 @@ def check_given_once(slot: Slot) -> None:
         with file_errors(supply.location, "read"):
             alike = by_size[_size(supply)]
             for earlier in alike:
-                if supply.path and earlier.path:
+                if supply.folder and earlier.folder:
+                    if list(fingerprints_of(supply.folder).values()) == list(fingerprints_of(earlier.folder).values()):
+                        raise _repeated(slot, earlier, supply)
+                elif supply.path and earlier.path:
                     if digest(supply.path) == digest(earlier.path):
                         raise _repeated(slot, earlier, supply)
                 elif _has_equal_rows(earlier, supply):
@@ -154,10 +173,19 @@ def check_given_once(slot: Slot) -> None:
                     cause = f"The same rows are given twice, as its tables {numbers}, so they would count twice."
                     raise UsageError(cause, place=slot.name, fix="Give them once.")
             alike.append(supply)
+    for outer, folder in ((one, one.folder) for one in slot.supplies if one.folder):
+        parts = {part.location for part in folder.parts}
+        for other in (one for one in slot.supplies if one is not outer):
+            files = [part.location for part in other.folder.parts] if other.folder else []
+            if not parts.isdisjoint([Location.of(other.path)] if other.path else files):
+                cause = f'It shares files with {outer.location}, so their rows would count twice for "{slot.name}".'
+                raise UsageError(cause, place=other.location, fix="Give them once.")
 
 
 def _size(supply: Supply) -> object:
     """Equal for all that may be the same, so that few are compared."""
+    if supply.folder:
+        return tuple(part.stamp.size for part in supply.folder.parts)
     if dataset := supply.dataset:
         # Two runs that each stored equal rows are still two.
         return dataset.id if _was_a_table(dataset) else (dataset.sha256, supply.sheet.place.removeprefix(dataset.place))

@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pebbleflow.errors import ELSEWHERE, PebbleflowError, UsageError
+from pebbleflow.io import ResultWriter
+from pebbleflow.io.locations import Location, counted_from, is_url
+from pebbleflow.io.write.object_store import stored_result
+from pebbleflow.io.write.parts import PartsWriter
 from pebbleflow.io.write.publish import result_files
 from pebbleflow.io.write.swapping import recover
 from pebbleflow.messages import say
@@ -23,13 +27,31 @@ class Destination:
     # A workbook, or for csv and parquet a folder.
     path: Path
     format: str
+    partitioned: bool = False
+    # In place of `path`, for a result in parts.
+    url: Location | None = None
 
-    def check_spares(self, inputs: Sequence[Path]) -> None:
+    @property
+    def location(self) -> Location:
+        return self.url or Location.of(self.path)
+
+    def writer(self) -> ResultWriter | PartsWriter:
+        if self.partitioned:
+            return PartsWriter(self.location, str(self.url or self.path))
+        return ResultWriter(self.path, self.format)
+
+    def check_spares(self, files: Sequence[Path], folders: Sequence[Location] = ()) -> None:
         """Refuse if the result would replace one of the inputs, which may be part of an earlier result."""
-        in_folder = [self.path / name for name in result_files(self.path)] if self.format != "xlsx" else []
-        for path in filter(os.path.exists, [self.path, *in_folder]):
-            if any(path.samefile(input) for input in inputs):
+        names = [] if self.format == "xlsx" else stored_result(self.url)[0] if self.url else result_files(self.path)
+        for name in names:
+            if any(map((self.location / name).holds, [*folders, *map(Location.of, files)])):
+                raise _would_replace(self.url / name if self.url else self.path / name, "an input of this run")
+        for path in () if self.url else filter(os.path.exists, [self.path, *(self.path / name for name in names)]):
+            if any(path.samefile(input) for input in files):
                 raise _would_replace(path, "an input of this run")
+        if self.format == "parquet" and any(folder.holds(self.location) for folder in folders):
+            cause = "The result would lie in a folder that is an input of this run, and so become part of it."
+            raise PebbleflowError(cause, place=str(self.url or self.path), fix=ELSEWHERE)
 
 
 def choose_destination(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> Destination | None:
@@ -37,7 +59,22 @@ def choose_destination(plan: Plan, options: RunOptions, control: RunControl, roo
         raise UsageError(f'There is no format "{options.format}".', fix=suggest(options.format, FORMATS))
     if control.save_to and (options.output is not None or control.default_output):
         raise UsageError("Each says where the result goes.", place="output and save_to", fix="Give only one.")
-    format = options.format or "xlsx"
+    if plan.result_folder and control.default_output and options.output is None and options.format in (None, "parquet"):
+        options = replace(options, output=counted_from(root or Path(), plan.result_folder), partitioned=True)
+    format = options.format or ("parquet" if options.partitioned else "xlsx")
+    if options.partitioned and format != "parquet":
+        raise UsageError(say("{partitioned} writes Parquet."), fix=say("Leave out {format}."))
+    if options.partitioned and options.output is None and not control.default_output:
+        raise UsageError(say("{partitioned} needs a folder to write to."), fix=say("Give {output}."))
+    if options.output is not None and is_url(options.output):
+        if (location := Location.of(options.output)).is_remote and not options.partitioned:
+            cause = "Only a result in Parquet parts can be written to a URL."
+            raise UsageError(
+                cause, place=str(location), fix=say("{Pass partitioned}, or give a path.", partitioned=True)
+            )
+        if location.is_remote:
+            return Destination(Path(), format, True, location)
+        options = replace(options, output=location.address)
     name = f"{plan.name}.xlsx" if format == "xlsx" else plan.name
     if options.output is not None:
         path = _chosen_path(os.fspath(options.output), format, name)
@@ -47,7 +84,7 @@ def choose_destination(plan: Plan, options: RunOptions, control: RunControl, roo
         return None
     check_spares_workbooks(path, plan, root)
     recover(Path(os.path.realpath(path)))  # Now, so that even a run that fails puts the last result back.
-    return Destination(path, format)
+    return Destination(path, format, options.partitioned)
 
 
 def _chosen_path(text: str, format: str, default_name: str) -> Path:
@@ -91,5 +128,5 @@ def check_spares_workbooks(path: Path, plan: Plan, root: Path | None) -> None:
         raise _would_replace(path, "the workbook that is being run")
 
 
-def _would_replace(path: Path, what: str) -> PebbleflowError:
+def _would_replace(path: Path | Location, what: str) -> PebbleflowError:
     return PebbleflowError(f"The result would replace {what}.", place=str(path), fix=ELSEWHERE)

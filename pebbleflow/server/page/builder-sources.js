@@ -42,7 +42,7 @@ function sheetsOf(step) {
 
 function currentSource(input, isByHand) {
   if (input.binding) {
-    const key = ["dataset", "newest", "all"].find((each) => input.binding[each]);
+    const key = ["dataset", "newest", "all", "folder"].find((each) => input.binding[each]);
     return { binding: { [key]: input.binding[key] } };
   }
   if (!isByHand) return AUTOMATIC;

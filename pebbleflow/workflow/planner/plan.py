@@ -106,6 +106,8 @@ class Plan:
     notices: tuple[str, ...] = ()
     # By `Input.name`, for every step that has an open input of that name.
     bindings: dict[str, DatasetBinding] = field(default_factory=dict)
+    # The path or URL to which the result goes, in parts, when a run does not say.
+    result_folder: str = ""
     deliveries: tuple[Delivery, ...] = ()
     # Sheets of one name from steps that conditions keep apart. At most one of each group is calculated in a round,
     # and in the result it goes by its plain name.

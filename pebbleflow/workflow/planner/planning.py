@@ -52,6 +52,7 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
     bindings, unbound = bindings_in(definition.inputs, plan)
     reading, files = ReadOptions.of(definition.reading or plan.reading), WorkflowFiles(library.folder)
     plan = replace(plan, reading=reading, bindings=bindings, deliveries=definition.deliveries)
+    plan = replace(plan, result_folder=definition.result.folder if definition.result else "")
     problems = [*_missing_workflows(definition, files), *unbound]
     if definition.deliveries:
         from pebbleflow.workflow.planner.deliveries import certain_circles, check_deliveries

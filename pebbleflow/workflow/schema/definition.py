@@ -9,6 +9,7 @@ from pydantic import AfterValidator
 
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.io import ReadOptions
+from pebbleflow.io.locations import check_no_credentials
 from pebbleflow.names import checked_name, name_key
 from pebbleflow.secrecy import hide_variables
 from pebbleflow.storage.files import check_format
@@ -20,6 +21,7 @@ from pebbleflow.workflow.schema.sections import (
     Stripped,
     Table,
     key,
+    must,
     subtable,
     tables,
     written_as,
@@ -62,18 +64,22 @@ def _read_connection(reader: Reader, table: Table) -> Connection | None:
     return connection if reader.is_well_formed else None
 
 
+_Folder = Annotated[Stripped, AfterValidator(check_no_credentials)]
+
+
 class InputEntry(Section):
-    """An entry of [inputs]: which stored datasets an input reads."""
+    """An entry of [inputs]: which stored datasets, or which folder of Parquet files, an input reads."""
 
     dataset: Stripped | None = key('{ dataset = "ID" }', None)
     newest: Stripped | None = key('{ newest = "tag" }', None)
     all: Stripped | None = key('{ all = "tag" }', None)
     column: Stripped | None = key('{ all = "tag", column = "Dataset" }', None)
+    folder: _Folder | None = key('{ folder = "s3://bucket/policies" }', None)
 
 
 def _read_inputs(value: Table, info: Any) -> dict[str, InputEntry]:
     reader, examples = info.context.inside("[inputs]"), InputEntry.examples()
-    sources, bindings, seen = ("dataset", "newest", "all"), {}, dict[str, str]()
+    sources, bindings, seen = ("dataset", "newest", "all", "folder"), {}, dict[str, str]()
     for name, entry in value.items():
         inner, table = reader.inside(f'"{name}"'), entry if isinstance(entry, dict) else {}
         bindings[name] = inner.read(InputEntry, table)
@@ -81,7 +87,7 @@ def _read_inputs(value: Table, info: Any) -> dict[str, InputEntry]:
             continue
         if len(table.keys() & sources) != 1 or not all(map(str.strip, table.values())):
             fix = f"Write {' or '.join(examples[source] for source in sources)}"
-            reader.refuse(name, "It must name one dataset or one tag.", fix)
+            reader.refuse(name, "It must name one dataset or one tag, or a folder.", fix)
         elif "column" in table and "all" not in table:
             reader.refuse(name, '"column" goes only with "all".', f'Remove "column", or write {examples["column"]}')
         elif (other := seen.setdefault(name_key(name), name)) != name:
@@ -106,6 +112,12 @@ class Reading(Section):
     encoding: _ReadOption = key('encoding = "windows-1250"', None)
 
 
+class Result(Section):
+    """Where the result goes, in parts, when a run does not say."""
+
+    folder: Annotated[_Folder, must(bool, "It names no folder.")] = key('folder = "s3://bucket/results"', required=True)
+
+
 def _read_delivery(reader: Reader, table: Table) -> Delivery:
     reader.needs_text = True
     hide_variables(str(table))  # a worker may quote one in a run that delivers nothing
@@ -128,6 +140,7 @@ class Definition(Section):
         "[[starters]]", ()
     )
     reading: Annotated[Reading | None, subtable("reading", Reading)] = key("[reading]", None)
+    result: Annotated[Result | None, subtable("result", Result)] = key("[result]", None)
 
 
 def parse_definition(text: str, name: str, location: str) -> Definition:
