@@ -8,7 +8,8 @@ from pathlib import Path
 from pebbleflow.engine import Executor
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
-from pebbleflow.history.saved_inputs import Shelf
+from pebbleflow.history.saved_inputs import Shelf, value_of
+from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.ir.program import Input, Parameter, Program
 from pebbleflow.ir.settable import parameter_at
 from pebbleflow.library.pebbles import Library
@@ -16,6 +17,7 @@ from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.backends.local import LocalBackend
+from pebbleflow.runner.inputs.folders import with_folders
 from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.pipeline.driver import Driver
@@ -26,7 +28,7 @@ from pebbleflow.runner.rows import batches as origins
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import read_rows
 from pebbleflow.storage.files import sha256_of
-from pebbleflow.values import CellError, ColumnType, Field, Report, Scalar
+from pebbleflow.values import ColumnType, Field, Report, Scalar
 from pebbleflow.values.addresses import parse_address
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
@@ -58,12 +60,17 @@ class PastRun:
         # An input has no rows kept if its step was skipped.
         digest = self._kept.steps[step.name].rows.get(input.name)
         kept = read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
+        if folders := self._kept.steps[step.name].folders.get(input.name):
+            return with_folders(kept, folders, step.fields_of(input))
         is_left_out = name_key(input.name) in self._left_out and not step.unread.get(input.name)
         # Driving rows are always taken as they were kept, with any cell that was set among them.
         if is_left_out and input is not step.program.driver and (parts := list(kept)):
             # The engine knows a range that was left out by its very sample, and leaves its formulas live.
             return iter([replace(Rows.concat(parts), table=input.sample)])
         return kept
+
+    def unread_rows(self, step: Step, input: Input) -> None:
+        """It reads folders in sequence, once it has checked their fingerprints."""
 
     def fraction_read(self, input: Input) -> float:
         """Only a run shows its progress."""
@@ -136,7 +143,7 @@ class PastRun:
     def _parameters(self, step: Step) -> dict[Parameter, Scalar]:
         kept = self._kept.steps[step.name].parameters
         values = {p: kept[full_label(p)] for p in step.program.parameters if full_label(p) in kept}
-        return {p: CellError(value["error"]) if isinstance(value, dict) else value for p, value in values.items()}
+        return {p: value_of(value) for p, value in values.items()}
 
     def _content(self, digest: str) -> Path:
         path = self._shelf.contents / digest
@@ -198,7 +205,11 @@ class _Catcher:
         self._step, self._inputs, self._sieves = step, inputs, sieves
         self.caught: dict[tuple[str, Feed], list[Rows]] = {}
 
-    def add_rows(self, feed: Feed, rows: Rows) -> None:
+    def part_writer(self, feed: Feed) -> None:
+        """Nothing is written."""
+
+    def add_rows(self, feed: Feed, rows: Rows | WrittenPart) -> None:
+        assert isinstance(rows, Rows)
         for input in self._inputs:
             if feed in self._step.feeds.get(input.name, ()) and len(rows):
                 passed = self._sieves[input.name](rows.with_fields(self._step.fields_of(input)))

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, datetime
 from pathlib import Path
@@ -10,7 +10,8 @@ from pathlib import Path
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, save_run
 from pebbleflow.history.wording import MOST_SHOWN, failure_report
-from pebbleflow.io import ResultWriter
+from pebbleflow.io.source import Spread, one_by_one
+from pebbleflow.io.write.parts import PartsWriter
 from pebbleflow.messages import joined, option, say
 from pebbleflow.names import find_name
 from pebbleflow.runner.backends.backend import Backend
@@ -22,6 +23,7 @@ from pebbleflow.runner.outputs.own_sheets import errors_sheet, free_name, run_sh
 from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, result_names
 from pebbleflow.runner.pipeline.driver import Driver
+from pebbleflow.runner.pipeline.machines import Machines
 from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
 from pebbleflow.runner.pipeline.stages import has_own_stage
@@ -161,19 +163,19 @@ class _Run:
                 if not find_name(column, [field.name for field in output.fields]):
                     record.note(f'"{name}" does not carry "{column}": its rows do not stand for rows that have it.')
         if destination:
-            destination.check_spares(self._binding.files)
+            destination.check_spares(self._binding.files, self._binding.folders)
         if not self._names:
             has_checks = any(one.checks or one.formula_checks for step in plan.steps for one in step.program.sheets)
             what = "checks" if has_checks else "steps"
             record.note(f"{plan.name} has no output: its {what} run, and there is no sheet to show for it.")
 
     def run(self, backend: Backend) -> RunResult:
-        with self._binding, self._writer() as writer, Scratch(self._control.spill_bytes) as scratch:
+        with self._binding, self._writer() as writer, Scratch(self._control.spill_bytes) as scratch, backend:
             return self._run(writer, backend, scratch)
 
     def _writer(self) -> AbstractContextManager[Writer | None]:
-        if destination := self._destination:
-            return ResultWriter(destination.path, destination.format)
+        if self._destination:
+            return self._destination.writer()
         return ResultSaver(self._control.save_to) if self._control.save_to else nullcontext()
 
     def _run(self, writer: Writer | None, backend: Backend, scratch: Scratch) -> RunResult:
@@ -187,15 +189,20 @@ class _Run:
         is_open |= any(step.gate or has_own_stage(step) for step in plan.steps)
         waiting = WaitingRows(scratch) if is_open else None
         results = Results(
-            plan, self._names, writer, hold=control.frames, held=control.held,
-            sources=binding.sources, source_rows=options.source_rows, source_files=binding.is_stacked, waiting=waiting,
+            plan, self._names, writer, hold=control.frames and not isinstance(writer, PartsWriter),
+            held=control.held, sources=binding.sources, source_rows=options.source_rows,
+            source_files=binding.is_stacked, waiting=waiting,
         )  # fmt: skip
         record.steps = list(statistics.steps.values())
         control.progress.begin(list(statistics.steps))
-        with backend:
-            record.workers = backend.workers
-            kind = Rounds if plan.leader else Driver
-            kind(plan, binding, options, control, record, statistics, profiler.timed("writing", results)).run(backend)
+        record.workers = backend.workers
+        self._binding.readers = machines = Machines(backend, control.check_cancel, record.note)
+        spread: Spread = one_by_one
+        if isinstance(writer, PartsWriter) and machines.can_write(writer.draft):
+            results.let_tasks_write(writer.draft, options.keep_going)
+            spread = machines.spread
+        kind = Rounds if plan.leader else Driver
+        kind(plan, binding, options, control, record, statistics, profiler.timed("writing", results)).run(backend)
         if record.rounds == 1:
             binding.commit(self._names)
         record.failures = statistics.failures(MOST_SHOWN)
@@ -205,14 +212,15 @@ class _Run:
             record.follow_ups = list(dict.fromkeys(s.policy.fallback for s in fatal if s.policy.on_error == "run"))
             raise RunFailed(record)
         with profiler.timing("writing"):
-            return self._finish(statistics, results, writer)
+            return self._finish(statistics, results, writer, spread)
 
-    def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None) -> RunResult:
+    def _finish(self, statistics: RunStatistics, results: Results, writer: Writer | None, spread: Spread) -> RunResult:
         record = self._record
         sets_rows_aside = self._options.keep_going and any(step.failed for step in record.steps)
         results.settle(statistics.left_out, sets_rows_aside, self._control.check_cancel)
         carried = {f.name: f for step in self._plan.steps for fields in step.carried.values() for f in fields}
-        sheets = results.finish(errors_sheet(statistics.failures(), record.inputs, list(carried.values())))
+        errors = errors_sheet(statistics.failures(), record.inputs, list(carried.values()))
+        sheets: Mapping[str, list[Table]] = results.finish(errors)
         record.results = results.records(statistics.steps)
         if isinstance(writer, ResultSaver):
             self._control.check_cancel()
@@ -222,8 +230,12 @@ class _Run:
             if self._destination.format == "xlsx":
                 writer.report(free_name("Run", results.names.values()), run_sheet(record))
             self._control.check_cancel()
-            writer.commit()
-            record.output = str(self._destination.path.absolute())
+            if isinstance(writer, PartsWriter):
+                writer.commit(spread)
+                sheets = writer.published
+            else:
+                writer.commit()
+            record.output = str(self._destination.url or self._destination.path.absolute())
         record.status = "partial" if record.has_failures else "done"
         held = [(feed, self._for_delivery(feed, table)) for feed, table in results.wanted_parts]
         return RunResult(record, sheets, results.first_feeds, held)

@@ -35,6 +35,9 @@ class WrittenPart:
     # What its own values need.
     forms: tuple[Form, ...]
 
+    def __len__(self) -> int:
+        return self.rows
+
 
 @dataclass(frozen=True)
 class PartDraft:
@@ -154,7 +157,7 @@ class PartsWriter:
     def add_part(self, sheet_name: str, part: WrittenPart) -> None:
         """It follows the sheet's rows so far. Any columns after those that `append` gave the sheet are dropped."""
         self._flush(sheet := self._sheets[sheet_name])
-        sheet.parts += [part] * bool(part.rows)
+        sheet.parts.append(part)
 
     def report(self, sheet_name: str, report: Report) -> None:
         self.append(sheet_name, report_table(report))

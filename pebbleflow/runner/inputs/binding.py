@@ -84,6 +84,8 @@ class Binding:
         check_spare_columns(plan, self._all_slots, self.parameters)
         # Numbered before anything runs: the numbers key RAND, and must not depend on what runs first.
         self.sources: list[RowSource] = []
+        # Set once it is known where the run calculates.
+        self.readers: Readers | None = None
         self._surveyed: dict[tuple[str, str, tuple[Supply, ...]], list[UnreadRows] | None] = {}
         # Of the folders. They get their fingerprints when they are read, since that is work for the same machines.
         self._fingerprints: dict[Supply, dict[str, str]] = {}
@@ -139,9 +141,11 @@ class Binding:
                 table = one.cell.changed(table, one.value) if one.is_in(step, input) else table
             yield replace(rows, table=table)
 
-    def unread_rows(self, step: Step, input: Input, readers: Readers) -> list[UnreadRows] | None:
+    def unread_rows(self, step: Step, input: Input) -> list[UnreadRows] | None:
         """In place of `rows`, if all of them lie in folders that tasks can read. Any fault in them is raised now."""
-        slot = self._slots[input.name]
+        slot, readers = self._slots[input.name], self.readers
+        if not readers:
+            return None
         if (key := (step.name, input.name, tuple(slot.supplies))) not in self._surveyed:
             is_readable = not slot.naming and all(one.folder and readers.can_read(one.folder) for one in slot.supplies)
             self._surveyed[key] = self._survey(step, input, readers.spread) if slot.supplies and is_readable else None

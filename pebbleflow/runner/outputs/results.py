@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
+from pebbleflow.io.write.parts import PartDraft, PartsWriter, WrittenPart
 from pebbleflow.names import name_key, suggest
+from pebbleflow.runner.outputs.added_columns import AddedColumns, write_part
 from pebbleflow.runner.outputs.own_sheets import free_name, short_names
 from pebbleflow.runner.outputs.result_store import ResultSaver
-from pebbleflow.runner.rows.batches import Rows, RowSource, split_origins
+from pebbleflow.runner.rows.batches import Rows, RowSource
 from pebbleflow.runner.rows.spill import Scratch, Spool
-from pebbleflow.values import TEXT, Column, ColumnType, Field, Report, Table, arrow
+from pebbleflow.values import Report, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan
 
 if TYPE_CHECKING:
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
 
     from pebbleflow.io.dict_rows import Plain
 
-Writer = ResultWriter | ResultSaver
+Writer = ResultWriter | PartsWriter | ResultSaver
+PartWriter = Callable[[Rows], WrittenPart | None]
 
 
 def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed, str]:
@@ -48,21 +51,26 @@ def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed,
 
 
 class WaitingRows:
-    """Rows for the result, each part with its feed and round, in the order in which they came."""
+    """Rows for the result, each part with its feed and added columns, in the order in which they came."""
 
     def __init__(self, scratch: Scratch) -> None:
         self._spool = Spool(scratch)
-        self._labels: deque[tuple[Feed, int | None]] = deque()
+        self._labels: deque[tuple[Feed, AddedColumns, WrittenPart | None]] = deque()
 
     def __len__(self) -> int:
         return len(self._labels)
 
-    def append(self, feed: Feed, number: int | None, rows: Rows) -> None:
-        self._spool.append(rows)
-        self._labels += [(feed, number)] * (len(self._spool) - len(self._labels))
+    def append(self, feed: Feed, added: AddedColumns, rows: Rows | WrittenPart) -> None:
+        if isinstance(rows, WrittenPart):
+            self._labels.append((feed, added, rows))
+        else:
+            before = len(self._spool)
+            self._spool.append(rows)
+            self._labels += [(feed, added, None)] * (len(self._spool) - before)
 
-    def pop(self) -> tuple[Feed, int | None, Rows]:
-        return *self._labels.popleft(), self._spool.pop()
+    def pop(self) -> tuple[Feed, AddedColumns, Rows | WrittenPart]:
+        feed, added, part = self._labels.popleft()
+        return feed, added, part or self._spool.pop()
 
 
 class Results:
@@ -75,10 +83,12 @@ class Results:
         self.names = names
         self._outputs = {feed: plan.step(feed.step).output(feed.output) for feed in names}
         self._writer, self._hold, self._wanted = writer, hold, set(held)
-        self._sources, self._source_rows, self._source_files = sources, source_rows, source_files
-        self._short_names = short_names(source.location for source in sources)
+        short = short_names(source.location for source in sources)
+        locations = tuple(short.get(source.location, source.location) for source in sources)
+        self._added = AddedColumns(locations, tuple(one.is_supplied for one in sources), source_rows, source_files)
+        self._draft: PartDraft | None = None
+        self._may_add_sources = False
         self._has_begun = False
-        self._round: int | None = None
         self._counts: Counter[Feed] = Counter()
         self._reports: dict[Feed, Report] = {}
         self._held: dict[str, list[Table]] = defaultdict(list)
@@ -87,7 +97,21 @@ class Results:
 
     def begin_round(self, number: int) -> None:
         """From now on, rows have this in a Round column."""
-        self._round = number
+        self._added = replace(self._added, round=number)
+
+    def let_tasks_write(self, draft: PartDraft, may_add_sources: bool) -> None:
+        """If Source row may yet be added, their parts have it, and lose it again if it is not."""
+        self._draft, self._may_add_sources = draft, may_add_sources
+
+    def part_writer(self, feed: Feed) -> PartWriter | None:
+        """What a task can call in place of sending these rows to the client. What it gives is for `add_rows`."""
+        is_own_sheet = list(self.names.values()).count(self.names.get(feed, "")) == 1
+        if not (self._draft and is_own_sheet) or feed in self._wanted:
+            return None
+        if not self._writer:
+            return _discard
+        added = replace(self._added, source_rows=True) if self._may_add_sources else self._added
+        return partial(write_part, self._draft, added)
 
     def give_up(self) -> None:
         """The run has failed, and goes on only to count its failures."""
@@ -95,7 +119,8 @@ class Results:
 
     def settle(self, left_out: Collection[str], source_rows: bool, check_cancel: Callable[[], None]) -> None:
         """Leave out these steps' sheets, perhaps add Source row, and add the rows that waited for both to be known."""
-        self._source_rows |= source_rows
+        source_rows |= self._added.source_rows
+        self._added = replace(self._added, source_rows=source_rows)
         names = {feed: name for feed, name in self.names.items() if feed.step not in left_out}
         # In different rounds, both of two alternatives may have run. Tables of the same columns stay one sheet.
         kinds = {name: {self._kind(feed) for feed in names if names[feed] == name} for name in names.values()}
@@ -104,7 +129,8 @@ class Results:
         waiting, self._waiting = self._waiting, None
         while waiting:
             check_cancel()
-            feed, self._round, rows = waiting.pop()
+            feed, added, rows = waiting.pop()
+            self._added = replace(added, source_rows=source_rows)
             self.add_rows(feed, rows)
 
     @property
@@ -115,11 +141,16 @@ class Results:
             firsts.setdefault(name, feed)
         return firsts
 
-    def add_rows(self, feed: Feed, rows: Rows) -> None:
+    def add_rows(self, feed: Feed, rows: Rows | WrittenPart) -> None:
         if feed not in self.names or not len(rows):
             return
         if self._waiting is not None:
-            self._waiting.append(feed, self._round, rows)
+            self._waiting.append(feed, self._added, rows)
+        elif isinstance(rows, WrittenPart):
+            self._begin()
+            self._counts[feed] += len(rows)
+            if isinstance(self._writer, PartsWriter):
+                self._writer.add_part(self.names[feed], rows)
         else:
             self._begin()
             name, table = self.names[feed], self._table(rows)
@@ -177,26 +208,11 @@ class Results:
             self._held[name].append(table)
 
     def _table(self, rows: Rows) -> Table:
-        table = self._with_sources(rows)
-        if self._round is None:
-            return table
-        field = Field(free_name("Round", table.names), ColumnType.NUMBER)
-        return Table((*table.fields, field), (*table.columns, Column(np.full(len(rows), float(self._round)))))
+        return self._added.to(rows)
 
-    def _with_sources(self, rows: Rows) -> Table:
-        if not self._source_rows:
-            return rows.table
-        sources, numbers = split_origins(rows.origins)
-        extra = {("Source row", ColumnType.NUMBER): Column(numbers)}
-        if self._source_files:
-            locations = arrow.strings(
-                [self._short_names.get(source.location, source.location) for source in self._sources]
-            )
-            extra["Source file", ColumnType.TEXT] = Column(sources, TEXT, locations)
-        is_supplied = np.array([source.is_supplied for source in self._sources])[sources]
-        fields = [Field(free_name(name, rows.table.names), kind) for name, kind in extra]
-        columns = [Column.where(is_supplied, column, Column.blanks(len(rows))) for column in extra.values()]
-        return Table((*rows.table.fields, *fields), (*rows.table.columns, *columns))
+
+def _discard(rows: Rows) -> None:
+    """The run has failed."""
 
 
 class RunResult(Mapping[str, "pd.DataFrame"]):
@@ -224,9 +240,9 @@ class RunResult(Mapping[str, "pd.DataFrame"]):
         return to_dicts(self._table(sheet))
 
     def _table(self, name: str) -> Table:
-        for known, parts in self.parts.items():
+        for known in self.parts:
             if name_key(known) == name_key(name):
-                return Table.concat(parts)
+                return Table.concat(self.parts[known])
         raise NoSuchSheet(f'The result has no sheet "{name}".', fix=suggest(name, self.parts))
 
     def __contains__(self, name: object) -> bool:

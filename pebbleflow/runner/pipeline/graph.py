@@ -121,7 +121,7 @@ class Graph:
         return value
 
     def release(self, values: Iterable[TaskRef]) -> None:
-        self._send()
+        self.send()
         for value in values:
             self.backend.release(value.key)
             if left := self._kept.pop(value.key) - 1:
@@ -164,7 +164,7 @@ class Graph:
 
     def fetch(self, value: TaskRef) -> Any:
         """The calling thread waits for it."""
-        self._send()
+        self.send()
         return next(self.backend.values([value.key], self._check_cancel))
 
     def compute(self, pieces: Iterable[Sequence[Request]], pieces_of: PiecesOf | None = None) -> Turns:
@@ -203,7 +203,8 @@ class Graph:
         for request, value in zip(requests, values.result()[0], strict=True):
             request.take(value)
 
-    def _send(self) -> None:
+    def send(self) -> None:
+        """The tasks so far are not fused with those that follow."""
         self.backend.add(*self._unsent)
         self._unsent = []
 

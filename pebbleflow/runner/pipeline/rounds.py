@@ -9,12 +9,13 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord, StepRecord
 from pebbleflow.history.wording import counted
+from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.ir.program import Input
 from pebbleflow.limits import ROUNDS
 from pebbleflow.names import name_key
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
-from pebbleflow.runner.outputs.results import Results
+from pebbleflow.runner.outputs.results import PartWriter, Results
 from pebbleflow.runner.pipeline.driver import Driver
 from pebbleflow.runner.pipeline.groups import keys_of
 from pebbleflow.runner.pipeline.preparing import Supplier
@@ -44,6 +45,9 @@ class _RoundInputs:
         filters = self._filters_of(input)
         for rows in self._held[step.name, input.name]:
             yield _where(rows, _passing(rows.table, filters)) if filters else rows
+
+    def unread_rows(self, step: Step, input: Input) -> None:
+        """Every round needs them, so the client has read them."""
 
     def fraction_read(self, input: Input) -> float:
         """All was read before the first round, so there is nothing to estimate from."""
@@ -228,9 +232,12 @@ class _Catcher:
         for held in self.caught.values():
             held.discard()
 
-    def add_rows(self, feed: Feed, rows: Rows) -> None:
+    def part_writer(self, feed: Feed) -> PartWriter | None:
+        return None if feed in self.caught else self._results.part_writer(feed)
+
+    def add_rows(self, feed: Feed, rows: Rows | WrittenPart) -> None:
         self._results.add_rows(feed, rows)
-        if feed in self.caught:
+        if feed in self.caught and isinstance(rows, Rows):
             self.caught[feed].append(rows)
 
     def add_report(self, feed: Feed, report: Report) -> None:

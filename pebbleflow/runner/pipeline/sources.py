@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from dask.task_spec import TaskRef
 
+from pebbleflow.runner.inputs.folders import UnreadRows
 from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.rows.batches import Batch, Rows
@@ -42,6 +43,32 @@ def read_partitions(
         rows = _first_rows(waiting, size)
         given += len(rows)
         yield Partition(graph.put(rows), given / total if total else None, rows.table)
+
+
+def unread_partitions(graph: Graph, parts: Sequence[UnreadRows], size: int) -> Iterator[Partition]:
+    """Of up to `size` rows, which the tasks read for themselves."""
+    total, given = sum(part.rows for part in parts), 0
+    size = _evened_out(size, total, graph.backend.workers)
+    for piece in (piece for part in parts for piece in part.cut(size) if piece.rows):
+        whole = graph.add("read", UnreadRows.read, piece)
+        if piece.rows <= size:
+            yield Partition(whole, (given := given + piece.rows) / total)
+            continue
+        # A long row group is read once for all its partitions, in a task that is not fused with the first.
+        graph.keep(whole)
+        graph.send()
+        for start in range(0, piece.rows, size):
+            given += min(size, piece.rows - start)
+            yield Partition(graph.add("cut", Rows.take, whole, slice(start, start + size)), given / total)
+        graph.release([whole])
+
+
+def hold_unread(graph: Graph, parts: Sequence[UnreadRows]) -> list[Held]:
+    """Tasks read them all, and they wait where they were read."""
+    held: list[Held] = []
+    pieces = (piece for part in parts for piece in part.cut(_ROWS_IN_A_BATCH))
+    graph.compute_now([graph.hold(graph.add("read", UnreadRows.read, piece), held.append)] for piece in pieces)
+    return held
 
 
 def held_partitions(graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], size: int) -> Iterator[Partition]:
