@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import dask.config
 import pytest
+from dask.task_spec import Task
 
 from pebbleflow import PebbleflowError
 from pebbleflow.runner.backends.cluster import Cluster
-from pebbleflow.runner.backends.cluster_scheduler import ClusterScheduler
+from pebbleflow.runner.backends.cluster_backend import ClusterBackend
 from tests.helpers.clusters import ProcessCluster, listening_on, tls_settings, wait_until
 from tests.helpers.pebbles import scaler
 from tests.helpers.scripts import calls, doubler, workflow, write
@@ -105,11 +106,13 @@ def test_pebbles_never_run_there(workspace, bare, far, tmp_path):
 
     book = scaler(tmp_path / "Scaler.xlsx")
     assert workspace.run(book, client=bare.client).record.status == "done"
-    doomed, ordinary = bare.add_workers(2)
-    with ClusterScheduler(Cluster(bare.client)) as scheduler:
-        graph = {("sleep", number): (time.sleep, 0.2) for number in range(6)}
-        future = scheduler.submit(graph, list(graph))
+    (doomed,) = bare.add_workers(1)
+    with ClusterBackend(Cluster(bare.client)) as backend:
+        backend.add(*(Task(key, time.sleep, 0.2) for key in range(6)))
+        future = backend.start(range(6))
+        # Every worker that the tasks name dies, and another comes.
         bare.kill_worker(doomed)
+        (ordinary,) = bare.add_workers(1)
         assert future.result(60) == [None] * 6
     assert [address for address, count in batches_run().items() if count] == [ordinary]
 

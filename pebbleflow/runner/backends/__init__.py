@@ -1,1 +1,1 @@
-"""Where batches are calculated: on threads, or on a cluster."""
+"""Where batches are calculated: on threads, in processes, or on a cluster."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Task
 from dask.typing import Key
 
+from pebbleflow.memory import Budget
 from pebbleflow.runner.backends.processes import CannotBeSent, Shared, TaskProcess, calculate
 from pebbleflow.runner.backends.threads import in_background
 
@@ -24,28 +25,33 @@ from pebbleflow.runner.backends.threads import in_background
 _SECONDS_OF_A_SHORT_TASK = 0.25
 # Threads are judged each time that they have used this much side by side, by how busy they kept their cores.
 _SECONDS_OF_A_TRIAL = 0.5
-_BUSY_ENOUGH = 0.85
+_BUSY_ENOUGH = 0.93
 _SECONDS_BETWEEN_LOOKS = 0.05
+# Python and its libraries take about 100 MB in each process, and the batches need the rest.
+_BYTES_FOR_A_PROCESS = 250_000_000
 
 
 class Cores:
     """`workers` threads may call `run` at once."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, budget: Budget) -> None:
+        self._budget = budget
         # The client calculates too. More processes than cores would only cost memory.
         self._most_processes = min(workers, CPU_COUNT) - 1
         self._changed = threading.Condition()
         self._processes: list[TaskProcess] = []
         self._free: list[TaskProcess] = []
         self._starting = self._waiting = self._on_threads = 0
-        self._short_kinds: set[Hashable] = set()
+        self._short_kinds: set[frozenset[Key]] = set()
         self._wants_processes = self._is_closed = False
         # Of the trial under way: the processor time that threads have used, and could have used.
         self._used = self._offered = 0.0
         self._clocks = time.process_time(), time.perf_counter()
 
     def run(self, task: Task, inputs: Mapping[Key, Any]) -> Any:
-        kind = task.func, frozenset(key for key, value in inputs.items() if isinstance(value, Shared))
+        # Tasks are alike if they run the same steps. One that runs none only moves rows about, which is quickest here.
+        if not (kind := frozenset(key for key, value in inputs.items() if isinstance(value, Shared))):
+            return task(inputs)
         if process := self._take_place(kind):
             try:
                 return process.run(task, inputs)
@@ -70,7 +76,7 @@ class Cores:
         for process in self._processes:
             process.kill()
 
-    def _take_place(self, kind: Hashable) -> TaskProcess | None:
+    def _take_place(self, kind: frozenset[Key]) -> TaskProcess | None:
         """Wait for a free process, or for leave to use this thread."""
         with self._changed:
             began, is_idle = time.process_time(), False
@@ -91,7 +97,7 @@ class Cores:
                 self._waiting -= 1
         raise CancelledError
 
-    def _may_use_thread(self, kind: Hashable) -> bool:
+    def _may_use_thread(self, kind: frozenset[Key]) -> bool:
         is_on_trial = kind in self._short_kinds and not self._wants_processes
         return not self._on_threads or is_on_trial or not self._most_processes
 
@@ -109,6 +115,7 @@ class Cores:
 
     def _start_processes(self) -> None:
         """One for each task that waits."""
+        self._most_processes = min(self._most_processes, max(self._budget.total // _BYTES_FOR_A_PROCESS - 1, 0))
         while self._starting < self._waiting and len(self._processes) < self._most_processes:
             self._starting += 1
             self._processes.append(process := TaskProcess())

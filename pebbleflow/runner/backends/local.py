@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import dask.threaded
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task, TaskRef
 from dask.typing import Key
 
+from pebbleflow.memory import budget
 from pebbleflow.runner.backends.backend import Backend, Piece
 from pebbleflow.runner.backends.cores import Cores
 from pebbleflow.runner.backends.processes import Shared
@@ -26,7 +27,11 @@ class LocalBackend(Backend):
     def __init__(self, workers: int | None, cluster: Cluster | None = None) -> None:
         super().__init__()
         self.cluster, self._workers = cluster, workers or CPU_COUNT
-        self._pool, self._cores = DaemonPool(self._workers), Cores(self._workers)
+        self._pool = DaemonPool(self._workers)
+
+    def __enter__(self) -> Self:
+        self._cores = Cores(self._workers, budget())
+        return self
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)

@@ -40,21 +40,6 @@ def pack(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
-def perform(version: str, limits: bytes, call: bytes, *parcels: Parcel | None) -> bytes:
-    """Make the call under the client's limits. A parcel stands for the argument in its position."""
-    if version != __version__:  # A worker may have joined since all were checked.
-        raise ImportError(f"This worker has pebbleflow {__version__}, not {version}.")
-    settings: Mapping[str, str] = pickle.loads(limits)
-    with limits_set_by(settings):
-        try:
-            allow_deep_formulas()
-            function, *sent = pickle.loads(call)
-            return pack(function(*(p.unpacked() if p else value for p, value in zip(parcels, sent, strict=True))))
-        except PebbleflowError as error:
-            # Raised, it would go into the worker's log, with the user's data in it.
-            return pack(error)
-
-
 def perform_task(version: str, limits: bytes, packed: bytes, *inputs: Parcel | bytes) -> bytes:
     """Calculate a task under the client's limits. An error among its inputs is its own result."""
     _check_worker(version)

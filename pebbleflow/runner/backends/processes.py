@@ -88,12 +88,13 @@ class TaskProcess:
             raise CannotBeSent from error
         try:
             _write(self._process.stdin, request)
-            value, error_raised = _unpacked(_read(self._process.stdout))
+            answer = _read(self._process.stdout)
         except (OSError, EOFError, ValueError):
             raise PebbleflowError(
                 "A process that was calculating this run died. The system may have ended it for lack of memory.",
                 fix=say("Close other programs, or {pass workers} to calculate one batch at a time.", workers=1),
             ) from None
+        value, error_raised = _unpacked(answer)
         if not isinstance(error_raised, CannotBeSent):
             self._sent.update(new)
         if error_raised:

@@ -23,27 +23,37 @@ pytestmark = pytest.mark.skipif(CPU_COUNT < 2, reason="One core needs no process
 # With no `__main__` guard.
 SCRIPT = """
 import os, sys
-from dask.task_spec import Task
+from dask.task_spec import Task, TaskRef
 from pebbleflow.runner.backends.local import LocalBackend
 from tests.helpers.graph_tasks import elsewhere, hang
 
 print("Started.", flush=True)
 with LocalBackend(2) as backend:
-    list(backend.values(backend.add(Task(n, elsewhere, os.getpid(), hang, sys.argv[1])) or n for n in range(10_000)))
+    backend.share("client", os.getpid())
+    backend.add(*(Task(key, elsewhere, TaskRef("client"), hang, sys.argv[1]) for key in range(1000)))
+    list(backend.values(range(1000)))
 """
 
 
 def answers(backend, *call):
     """What the call gives, each time that it is made in another process."""
-    wanted = (backend.add(Task(key, elsewhere, os.getpid(), *call)) or key for key in range(10_000))
+    backend.share("client", os.getpid())
+    wanted = (backend.add(Task(key, elsewhere, TaskRef("client"), *call)) or key for key in range(10_000))
     return (answer for answer in backend.values(wanted) if answer is not None)
+
+
+def spun(backend, tasks, seconds):
+    """The processes that calculate so many tasks."""
+    backend.share("seconds", seconds)
+    backend.add(*(Task(key, spin, TaskRef("seconds")) for key in range(tasks)))
+    return set(backend.start(range(tasks)).result())
 
 
 def test_a_small_run_starts_no_process(monkeypatch):
     started = []
     monkeypatch.setattr(subprocess, "Popen", lambda *command, **_: started.append(command))
     with LocalBackend(2) as backend:
-        assert set(backend.compute({key: Task(key, spin) for key in range(8)}, range(8))) == {os.getpid()}
+        assert spun(backend, 8, 0.01) == {os.getpid()}
     assert not started
 
 
@@ -63,8 +73,8 @@ def test_a_process_from_its_start_to_its_death():
             next(answers(backend, refuse))
 
         backend.share("lock", threading.Lock())
-        graph = {key: Task(key, elsewhere, os.getpid(), str, TaskRef("lock")) for key in range(6)}
-        assert list(backend.compute(graph, list(graph))) == [None] * 6
+        backend.add(*(Task(key, elsewhere, os.getpid(), str, TaskRef("lock")) for key in range(6)))
+        assert backend.start(range(6)).result() == [None] * 6
 
         process.kill()
         with pytest.raises(PebbleflowError, match="lack of memory"):
@@ -96,4 +106,4 @@ def test_no_process_outlives_a_script(tmp_path, end):
 def test_threads_do_the_work_where_no_process_can_start(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
     with LocalBackend(2) as backend:
-        assert set(backend.compute({key: Task(key, spin, 0.4) for key in "ab"}, ["a", "b"])) == {os.getpid()}
+        assert spun(backend, 2, 0.4) == {os.getpid()}
