@@ -21,7 +21,7 @@ Key = Any
 Graph = dict[Key, Any]
 
 # The most pieces that a task cuts its rows into.
-_MOST_PIECES = 16
+_MOST_PIECES = 32
 _EXTRA = Field("\0")
 
 

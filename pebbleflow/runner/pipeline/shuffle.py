@@ -1,6 +1,6 @@
 """Brings the rows of each group together, with the outcome that `group_rows` would have on all of them at once.
 
-The partitions are bundled into lanes. The lanes first exchange only their distinct keys, by hash, and learn in reply
+The partitions are bundled into lanes. The lanes first exchange only their keys, by hash, and learn in reply
 which of their groups began in an earlier lane. Then each row goes to the lane that is due to hold its group, so that
 lanes follow each other in order of first appearance. Where keys are contiguous, hardly any row changes lanes.
 """
@@ -20,11 +20,14 @@ from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.parking import Parked
 from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.values import Field, Floats, Ints, Table, segments
+from pebbleflow.values.compare import factorize
 
 # A row's number is its lane's number, and below that its place in the lane.
 _ROW_BITS = 32
 # How finely the groups' sizes are summed up, for each lane, to share them out evenly.
 _BINS_FOR_A_LANE = 4
+# So many of a lane's first rows show whether its keys repeat.
+_GLANCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -108,16 +111,19 @@ class _Lanes:
         return self._cut(groups.batch), list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
 
     def survey(self, lane: int, *parts: Rows) -> tuple[Parked | None, Rows | None]:
-        """The rows, each with the place of its group's first row in this lane; and the keys of those first rows."""
+        """The rows, each with the place of the row whose key is sent for it; and those keys."""
         if not len(rows := self._whole(parts)):
             return None, None
         keys, places = keys_of(rows.table, self.key_names), np.arange(len(rows))
-        groups = group_rows(Rows(keys, places, places), self.key_names)
-        order, counts = groups.batch.rows.origins, np.diff(groups.batch.offsets)
-        heads, firsts, sizes = order[groups.batch.first_rows], np.empty_like(places), np.zeros_like(places)
-        firsts[order], sizes[heads] = np.repeat(heads, counts), counts * (size_of(rows) // len(rows))
-        if len(groups.cased_twins):
-            heads = np.union1d(heads, groups.cased_twins)
+        heads, firsts, sizes = places, places.copy(), np.full_like(places, size_of(rows) // len(rows))
+        # Grouping them here only spares the exchange some keys, so it must spare many.
+        if 2 * len(factorize(keys.take(slice(_GLANCE)).columns)[1]) <= min(len(rows), _GLANCE):
+            groups = group_rows(Rows(keys, places, places), self.key_names)
+            order, counts = groups.batch.rows.origins, np.diff(groups.batch.offsets)
+            heads = order[groups.batch.first_rows]
+            firsts[order] = np.repeat(heads, counts)
+            sizes *= np.bincount(firsts, minlength=len(rows))
+            heads = np.union1d(heads, groups.cased_twins) if len(groups.cased_twins) else heads
         sent = Rows(keys, places + (lane << _ROW_BITS), sizes).take(heads)
         sent = with_column(sent, key_hashes(sent.table) % self.count)
         return Parked(with_column(rows, firsts), self.memory), sent

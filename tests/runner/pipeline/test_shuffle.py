@@ -51,7 +51,7 @@ def groups_of(*batches):
 
 
 @pytest.mark.parametrize("kind", KEYS)
-@pytest.mark.parametrize(("seed", "partitions"), [(0, 1), (1, 2), (2, 5), (3, 19)])
+@pytest.mark.parametrize(("seed", "partitions"), [(0, 1), (1, 2), (2, 5), (3, 35)])
 def test_the_outcome_is_that_of_grouping_all_the_rows(kind, seed, partitions):
     rng = random.Random(f"{kind} {seed}")
     rows = rows_with([KEYS[kind](rng, row) for row in range(150)], rng.choices(["a", "b", "A", "a "], k=150))
@@ -85,7 +85,7 @@ def test_contiguous_groups_stay_in_the_partition_where_they_begin():
 
 
 def test_the_number_of_tasks_is_far_from_the_square_of_the_partitions():
-    few, many = (len(shuffle("test", range(count), FIELDS, ["Key"], 0).graph) for count in (16, 160))
+    few, many = (len(shuffle("test", range(count), FIELDS, ["Key"], 0).graph) for count in (30, 300))
 
     assert many < 20 * few
 
