@@ -180,6 +180,7 @@ class Workspace:
         output: PathLike | None = None, format: str | None = None, partitioned: bool = False,
         all_sheets: bool = False, source_rows: bool = False,
         set: Mapping[str, Any] | None = None, sample: Sequence[str] = (), keep_going: bool = False,
+        scenarios: Any = None,
         sum: Sequence[str] = (), by: Sequence[str] = (), also: Sequence[str] = (),
         carry: Sequence[str] = (), deliver: bool = True, seed: int | None = None, as_of: date | str | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
@@ -267,13 +268,15 @@ class Workspace:
     def explain(
         self, run_id: str, step: str, output: PathLike, *,
         row: int | None = None, key: object = None, source: str | None = None, nth: int = 1,
+        scenario: str | None = None,
     ) -> Explanation:  # fmt: skip
         """Write one execution of a past run as the pebble's own workbook. `row=` or `key=` picks it."""
         from pebbleflow.explain import explain_execution
 
         return explain_execution(
-            self.root, self._library, run_id, step, Path(output), row=row, key=key, source=source, nth=nth
-        )
+            self.root, self._library, run_id, step, Path(output),
+            row=row, key=key, source=source, nth=nth, scenario=scenario,
+        )  # fmt: skip
 
     def diff(self, old: str, new: str) -> Changes:
         """What changed between two pebbles NAME[@V], or workbooks at paths."""
@@ -290,6 +293,7 @@ class Workspace:
         carry: Sequence[str] = (), seed: int | None = None, as_of: date | str | None = None, workers: int | None = None,
         dates: Literal["dmy", "mdy"] | None = None, decimal: Literal[".", ","] | None = None,
         totals: Literal["keep", "skip"] | None = None, encoding: str | None = None, memory: str | int | None = None,
+        scenarios: Any = None,
     ) -> Comparison:  # fmt: skip
         """Run two targets on the same data, and say which results moved."""
         from pebbleflow.comparison.compare import compare_plans

@@ -34,6 +34,7 @@ input_option = click.option(
     help="An .xlsx, .csv or .parquet file, or a Parquet folder or URL.",
 )  # fmt: skip
 calculation_options = together(
+    click.option("--scenarios", metavar="FILE", help="Run once for each row: a name, then values or input files."),
     click.option("--sum", multiple=True, metavar="SHEET", help="Give this sheet's totals in its place."),
     totals_options,
     click.option("--sample", multiple=True, metavar="SHEET", help="Use this input's sample rows, beside -i."),

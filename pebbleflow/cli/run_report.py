@@ -32,7 +32,9 @@ def print_steps(record: RunRecord) -> None:
     if any(remarks):
         headers, rows = [*headers, ""], [[*row, remark] for row, remark in zip(rows, remarks, strict=True)]
     console().print(table(headers, rows, right=headers[2:5]))
-    if record.rounds > 1:
+    if len(record.scenarios) > 1:
+        click.echo(f"These are the totals of {len(record.scenarios):,} scenarios.")
+    elif record.rounds > 1:
         click.echo(f"These are the totals of {record.rounds:,} rounds.")
     click.echo()
 

@@ -61,6 +61,9 @@ def show(run: str, as_json: bool) -> None:
         click.echo()
     for label, value in record.parameters.items():
         click.echo(f"Set {label} to {value}")
+    for scenario in record.scenarios:
+        changes = ", ".join(f"{name} to {value}" for name, value in (scenario.parameters | scenario.inputs).items())
+        click.echo(f'Scenario "{scenario.name}" sets {changes or "nothing"}')
     print_results(record)
     for notice in record.notices:
         click.echo(f"Note: {notice}")
@@ -103,6 +106,7 @@ def prune(older_than: float | None, keep: int | None, everything: bool, as_json:
 )
 @click.option("--from", "source", metavar="FILE", help="Which file or step --row counts in, where several are stacked.")
 @click.option("--nth", type=int, default=1, metavar="N", help="Which one, where several executions fit.")
+@click.option("--scenario", metavar="NAME", help="Which scenario, in a run that had several.")
 @click.option("-o", "--output", required=True, metavar="FILE.xlsx", help="Where the workbook goes.")
 @json_option
 def explain(run: str, step: str, output: str, as_json: bool, **choice: Any) -> None:

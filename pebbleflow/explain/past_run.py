@@ -6,19 +6,21 @@ from datetime import datetime
 from pathlib import Path
 
 from pebbleflow.engine import Executor
-from pebbleflow.errors import PebbleflowError
+from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import RunRecord, StepRecord
-from pebbleflow.history.saved_inputs import Shelf, value_of
+from pebbleflow.history.saved_inputs import SavedInputs, Shelf, value_of
 from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.ir.program import Input, Parameter, Program
 from pebbleflow.ir.settable import parameter_at
 from pebbleflow.library.pebbles import Library
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource
-from pebbleflow.names import name_key, suggest
+from pebbleflow.messages import say
+from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.inputs.folders import with_folders
-from pebbleflow.runner.inputs.settings import full_label
+from pebbleflow.runner.inputs.parameters import with_cells_set
+from pebbleflow.runner.inputs.settings import Setting, full_label
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.pipeline.driver import Driver
 from pebbleflow.runner.pipeline.preparing import settings_of
@@ -38,10 +40,14 @@ Sieve = Callable[[Rows], Rows]
 class PastRun:
     """One step of the run, with the steps that feed it. It supplies their rows to the driver."""
 
-    def __init__(self, root: Path, library: Library, record: RunRecord, step_name: str) -> None:
-        self._record, self._shelf = record, Shelf(root)
-        name = _step_record(record, step_name).name
+    def __init__(self, root: Path, library: Library, record: RunRecord, step_name: str, scenario: str | None) -> None:
+        _check_is_kept(record)
+        self._shelf = Shelf(root)
         self._kept = self._shelf.load(record.id)
+        self.scenario = _scenario_meant(record, self._kept, scenario)
+        if self.scenario:
+            record, self._kept = _in_scenario(record, self._kept, self.scenario)
+        self._record, name = record, _step_record(record, step_name).name
         self.sources = [origins.RowSource(*parts) for parts in self._kept.sources]
         self._left_out = {name_key(input.sheet) for input in record.inputs if input.kind in ("sample", "stored")}
         needed = {name}
@@ -61,13 +67,15 @@ class PastRun:
         digest = self._kept.steps[step.name].rows.get(input.name)
         kept = read_rows(self._content(digest), step.fields_of(input)) if digest else iter(())
         if folders := self._kept.steps[step.name].folders.get(input.name):
-            return with_folders(kept, folders, step.fields_of(input))
+            kept = with_folders(kept, folders, step.fields_of(input))
         is_left_out = name_key(input.name) in self._left_out and not step.unread.get(input.name)
         # Driving rows are always taken as they were kept, with any cell that was set among them.
         if is_left_out and input is not step.program.driver and (parts := list(kept)):
             # The engine knows a range that was left out by its very sample, and leaves its formulas live.
             return iter([replace(Rows.concat(parts), table=input.sample)])
-        return kept
+        # What scenarios share is kept once, without the cells that each sets in it.
+        settings = {Setting(step, parameter): value for parameter, value in self.parameters[step.name].items()}
+        return with_cells_set(kept, step, input, settings) if self.scenario else kept
 
     def unread_rows(self, step: Step, input: Input) -> None:
         """It reads folders in sequence, once it has checked their fingerprints."""
@@ -167,7 +175,7 @@ def _can_run_again(step: StepRecord) -> bool:
     return step.kind == "pebble" and step.status in ("done", "partial")
 
 
-def _step_record(record: RunRecord, name: str) -> StepRecord:
+def _check_is_kept(record: RunRecord) -> None:
     place = f"run {record.id}"
     if record.rounds > 1:
         cause = f"It ran in {record.rounds:,} rounds, and only a run of one round can be explained."
@@ -176,6 +184,33 @@ def _step_record(record: RunRecord, name: str) -> StepRecord:
     if not record.kept:
         cause = "It did not get to the end of its input, or could not keep it, so there is nothing to explain."
         raise PebbleflowError(cause, place=place, fix=f"`pebbleflow runs show {record.id}` says why.")
+
+
+def _scenario_meant(record: RunRecord, kept: SavedInputs, asked: str | None) -> str | None:
+    names, place = [scenario.name for scenario in record.scenarios], f"run {record.id}"
+    if asked is None and len(names) < 2:
+        return next(iter(names), None)
+    if asked is None:
+        fix = say("Say which with {scenario}. {}", suggest("", names), scenario=names[0])
+        raise UsageError(f"It ran {len(names):,} scenarios.", place=place, fix=fix)
+    if not (name := find_name(asked, names)):
+        fix = suggest(asked, names) or say("Leave out {scenario}.")
+        raise PebbleflowError(f'It has no scenario "{asked}".', place=place, fix=fix)
+    if name not in kept.scenarios:
+        cause = f'The scenario "{name}" was not run, because one before it failed.'
+        raise PebbleflowError(cause, place=place, fix="Explain the one that failed.")
+    return name
+
+
+def _in_scenario(record: RunRecord, kept: SavedInputs, name: str) -> tuple[RunRecord, SavedInputs]:
+    """As if the run had been of this scenario alone."""
+    own, replaced = kept.scenarios[name], next(one.inputs for one in record.scenarios if one.name == name)
+    inputs = [input for input in record.inputs if input.sheet not in replaced]
+    return replace(record, steps=own.records, inputs=inputs), replace(kept, steps=own.steps)
+
+
+def _step_record(record: RunRecord, name: str) -> StepRecord:
+    place = f"run {record.id}"
     step = next((s for s in record.steps if name_key(name) in (name_key(s.name), name_key(s.label))), None)
     if step is None:
         raise PebbleflowError(

@@ -77,7 +77,6 @@ class SavedScenario:
 
     steps: dict[str, SavedStep]
     records: list[StepRecord]
-    rounds: int
 
 
 @dataclass

@@ -24,8 +24,10 @@ from pebbleflow.runner.outputs.result_store import ResultSaver
 from pebbleflow.runner.outputs.results import Results, RunResult, WaitingRows, Writer, result_names
 from pebbleflow.runner.pipeline.driver import Driver
 from pebbleflow.runner.pipeline.machines import Machines
+from pebbleflow.runner.pipeline.preparing import Supplier
 from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
+from pebbleflow.runner.pipeline.scenarios import Scenarios, check_reports_fit
 from pebbleflow.runner.pipeline.stages import has_own_stage
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.spill import Scratch
@@ -52,6 +54,7 @@ class RunFailed(PebbleflowError):
 
 def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> RunResult:
     """Run the plan. However it ends, its record is kept in the workspace `root`, if there is one."""
+    plan = plan.with_scenarios(options.scenarios)
     record = _new_record(plan, options, control)
     destination = choose_destination(plan, options, control, root)
     profiler, began = Profiler(options.profile), time.perf_counter()
@@ -149,9 +152,8 @@ class _Run:
         record: RunRecord, root: Path | None, profiler: Profiler,
     ) -> None:  # fmt: skip
         self._plan, self._options, self._destination, self._record = plan, options, destination, record
-        self._names = result_names(
-            plan, options.all_sheets, for_excel=bool(destination and destination.format == "xlsx")
-        )
+        self._for_excel = bool(destination and destination.format == "xlsx")
+        self._names = result_names(plan, options.all_sheets, for_excel=self._for_excel)
         self._control, self._profiler = control, profiler
         with profiler.timing("reading"):
             self._binding = SavingBinding(plan, options, root, record)
@@ -164,6 +166,7 @@ class _Run:
                     record.note(f'"{name}" does not carry "{column}": its rows do not stand for rows that have it.')
         if destination:
             destination.check_spares(self._binding.files, self._binding.folders)
+        check_reports_fit(self._plan, self._names, len(self._binding.scenarios))
         if not self._names:
             has_checks = any(one.checks or one.formula_checks for step in plan.steps for one in step.program.sheets)
             what = "checks" if has_checks else "steps"
@@ -191,7 +194,7 @@ class _Run:
         results = Results(
             plan, self._names, writer, hold=control.frames and not isinstance(writer, PartsWriter),
             held=control.held, sources=binding.sources, source_rows=options.source_rows,
-            source_files=binding.is_stacked, waiting=waiting,
+            source_files=binding.is_stacked, waiting=waiting, for_excel=self._for_excel,
         )  # fmt: skip
         record.steps = list(statistics.steps.values())
         control.progress.begin(list(statistics.steps))
@@ -201,8 +204,15 @@ class _Run:
         if isinstance(writer, PartsWriter) and machines.can_write(writer.draft):
             results.let_tasks_write(writer.draft, options.keep_going)
             spread = machines.spread
-        kind = Rounds if plan.leader else Driver
-        kind(plan, binding, options, control, record, statistics, profiler.timed("writing", results)).run(backend)
+
+        def run_once(inputs: Supplier, record: RunRecord, statistics: RunStatistics) -> None:
+            kind = Rounds if plan.leader else Driver
+            kind(plan, inputs, options, control, record, statistics, profiler.timed("writing", results)).run(backend)
+
+        if binding.scenarios:
+            Scenarios(binding, control, record, statistics, results).run(run_once)
+        else:
+            run_once(binding, record, statistics)
         if record.rounds == 1:
             binding.commit(self._names)
         record.failures = statistics.failures(MOST_SHOWN)
@@ -228,7 +238,7 @@ class _Run:
         elif writer and self._destination:
             self._control.progress.saving()
             if self._destination.format == "xlsx":
-                writer.report(free_name("Run", results.names.values()), run_sheet(record))
+                writer.report(free_name("Run", results.first_feeds), run_sheet(record))
             self._control.check_cancel()
             if isinstance(writer, PartsWriter):
                 writer.commit(spread)
@@ -243,5 +253,6 @@ class _Run:
     def _for_delivery(self, feed: Feed, table: Table) -> Table:
         """A delivery's columns are the workflow's, whatever else one run carries."""
         written, given = (plan.step(feed.step).output(feed.output).fields for plan in (self._as_written, self._plan))
-        fields = (*written, *table.fields[len(given) :])
+        first = int(self._plan.scenarios is not None)
+        fields = (*table.fields[:first], *written, *table.fields[first + len(given) :])
         return Table(fields, tuple(table[field.name] for field in fields)) if written != given else table

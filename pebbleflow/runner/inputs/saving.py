@@ -88,9 +88,9 @@ class SavingBinding(Binding):
         self._earlier_outputs += [file for file, _ in self._outputs.values()]
         self._outputs = {}
 
-    def leave(self, scenario: Scenario, records: list[StepRecord], rounds: int, results: Collection[Feed]) -> None:
+    def leave(self, scenario: Scenario, records: list[StepRecord], results: Collection[Feed]) -> None:
         if self._shelf:
-            self._scenarios[scenario.name] = SavedScenario(self._saved_steps(results), records, rounds)
+            self._scenarios[scenario.name] = SavedScenario(self._saved_steps(results), records)
 
     def commit(self, results: Collection[Feed]) -> None:
         """Store the saved inputs, once all has been read. `results` are the sheets of the result."""

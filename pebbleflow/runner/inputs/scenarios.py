@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import ReadOptions
@@ -82,10 +83,19 @@ def _scenarios_in(table: ScenarioTable, finder: ColumnFinder, locate: Callable[[
         for index, cell in enumerate(cells if column.input else ()):
             try:
                 if cell is not None:
-                    scenarios[index].data[column.input] = cell if is_table(cell) else locate(str(cell).strip())
+                    scenarios[index].data[column.input] = _data_of(cell, locate)
             except PebbleflowError as error:
                 raise PebbleflowError(error.cause, place=table.place_of(index, at), fix=error.fix) from None
     return scenarios
+
+
+def _data_of(cell: Any, locate: Callable[[str], Data]) -> Data:
+    """Every path goes through `locate`. In a list, it would pass for a file to stack."""
+    if not is_table(cell) or is_path(cell):
+        return locate(str(cell).strip())
+    if hasattr(cell, "columns") or (isinstance(cell, list) and all(isinstance(row, Mapping) for row in cell)):
+        return cell
+    raise PebbleflowError("It is neither a file's name nor rows.", fix='Give one file, or rows as [{"Column": value}].')
 
 
 def _checked_names(table: ScenarioTable) -> list[str]:

@@ -8,6 +8,7 @@ from pebbleflow.io.write.parts import PartDraft, WrittenPart
 from pebbleflow.runner.outputs.own_sheets import free_name
 from pebbleflow.runner.rows.batches import Rows, split_origins
 from pebbleflow.values import TEXT, Column, ColumnType, Field, Table, arrow
+from pebbleflow.workflow.planner.plan import SCENARIO
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,17 @@ class AddedColumns:
     source_rows: bool
     source_files: bool
     round: int | None = None
+    scenario: str | None = None
 
     def to(self, rows: Rows) -> Table:
         table = self._with_sources(rows)
-        if self.round is None:
-            return table
-        field = Field(free_name("Round", table.names), ColumnType.NUMBER)
-        return table.with_column(field, Column(np.full(len(rows), float(self.round))))
+        if self.round is not None:
+            field = Field(free_name("Round", table.names), ColumnType.NUMBER)
+            table = table.with_column(field, Column(np.full(len(rows), float(self.round))))
+        if self.scenario is not None:
+            field = Field(free_name(SCENARIO, table.names), ColumnType.TEXT)
+            table = Table((field, *table.fields), (Column.of(self.scenario).repeat(len(rows)), *table.columns))
+        return table
 
     def _with_sources(self, rows: Rows) -> Table:
         if not self.source_rows:

@@ -42,12 +42,15 @@ def result_names(plan: Plan, all_sheets: bool, *, for_excel: bool) -> dict[Feed,
         if firsts.get(feed, feed) != feed and uses[name_key(feed.output)] == 1:
             names[feed] = names[firsts[feed]]
             continue
-        name, ending = feed.output, f" ({feed.step})"
-        if uses[name_key(name)] > 1:
-            # Excel's 31 characters must not cut off the part that tells them apart.
-            name = (name[: max(31 - len(ending), 6)].rstrip() if for_excel else name) + ending
+        name = _told_apart(feed.output, feed.step, for_excel) if uses[name_key(feed.output)] > 1 else feed.output
         names[feed] = free_name(name, names.values())
     return names
+
+
+def _told_apart(name: str, by: str, for_excel: bool) -> str:
+    """Excel's 31 characters must not cut off the part that tells two sheets apart."""
+    ending = f" ({by})"
+    return (name[: max(31 - len(ending), 6)].rstrip() if for_excel else name) + ending
 
 
 class WaitingRows:
@@ -77,6 +80,7 @@ class Results:
     def __init__(
         self, plan: Plan, names: dict[Feed, str], writer: Writer | None, *, hold: bool, held: Iterable[Feed],
         sources: Sequence[RowSource], source_rows: bool, source_files: bool, waiting: WaitingRows | None,
+        for_excel: bool = False,
     ) -> None:  # fmt: skip
         """With `waiting`, nothing is written before `settle`."""
         self._waiting = waiting
@@ -90,7 +94,9 @@ class Results:
         self._may_add_sources = False
         self._has_begun = False
         self._counts: Counter[Feed] = Counter()
-        self._reports: dict[Feed, Report] = {}
+        # By scenario, or under None.
+        self._reports: dict[Feed, dict[str | None, Report]] = defaultdict(dict)
+        self._for_excel = for_excel
         self._held: dict[str, list[Table]] = defaultdict(list)
         # The rows of the feeds in `held`, in the order in which they came.
         self.wanted_parts: list[tuple[Feed, Table]] = []
@@ -98,6 +104,10 @@ class Results:
     def begin_round(self, number: int) -> None:
         """From now on, rows have this in a Round column."""
         self._added = replace(self._added, round=number)
+
+    def begin_scenario(self, name: str) -> None:
+        """From now on, rows have this in a Scenario column, and reports in their sheets' names."""
+        self._added = replace(self._added, scenario=name)
 
     def let_tasks_write(self, draft: PartDraft, may_add_sources: bool) -> None:
         """If Source row may yet be added, their parts have it, and lose it again if it is not."""
@@ -138,7 +148,8 @@ class Results:
         """For each sheet, the feed whose columns it has."""
         firsts: dict[str, Feed] = {}
         for feed, name in self.names.items():
-            firsts.setdefault(name, feed)
+            for own in self._report_sheets(feed) if self._outputs[feed].report else [name]:
+                firsts.setdefault(own, feed)
         return firsts
 
     def add_rows(self, feed: Feed, rows: Rows | WrittenPart) -> None:
@@ -156,25 +167,24 @@ class Results:
             name, table = self.names[feed], self._table(rows)
             if feed in self._wanted:
                 self.wanted_parts.append((feed, table))
-            if (first := self.first_feeds[name]) != feed:
+            if (first := next(one for one in self.names if self.names[one] == name)) != feed:
                 table = self._table(rows.with_fields(self._outputs[first].fields))
             self._counts[first] += len(rows)
             self._append(name, table)
 
     def add_report(self, feed: Feed, report: Report) -> None:
         if feed in self.names:
-            self._reports[feed] = report
+            self._reports[feed][self._added.scenario] = report
 
     def finish(self, errors: Table) -> dict[str, list[Table]]:
         """Add the sheets that follow the tables. Gives the parts of each sheet, if they are held."""
         self._begin()
         for feed, output in self._outputs.items():
-            if output.report:
-                report = self._reports.get(feed, Report({}))
+            for name, report in self._report_sheets(feed).items() if output.report else ():
                 if self._writer:
-                    self._writer.report(self.names[feed], report)
+                    self._writer.report(name, report)
                 if self._hold:
-                    self._held[self.names[feed]].append(report_table(report))
+                    self._held[name].append(report_table(report))
         if len(errors):
             self._append(free_name("Errors", self.names.values()), errors)
         return dict(self._held)
@@ -182,11 +192,19 @@ class Results:
     def records(self, steps: Mapping[str, StepRecord]) -> list[ResultRecord]:
         records = []
         for name, first in self.first_feeds.items():
-            givers = [steps[feed.step] for feed in self.names if self.names[feed] == name]
+            givers = [steps[feed.step] for feed in self.names if self.names[feed] == self.names[first]]
             rows = None if self._outputs[first].report else self._counts[first]
             is_partial = any(step.status != "done" for step in givers)
             records.append(ResultRecord(name, ", ".join(step.name for step in givers), rows, is_partial))
         return records
+
+    def _report_sheets(self, feed: Feed) -> dict[str, Report]:
+        """One for each scenario in which it was calculated."""
+        name = self.names[feed]
+        return {
+            name if scenario is None else _told_apart(name, scenario, self._for_excel): report
+            for scenario, report in (self._reports[feed] or {None: Report({})}).items()
+        }
 
     def _kind(self, feed: Feed) -> Feed | tuple[str, ...]:
         """Equal for sheets that can be stacked."""

@@ -8,17 +8,20 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 
-from pebbleflow import name_key
+from pebbleflow import Automation, name_key
 from pebbleflow.server.errors import Refusal
 from pebbleflow.server.runs.models import RunRequest
 
 _FOR_INPUT = "input:"
+_FILE_PARTS = {"files": None, "scenarios": Automation.SCENARIOS_FILE, "scenario_files": Automation.SCENARIO_INPUT}
 _LONGEST_NAME = 255
 
 _JSON_SCHEMA = RunRequest.model_json_schema()
 _FORM_FIELDS = {name: schema for name, schema in _JSON_SCHEMA["properties"].items() if name != "inputs"} | {
     "set": {"type": "string", "description": "Parameter values by label, as a JSON object."},
     "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
+    "scenarios": {"type": "string", "format": "binary"},
+    "scenario_files": {"type": "array", "items": {"type": "string", "format": "binary"}},
 }
 OPENAPI_BODY = {
     "requestBody": {
@@ -55,8 +58,9 @@ def request_of_form(form: FormData) -> RunRequest:
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):
             continue
-        if name in ("files", "inputs") or name.startswith(_FOR_INPUT):
-            raise Refusal(422, "It is text, and must be a file.", place=name, fix="With curl, write -F files=@FILE.")
+        if name in (*_FILE_PARTS, "inputs") or name.startswith(_FOR_INPUT):
+            fix = f"With curl, write -F {name if name in _FILE_PARTS else 'files'}=@FILE."
+            raise Refusal(422, "It is text, and must be a file.", place=name, fix=fix)
         if name in ("sample", "carry", "sum", "by", "also"):
             fields.setdefault(name, []).append(value)
         elif name in fields:
@@ -71,10 +75,10 @@ def files_of(form: FormData) -> list[tuple[str | None, str, BinaryIO]]:
     for part, upload in form.multi_items():
         if not isinstance(upload, UploadFile):
             continue
-        if part != "files" and not part.startswith(_FOR_INPUT):
+        if part not in _FILE_PARTS and not part.startswith(_FOR_INPUT):
             raise Refusal(422, "No file goes by this name.", place=part, fix='Call the part "files" or "input:SHEET".')
         name = re.split(r"[/\\]", upload.filename or "")[-1][-_LONGEST_NAME:] or "The upload"
-        files.append((part[len(_FOR_INPUT) :] or None, name, upload.file))
+        files.append((_FILE_PARTS.get(part, part[len(_FOR_INPUT) :] or None), name, upload.file))
     return files
 
 

@@ -26,6 +26,9 @@ class RunRequest(BaseModel):
     set: dict[str, StrictBool | int | float | str | None] = Field(
         default={}, description="Values by label, cell or defined name."
     )
+    scenarios: list[Row] | dict[str, Row] | None = Field(
+        default=None, description="Rows whose first key is the name, or values by name. An input takes its rows."
+    )
     carry: list[str] = Field(default=[], description="Columns of the data to copy to each result row.")
     sum: list[str] = Field(default=[], description="Sheets that give way to their totals.")
     by: list[str] = Field(default=[], description="The columns that the totals are by.")
@@ -119,4 +122,5 @@ def _explain_address(run: RunStatus, failure: FailureRecord) -> str | None:
     if not run.summary.kept or step.kind != "pebble" or (step.mode != "all" and failure.row is None):
         return None
     which = {} if step.mode == "all" else {"row": failure.row, "source": failure.file}
+    which |= {"scenario": failure.scenario} if failure.scenario else {}
     return f"/api/runs/{quote(run.id)}/explain?{urlencode({'step': step.name} | which)}"

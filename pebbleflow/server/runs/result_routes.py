@@ -79,13 +79,15 @@ def explain(
     key: Annotated[list[str] | None, Query()] = None,
     source: str | None = None,
     nth: int = 1,
+    scenario: str | None = None,
 ) -> Response:
     """One execution, picked by `row` or `key`, as the pebble's own workbook."""
     if not (run := models.describe(automation, id)).summary:
         raise Refusal(409, f"It has no record: its status is {run.status}.", place=f"run {id}")
 
     def write(folder: Path) -> Path:
-        return workspace.explain(id, step, folder / "explained.xlsx", row=row, key=key, source=source, nth=nth).path
+        path = folder / "explained.xlsx"
+        return workspace.explain(id, step, path, row=row, key=key, source=source, nth=nth, scenario=scenario).path
 
     return _download(automation, " ".join([step, *([f"row {row}"] if row else key or [])]), write)
 

@@ -92,7 +92,10 @@ def _submit(
     asked = bodies.request_of_json(body) if isinstance(body, bytes) else bodies.request_of_form(body)
     files = [] if isinstance(body, bytes) else bodies.files_of(body)
     options = asked.model_dump(exclude={"target", "inputs", "wait"}, exclude_defaults=True)
-    quick = bool(asked.wait and asked.inputs and not files and sum(map(len, asked.inputs.values())) <= _QUICK_ROWS)
+    is_small = (
+        asked.inputs and not files and not asked.scenarios and sum(map(len, asked.inputs.values())) <= _QUICK_ROWS
+    )
+    quick = bool(asked.wait and is_small)
     target = bodies.target_of(asked, workflow)
     run_id = automation.submit(
         target, asked.inputs, files=files, options=options, key=key, quick=quick, started_by=started_by

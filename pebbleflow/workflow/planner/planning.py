@@ -1,5 +1,6 @@
 """From a workflow file, or a single workbook, to a plan."""
 
+import os
 from dataclasses import replace
 
 from pebbleflow.errors import PebbleflowError, raise_all
@@ -52,6 +53,8 @@ def plan_workflow(definition: Definition, library: Library) -> Plan:
     bindings, unbound = bindings_in(definition.inputs, plan)
     reading, files = ReadOptions.of(definition.reading or plan.reading), WorkflowFiles(library.folder)
     plan = replace(plan, reading=reading, bindings=bindings, deliveries=definition.deliveries)
+    if definition.scenarios:
+        plan = plan.with_scenarios(library.folder.root / os.path.expanduser(definition.scenarios))
     plan = replace(plan, result_folder=definition.result.folder if definition.result else "")
     problems = [*_missing_workflows(definition, files), *unbound]
     if definition.deliveries:

@@ -131,6 +131,8 @@ class Definition(Section):
     format: int = key(f"format = {FORMAT}", FORMAT, required=True)
     description: str = key('description = "What it does"')
     keep: _Addresses = key('keep = ["Sheet"]', ())
+    # A path from the workspace's folder.
+    scenarios: Stripped | None = key('scenarios = "scenarios.csv"', None)
     steps: Annotated[tuple[StepEntry, ...], tables("step", read_step)] = key("[[steps]]", ())
     connections: Annotated[tuple[Connection, ...], tables("connection", _read_connection)] = key("[[connections]]", ())
     # By the input's name as it is written.

@@ -1,0 +1,40 @@
+"""Scenarios over HTTP, where a request may name only the files that it sends."""
+
+from pebbleflow import Workspace
+from tests.helpers.pebbles import fee_pebble
+
+ORDERS = [{"ID": "a", "Amount": 100, "Band": "x"}]
+STEEP = "Band,Factor\nx,3\n"
+
+
+def test_scenarios_are_sent_as_rows_or_as_files_and_never_read_the_servers_own(start_server, tmp_path):
+    Workspace.init(tmp_path).add(fee_pebble(tmp_path / "Fee.xlsx"))
+    (own := tmp_path / "steep.csv").write_text(STEEP, encoding="utf-8")
+    client = start_server(tmp_path).client
+
+    def as_json(scenarios, **more):
+        body = {"target": "Fee", "inputs": {"Orders": ORDERS}, "scenarios": scenarios, "wait": True}
+        return client.post("/api/runs", json=body | more)
+
+    def as_form(name, *named):
+        files = [("files", ("o.csv", "ID,Amount,Band\na,100,x\n")), *(("scenario_files", one) for one in named)]
+        files.append(("scenarios", ("s.csv", f"Scenario,Rate,Bands\nHigh,2,\nSteep,,{name}\n")))
+        return client.post("/api/runs", data={"target": "Fee", "wait": "true"}, files=files)
+
+    rows = {"High": {"Rate": 2}, "Steep": {"Bands": [{"Band": "x", "Factor": 3}]}}
+    for answer in (as_json(rows), as_form("steep.csv", ("steep.csv", STEEP))):
+        assert [list(row.values()) for row in answer.json()["rows"]["Fees"]] == [
+            ["High", "a", 200],
+            ["Steep", "a", 150],
+        ]
+
+    for path in (str(own), "steep.csv"):
+        for answer in (as_json({"S": {"Bands": path}}), as_form(path)):
+            assert "was sent with the scenarios" in answer.text
+        for wrapped in ([path], {"Bands": path}, [[None, path]]):
+            assert "neither a file's name nor rows" in as_json({"S": {"Bands": wrapped}}).text
+        assert as_json(path).status_code == 422
+
+    run = as_json({"Fine": {}, "Gap": {"Bands": [{"Band": "y", "Factor": 3}]}}, keep_going=True).json()
+    (failure,) = client.get(f"/api/runs/{run['id']}/failures").json()["failures"]
+    assert failure["scenario"] == "Gap" and client.get(failure["explain"]).status_code == 200
