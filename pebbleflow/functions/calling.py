@@ -25,7 +25,6 @@ from pebbleflow.values import (
     arrow,
     coerce,
 )
-from pebbleflow.values.room import make_room_for_text
 
 SCALARS = frozenset(
     {Takes.NUMBER, Takes.WHOLE, Takes.STRICT_NUMBER, Takes.STRICT_WHOLE, Takes.BOOLEAN, Takes.TEXT, Takes.VALUE}
@@ -123,7 +122,7 @@ def _convert(takes: Takes, value: Any, length: int, context: Context) -> tuple[A
     if takes is Takes.VALUE:
         return value.broadcast(length), value.errors()
     if takes is Takes.TEXT:
-        return _texts(value, length)
+        return coerce.to_texts(value, length)
     if takes in SCALARS:
         array, errors = _numbers(takes, value, context)
         return array if len(array) == length else np.broadcast_to(array, length), errors
@@ -141,18 +140,6 @@ def lone_errors(value: Value | None) -> Ints | None:
     if value is None or isinstance(value, Union | Lambda):
         return None
     return value.errors() if isinstance(value, Column) else value.errors
-
-
-def _texts(column: Column, length: int) -> tuple[pa.Array, Ints | None]:
-    coded, errors = coerce.to_text_column(column)
-    if len(coded) == 1 == len(coded.texts) == length:
-        return coded.texts, errors
-    size = int(coded.text_sizes().sum()) * (length if len(coded) == 1 else 1)
-    # Fewer lanes save memory only where texts are repeated.
-    if size > 2 * arrow.text_size(coded.texts):
-        make_room_for_text(size)
-    texts = coerce.texts_of(coded)
-    return texts if len(texts) == length else pa.repeat(texts[0], length), errors
 
 
 def _numbers(takes: Takes, column: Column, context: Context) -> tuple[Any, Ints | None]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pebbleflow.values import arrow
 from pebbleflow.values.column import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, Column
+from pebbleflow.values.room import make_room_for_text
 from pebbleflow.values.scalars import VALUE, Floats, Ints, Mask, Scalar
 from pebbleflow.values.typed_text import parse_numbers
 
@@ -76,9 +77,16 @@ def to_text_column(column: Column) -> tuple[Column, Ints | None]:
     return Column.scatter(len(column), used), column.errors()
 
 
-def to_texts(column: Column) -> tuple[pa.Array, Ints | None]:
+def to_texts(column: Column, length: int = 1) -> tuple[pa.Array, Ints | None]:
+    """For formulas, since it may ask for fewer lanes. A column of one value gives `length` texts."""
     coded, errors = to_text_column(column)
-    return coded.texts if len(coded) == 1 == len(coded.texts) else texts_of(coded), errors
+    if len(coded) == 1 == len(coded.texts) == length:
+        return coded.texts, errors
+    copies = length if len(coded) == 1 else 1
+    # Fewer lanes save memory only where texts are repeated.
+    if (size := int(coded.text_sizes().sum()) * copies) > 2 * arrow.text_size(coded.texts):
+        make_room_for_text(size)
+    return texts_of(coded) if copies == 1 else pa.repeat(texts_of(coded)[0], copies), errors
 
 
 def texts_of(column: Column) -> pa.Array:

@@ -1,4 +1,7 @@
-"""Cuts a step's driving rows into partitions: rows that the client reads, rows that are held, and groups."""
+"""Cuts a step's driving rows into partitions: rows that the client reads, rows that are held, and groups.
+
+A partition has fewer rows than its `size` where they would be past the memory budget.
+"""
 
 import math
 from collections import deque
@@ -8,14 +11,14 @@ from itertools import pairwise
 import numpy as np
 from dask.task_spec import TaskRef
 
+from pebbleflow.memory import budget
 from pebbleflow.runner.inputs.folders import UnreadRows
 from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.values import Field
 
-# A batch of groups ends with the group that reaches this many rows, so that large groups spread over workers.
-_ROWS_IN_A_BATCH = 1 << 20
 # Threads gain nothing on narrower batches: their array operations are too short to overlap.
 _NARROWEST_SHARE = 16_384
 # A shuffle's task holds its rows several times over.
@@ -27,21 +30,22 @@ def read_partitions(
 ) -> Iterator[Partition]:
     """Of `size` rows. `parts` is read only a little ahead of the partition that is asked for."""
     waiting: deque[Rows] = deque()
-    read = given = 0
+    read = given = waiting_size = 0
     total: float | None = None
     while True:
-        while total != read and read - given <= size * (1 if given else graph.backend.workers):
+        ahead = 1 if given else graph.backend.workers
+        while total != read and read - given <= size * ahead and waiting_size <= budget().partition:
             if (rows := next(parts, None)) is None:
                 total, size = read, size if given else _evened_out(size, read, graph.backend.workers)
             elif len(rows):
                 waiting.append(rows)
-                read += len(rows)
+                read, waiting_size = read + len(rows), waiting_size + size_of(rows)
                 # Never exact, since only the end of the reading tells that there is no more.
                 total = max(read / fraction, read + 1) if (fraction := fraction_read()) else None
         if not waiting:
             return
-        rows = _first_rows(waiting, size)
-        given += len(rows)
+        rows = _first_rows(waiting, min(size, _rows_fitting(waiting_size / (read - given))))
+        given, waiting_size = given + len(rows), sum(map(size_of, waiting))
         yield Partition(graph.put(rows), given / total if total else None, rows.table)
 
 
@@ -49,6 +53,7 @@ def unread_partitions(graph: Graph, parts: Sequence[UnreadRows], size: int) -> I
     """Of up to `size` rows, which the tasks read for themselves."""
     total, given = sum(part.rows for part in parts), 0
     size = _evened_out(size, total, graph.backend.workers)
+    size = min([size, *(_rows_fitting(part.row_size) for part in parts)])
     for piece in (piece for part in parts for piece in part.cut(size) if piece.rows):
         whole = graph.add("read", UnreadRows.read, piece)
         if piece.rows <= size:
@@ -66,7 +71,7 @@ def unread_partitions(graph: Graph, parts: Sequence[UnreadRows], size: int) -> I
 def hold_unread(graph: Graph, parts: Sequence[UnreadRows]) -> list[Held]:
     """Tasks read them all, and they wait where they were read."""
     held: list[Held] = []
-    pieces = (piece for part in parts for piece in part.cut(_ROWS_IN_A_BATCH))
+    pieces = (piece for part in parts for piece in part.cut(_rows_fitting(part.row_size)))
     graph.compute_now([graph.hold(graph.add("read", UnreadRows.read, piece), held.append)] for piece in pieces)
     return held
 
@@ -74,9 +79,10 @@ def hold_unread(graph: Graph, parts: Sequence[UnreadRows]) -> list[Held]:
 def held_partitions(graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], size: int) -> Iterator[Partition]:
     """Of up to `size` rows."""
     total, given = sum(part.rows for part in parts), 0
-    size = _evened_out(size, total, graph.backend.workers)
-    for bundle in _bundles(parts, lambda part: part.rows, size):
+    most = _evened_out(size, total, graph.backend.workers)
+    for bundle in _bundles(parts, lambda part: max(part.rows, most * part.size // budget().partition), most):
         whole, length = graph.rows_of(bundle, fields), sum(part.rows for part in bundle)
+        size = min(most, _rows_fitting(sum(part.size for part in bundle) / length))
         if length <= size:
             yield Partition(whole, (given := given + length) / total)
             continue
@@ -97,7 +103,7 @@ def group_partitions(
     lanes = shuffled(graph, parts, fields, keys, warn)
     for lane in lanes:
         workers = graph.backend.workers if len(lanes) == 1 else 1
-        edges = graph.fetch(graph.add("edges", _edges, lane, size, workers))
+        edges = graph.fetch(graph.add("edges", _edges, lane, size, workers, budget().partition))
         for (start, first_row), (stop, end_row) in pairwise(edges):
             given += end_row - first_row
             yield Partition(graph.add("cut", Batch.slice, lane, start, stop), given / total)
@@ -121,6 +127,10 @@ def shuffled(
     for warning in graph.fetch(TaskRef(fragment.warnings)):
         warn(warning)
     return batches
+
+
+def _rows_fitting(row_size: float) -> int:
+    return int(budget().partition / max(row_size, 1)) + 1
 
 
 def _evened_out(size: int, executions: int, workers: int) -> int:
@@ -154,10 +164,14 @@ def _bundles(parts: Iterable[Held], weight: Callable[[Held], int], most: int) ->
     return bundles
 
 
-def _edges(groups: Batch, size: int, workers: int) -> list[tuple[int, int]]:
-    """The group and the row at which each batch starts, and then the end."""
+def _edges(groups: Batch, size: int, workers: int, room: int) -> list[tuple[int, int]]:
+    """The group and the row at which each batch starts, and then the end.
+
+    A batch ends with the group that fills its `room`, so that large groups spread over workers.
+    """
+    most_rows = room * len(groups.rows) // max(size_of(groups.rows), 1) + 1
     size, starts = _evened_out(size, groups.executions, workers), [0]
     while (start := starts[-1]) < groups.executions:
-        full = int(np.searchsorted(groups.offsets, groups.offsets[start] + _ROWS_IN_A_BATCH))
+        full = int(np.searchsorted(groups.offsets, groups.offsets[start] + most_rows))
         starts.append(min(full, start + size, groups.executions))
     return [(start, int(groups.offsets[start])) for start in starts]
