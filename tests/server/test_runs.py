@@ -119,6 +119,14 @@ def test_rows_in_and_out(shared):
     until(lambda: not any((shared.root / ".pebbleflow" / "served" / "downloads").iterdir()))
 
 
+def test_totals_are_asked_for_in_json_and_in_a_form(shared):
+    answer = split(shared, [bill(), bill()], sum=["Shares"], by=["Code"], also=["count"])
+    assert answer.json()["rows"] == {"Shares Totals": [{"Code": "007", "Count": 2, "Each": 5}]}
+    answer = upload(shared, "Bills.csv", sum="Shares", also=["min", "max"])
+    (totals,) = answer.json()["rows"]["Shares Totals"]
+    assert (totals["Each"], totals["Each Min"], totals["Each Max"]) == (5.5, 2.5, 3)
+
+
 def test_pages_cross_the_parts_of_a_large_result(shared):
     content = "Code,Total,Count,Due\n" + "".join(f"c{n},{2 * n},2,2026-01-31\n" for n in range(70_000))
     run_id = upload(shared, "Bills.csv", content.encode(), wait="false").json()["id"]

@@ -10,7 +10,7 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.wording import counted
 from pebbleflow.io.plain_values import value_text
-from pebbleflow.limits import TOTALS
+from pebbleflow.memory import budget
 from pebbleflow.runner.summing.bins import Bins, bins_of, key_codes
 from pebbleflow.runner.summing.exact import ExactSums
 from pebbleflow.values import BLANK, ERROR, NUMBER, Column, Field, Floats, Ints, Stack, Table
@@ -62,7 +62,7 @@ def merged(summing: Summing, parts: Sequence[Subtotals]) -> Subtotals:
     """Of the rows of these parts, one after another."""
     keys, counts = Table.concat([part.keys for part in parts]), np.concatenate([part.counts for part in parts])
     all_codes, firsts = key_codes(keys, len(counts))
-    TOTALS.check(len(firsts), summing.output)
+    _check_fits(summing, len(firsts))
     codes, length = np.split(all_codes, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64)), len(firsts)
 
     def folded(operation: np.ufunc, arrays: Sequence[np.ndarray | None], start: float) -> np.ndarray:
@@ -99,10 +99,10 @@ class RunningTotals:
     _waiting: int = 0
 
     def add(self, subtotals: Subtotals) -> None:
-        self.parts.append(subtotals)
         # A part costs as much as some hundred keys, however few it has.
-        self._waiting += len(subtotals) + 256
-        if self._waiting > max(_FEW_KEYS, 2 * len(self.parts[0])):
+        self._waiting += len(subtotals) + 256 if self.parts else 0
+        self.parts.append(subtotals)
+        if self._waiting > max(_FEW_KEYS, len(self.parts[0])):
             self.parts, self._waiting = [merged(self.summing, self.parts)], 0
 
 
@@ -113,7 +113,7 @@ def totals_of(summing: Summing, parts: Sequence[Subtotals]) -> tuple[Table, list
             return Table.empty(summing.fields), []
         nothing = _Measures(ExactSums(1, {}), None, dict.fromkeys(_EXTREMES, np.zeros(1)))
         parts = [Subtotals(Table.empty(()), np.zeros(1, np.int64), (nothing,) * len(summing.summed))]
-    whole, warnings = merged(summing, parts), []
+    whole, warnings = parts[0] if len(parts) == 1 else merged(summing, parts), []
     columns = [*whole.keys.columns, *[Column(whole.counts)] * ("count" in summing.also)]
     for one, measures in zip(summing.summed, whole.columns, strict=True):
         if not np.isfinite(sums := measures.sums.rounded()).all():
@@ -121,14 +121,23 @@ def totals_of(summing: Summing, parts: Sequence[Subtotals]) -> tuple[Table, list
         numbers = whole.counts if measures.gaps is None else whole.counts - measures.gaps
         figures = {"mean": sums / np.maximum(numbers, 1), **measures.extremes}
         # Adding 0.0 makes -0.0 into 0.0. Which of them is the least would depend on their order.
-        further = (Column(figures[name] + 0.0) for name in summing.for_each_column)
-        columns += [Column(sums), *(Column.where(numbers > 0, f, Column.blanks(len(sums))) for f in further)]
+        further, blanks = [Column(figures[name] + 0.0) for name in summing.for_each_column], Column.blanks(len(sums))
+        # A column whose sample did not show its type may prove to be one of labels.
+        columns.append(blanks if measures.strays and not numbers.any() else Column(sums))
+        columns += [Column.where(numbers > 0, figure, blanks) for figure in further]
         if measures.strays:
             warnings.append(
                 f'"{one.name}" has text, TRUE or FALSE in {counted(measures.strays, "row")}, which its totals leave '
                 f'out, as SUM does. The first is "{measures.first_stray}".'
             )
     return Table(summing.fields, tuple(columns)), warnings
+
+
+def _check_fits(summing: Summing, keys: int) -> None:
+    # For each key: its place in a hash table, its values in the sheet, and about six digits for each sum.
+    size = keys * (64 + 8 * len(summing.fields) + 24 * len(summing.summed))
+    fix = "Sum by fewer columns, or by columns with fewer values."
+    budget().check(size, f"The totals of {keys:,} keys", place=summing.output, fix=fix)
 
 
 def _only(table: Table, fields: Sequence[Field]) -> Table:

@@ -43,7 +43,10 @@ def with_sums(plan: Plan, sheets: Names, by: Names, also: Names) -> Plan:
         except PebbleflowError as error:
             error.place = error.place or option("sum", sheet)
             raise
-    return plan
+    if not any(step.summing for step in plan.steps):
+        return plan
+    steps = [_without_given_keys(step, plan) for step in plan.steps]
+    return replace(plan, steps=tuple(with_carried_columns(steps, plan.keep)))
 
 
 def _each(names: Names) -> list[str]:
@@ -59,10 +62,6 @@ def _statistics(names: Names) -> list[str]:
 
 def _with_sum(plan: Plan, sheet: str, by: Sequence[str], also: Sequence[str]) -> Plan:
     feeds = _meant(plan, sheet)
-    # Each round and each scenario has totals of its own anyway.
-    given = ["Round"] * bool(plan.leader) + [SCENARIO] * (plan.scenarios is not None)
-    own = [field.name for field in plan.step(feeds[0].step).output(feeds[0].output).fields]
-    by = [name for name in by if find_name(name, own) or not find_name(name, given)]
     step = sum_step("", str(Address(feeds[0].step, feeds[0].output)), by, also, plan.steps)
     name, taken = step.program.name, [other.name for other in plan.steps]
     while find_name(name, taken):
@@ -72,7 +71,21 @@ def _with_sum(plan: Plan, sheet: str, by: Sequence[str], also: Sequence[str]) ->
     delivered = [Address.parse(delivery.sheet).sheet for delivery in plan.deliveries]
     keep = [feed for feed in plan.keep if feed not in feeds]
     keep += [feed for feed in feeds if find_name(feed.output, delivered) and feed in plan.results()]
-    return replace(plan, steps=tuple(with_carried_columns([*plan.steps, step], keep)), keep=tuple(keep))
+    return replace(plan, steps=(*plan.steps, step), keep=tuple(keep))
+
+
+def _without_given_keys(step: Step, plan: Plan) -> Step:
+    """Each round and each scenario has totals of its own, whether or not a sum names their columns."""
+    if not (summing := step.summing):
+        return step
+    given, feed = (
+        ["Round"] * bool(plan.leader) + [SCENARIO] * (plan.scenarios is not None),
+        step.feeds[summing.sheet][0],
+    )
+    giver = plan.step(feed.step)
+    own = [*giver.carry, *(field.name for field in giver.columns_of(feed.output)[0])]
+    by = tuple(name for name in summing.by if find_name(name, own) or not find_name(name, given))
+    return replace(step, summing=replace(summing, by=by))
 
 
 def _meant(plan: Plan, sheet: str) -> list[Feed]:

@@ -85,6 +85,7 @@ def test_what_is_no_number_is_left_out_as_in_excel():
     assert rows == [(6, 6, 3, 2)]
     assert "in 2 rows" in warnings[0] and 'The first is "12"' in warnings[0]
     assert one_total([None, ""], ("mean", "max")) == ([(0, None, None)], [])
+    assert one_total(["a", "b"])[0] == [(None,)]
     with pytest.raises(PebbleflowError, match='"x" holds #DIV/0!'):
         one_total([1.0, CellError(2)])
 

@@ -61,7 +61,11 @@ def test_totals_are_the_same_to_the_bit_however_they_are_run(loan, cluster):
     )
     flows = loan.run("Loan", data, carry="K")["Flows"]
     expected = [(*key, math.fsum(rows["Paid"])) for key, rows in flows.groupby(["Month", "K"], sort=False)]
-    for how in [{"workers": 1}, {"workers": 3, "batch_size": 7}, {"scheduler": cluster.address, "batch_size": 64}]:
+    for how in [
+        {"workers": 1, "memory": "1MB"},
+        {"workers": 3, "batch_size": 7},
+        {"scheduler": cluster.address, "batch_size": 64},
+    ]:
         assert values(run_sized(loan, "Loan", data, sum="Flows", by=["Month", "K"], **how)) == expected
 
 
@@ -97,10 +101,11 @@ def test_mistakes_are_named(loan, options, message):
         loan.run("Loan", **{"inputs": LOANS} | options)
 
 
-def test_too_many_keys_are_refused(loan, monkeypatch):
-    monkeypatch.setenv("PEBBLEFLOW_MAX_TOTALS", "59")
-    with pytest.raises(PebbleflowError, match="60 rows of totals in one sheet is past the limit"):
-        loan.run("Loan", LOANS, sum="Flows", by=["ID", "Month"])
+def test_more_keys_than_the_budget_holds_are_refused(loan):
+    data = pd.DataFrame({"Amount": np.arange(1, 2001)})
+    assert len(loan.run("Loan", data, sum="Flows", by="Amount", memory="4MB")["Flows Totals"]) == 2000
+    with pytest.raises(PebbleflowError, match="The totals of 40,000 keys would take"):
+        loan.run("Loan", data, sum="Flows", by=["Amount", "Month"], memory="4MB")
 
 
 def test_totals_feed_later_steps_and_deliveries_and_all_can_be_explained(loan, cli):
@@ -162,6 +167,14 @@ def test_each_round_has_its_own_totals(workspace):
         notes={"In!A1": "pebblestream:workflow-each\npebblestream:workflow-iterate(2)"},
     )
     assert values(workspace.run(workspace.root / "R.xlsx", sum="Out", by="Round"), "Out Totals") == [(6, 1), (6, 2)]
+
+
+def test_each_scenario_has_its_own_totals(loan):
+    write_workflow(loan, '[[steps]]\nsum = "Flows"\nby = ["Scenario", "Month"]')
+    scenarios = [{"Scenario": "Low", "Amount": 12}, {"Scenario": "High", "Amount": 6}]
+    expected = [(name, month, paid * month) for name, paid in [("Low", 1), ("High", 2)] for month in range(1, 21)]
+    assert values(loan.run("Book", scenarios=scenarios)) == expected
+    assert values(loan.run("Loan", scenarios=scenarios, sum="Flows", by="Month")) == expected
 
 
 def test_compare_pairs_totals_by_their_keys(workspace):
