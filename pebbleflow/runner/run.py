@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
@@ -55,11 +56,17 @@ class RunFailed(PebbleflowError):
 def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> RunResult:
     """Run the plan. However it ends, its record is kept in the workspace `root`, if there is one."""
     plan = plan.with_scenarios(options.scenarios)
-    record = _new_record(plan, options, control)
+    record, budget = _new_record(plan, options, control), options.budget
+    control = replace(control, spill_bytes=min(control.spill_bytes, budget.waiting))
     destination = choose_destination(plan, options, control, root)
     profiler, began = Profiler(options.profile), time.perf_counter()
     try:
-        with _backend(plan, options, record) as backend:
+        with (
+            budget.applied(),
+            _backend(plan, options, record) as backend,
+            # Only a cluster knows how many workers it has.
+            replace(budget, workers=max(backend.workers, 1)).applied(),
+        ):
             return _Run(plan, options, control, destination, record, root, profiler).run(backend)
     except KeyboardInterrupt:
         record.status = "interrupted"

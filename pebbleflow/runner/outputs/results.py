@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import ResultRecord, RunRecord, StepRecord
 from pebbleflow.io import ResultWriter, report_table, to_dicts, to_frame
 from pebbleflow.io.write.parts import PartDraft, PartsWriter, WrittenPart
+from pebbleflow.memory import budget
 from pebbleflow.names import name_key, suggest
 from pebbleflow.runner.outputs.added_columns import AddedColumns, write_part
 from pebbleflow.runner.outputs.own_sheets import free_name, short_names
@@ -98,6 +99,7 @@ class Results:
         self._reports: dict[Feed, dict[str | None, Report]] = defaultdict(dict)
         self._for_excel = for_excel
         self._held: dict[str, list[Table]] = defaultdict(list)
+        self._held_size = 0
         # The rows of the feeds in `held`, in the order in which they came.
         self.wanted_parts: list[tuple[Feed, Table]] = []
 
@@ -166,6 +168,7 @@ class Results:
             self._begin()
             name, table = self.names[feed], self._table(rows)
             if feed in self._wanted:
+                self._count_held(table, name, "A sheet that is delivered", "Deliver its totals, or fewer rows.")
                 self.wanted_parts.append((feed, table))
             if (first := next(one for one in self.names if self.names[one] == name)) != feed:
                 table = self._table(rows.with_fields(self._outputs[first].fields))
@@ -223,7 +226,13 @@ class Results:
         if self._writer:
             self._writer.append(name, table)
         if self._hold:
+            fix = "Write it to a file: give an output, and frames=False."
+            self._count_held(table, name, "A result that is given as DataFrames", fix)
             self._held[name].append(table)
+
+    def _count_held(self, table: Table, sheet: str, what: str, fix: str) -> None:
+        self._held_size += table.size
+        budget().check(self._held_size, f"{what} must be held whole. Its rows so far", place=sheet, fix=fix)
 
     def _table(self, rows: Rows) -> Table:
         return self._added.to(rows)
