@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -192,7 +193,8 @@ class Workspace:
     ) -> RunResult:  # fmt: skip
         """Run a workflow, a pebble NAME[@V], or the workbook at a path.
 
-        `RunOptions` describes the keywords up to `profile`, and `RunControl` the rest.
+        `RunOptions` describes the keywords up to `profile`, and `RunControl` the rest. If an input is a Dask
+        DataFrame, so are the sheets, and nothing is calculated until they are computed.
         """
         from pebbleflow.runner.options import Progress, RunControl, RunOptions
 
@@ -204,6 +206,11 @@ class Workspace:
 
         plan = options.summed(self.plan(target))
         options = options if options.memory is not None else replace(options, memory=self._memory)
+        if _has_dask_frames(options.inputs):
+            from pebbleflow.runner.lazy.starting import run_lazily
+
+            with options.budget.applied():
+                return run_lazily(plan, options, control, self.root if self._exists else None)
         if plan.deliveries or any(step.policy.fallback for step in plan.steps):
             from pebbleflow.deliveries.after_run import Launcher
 
@@ -335,6 +342,14 @@ class Workspace:
     @cached_property
     def _library(self) -> Library:
         return Library(self._folder, self._notify)
+
+
+def _has_dask_frames(inputs: Inputs) -> bool:
+    """Without importing dask.dataframe, which is slow. Whoever has such a frame has done so."""
+    from pebbleflow.runner.inputs.matching import named_data
+
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and any(isinstance(data, module.DataFrame) for _, data in named_data(inputs))
 
 
 def calculate(path: PathLike) -> dict[str, dict[str, Scalar]]:

@@ -56,7 +56,7 @@ class RunFailed(PebbleflowError):
 def run_plan(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> RunResult:
     """Run the plan. However it ends, its record is kept in the workspace `root`, if there is one."""
     plan = plan.with_scenarios(options.scenarios)
-    record, budget = _new_record(plan, options, control), options.budget
+    record, budget = new_record(plan, options, control), options.budget
     control = replace(control, spill_bytes=min(control.spill_bytes, budget.waiting))
     destination = choose_destination(plan, options, control, root)
     profiler, began = Profiler(options.profile), time.perf_counter()
@@ -111,7 +111,7 @@ def _backend(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[Bac
             yield ClusterBackend(cluster)
 
 
-def _new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecord:
+def new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecord:
     choices = {option("workers"): options.workers, option("scheduler"): options.scheduler, "client": options.client}
     if len(chosen := [name for name, value in choices.items() if value is not None]) > 1:
         fix = "Give only one. A run on a cluster uses all its workers."

@@ -66,7 +66,7 @@ class Slots:
     def fill(self, inputs: Inputs, options: ReadOptions) -> list[str]:
         """Put each piece of data in its slot. Gives notices about sheets that are not used."""
         notices = []
-        for name, data in _pairs(inputs):
+        for name, data in named_data(inputs):
             slot = None if name is None else self[name]
             data, upload = (data.path, data.name) if isinstance(data, Upload) else (data, "")
             path = Path(data) if isinstance(data, str | os.PathLike) else None
@@ -160,7 +160,7 @@ class Slots:
         return f'{location}: the sheet "{sheet.name}" is no input, and is not used.{hint}'
 
 
-def _pairs(inputs: Inputs) -> list[tuple[str | None, Data]]:
+def named_data(inputs: Inputs) -> list[tuple[str | None, Data]]:
     if isinstance(inputs, Mapping):
         return [(name, data) for name, value in inputs.items() for data in _several(value) or [[]]]
     return [item if isinstance(item, tuple) else (None, item) for item in _several(inputs)]

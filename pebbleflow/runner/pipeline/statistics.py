@@ -13,6 +13,7 @@ from pebbleflow.history.wording import MOST_SHOWN, counted
 from pebbleflow.ir.program import Mode
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import RowSource
+from pebbleflow.values import Table
 from pebbleflow.workflow.planner.plan import Plan, Step
 
 _WORTHLESS = ("failed", "skipped")
@@ -118,6 +119,15 @@ class RunStatistics:
         self.steps[step].error = ": ".join(filter(None, [error.place, error.cause]))
         self._failures[step].insert(0, FailureRecord(step, "", "", None, "", error.cause, error.place, error.fix))
 
+    def answer(self, condition: str, table: Table) -> None:
+        """As for IF, a number is TRUE unless it is 0. A failed execution has no row."""
+        for answer in table.columns[0].to_list():
+            if isinstance(answer, str):
+                fix = "Compare it with something, so that the formula gives TRUE or FALSE."
+                self.fail(condition, PebbleflowError(f'The condition gave the text "{answer}".', fix=fix))
+            else:
+                self.steps[condition].outcome = bool(answer)
+
     def has_failed(self, step: Step) -> bool:
         """Whether it is for the step's `on_error` to say what happens."""
         record = self.steps[step.name]
@@ -189,11 +199,10 @@ class RunStatistics:
         return [failure for name in self.steps for failure in self._failures[name][:most]]
 
     def warnings(self) -> list[str]:
-        return [
-            f"{name}: {text}"
-            for name in self.steps
-            for text in (*self._warnings[name], *self._in_own_words(name), *self._of_checks(name))
-        ]
+        return [f"{name}: {text}" for name in self.steps for text in self.warnings_of(name)]
+
+    def warnings_of(self, step: str) -> list[str]:
+        return [*self._warnings[step], *self._in_own_words(step), *self._of_checks(step)]
 
     def _in_own_words(self, step: str) -> list[str]:
         return list(dict.fromkeys(text for _, text in sorted(self._worded[step].items())))

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from dask.task_spec import DataNode
 
+from pebbleflow.runner.pipeline import exchange
 from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, spaces_warning
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.rows.batches import Rows
@@ -51,9 +52,10 @@ def groups_of(*batches):
 
 
 @pytest.mark.parametrize("kind", KEYS)
-@pytest.mark.parametrize(("seed", "partitions"), [(0, 1), (1, 2), (2, 5), (3, 35)])
-def test_the_outcome_is_that_of_grouping_all_the_rows(kind, seed, partitions):
-    rng = random.Random(f"{kind} {seed}")
+@pytest.mark.parametrize("partitions", [1, 2, 4, 11])
+def test_the_outcome_is_that_of_grouping_all_the_rows(kind, partitions, monkeypatch):
+    monkeypatch.setattr(exchange, "_MOST_PIECES", 3)  # So that few partitions take several rounds.
+    rng = random.Random(f"{kind} {partitions}")
     rows = rows_with([KEYS[kind](rng, row) for row in range(150)], rng.choices(["a", "b", "A", "a "], k=150))
     edges = [0, *sorted(rng.choices(range(151), k=partitions - 1)), 150]
     key_names = rng.choice([["Key"], ["Key", "Other"]])

@@ -1,0 +1,143 @@
+"""Builds the whole graph of a lazy run beforehand. Unlike a file, a Dask DataFrame tells how many partitions it has."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import count
+from operator import getitem
+from typing import Any
+from uuid import uuid4
+
+from dask.task_spec import DataNode, List, Task, TaskRef
+
+from pebbleflow.ir.program import Input, Mode
+from pebbleflow.runner.inputs.slots import Supply
+from pebbleflow.runner.lazy.reading import Findings, FrameBinding, FrameReader, Place
+from pebbleflow.runner.lazy.tasks import Account, LazyRun, Worked, whole
+from pebbleflow.runner.pipeline.shuffle import shuffle
+from pebbleflow.runner.pipeline.stages import cut_into_stages, driving_feeds, whole_inputs
+from pebbleflow.runner.rows.batches import Rows
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Step, waiting_for
+
+
+class LazyGraph:
+    """`frames` has the Dask DataFrame that each of these supplies stands for."""
+
+    def __init__(
+        self, run: LazyRun, binding: FrameBinding, frames: Mapping[Supply, Any], results: Collection[Feed]
+    ) -> None:
+        self.tasks: dict[Any, Any] = {}
+        self._token, self._numbers = uuid4().hex, count()
+        self._run, self._binding, self._frames, self._results = run, binding, frames, results
+        self._partitions: dict[Supply, list[TaskRef]] = {}
+        # By step: what its stage made of each partition, and the accounts of all that it and its stage did.
+        self.worked: dict[str, list[TaskRef]] = {}
+        self._accounts: dict[str, list[TaskRef]] = defaultdict(list)
+        self._stage_of: dict[str, str] = {}
+        self.run = self.put(run)
+        for stage in cut_into_stages(run.plan):
+            self._add_stage(stage.steps, stage.drivers)
+        self.conclusion = self.add("conclusion", LazyRun.conclude, self.run, *self._accounts_of(self._stage_of))
+
+    def add(self, what: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        key = f"pebbleflow-{what}-{self._token}", next(self._numbers)
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def put(self, value: Any) -> TaskRef:
+        key = f"pebbleflow-input-{self._token}", next(self._numbers)
+        self.tasks[key] = DataNode(key, value)
+        return TaskRef(key)
+
+    def table(self, feed: Feed) -> list[TaskRef]:
+        return [self.add("table", Worked.table, worked, feed) for worked in self.worked[feed.step]]
+
+    def _add_stage(self, steps: Sequence[Step], drivers: Mapping[str, Feed]) -> None:
+        first, names = steps[0], [step.name for step in steps]
+        self._stage_of |= dict.fromkeys(names, first.name)
+        if first.summing:
+            feeders = dict.fromkeys(self._stage_of[feed.step] for feed in first.feeds[first.summing.sheet])
+            parts = [self.add("subtotals", getattr, one, "subtotals") for name in feeders for one in self.worked[name]]
+            worked = [self.add("totals", LazyRun.add_up, self.run, first.name, List(*parts), *self._awaited(first))]
+        else:
+            exported = {*self._results} | {
+                feed
+                for step in self._run.plan.steps
+                for feeds in step.feeds.values()
+                for feed in feeds
+                if not step.summing and not (step.name in drivers and feeds is driving_feeds(step))
+            }
+            ready = List(*map(self._prepared, steps))
+            worked = [
+                self.add("batches", LazyRun.work, self.run, ready, drivers, exported, partition)
+                for partition in self._driving(first)
+            ]
+        self.worked |= dict.fromkeys(names, worked)
+        self._accounts[first.name] += [self.add("account", getattr, one, "account") for one in worked]
+
+    def _prepared(self, step: Step) -> TaskRef:
+        readers = [other for other in self._run.plan.steps if not other.summing]
+        wanted = {feed for other in readers for feeds in other.feeds.values() for feed in feeds}
+        wanted |= {*self._results, Feed(step.name, CONDITION_SHEET)}
+        read = {feed.output for feed in wanted if feed.step == step.name}
+        wholes = [self.add("whole", whole, step.fields_of(one), *self._rows(step, one)) for one in whole_inputs(step)]
+        return self.add(
+            "step", LazyRun.prepare, self.run, step.name, frozenset(read), List(*wholes), *self._awaited(step)
+        )
+
+    def _awaited(self, step: Step) -> tuple[Any, ...]:
+        """The steps whose end decides whether this one is skipped, and then their accounts."""
+        steps = self._run.plan.steps
+        last = {feed.step for feeds in step.feeds.values() if feeds is not driving_feeds(step) for feed in feeds}
+        last |= {step.gate.condition} if step.gate else set()
+        earlier = [other.name for other in steps if last & waiting_for(other.name, steps)]
+        return earlier, *self._accounts_of(earlier)
+
+    def _accounts_of(self, steps: Collection[str]) -> list[TaskRef]:
+        return [one for first in dict.fromkeys(map(self._stage_of.__getitem__, steps)) for one in self._accounts[first]]
+
+    def _driving(self, step: Step) -> Sequence[TaskRef | None]:
+        if (input := step.program.driver) is None:
+            return [None]
+        partitions = self._rows(step, input)
+        if input.mode is not Mode.GROUP:
+            return partitions
+        name, memory = f"pebbleflow-{self._token}{next(self._numbers)}", self._run.options.budget.waiting
+        grouped = shuffle(name, [rows.key for rows in partitions], step.fields_of(input), input.keys, memory)
+        self.tasks |= grouped.graph
+        self._accounts[step.name].append(self.add("account", _warned, step.name, TaskRef(grouped.warnings)))
+        return [TaskRef(key) for key in grouped.partitions]
+
+    def _rows(self, step: Step, input: Input) -> list[TaskRef]:
+        """At least one partition. What is not a Dask DataFrame is read now."""
+        if input.name in step.feeds:
+            return [rows for feed in step.feeds[input.name] for rows in self.table(feed)]
+        slot = self._binding.slots[input.name]
+        if not any(supply in self._frames for supply in slot.supplies):
+            return list(map(self.put, list(self._binding.rows(step, input)) or [Rows.empty(step.fields_of(input))]))
+        partitions, place = [], self.put(Place())
+        for supply in slot.supplies:
+            reader = self.put(self._binding.reader(step, input, supply))
+            for frame in self._partitions_of(supply):
+                after = self.add("place", FrameReader.after, reader, place, frame)
+                read, place = self.add("read", FrameReader.read, reader, place, after, frame), after
+                partitions.append(self.add("rows", getitem, read, 0))
+                self._accounts[self._stage_of[step.name]].append(self.add("account", _found, read))
+            place = self.add("place", Place.of_next_frame, place)
+        return partitions
+
+    def _partitions_of(self, supply: Supply) -> list[TaskRef]:
+        if supply not in self._frames:
+            return [self.put(supply.data)]
+        if supply not in self._partitions:
+            frame = self._frames[supply].optimize()
+            self.tasks.update(frame.__dask_graph__())
+            self._partitions[supply] = [TaskRef(key) for key in frame.__dask_keys__()]
+        return self._partitions[supply]
+
+
+def _warned(step: str, warnings: list[str]) -> Account:
+    return Account(warnings={step: warnings})
+
+
+def _found(read: tuple[Rows, Findings]) -> Account:
+    return Account(findings=[read[1]])

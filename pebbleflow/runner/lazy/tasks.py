@@ -1,0 +1,189 @@
+"""The tasks of a lazy run. They do what the driver does on the client of an ordinary run."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
+
+from pebbleflow.history.records import RunRecord
+from pebbleflow.history.wording import MOST_SHOWN
+from pebbleflow.ir.program import Parameter
+from pebbleflow.runner.lazy.reading import Findings
+from pebbleflow.runner.options import RunOptions
+from pebbleflow.runner.outputs.own_sheets import errors_sheet
+from pebbleflow.runner.pipeline.preparing import Supplier, prepare
+from pebbleflow.runner.pipeline.stages import whole_inputs
+from pebbleflow.runner.pipeline.statistics import RunStatistics
+from pebbleflow.runner.pipeline.steps import summary
+from pebbleflow.runner.pipeline.sums import Sums
+from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
+from pebbleflow.runner.rows.batches import Batch, Rows, RowSource
+from pebbleflow.runner.run import RunFailed
+from pebbleflow.runner.summing.subtotals import RunningTotals, subtotals_of
+from pebbleflow.values import Field, Scalar, Stack, Table
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step
+from pebbleflow.workflow.planner.summing import Summing
+
+
+@dataclass
+class Account:
+    """What a part of the work gave, besides the rows of its tables."""
+
+    outcomes: list[TaskResult] = field(default_factory=list)
+    # By step.
+    answers: dict[str, Rows] = field(default_factory=dict)
+    warnings: dict[str, list[str]] = field(default_factory=dict)
+    findings: list[Findings] = field(default_factory=list)
+
+
+@dataclass
+class Worked:
+    """What a stage made of one partition."""
+
+    account: Account = field(default_factory=Account)
+    tables: dict[Feed, Rows] = field(default_factory=dict)
+    # By the sum step that they are for, and their feed.
+    subtotals: dict[tuple[str, Feed], RunningTotals] = field(default_factory=dict)
+
+    def table(self, feed: Feed) -> Rows:
+        return self.tables.get(feed) or Rows.empty(())
+
+
+@dataclass(frozen=True, eq=False)
+class LazyRun:
+    """All that the tasks know of the run. It is one value of the graph, so each worker gets it once."""
+
+    plan: Plan
+    options: RunOptions
+    record: RunRecord
+    parameters: dict[str, dict[Parameter, Scalar]]
+    sources: Sequence[RowSource]
+    numbers: Mapping[Feed, int]
+
+    def source_of(self, feed: Feed) -> int:
+        return self.numbers[feed]
+
+    def prepare(
+        self, name: str, read: frozenset[str], wholes: Sequence[Rows], earlier: Collection[str], *accounts: Account
+    ) -> StepTask | None:
+        """The outputs in `read` give rows. None if it is skipped, going by the accounts of the `earlier` steps."""
+        step = self.plan.step(name)
+        if self._statistics(earlier, accounts).is_skipped(step):
+            return None
+        inputs = {input.name: rows for input, rows in zip(whole_inputs(step), wholes, strict=True)}
+        outputs, all_sums = [output.name for output in step.program.outputs], Sums(self.plan)
+        sums = {output: steps for output in outputs if (steps := all_sums.of(Feed(name, output)))}
+        needed = [output for output in outputs if output in read or output in sums]
+        return replace(self.step_task(step, inputs, needed), sums=sums, only_summed=frozenset(sums.keys() - read))
+
+    def step_task(self, step: Step, wholes: Mapping[str, Rows], needed: Sequence[str]) -> StepTask:
+        with self.options.budget.applied():
+            return prepare(step, wholes, needed, cast(Supplier, self), self.options, self.record)
+
+    def work(
+        self, steps: Sequence[StepTask | None], drivers: Mapping[str, Feed], exported: Collection[Feed],
+        partition: Rows | Batch | None,
+    ) -> Worked:  # fmt: skip
+        """Pass the partition through a stage's steps, a batch at a time."""
+        worked, parts = Worked(), defaultdict[Feed, list[Rows]](list)
+        ready = [step for step in steps if step] if steps[0] else []
+        with self.options.budget.applied():
+            for batch in _batches(partition, min(step.batch_size for step in ready)) if ready else ():
+                tables: dict[Feed, Rows] = {}
+                for step in ready:
+                    if step.step not in drivers or drivers[step.step] in tables:
+                        outcome = step.run(tables[drivers[step.step]] if step.step in drivers else batch)
+                        tables |= {Feed(step.step, name): rows for name, rows in outcome.tables.items() if len(rows)}
+                        self._note(worked, outcome)
+                for feed in tables.keys() & exported:
+                    parts[feed].append(tables[feed])
+            worked.tables = {feed: Rows.concat(own) for feed, own in parts.items()}
+        return worked
+
+    def add_up(
+        self, name: str, parts: Sequence[Mapping[tuple[str, Feed], RunningTotals]], earlier: Collection[str],
+        *accounts: Account,
+    ) -> Worked:  # fmt: skip
+        step = self.plan.step(name)
+        if (statistics := self._statistics(earlier, accounts)).is_skipped(step):
+            return Worked()
+        sums, feed = Sums(self.plan), Feed(name, step.program.outputs[0].name)
+        with self.options.budget.applied():
+            for (summed_by, fed), totals in (item for part in parts for item in part.items()):
+                for subtotals in totals.parts if summed_by == name else ():
+                    sums.add(fed, name, subtotals)
+            rows = sums.finish(step, statistics, self.source_of(feed))
+            later = [
+                (feed.output, by, subtotals_of(how, Stack.single(rows.table)))
+                for by, how in sums.of(feed).items()
+                if len(rows)
+            ]
+        warnings = statistics.warnings_of(name)
+        worked = Worked(Account(warnings={name: warnings}), {feed: rows})
+        self._note(worked, TaskResult(name, statistics.steps[name].rows_in, 1, len(rows), subtotals=later))
+        return worked
+
+    def conclude(self, *accounts: Account) -> Table:
+        """Once all steps have ended: logs what there is to warn of, and gives the Errors sheet."""
+        statistics = self._statistics([step.name for step in self.plan.steps], accounts)
+        if statistics.fatal_steps:
+            raise RunFailed(self._recorded(statistics))
+        record = self._recorded(statistics)
+        notices = [notice for account in accounts for found in account.findings for notice in found.notices]
+        for notice in dict.fromkeys(notices + statistics.warnings() + [record.partial_warning] * record.has_failures):
+            logging.getLogger("pebbleflow").warning(notice)
+        return self.errors(statistics)
+
+    def errors(self, statistics: RunStatistics | None = None) -> Table:
+        carried = {f.name: f for step in self.plan.steps for fields in step.carried.values() for f in fields}
+        return errors_sheet(statistics.failures() if statistics else [], self.record.inputs, list(carried.values()))
+
+    def _note(self, worked: Worked, outcome: TaskResult) -> None:
+        account = worked.account
+        account.outcomes.append(replace(summary(outcome), subtotals=[]))
+        for output, name, subtotals in outcome.subtotals:
+            summing = cast(Summing, self.plan.step(name).summing)
+            worked.subtotals.setdefault((name, Feed(outcome.step, output)), RunningTotals(summing)).add(subtotals)
+        if CONDITION_SHEET in outcome.tables:
+            account.answers[outcome.step] = outcome.tables[CONDITION_SHEET]
+        if outcome.failed and not self.options.keep_going:
+            # At once, since whoever takes this partition may never ask for the last.
+            error = RunFailed(self._recorded(self._statistics([outcome.step], [account])))
+            error.place = "In one part of the data" if self.plan.step(outcome.step).program.driver else ""
+            raise error
+
+    def _recorded(self, statistics: RunStatistics) -> RunRecord:
+        return replace(self.record, steps=list(statistics.steps.values()), failures=statistics.failures(MOST_SHOWN))
+
+    def _statistics(self, ended: Collection[str], accounts: Sequence[Account]) -> RunStatistics:
+        sources = [replace(source, unreadable=dict(source.unreadable)) for source in self.sources]
+        for found in (found for account in accounts for found in account.findings):
+            sources[found.source].unreadable.update(found.unreadable)
+        statistics = RunStatistics(self.plan, sources, self.options.keep_going)
+        for account in accounts:
+            for outcome in account.outcomes:
+                statistics.add(outcome)
+            for name, rows in account.answers.items():
+                statistics.answer(name, rows.table)
+            for name, warning in ((name, one) for name, own in account.warnings.items() for one in own):
+                statistics.warn(name, warning)
+        for step in self.plan.steps:
+            if step.name in ended:
+                statistics.finish(step)
+        return statistics
+
+
+def whole(fields: tuple[Field, ...], *parts: Rows) -> Rows:
+    return Rows.concat([rows.with_fields(fields) for rows in parts if len(rows)] or [Rows.empty(fields)])
+
+
+def _batches(partition: Rows | Batch | None, size: int) -> Iterator[Rows | Batch | None]:
+    if partition is None:
+        yield None
+    elif isinstance(partition, Rows):
+        yield from (partition.take(slice(start, start + size)) for start in range(0, len(partition), size))
+    else:
+        yield from (partition.slice(start, start + size) for start in range(0, partition.executions, size))
