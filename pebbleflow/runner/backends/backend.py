@@ -19,7 +19,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 
 # Windows lets no Ctrl-C into a long wait.
 _SECONDS_BETWEEN_LOOKS = 0.05
-
-# As in Dask, a list of keys stands for the list of their values.
-Wanted = Key | list[Key]
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class Backend(ABC):
     """Threads, processes or a cluster. Use it in a `with`, whose end cancels what is left, and from one thread.
 
     Nothing runs until a wanted key needs it. A key is forgotten, and may be used again, once it has been started and so
-    have all the tasks that read it. So add its readers before you ask for it or for one of them, or else `keep` it.
+    have all the tasks that read it. To read it or ask for it after that, `keep` it.
     """
 
     # Where remote workers are to be found.
@@ -116,36 +113,18 @@ class Backend(ABC):
         self.release(*keys)
         return values
 
-    def values(
-        self, wanted: Iterable[Wanted], check_cancel: Callable[[], None] = lambda: None, ahead: int | None = None
-    ) -> Iterator[Any]:
-        """The values, in this order. At most `ahead` are started and not yet taken: by default, two for each worker.
+    def values(self, wanted: Iterable[Key], check_cancel: Callable[[], None] = lambda: None) -> Iterator[Any]:
+        """The values, in this order. At most two for each worker are started and not yet taken.
 
         `wanted` may be a generator that adds to the graph as it goes, and that takes other `values` itself.
         """
-        if is_listed := isinstance(wanted, Sequence):
-            self.keep(*(key for one in wanted for key in _keys_of(one)))
-        upcoming = iter(wanted)
-        started: deque[tuple[Wanted, Future[list[Any]]]] = deque()
-        while True:
-            while len(started) < (ahead or 2 * self.workers) and (one := next(upcoming, None)) is not None:
-                check_cancel()
-                started.append((one, self.start(_keys_of(one))))
-                self.release(*_keys_of(one) if is_listed else ())
-            if not started:
-                return
-            yield _awaited(*started.popleft(), check_cancel)
-
-    def compute(
-        self, graph: Mapping[Key, Any], wanted: Sequence[Wanted], check_cancel: Callable[[], None] = lambda: None
-    ) -> Iterator[Any]:
-        """The same for a whole graph, whose entries are tasks under their own keys, or values."""
-        for key, entry in graph.items():
-            if isinstance(entry, Task):
-                self.add(entry)
-            else:
-                self.put(key, entry)
-        return self.values(wanted, check_cancel)
+        started: deque[Future[list[Any]]] = deque()
+        for key in wanted:
+            started.append(self.start([key]))
+            while len(started) >= 2 * self.workers:
+                yield _awaited(started.popleft(), check_cancel)
+        while started:
+            yield _awaited(started.popleft(), check_cancel)
 
     def _start(self, keys: Sequence[Key]) -> None:
         tasks: dict[Key, Task] = {}
@@ -191,12 +170,8 @@ def _fused(tasks: dict[Key, Task], outputs: list[Key]) -> dict[Key, Task]:
     return {key: Task.fuse(*chain, key=key) if chain[1:] else chain[0] for key, chain in chains.items()}
 
 
-def _keys_of(wanted: Wanted) -> list[Key]:
-    return wanted if isinstance(wanted, list) else [wanted]
-
-
-def _awaited(wanted: Wanted, future: Future[list[Any]], check_cancel: Callable[[], None]) -> Any:
+def _awaited(future: Future[list[Any]], check_cancel: Callable[[], None]) -> Any:
     check_cancel()
     while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
         check_cancel()
-    return future.result() if isinstance(wanted, list) else future.result()[0]
+    return future.result()[0]

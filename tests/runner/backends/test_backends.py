@@ -35,8 +35,11 @@ def test_a_random_graph_gives_its_values_in_the_order_wanted(backend):
         graph["n", number] = Task(("n", number), sum, List(*map(TaskRef, reads)), number)
         expected["n", number] = sum(map(expected.get, reads), number)
     wanted = [("n", number) for number in (20, 39, 1, 7, 20, 33)]
+    for key, entry in graph.items():
+        backend.add(entry) if isinstance(entry, Task) else backend.put(key, entry)
+    backend.keep(*wanted)
 
-    assert list(backend.compute(graph, wanted)) == [expected[key] for key in wanted]
+    assert list(backend.values(wanted)) == [expected[key] for key in wanted]
 
 
 def test_an_endless_input_is_read_only_as_fast_as_it_is_taken(backend):
@@ -47,9 +50,9 @@ def test_an_endless_input_is_read_only_as_fast_as_it_is_taken(backend):
         for number in numbers:
             backend.put("row", number)
             backend.add(Task("product", operator.mul, TaskRef("factor"), TaskRef("row")))
-            yield ["row", "product"]
+            yield "product"
 
-    assert list(islice(backend.values(wanted()), 5)) == [[number, 10 * number] for number in range(5)]
+    assert list(islice(backend.values(wanted()), 5)) == [0, 10, 20, 30, 40]
     assert next(numbers) <= 5 + 2 * backend.workers
 
 
