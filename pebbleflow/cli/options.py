@@ -41,7 +41,7 @@ calculation_options = together(
     click.option("--as-of", metavar="DATE", help="What TODAY and NOW give, such as 2026-03-31."),
     click.option("--seed", type=int, metavar="N", help="The seed of RAND. By default, a new one."),
     reading_options,
-    click.option("--workers", type=int, metavar="N", help="Threads to calculate on. By default, one for each core."),
+    click.option("--workers", type=int, metavar="N", help="Batches at once. By default, one for each core."),
     click.option("--memory", metavar="SIZE", help="The budget over all workers, such as 2GB."),
 )
 
