@@ -13,8 +13,10 @@ import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
+from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
+from pebbleflow.runner.outputs.results import PartWriter
 from pebbleflow.runner.pipeline.graph import Graph, Partition, Request, Turns
 from pebbleflow.runner.pipeline.preparing import NewExecutor, Supplier, prepare
 from pebbleflow.runner.pipeline.speculation import Speculation
@@ -35,7 +37,8 @@ class Receiver(Protocol):
 
     names: dict[Feed, str]
 
-    def add_rows(self, feed: Feed, rows: Rows) -> None: ...
+    def part_writer(self, feed: Feed) -> PartWriter | None: ...
+    def add_rows(self, feed: Feed, rows: Rows | WrittenPart) -> None: ...
     def add_report(self, feed: Feed, report: Report) -> None: ...
     def give_up(self) -> None: ...
 
@@ -137,11 +140,13 @@ class Driver:
             yield requests
 
     def _requests(self, calculated: Calculated, fraction: float | None) -> list[Request]:
-        """The sinks of one partition. A table comes to the client only if it is part of the result."""
+        """The sinks of one partition. A table comes to the client only for a result that tasks cannot write."""
         graph, take_in = self._graph, partial(self._take_in, fraction=fraction)
         requests = [Request(graph.add("summary", summary, result), take_in) for result in calculated.results.values()]
         for feed, rows in calculated.tables.items():
-            if self._is_wanted(feed):
+            if write := self._results.part_writer(feed):
+                requests.append(Request(graph.add("write", write, rows), partial(self._receive_part, feed)))
+            elif self._is_wanted(feed):
                 requests.append(Request(rows, partial(self._receive, feed)))
             if self._inputs.is_awaited(feed):
                 requests.append(graph.hold(rows, self._inputs.held[feed].append))
@@ -229,6 +234,10 @@ class Driver:
             self._take_answer(feed.step, rows)
         elif len(rows):
             self._results.add_rows(feed, rows)
+
+    def _receive_part(self, feed: Feed, part: WrittenPart | None) -> None:
+        if part:
+            self._results.add_rows(feed, part)
 
     def _take_answer(self, step: str, rows: Rows) -> None:
         """As for IF, a number is TRUE unless it is 0. A failed execution has no row."""

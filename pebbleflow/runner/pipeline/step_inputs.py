@@ -9,7 +9,13 @@ from pebbleflow.ir.program import Input, Mode
 from pebbleflow.memory import NotEnoughMemory, budget
 from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
 from pebbleflow.runner.pipeline.preparing import Supplier
-from pebbleflow.runner.pipeline.sources import group_partitions, held_partitions, read_partitions
+from pebbleflow.runner.pipeline.sources import (
+    group_partitions,
+    held_partitions,
+    hold_unread,
+    read_partitions,
+    unread_partitions,
+)
 from pebbleflow.runner.pipeline.stages import Stage, driving_feeds, has_own_stage, whole_inputs
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.spill import size_of
@@ -70,6 +76,11 @@ class StepInputs:
             parts = self._fed(step, input)
             for part in parts:
                 graph.keep(part.parked)
+        elif (unread := self._binding.unread_rows(step, input)) is not None:
+            if input.mode is Mode.EACH and not has_own_stage(step):
+                yield from unread_partitions(graph, unread, size)
+                return
+            parts = hold_unread(graph, unread)
         elif input.mode is Mode.EACH and not has_own_stage(step):
             yield from read_partitions(
                 graph, self._read(step, input), size, partial(self._binding.fraction_read, input)
