@@ -88,7 +88,8 @@ def test_a_total_of_several_parts_is_left_out(workspace, tmp_path):
 
 def test_groups_and_rand_are_as_for_one_file(workspace, tmp_path):
     make_workflow(workspace, "Price", "Per Customer", "Chance")
-    orders = [{"Order": [f"O{n}"] * 2, "Customer": ["Ann", "Bo"], "Item": ["Nut"] * 2, "Quantity": [n, 1]} for n in (1, 2, 3)]  # fmt: skip
+    same = {"Order": ["A", "B"], "Customer": ["Ann", "Bo"], "Item": ["Nut"] * 2}
+    orders = [same | {"Quantity": [n, 1]} for n in (1, 2, 3)]
     folder = write_parts(tmp_path / "in", orders)
     pq.write_table(pq.read_table(folder), one := tmp_path / "one.parquet")
 
