@@ -1,14 +1,15 @@
 """Spares a group step the shuffle, where its groups mostly lie within the partitions of the step that drives it.
 
 Each partition is grouped and calculated by itself, and its results are held. At the end only the keys are shuffled.
-The results stand for every partition that no group runs into, out of or across. The others' rows are calculated again
-from their held sources, which costs less than holding the far longer table that an `each` step often makes.
+The results stand for every partition that shares no key with another. The others' rows are calculated again from their
+held sources, which costs less than holding the far longer table that an `each` step often makes.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, pairwise
+from itertools import count
 
 import numpy as np
 from dask.task_spec import TaskRef
@@ -30,7 +31,10 @@ _SAMPLED_KEYS = 1024
 class _Guess:
     """A partition that was calculated as if its groups were whole."""
 
+    # Partitions are numbered as they start, which is not their order if one is cut again.
+    number: int
     summaries: dict[str, TaskRef]
+    source: Held = field(init=False)
     tables: dict[Feed, Held] = field(default_factory=dict)
 
 
@@ -44,11 +48,9 @@ class Speculation:
         self._fields, (self.feed,) = step.fields_of(step.program.driver), step.feeds[step.program.driver.name]
         # One of each for every partition that was tried; and the rows of those that came after the hope was lost.
         self._guesses: list[_Guess] = []
-        self._sources: list[Held] = []
         self._keys: list[Held] = []
         self._untried: list[Held] = []
-        # Partitions are numbered as they start, which is not their order if one is cut again.
-        self._numbers, self._places = count(), dict[int, int]()
+        self._numbers = count()
         self._is_hopeful = True
         self._last_sample = np.empty(0, np.int64)
         self._sampled = self._spanning = 0
@@ -63,12 +65,11 @@ class Speculation:
             return [graph.hold(rows, self._untried.append)]
         assert source.rows
         calculated = self._chain.add(rows, self._feeds)
-        guess = _Guess(
-            {name: graph.keep(graph.add("summary", summary, one)) for name, one in calculated.results.items()}
-        )
+        summaries = {name: graph.keep(graph.add("summary", summary, one)) for name, one in calculated.results.items()}
+        guess = _Guess(number, summaries)
         keys = graph.add("keys", _keys, calculated.results[self._step], number)
         return [
-            graph.hold(source.rows, partial(self._take_guess, number, guess)),
+            graph.hold(source.rows, partial(self._take_guess, guess)),
             graph.hold(keys, self._keys.append),
             Request(graph.add("sample", _sample, keys), self._compare),
             *(Request(one, advance) for one in guess.summaries.values()),
@@ -77,24 +78,18 @@ class Speculation:
 
     def settled(self, size: int | None, warn: Callable[[str], None]) -> Iterator[tuple[Calculated, float | None]]:
         """Once the upstream steps have ended: the results of whole groups, and any progress that they make."""
-        size = size or self._chain.batch_size
-        if not self._is_hopeful:
-            self._graph.drop(self._keys)
-            yield from self._regrouped(range(len(self._guesses)), size, warn)
+        graph = self._graph
+        if self._is_hopeful:
+            yield from ((calculated, None) for calculated in self._mended(warn))
             return
-        for run in self._runs(warn):
-            if len(run) > 1:
-                yield from ((calculated, None) for calculated, _ in self._regrouped(run, size, lambda _: None))
-            else:
-                guess = self._guesses[run.start]
-                tables = {feed: self._graph.rows_of([held]) for feed, held in guess.tables.items()}
-                yield Calculated(guess.summaries, tables), None
-                self._forget(run)
+        graph.drop(self._keys)
+        parts, size = self._calculated_again(self._guesses) + self._untried, size or self._chain.batch_size
+        for groups in group_partitions(graph, parts, self._fields, self._key_names, size, warn):
+            yield self._chain.add(groups.rows, self._feeds), groups.fraction
 
-    def _take_guess(self, number: int, guess: _Guess, source: Held) -> None:
-        self._places[number] = len(self._guesses)
+    def _take_guess(self, guess: _Guess, source: Held) -> None:
+        guess.source = source
         self._guesses.append(guess)
-        self._sources.append(source)
 
     def _compare(self, sample: Ints) -> None:
         """Give up early where most partitions share a key with the one before."""
@@ -103,32 +98,61 @@ class Speculation:
         self._last_sample = sample
         self._is_hopeful &= 2 * self._spanning < self._sampled
 
-    def _runs(self, warn: Callable[[str], None]) -> list[range]:
-        """The shortest runs of partitions that hold whole groups."""
-        graph, places = self._graph, np.arange(len(self._guesses))
+    def _mended(self, warn: Callable[[str], None]) -> Iterator[Calculated]:
+        """A partition that shares a key gives way to the whole groups that begin in it."""
+        graph = self._graph
+        begun, sharing = self._survey(warn)
+        parts = self._calculated_again([guess for guess in self._guesses if guess.number in sharing])
+        groups = _Groups(graph, shuffled(graph, parts, self._fields, self._key_names, lambda _: None))
+        for guess in self._guesses:
+            if guess.number in sharing:
+                yield from (self._chain.add(batch, self._feeds) for batch in groups.take(begun[guess.number]))
+            else:
+                yield Calculated(guess.summaries, {feed: graph.rows_of([held]) for feed, held in guess.tables.items()})
+                self._forget(guess)
+
+    def _survey(self, warn: Callable[[str], None]) -> tuple[Counter[int], set[int]]:
+        """How many groups begin in each partition, and the partitions that share a key."""
+        graph, begun, sharing = self._graph, Counter[int](), set[int]()
         fields = keys_of(Table.empty(self._fields), self._key_names).fields
-        lanes, reach = shuffled(graph, self._keys, fields, self._key_names, warn), places.copy()
-        for lane in lanes:
-            for first, last in graph.fetch(graph.add("spans", _spans, lane)).T.tolist():
-                reach[self._places[first]] = max(reach[self._places[first]], self._places[last])
+        for lane in shuffled(graph, self._keys, fields, self._key_names, warn):
+            counts, numbers = graph.fetch(graph.add("survey", _surveyed, lane))
+            begun.update(counts)
+            sharing.update(numbers)
             graph.release([lane])
-        ends = np.flatnonzero(np.maximum.accumulate(reach) == places) + 1
-        return [range(start, stop) for start, stop in pairwise([0, *ends.tolist()])]
+        return begun, sharing
 
-    def _regrouped(
-        self, run: range, size: int, warn: Callable[[str], None]
-    ) -> Iterator[tuple[Calculated, float | None]]:
+    def _calculated_again(self, guesses: Sequence[_Guess]) -> list[Held]:
+        """The group step's rows in these partitions."""
         graph, parts = self._graph, list[Held]()
-        tables = (self._upstream.table(graph.rows_of([self._sources[number]]), self.feed) for number in run)
+        tables = (self._upstream.table(graph.rows_of([guess.source]), self.feed) for guess in guesses)
         graph.compute_now([graph.hold(rows, parts.append)] for rows in tables)
-        self._forget(run)
-        for groups in group_partitions(graph, parts + self._untried, self._fields, self._key_names, size, warn):
-            yield self._chain.add(groups.rows, self._feeds), groups.fraction
+        for guess in guesses:
+            self._forget(guess)
+        return parts
 
-    def _forget(self, run: range) -> None:
-        for number in run:
-            self._graph.drop([self._sources[number], *self._guesses[number].tables.values()])
-            self._graph.release(self._guesses[number].summaries.values())
+    def _forget(self, guess: _Guess) -> None:
+        self._graph.drop([guess.source, *guess.tables.values()])
+        self._graph.release(guess.summaries.values())
+
+
+class _Groups:
+    """Hands out a shuffle's groups by number."""
+
+    def __init__(self, graph: Graph, lanes: Sequence[TaskRef]) -> None:
+        self._graph, self._lanes = graph, iter(lanes)
+        self._start = self._stop = 0
+
+    def take(self, wanted: int) -> Iterator[TaskRef]:
+        graph = self._graph
+        while wanted:
+            if self._start == self._stop:
+                self._lane = next(self._lanes)
+                self._start, self._stop = 0, graph.fetch(graph.add("measure", getattr, self._lane, "executions"))
+            if taken := min(wanted, self._stop - self._start):
+                yield graph.add("cut", Batch.slice, self._lane, self._start, self._start + taken)
+            self._start, wanted = self._start + taken, wanted - taken
+            graph.release([self._lane] if self._start == self._stop else [])
 
 
 def _keys(result: TaskResult, number: int) -> Rows:
@@ -144,7 +168,9 @@ def _sample(keys: Rows) -> Ints:
     return key_hashes(keys.table.take(np.append(np.arange(min(len(keys), _SAMPLED_KEYS)), len(keys) - 1)))
 
 
-def _spans(keys: Batch) -> Ints:
-    """The first partitions of the groups that lie in several, and under them their last."""
-    ends = keys.rows.origins[np.stack([keys.first_rows, keys.offsets[1:] - 1])]
-    return np.unique(ends[:, ends[0] != ends[1]], axis=1)
+def _surveyed(keys: Batch) -> tuple[dict[int, int], list[int]]:
+    numbers = keys.rows.origins
+    firsts, lasts = numbers[keys.first_rows], numbers[keys.offsets[1:] - 1]
+    begun_in, counts = np.unique(firsts, return_counts=True)
+    sharing = np.unique(numbers[np.repeat(firsts != lasts, np.diff(keys.offsets))])
+    return dict(zip(begun_in.tolist(), counts.tolist(), strict=True)), sharing.tolist()
