@@ -55,28 +55,29 @@ class LocalBackend(Backend):
             inputs = {key: handle.result() for key, handle in piece.inputs.items()}
             return [self._pool.submit(self._cores.run, *piece.tasks.values(), inputs)]
         handles: list[Future[Any]] = [Future() for _ in piece.outputs]
-        in_background(partial(self._compute, piece, handles))
+        in_background(partial(self._compute, piece)).add_done_callback(partial(_hand_out, handles))
         return handles
 
-    def _compute(self, piece: Piece, handles: list[Future[Any]]) -> None:
-        try:
-            graph: dict[Key, Any] = {key: DataNode(key, handle.result()) for key, handle in piece.inputs.items()}
-            for key, task in piece.tasks.items():
-                reads = list(task.dependencies)
-                graph[key] = Task(key, partial(self._run, task, reads), *map(TaskRef, reads))
-            values = dask.threaded.get(graph, piece.outputs, pool=self._pool, callbacks=[])
-        except BaseException as error:
-            for handle in handles:
-                handle.set_exception(error)
-        else:
-            for handle, value in zip(handles, values, strict=True):
-                handle.set_result(value)
+    def _compute(self, piece: Piece) -> Any:
+        graph: dict[Key, Any] = {key: DataNode(key, handle.result()) for key, handle in piece.inputs.items()}
+        for key, task in piece.tasks.items():
+            reads = list(task.dependencies)
+            graph[key] = Task(key, partial(self._run, task, reads), *map(TaskRef, reads))
+        return dask.threaded.get(graph, piece.outputs, pool=self._pool, callbacks=[])
 
     def _run(self, task: Task, reads: list[Key], *values: Any) -> Any:
         return self._cores.run(task, dict(zip(reads, values, strict=True)))
 
     def _fetch(self, handles: list[Future[Any]]) -> Future[list[Any]]:
         return in_background(lambda: [Shared.opened(handle.result()) for handle in handles])
+
+
+def _hand_out(handles: list[Future[Any]], values: Future[Any]) -> None:
+    for at, handle in enumerate(handles):
+        if error := values.exception():
+            handle.set_exception(error)
+        else:
+            handle.set_result(values.result()[at])
 
 
 def _has_value(handle: Future[Any]) -> bool:

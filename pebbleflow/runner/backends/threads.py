@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from queue import SimpleQueue
 from typing import Any
 from weakref import WeakSet
+
+from pebbleflow.errors import PebbleflowError
 
 
 def in_background(calculate: Callable[[], Any]) -> Future[Any]:
@@ -13,6 +15,14 @@ def in_background(calculate: Callable[[], Any]) -> Future[Any]:
     future: Future[Any] = Future()
     threading.Thread(target=_settle, args=(future, calculate), daemon=True).start()
     return future
+
+
+class _Forgetful(Future[Any]):
+    """Drops a callback once it is called. Dask's refers back to the future, which would keep its rows alive."""
+
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        once = [fn]
+        super().add_done_callback(lambda future: once.pop()(future))
 
 
 class DaemonPool(Executor):
@@ -26,10 +36,10 @@ class DaemonPool(Executor):
         self._closed = False
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
+        future = _Forgetful()
         with self._lock:
             if self._closed:
-                raise RuntimeError("The run has ended.")
+                raise CancelledError
             self._queue.put((future, lambda: fn(*args, **kwargs)))
             if len(self._threads) < self._max_workers:
                 self._threads.append(threading.Thread(target=self._work, name="pebbleflow-worker", daemon=True))
@@ -58,6 +68,9 @@ class DaemonPool(Executor):
 def _settle(future: Future[Any], calculate: Callable[[], Any]) -> None:
     try:
         future.set_result(calculate())
+    except (PebbleflowError, CancelledError) as error:
+        # Its traceback would keep the task's rows, and so their files, until the next garbage collection.
+        future.set_exception(error.with_traceback(None))
     except BaseException as error:
         future.set_exception(error)
 

@@ -16,6 +16,7 @@ from pebbleflow.runner.pipeline.sources import group_partitions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.values import CellError, Column, Field, Table
+from tests.helpers.clusters import wait_until
 from tests.helpers.shop import add_pebble, make_workflow, rows_of
 from tests.helpers.sizes import run_sized
 from tests.runner.pipeline.test_batching import orders, random_orders
@@ -134,7 +135,8 @@ def test_ctrl_c_leaves_no_file(workspace, files):
     with pytest.raises(KeyboardInterrupt):
         run_sized(workspace, "Shop", orders(*random_orders(1)), batch_size=2, spill_bytes=1, progress=Interrupting())
 
-    assert all(file.closed for file in files)
+    # Ctrl-C does not wait for the tasks under way, which may be using them.
+    wait_until(lambda: all(file.closed for file in files), 10)
 
 
 def test_a_full_disk_is_named(workspace, monkeypatch):
