@@ -47,7 +47,10 @@ class StoreResult:
         self._location, self._place, self.version = location, place, secrets.token_hex(6)
         self._store, self._path = location.opened()
         self.draft = location / _DRAFTS / self.version
-        self._beat()  # A store that refuses us does so now, before any work.
+        # A store that will not let us write, or delete, says so now, before any work and before any guard.
+        self._beat()
+        self._delete([f"{_DRAFTS}/{self.version}/{_ALIVE}"])
+        self._beat()
         with ExitStack() as own:
             own.enter_context(self._alive())
             if any(name.rpartition("/")[2] in GUARDS for name in location.files()):

@@ -118,7 +118,9 @@ class Results:
     def part_writer(self, feed: Feed) -> PartWriter | None:
         """What a task can call in place of sending these rows to the client. What it gives is for `add_rows`."""
         is_own_sheet = list(self.names.values()).count(self.names.get(feed, "")) == 1
-        if not (self._draft and is_own_sheet) or feed in self._wanted:
+        # Only a part's last columns can be dropped, and Round follows Source row.
+        is_unsettled = self._may_add_sources and self._added.round is not None
+        if not (self._draft and is_own_sheet) or feed in self._wanted or is_unsettled:
             return None
         if not self._writer:
             return _discard
