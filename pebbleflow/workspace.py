@@ -215,8 +215,7 @@ class Workspace:
             from pebbleflow.deliveries.after_run import Launcher
 
             return Launcher(self._folder, self._workflow_plan).run(plan, options, control)
-        with options.budget.applied():
-            return run_plan(plan, options, control, self.root if self._exists else None)
+        return run_plan(plan, options, control, self.root if self._exists else None)
 
     def plan(self, target: PathLike) -> Plan:
         """What `run` would run. A workflow wins over a pebble of the same name."""

@@ -15,11 +15,14 @@ import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS, DATED, DataSource, Header, RowBlock
+from pebbleflow.memory import budget
 from pebbleflow.values import BOOLEAN, NUMBER, CellError, Column, Floats, Ints, Scalar, arrow, calendar
 from pebbleflow.values.calendar import SECONDS_A_DAY
 
 # Whole numbers from here on are kept as their digits, until the field says what they are.
 _LONG = 10**15
+# A table this short is one block, whatever it holds.
+_FEW_ROWS = 1_000
 _TICKS_A_DAY = {unit: SECONDS_A_DAY * 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))}
 _UNIX_EPOCH = calendar.UNIX_EPOCH.replace(tzinfo=UTC)
 # The times that Python can put in any time zone.
@@ -48,8 +51,16 @@ class TableSource(DataSource):
         yield 0, [str(name) for name in self._names]
 
     def blocks(self, header: Header) -> Iterator[RowBlock]:
-        rows = range(self._length)
-        return self._blocks_of((rows[start : start + BLOCK_ROWS] for start in rows[::BLOCK_ROWS]), header)
+        return self._blocks_of(self._runs(header), header)
+
+    def _runs(self, header: Header) -> Iterator[range]:
+        """Of as many rows as fit in a block, going by the first few."""
+        rows, step = range(self._length), BLOCK_ROWS
+        if self._length > _FEW_ROWS:
+            blocks = self._blocks_of([rows[:_FEW_ROWS]], header)
+            size = sum(column.size for block in blocks for column in block.columns.values())
+            step = min(budget().block * _FEW_ROWS // max(size, 1) + 1, step)
+        return (rows[start : start + step] for start in rows[::step])
 
     def _blocks_of(self, batches: Iterable[Sized], header: Header) -> Iterator[RowBlock]:
         done = 0
