@@ -20,7 +20,7 @@ from benchmarks.suite import Target
 from benchmarks.timing import CAN_PIN, CORES, Timing, time_command, watched
 
 # Enough for ten seconds on one core.
-SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 20_000, 1_100_000, 1_400_000
+SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 5_000, 1_100_000, 1_400_000
 PART_ROWS = 250_000
 _CHECKED_BY_IRONCALC = 24
 _BOTH = min(2, CORES)
