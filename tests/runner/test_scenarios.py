@@ -61,7 +61,10 @@ def test_each_row_is_a_run_and_the_record_says_what_it_changed(cli, fee, workspa
 def test_a_blank_keeps_what_the_run_sets_and_totals_are_by_scenario(cli, fee):
     cli(*RUN, "--set", "Rate=1", "--sum", "Fees", "--by", "Desk")
     totals = [["Base", "N", 100], ["Base", "S", 400], ["High", "N", 25], ["High", "S", 100]]
-    assert rows(pd.read_excel("output/Fee.xlsx", "Fees Totals", engine="openpyxl")[["Scenario", "Desk", "Fee"]])[:4] == totals
+    assert (
+        rows(pd.read_excel("output/Fee.xlsx", "Fees Totals", engine="openpyxl")[["Scenario", "Desk", "Fee"]])[:4]
+        == totals
+    )
 
 
 STEEP = [{"Band": "x", "Factor": 3}, {"Band": "y", "Factor": 5}]
