@@ -137,6 +137,8 @@ class RunOptions:
 
     def summed(self, plan: Plan) -> Plan:
         """The plan with a step for each sheet of `sum`."""
+        if not (self.sum or self.by or self.also or any(step.summing for step in plan.steps)):
+            return plan
         from pebbleflow.workflow.planner.sums import with_sums
 
         return with_sums(plan.with_scenarios(self.scenarios), self.sum, self.by, self.also)

@@ -16,7 +16,8 @@ from pebbleflow.workflow.planner.conditions import check_same_columns
 from pebbleflow.workflow.planner.plan import Step
 from pebbleflow.workflow.planner.planning import load_sound_steps, load_steps, plan_workflow
 from pebbleflow.workflow.schema.definition import Address, Definition, parse_definition
-from pebbleflow.workflow.schema.steps import PebbleEntry, function_name, totals_name
+from pebbleflow.workflow.schema.policy import totals_name
+from pebbleflow.workflow.schema.steps import PebbleEntry, function_name
 
 # The keys of a step that can be changed.
 _SETTINGS = (

@@ -10,7 +10,7 @@ from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.ir.program import Input, Output, Program, Role, SheetPlan, Supplied, TableLayout
 from pebbleflow.names import find_name, name_key, suggest
 from pebbleflow.values import ColumnType, Field, Table
-from pebbleflow.workflow.schema.steps import STATISTICS, totals_name
+from pebbleflow.workflow.schema.policy import STATISTICS, totals_name
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pebbleflow.workflow.planner.carrying import with_carried_columns
 from pebbleflow.workflow.planner.plan import SCENARIO, Feed, Plan, Step
 from pebbleflow.workflow.planner.summing import Summing
 from pebbleflow.workflow.schema.definition import Address
-from pebbleflow.workflow.schema.steps import STATISTICS
+from pebbleflow.workflow.schema.policy import STATISTICS
 
 Names = str | Sequence[str]
 
@@ -43,8 +43,6 @@ def with_sums(plan: Plan, sheets: Names, by: Names, also: Names) -> Plan:
         except PebbleflowError as error:
             error.place = error.place or option("sum", sheet)
             raise
-    if not any(step.summing for step in plan.steps):
-        return plan
     steps = [_without_given_keys(step, plan) for step in plan.steps]
     return replace(plan, steps=tuple(with_carried_columns(steps, plan.keep)))
 

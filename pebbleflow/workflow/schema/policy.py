@@ -11,6 +11,8 @@ _DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|s|m|h|d)?", re.IGNORECASE)
 _LONGEST = 30 * _UNITS["d"]  # Windows cannot wait for more than 49 days
 
 StepKind = Literal["pebble", "condition", "worker", "sum"]
+# What totals can have besides their sums.
+STATISTICS = ("count", "mean", "min", "max")
 OnError = Literal["fail", "continue", "run"]
 
 
@@ -53,3 +55,8 @@ def duration_text(seconds: float) -> str:
     """The shortest spelling that `parse_duration` reads back."""
     unit = next((unit for unit in "hms" if seconds >= _UNITS[unit] and seconds % _UNITS[unit] == 0), "s")
     return f"{seconds * 1000:g}ms" if 0 < seconds < 1 else f"{seconds / _UNITS[unit]:g}{unit}"
+
+
+def totals_name(sheet: str) -> str:
+    """For SHEET or STEP/SHEET."""
+    return f"{sheet.rpartition('/')[2].strip()} Totals"

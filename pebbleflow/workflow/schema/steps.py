@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import nearest, suggest
-from pebbleflow.workflow.schema.policy import Gate, OnError, Policy, StepKind
+from pebbleflow.workflow.schema.policy import STATISTICS, Gate, OnError, Policy, StepKind, totals_name
 from pebbleflow.workflow.schema.sections import (
     ONE_OR_SEVERAL,
     Reader,
@@ -19,8 +19,6 @@ from pebbleflow.workflow.schema.sections import (
 )
 
 MOST_RETRIES = 100
-# What totals can have besides their sums.
-STATISTICS = ("count", "mean", "min", "max")
 
 _RUN_ANOTHER = 'on_error = { run = "Another workflow" }'
 _ON_ERROR = f'on_error = "fail", on_error = "continue" or {_RUN_ANOTHER}'
@@ -127,11 +125,6 @@ class SumEntry(StepEntry):
 _KINDS: dict[str, type[StepEntry]] = {kind.kind: kind for kind in (PebbleEntry, ConditionEntry, WorkerEntry, SumEntry)}
 # A sum is calculated in the tasks of the steps that it sums, so it has no time or failures of its own.
 _NOT_FOR_SUMS = ("wait", "timeout", "retries", "backoff", "on_error")
-
-
-def totals_name(sheet: str) -> str:
-    """For SHEET or STEP/SHEET."""
-    return f"{sheet.rpartition('/')[2].strip()} Totals"
 
 
 def function_name(reference: str) -> str:
