@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import cast
 
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.memory import NotEnoughMemory, budget
+from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
 from pebbleflow.runner.pipeline.preparing import Supplier
 from pebbleflow.runner.pipeline.sources import (
@@ -88,12 +90,21 @@ class StepInputs:
             return
         else:
             # A group may end in the last row. And no worker is called, or clock started, on input that has a fault.
-            parts = list(map(graph.hold_own, self._read(step, input)))
-        if input.mode is Mode.GROUP:
-            yield from group_partitions(graph, parts, step.fields_of(input), input.keys, size, warn)
-        else:
-            yield from held_partitions(graph, parts, step.fields_of(input), size)
-            graph.drop(parts)
+            yield from self._read_first(step, input, size, warn)
+            return
+        yield from _cut(graph, parts, step, input, size, warn)
+
+    def _read_first(self, step: Step, input: Input, size: int, warn: Callable[[str], None]) -> Iterator[Partition]:
+        """The rows wait on this computer. A cluster's scheduler would keep them all in memory, to send them again."""
+        with ExitStack() as cleanup:
+            here = graph = self._graph
+            if not isinstance(graph.backend, LocalBackend):
+                backend = cleanup.enter_context(LocalBackend(None))
+                here = cleanup.enter_context(Graph(backend, graph.memory, self._check_cancel))
+            for one in _cut(here, list(map(here.hold_own, self._read(step, input))), step, input, size, warn):
+                yield (
+                    Partition(graph.put(here.fetch(one.rows)), one.fraction) if here is not graph and one.rows else one
+                )
 
     def _fed(self, step: Step, input: Input) -> list[Held]:
         return [part for feed in step.feeds[input.name] for part in self.held[feed]]
@@ -103,6 +114,17 @@ class StepInputs:
             self._check_cancel()
             if len(rows):
                 yield rows.with_fields(step.fields_of(input))
+
+
+def _cut(
+    graph: Graph, parts: list[Held], step: Step, input: Input, size: int, warn: Callable[[str], None]
+) -> Iterator[Partition]:
+    """It drops `parts`."""
+    if input.mode is Mode.GROUP:
+        yield from group_partitions(graph, parts, step.fields_of(input), input.keys, size, warn)
+    else:
+        yield from held_partitions(graph, parts, step.fields_of(input), size)
+        graph.drop(parts)
 
 
 def _check_whole(step: Step, input: Input, size: float) -> None:

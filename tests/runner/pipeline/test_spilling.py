@@ -107,6 +107,17 @@ def test_a_key_that_repeats_among_keys_on_disk_is_one_group(workspace):
     assert rows_of(customers) == [["C0", 2, 80], *([f"C{i}", 1, 2 * i] for i in range(1, 40))]
 
 
+def test_on_a_cluster_rows_that_the_client_reads_wait_on_its_disk(workspace, files, cluster):
+    make_workflow(workspace, "Per Customer")
+    lines = {"Lines": [{"Customer": f"C{i % 3}", "Amount": i} for i in range(9)]}
+
+    result = run_sized(workspace, "Shop", lines, batch_size=2, spill_bytes=1, client=cluster.client)
+
+    assert rows_of(result["Customers"]) == [["C0", 3, 9], ["C1", 3, 12], ["C2", 3, 15]]
+    assert files
+    wait_until(lambda: not cluster.tasks())
+
+
 def test_a_stacked_feed_waits_on_disk(workspace, files):
     make_workflow(workspace, "Instalments", "Price")
     add_pebble(workspace, "Inverse")
