@@ -12,7 +12,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.runner.inputs.slots import Supply
 from pebbleflow.runner.lazy.reading import Findings, FrameBinding, FrameReader, Place
-from pebbleflow.runner.lazy.tasks import Account, LazyRun, Worked, whole
+from pebbleflow.runner.lazy.tasks import Account, LazyRun, Worked
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.pipeline.stages import cut_into_stages, driving_feeds, whole_inputs
 from pebbleflow.runner.rows.batches import Rows
@@ -22,21 +22,13 @@ from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Step, waitin
 class LazyGraph:
     """`frames` has the Dask DataFrame that each of these supplies stands for."""
 
-    def __init__(
-        self, run: LazyRun, binding: FrameBinding, frames: Mapping[Supply, Any], results: Collection[Feed]
-    ) -> None:
+    def __init__(self, frames: Mapping[Supply, Any]) -> None:
         self.tasks: dict[Any, Any] = {}
-        self._token, self._numbers = uuid4().hex, count()
-        self._run, self._binding, self._frames, self._results = run, binding, frames, results
+        self.frames, self._token, self._numbers = frames, uuid4().hex, count()
         self._partitions: dict[Supply, list[TaskRef]] = {}
-        # By step: what its stage made of each partition, and the accounts of all that it and its stage did.
-        self.worked: dict[str, list[TaskRef]] = {}
-        self._accounts: dict[str, list[TaskRef]] = defaultdict(list)
-        self._stage_of: dict[str, str] = {}
-        self.run = self.put(run)
-        for stage in cut_into_stages(run.plan):
-            self._add_stage(stage.steps, stage.drivers)
-        self.conclusion = self.add("conclusion", LazyRun.conclude, self.run, *self._accounts_of(self._stage_of))
+
+    def new_name(self) -> str:
+        return f"pebbleflow-{self._token}{next(self._numbers)}"
 
     def add(self, what: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         key = f"pebbleflow-{what}-{self._token}", next(self._numbers)
@@ -47,6 +39,32 @@ class LazyGraph:
         key = f"pebbleflow-input-{self._token}", next(self._numbers)
         self.tasks[key] = DataNode(key, value)
         return TaskRef(key)
+
+    def partitions_of(self, supply: Supply) -> list[TaskRef]:
+        """As pandas DataFrames."""
+        if supply not in self._partitions and supply in self.frames:
+            frame = self.frames[supply].optimize()
+            self.tasks.update(frame.__dask_graph__())
+            self._partitions[supply] = [TaskRef(key) for key in frame.__dask_keys__()]
+        elif supply not in self._partitions:
+            self._partitions[supply] = [self.put(supply.data)]
+        return self._partitions[supply]
+
+
+class LazyPass:
+    """Adds every step to the graph once, for the scenario that the binding has entered."""
+
+    def __init__(self, graph: LazyGraph, run: LazyRun, binding: FrameBinding, results: Collection[Feed]) -> None:
+        self._graph, self._run, self._binding, self._results = graph, run, binding, results
+        self.add, self.run, self.scenario = graph.add, graph.put(run), run.scenario
+        # By step: what its stage made of each partition, and the first step of that stage.
+        self.worked: dict[str, list[TaskRef]] = {}
+        self._stage_of: dict[str, str] = {}
+        # By stage.
+        self._accounts: dict[str, list[TaskRef]] = defaultdict(list)
+        for stage in cut_into_stages(run.plan):
+            self._add_stage(stage.steps, stage.drivers)
+        self.accounts = List(*self._accounts_of(self._stage_of))
 
     def table(self, feed: Feed) -> list[TaskRef]:
         return [self.add("table", Worked.table, worked, feed) for worked in self.worked[feed.step]]
@@ -79,7 +97,10 @@ class LazyGraph:
         wanted = {feed for other in readers for feeds in other.feeds.values() for feed in feeds}
         wanted |= {*self._results, Feed(step.name, CONDITION_SHEET)}
         read = {feed.output for feed in wanted if feed.step == step.name}
-        wholes = [self.add("whole", whole, step.fields_of(one), *self._rows(step, one)) for one in whole_inputs(step)]
+        wholes = [
+            self.add("whole", LazyRun.whole, self.run, step.name, one.name, *self._rows(step, one))
+            for one in whole_inputs(step)
+        ]
         return self.add(
             "step", LazyRun.prepare, self.run, step.name, frozenset(read), List(*wholes), *self._awaited(step)
         )
@@ -101,9 +122,9 @@ class LazyGraph:
         partitions = self._rows(step, input)
         if input.mode is not Mode.GROUP:
             return partitions
-        name, memory = f"pebbleflow-{self._token}{next(self._numbers)}", self._run.options.budget.waiting
+        name, memory = self._graph.new_name(), self._run.options.budget.waiting
         grouped = shuffle(name, [rows.key for rows in partitions], step.fields_of(input), input.keys, memory)
-        self.tasks |= grouped.graph
+        self._graph.tasks |= grouped.graph
         self._accounts[step.name].append(self.add("account", _warned, step.name, TaskRef(grouped.warnings)))
         return [TaskRef(key) for key in grouped.partitions]
 
@@ -112,27 +133,18 @@ class LazyGraph:
         if input.name in step.feeds:
             return [rows for feed in step.feeds[input.name] for rows in self.table(feed)]
         slot = self._binding.slots[input.name]
-        if not any(supply in self._frames for supply in slot.supplies):
-            return list(map(self.put, list(self._binding.rows(step, input)) or [Rows.empty(step.fields_of(input))]))
-        partitions, place = [], self.put(Place())
+        if not any(supply in self._graph.frames for supply in slot.supplies):
+            return list(map(self._graph.put, self._binding.read_now(step, input)))
+        partitions, place = [], self._graph.put(Place())
         for supply in slot.supplies:
-            reader = self.put(self._binding.reader(step, input, supply))
-            for frame in self._partitions_of(supply):
+            reader = self._graph.put(self._binding.reader(step, input, supply))
+            for frame in self._graph.partitions_of(supply):
                 after = self.add("place", FrameReader.after, reader, place, frame)
                 read, place = self.add("read", FrameReader.read, reader, place, after, frame), after
                 partitions.append(self.add("rows", getitem, read, 0))
                 self._accounts[self._stage_of[step.name]].append(self.add("account", _found, read))
             place = self.add("place", Place.of_next_frame, place)
         return partitions
-
-    def _partitions_of(self, supply: Supply) -> list[TaskRef]:
-        if supply not in self._frames:
-            return [self.put(supply.data)]
-        if supply not in self._partitions:
-            frame = self._frames[supply].optimize()
-            self.tasks.update(frame.__dask_graph__())
-            self._partitions[supply] = [TaskRef(key) for key in frame.__dask_keys__()]
-        return self._partitions[supply]
 
 
 def _warned(step: str, warnings: list[str]) -> Account:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pebbleflow.engine import Failure
@@ -18,11 +19,15 @@ from pebbleflow.ir.program import Input
 from pebbleflow.runner.inputs.binding import Binding
 from pebbleflow.runner.inputs.folders import Filling
 from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.runner.inputs.parameters import driving_cells, with_cells_set
+from pebbleflow.runner.inputs.scenarios import Scenario
+from pebbleflow.runner.inputs.settings import Setting
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
+from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource
-from pebbleflow.values import ColumnType
-from pebbleflow.workflow.planner.plan import Step
+from pebbleflow.values import ColumnType, Scalar
+from pebbleflow.workflow.planner.plan import Plan, Step
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,13 +109,30 @@ class FrameReader:
 class FrameBinding(Binding):
     """A binding that can also leave the reading of a frame to tasks."""
 
+    def __init__(self, plan: Plan, options: RunOptions, root: Path | None) -> None:
+        super().__init__(plan, options, root)
+        self._settings: Mapping[Setting, Scalar] = {}
+        self._read: dict[tuple[str, str, tuple[Supply, ...]], list[Rows]] = {}
+
     @property
     def slots(self) -> Slots:
         return self._slots
 
+    def enter(self, scenario: Scenario) -> None:
+        super().enter(scenario)
+        self._settings = scenario.settings
+
+    def read_now(self, step: Step, input: Input) -> list[Rows]:
+        """At least one part. Scenarios with the same data share its reading."""
+        if (table := (step.name, input.name, tuple(self._slots[input.name].supplies))) not in self._read:
+            self._read[table] = list(self.rows(step, input))
+        parts = with_cells_set(iter(self._read[table]), step, input, self._settings)
+        return list(parts) or [Rows.empty(step.fields_of(input))]
+
     def reader(self, step: Step, input: Input, supply: Supply) -> FrameReader:
         read, filling, number = self._as_read(step, input), self._filling(step, input), self._numbers[supply]
-        slot = self._slots[input.name]
+        cells = {one.cell.column: one.value for one in driving_cells(self._settings) if one.is_in(step, input)}
+        filling, slot = replace(filling, constants={**filling.constants, **cells}), self._slots[input.name]
         return FrameReader(step.name, read, filling, slot, supply, self.sources[number], number, self._keep_going)
 
 

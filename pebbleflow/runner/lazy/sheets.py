@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -11,7 +11,7 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.delayed import Delayed
 from dask.optimization import cull
-from dask.task_spec import TaskRef
+from dask.task_spec import List, Task, TaskRef
 
 from pebbleflow.errors import UsageError
 from pebbleflow.history.records import RunRecord
@@ -19,7 +19,7 @@ from pebbleflow.io import report_table, to_dicts, to_frame
 from pebbleflow.io.dict_rows import Plain
 from pebbleflow.io.frames import table_of_frame
 from pebbleflow.names import find_name, name_key, suggest
-from pebbleflow.runner.lazy.building import LazyGraph
+from pebbleflow.runner.lazy.building import LazyGraph, LazyPass
 from pebbleflow.runner.lazy.dtypes import Dtypes, fitted
 from pebbleflow.runner.lazy.tasks import LazyRun, Worked
 from pebbleflow.runner.outputs.own_sheets import free_name
@@ -54,30 +54,36 @@ class LazyResult(RunResult):
 
 
 def lazy_sheets(
-    graph: LazyGraph, run: LazyRun, names: Mapping[Feed, str], is_stacked: bool, dtypes: Dtypes
-) -> Iterator[tuple[str, Any]]:
+    graph: LazyGraph, passes: Sequence[LazyPass], run: LazyRun, names: Mapping[Feed, str], is_stacked: bool,
+    dtypes: Dtypes,
+) -> Iterator[tuple[str, Any]]:  # fmt: skip
+    """There is a pass for each scenario, and `run` is that of any."""
+    accounts = Task(None, dict, List(*(List(one.scenario, one.accounts) for one in passes)))
+    conclusion = graph.add("conclusion", LazyRun.conclude, passes[0].run, accounts)
     for name in dict.fromkeys(names.values()):
         # Of several, conditions let at most one have rows.
         feeds = [feed for feed in names if names[feed] == name]
         outputs = [run.plan.step(feed.step).output(feed.output) for feed in feeds]
         if all(output.report for output in outputs):
-            worked = [one for feed in feeds for one in graph.worked[feed.step]]
-            report = graph.add("report", _report, feeds, graph.conclusion, *worked)
-            yield name, Delayed(report.key, _needed(graph, [report]), layer=report.key[0])
+            for one in passes:
+                worked = [part for feed in feeds for part in one.worked[feed.step]]
+                report = graph.add("report", _report, feeds, conclusion, *worked)
+                delayed = Delayed(report.key, _needed(graph, [report]), layer=report.key[0])
+                yield f"{name} ({one.scenario})" if one.scenario else name, delayed
             continue
         if len({frozenset(name_key(field.name) for field in output.fields) for output in outputs}) > 1:
             cause = "Its columns depend on a condition, and those of a Dask DataFrame must be known beforehand."
             raise UsageError(cause, place=name, fix="Give the sheet the same columns in each branch, or another name.")
         sheet = _Sheet(feeds[0], is_stacked)
         meta = dtypes.meta(sheet.table(run, Rows.empty(())), feeds[0])
-        parts = [rows for feed in feeds for rows in graph.table(feed)]
+        parts = [(one.run, rows) for one in passes for feed in feeds for rows in one.table(feed)]
+        frames = [graph.add("frame", sheet.frame, meta, *part) for part in parts[:-1]]
         # The last partition waits for every step, so that no sheet comes whole from a run that failed.
-        awaited = [*[None] * (len(parts) - 1), graph.conclusion]
-        frames = [graph.add("frame", sheet.frame, graph.run, meta, *pair) for pair in zip(parts, awaited, strict=True)]
+        frames.append(graph.add("frame", sheet.frame, meta, *parts[-1], conclusion))
         yield name, _collection(graph, frames, meta)
     if run.options.keep_going:
         meta = dtypes.meta(run.errors())
-        errors = graph.add("errors", fitted, graph.conclusion, meta)
+        errors = graph.add("errors", fitted, conclusion, meta)
         yield free_name("Errors", names.values()), _collection(graph, [errors], meta)
 
 
@@ -92,11 +98,13 @@ class _Sheet:
             run.plan, {self.feed: ""}, None, hold=True, held=(), sources=run.sources, waiting=None,
             source_rows=run.options.source_rows or run.options.keep_going, source_files=self.is_stacked,
         )  # fmt: skip
+        if run.scenario:
+            results.begin_scenario(run.scenario)
         if len(rows):
             results.add_rows(self.feed, rows.with_fields(run.plan.step(self.feed.step).output(self.feed.output).fields))
         return results.finish(Table((), ()))[""][-1]
 
-    def frame(self, run: LazyRun, meta: pd.DataFrame, rows: Rows, _conclusion: Table | None) -> pd.DataFrame:
+    def frame(self, meta: pd.DataFrame, run: LazyRun, rows: Rows, *_awaited: Table) -> pd.DataFrame:
         return fitted(self.table(run, rows), meta)
 
 

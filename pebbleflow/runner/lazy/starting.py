@@ -14,7 +14,7 @@ from pebbleflow.messages import option
 from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import named_data
 from pebbleflow.runner.inputs.slots import Slot, Supply
-from pebbleflow.runner.lazy.building import LazyGraph
+from pebbleflow.runner.lazy.building import LazyGraph, LazyPass
 from pebbleflow.runner.lazy.dtypes import Dtypes
 from pebbleflow.runner.lazy.reading import FrameBinding
 from pebbleflow.runner.lazy.sheets import LazyResult, lazy_sheets
@@ -30,6 +30,7 @@ _EAGERLY = "For an ordinary run, give frame.compute(), or a folder that frame.to
 
 
 def run_lazily(plan: Plan, options: RunOptions, control: RunControl, root: Path | None) -> LazyResult:
+    plan = plan.with_scenarios(options.scenarios)
     _check_can_be_lazy(plan, options, control)
     record, pairs = new_record(plan, options, control), named_data(options.inputs)
     given = {data._name: data for _, data in pairs if isinstance(data, dd.DataFrame)}
@@ -46,15 +47,26 @@ def run_lazily(plan: Plan, options: RunOptions, control: RunControl, root: Path 
             _check_has_only_frames(slot)
         frames |= own
 
-    plan, names = replace(binding.plan, deliveries=()), result_names(plan, options.all_sheets, for_excel=False)
+    plan, names = (
+        replace(binding.plan, deliveries=(), scenarios=None),
+        result_names(plan, options.all_sheets, for_excel=False),
+    )
     feeds = [Feed(step.name, output.name) for step in plan.steps for output in step.program.outputs]
     numbers = {feed: binding.source_of(feed) for feed in feeds}
-    run = LazyRun(plan, replace(options, inputs=None), record, binding.parameters, binding.sources, numbers)
-    graph = LazyGraph(run, binding, frames, names)
+    run = LazyRun(
+        plan, replace(options, inputs=None, scenarios=None), record, binding.parameters, binding.sources, numbers
+    )
+    graph, passes = LazyGraph(frames), []
+    for scenario in binding.scenarios:
+        binding.enter(scenario)
+        run = replace(run, parameters=binding.parameters, scenario=scenario.name)
+        with scenario.named_in_errors():
+            passes.append(LazyPass(graph, run, binding, names))
+    passes = passes or [LazyPass(graph, run, binding, names)]
     for notice in dict.fromkeys([*record.notices, *binding.notices()]):
         logging.getLogger("pebbleflow").warning(notice)
     supplied = [data for _, data in pairs if isinstance(data, dd.DataFrame | pd.DataFrame)]
-    return LazyResult(record, dict(lazy_sheets(graph, run, names, binding.is_stacked, Dtypes(run, supplied))))
+    return LazyResult(record, dict(lazy_sheets(graph, passes, run, names, binding.is_stacked, Dtypes(run, supplied))))
 
 
 def _check_can_be_lazy(plan: Plan, options: RunOptions, control: RunControl) -> None:
@@ -80,8 +92,6 @@ def _check_can_be_lazy(plan: Plan, options: RunOptions, control: RunControl) -> 
         cause, fix = f"run in rounds, as {plan.leader.name} asks", ""
     elif alone:
         cause, fix = f"run the step {alone}, which is a Python worker or has retries, a timeout or on_error", ""
-    elif plan.with_scenarios(options.scenarios).scenarios is not None:
-        cause, fix = "run scenarios", "Run once for each, with set=, and join the sheets with dask.dataframe.concat. "
     else:
         return
     raise UsageError(f"{_LAZY}, so it cannot {cause}.", place=plan.name, fix=fix + _EAGERLY)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from pebbleflow.history.records import RunRecord
+from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.history.wording import MOST_SHOWN
 from pebbleflow.ir.program import Parameter
 from pebbleflow.runner.lazy.reading import Findings
@@ -17,13 +17,15 @@ from pebbleflow.runner.outputs.own_sheets import errors_sheet
 from pebbleflow.runner.pipeline.preparing import Supplier, prepare
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
+from pebbleflow.runner.pipeline.step_inputs import _check_whole
 from pebbleflow.runner.pipeline.steps import summary
 from pebbleflow.runner.pipeline.sums import Sums
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows, RowSource
+from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.runner.run import RunFailed
 from pebbleflow.runner.summing.subtotals import RunningTotals, subtotals_of
-from pebbleflow.values import Field, Scalar, Stack, Table
+from pebbleflow.values import Scalar, Stack, Table
 from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step
 from pebbleflow.workflow.planner.summing import Summing
 
@@ -54,7 +56,7 @@ class Worked:
 
 @dataclass(frozen=True, eq=False)
 class LazyRun:
-    """All that the tasks know of the run. It is one value of the graph, so each worker gets it once."""
+    """All that the tasks know of the run, in one scenario. It is one value of the graph, so a worker gets it once."""
 
     plan: Plan
     options: RunOptions
@@ -62,6 +64,7 @@ class LazyRun:
     parameters: dict[str, dict[Parameter, Scalar]]
     sources: Sequence[RowSource]
     numbers: Mapping[Feed, int]
+    scenario: str = ""
 
     def source_of(self, feed: Feed) -> int:
         return self.numbers[feed]
@@ -126,20 +129,32 @@ class LazyRun:
         self._note(worked, TaskResult(name, statistics.steps[name].rows_in, 1, len(rows), subtotals=later))
         return worked
 
-    def conclude(self, *accounts: Account) -> Table:
-        """Once all steps have ended: logs what there is to warn of, and gives the Errors sheet."""
-        statistics = self._statistics([step.name for step in self.plan.steps], accounts)
-        if statistics.fatal_steps:
-            raise RunFailed(self._recorded(statistics))
-        record = self._recorded(statistics)
-        notices = [notice for account in accounts for found in account.findings for notice in found.notices]
-        for notice in dict.fromkeys(notices + statistics.warnings() + [record.partial_warning] * record.has_failures):
-            logging.getLogger("pebbleflow").warning(notice)
-        return self.errors(statistics)
+    def whole(self, name: str, input_name: str, *parts: Rows) -> Rows:
+        step = self.plan.step(name)
+        input = next(one for one in step.program.inputs if one.name == input_name)
+        fields = step.fields_of(input)
+        with self.options.budget.applied():
+            _check_whole(step, input, sum(map(size_of, parts)))
+            return Rows.concat([rows.with_fields(fields) for rows in parts if len(rows)] or [Rows.empty(fields)])
 
-    def errors(self, statistics: RunStatistics | None = None) -> Table:
+    def conclude(self, scenarios: Mapping[str, Sequence[Account]]) -> Table:
+        """Once all steps have ended: logs what there is to warn of, and gives the Errors sheet."""
+        names = [step.name for step in self.plan.steps]
+        ended = {scenario: self._statistics(names, accounts) for scenario, accounts in scenarios.items()}
+        record = self._recorded(statistics := self._together(ended))
+        if any(one.fatal_steps for one in ended.values()):
+            raise RunFailed(record)
+        findings = [found for accounts in scenarios.values() for account in accounts for found in account.findings]
+        notices = [notice for found in findings for notice in found.notices] + statistics.warnings()
+        for notice in dict.fromkeys([*notices, record.partial_warning] if record.has_failures else notices):
+            logging.getLogger("pebbleflow").warning(notice)
+        return self.errors(statistics.failures())
+
+    def errors(self, failures: Sequence[FailureRecord] = ()) -> Table:
         carried = {f.name: f for step in self.plan.steps for fields in step.carried.values() for f in fields}
-        return errors_sheet(statistics.failures() if statistics else [], self.record.inputs, list(carried.values()))
+        # The sheet has a Scenario column only if a failure has a scenario.
+        example = FailureRecord("", "", "", None, "", "", "", "", scenario=self.scenario)
+        return errors_sheet([example, *failures], self.record.inputs, list(carried.values())).take(slice(1, None))
 
     def _note(self, worked: Worked, outcome: TaskResult) -> None:
         account = worked.account
@@ -151,9 +166,19 @@ class LazyRun:
             account.answers[outcome.step] = outcome.tables[CONDITION_SHEET]
         if outcome.failed and not self.options.keep_going:
             # At once, since whoever takes this partition may never ask for the last.
-            error = RunFailed(self._recorded(self._statistics([outcome.step], [account])))
+            error = RunFailed(
+                self._recorded(self._together({self.scenario: self._statistics([outcome.step], [account])}))
+            )
             error.place = "In one part of the data" if self.plan.step(outcome.step).program.driver else ""
             raise error
+
+    def _together(self, scenarios: Mapping[str, RunStatistics]) -> RunStatistics:
+        if not self.scenario:
+            return scenarios[""]
+        statistics = self._statistics((), ())
+        for scenario, own in scenarios.items():
+            statistics.add_scenario(own, scenario)
+        return statistics
 
     def _recorded(self, statistics: RunStatistics) -> RunRecord:
         return replace(self.record, steps=list(statistics.steps.values()), failures=statistics.failures(MOST_SHOWN))
@@ -174,10 +199,6 @@ class LazyRun:
             if step.name in ended:
                 statistics.finish(step)
         return statistics
-
-
-def whole(fields: tuple[Field, ...], *parts: Rows) -> Rows:
-    return Rows.concat([rows.with_fields(fields) for rows in parts if len(rows)] or [Rows.empty(fields)])
 
 
 def _batches(partition: Rows | Batch | None, size: int) -> Iterator[Rows | Batch | None]:

@@ -1,6 +1,7 @@
 """Dask DataFrames in, Dask DataFrames out: nothing is computed until asked, and then as an eager run would."""
 
 import logging
+from pathlib import Path
 
 import dask
 import dask.dataframe as dd
@@ -37,6 +38,7 @@ def eager(result):
         (["Double", "Inverse"], {}),
         (["Instalments", "Per Customer", "Grand Total", "Chance"], {"seed": 7, "as_of": "2026-03-31"}),
         (["Instalments"], {"sum": ["Lines"], "by": ["Customer"], "also": ["mean"]}),
+        (["Price", "Per Customer"], {"scenarios": {"Base": {}, "Dear": {"Markup": 2, "Prices": PRICES}}}),
     ],
 )
 def test_the_sheets_are_those_of_an_eager_run(workspace, pebbles, options):
@@ -106,6 +108,17 @@ def test_a_bad_row_is_raised_at_compute_time_or_set_aside(workspace, column, val
     assert [row[2] for row in sheets["Errors"]] == [18]
 
 
+def test_errors_name_their_scenario(workspace):
+    add_pebble(workspace, "Price")
+    scenarios = {"Base": {}, "No nuts": {"Prices": PRICES[:1]}}
+
+    errors = workspace.run("Price", lazy(ORDERS[:3], 2), scenarios=scenarios, keep_going=True)["Errors"]
+
+    assert rows_of(errors[["Scenario", "Source row"]].compute()) == [["No nuts", 1], ["No nuts", 3]]
+    with pytest.raises(RunFailed, match='Scenario "No nuts"'):
+        computed(workspace.run("Price", lazy(ORDERS[:3], 2), scenarios=scenarios))
+
+
 def test_a_failure_in_another_step_fails_every_sheet(workspace):
     make_workflow(workspace, "Price", "Inverse", "Per Customer")
 
@@ -173,6 +186,24 @@ def test_what_cannot_work_is_refused_at_once(workspace, inputs, options, words):
 
     with pytest.raises(PebbleflowError, match=words):
         workspace.run("Price", inputs, **options)
+
+
+def test_a_sheet_that_is_no_table_is_delayed(workspace):
+    sheets = {"Lines": [["Amount"], [1], [2]], "Page": [["Monthly report"], [], ["Total", "=SUM(Lines!A:A)"]]}
+    book = save_workbook(workspace.root / "Report.xlsx", sheets, {"Lines!A1": "pebblestream:workflow-all"})
+
+    page = workspace.run(book, {"Lines": lazy(pd.DataFrame({"Amount": [3, 4, 5]}), 2)})["Page"]
+
+    assert rows_of(page.compute())[-1] == ["Total", 12]
+
+
+def test_the_example_in_the_guide(tmp_path, monkeypatch):
+    guide, names = Path(__file__).parents[3] / "docs" / "guides" / "dask.md", {}
+    monkeypatch.chdir(tmp_path)
+
+    exec(guide.read_text(encoding="utf-8").split("```python")[1].split("```")[0], names)
+
+    assert (names["count"], len(names["summary"])) == (100 * 5 * 2, 100)
 
 
 def test_on_a_cluster(workspace):
