@@ -11,7 +11,6 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.runner.backends.backend import Backend
@@ -231,22 +230,13 @@ class Driver:
 
     def _receive(self, feed: Feed, rows: Rows) -> None:
         if feed.output == CONDITION_SHEET and len(rows):
-            self._take_answer(feed.step, rows)
+            self._statistics.answer(feed.step, rows.table)
         elif len(rows):
             self._results.add_rows(feed, rows)
 
     def _receive_part(self, feed: Feed, part: WrittenPart | None) -> None:
         if part:
             self._results.add_rows(feed, part)
-
-    def _take_answer(self, step: str, rows: Rows) -> None:
-        """As for IF, a number is TRUE unless it is 0. A failed execution has no row."""
-        for answer in rows.table.columns[0].to_list():
-            if isinstance(answer, str):
-                fix = "Compare it with something, so that the formula gives TRUE or FALSE."
-                self._statistics.fail(step, PebbleflowError(f'The condition gave the text "{answer}".', fix=fix))
-            else:
-                self._statistics.steps[step].outcome = bool(answer)
 
     def _pass_on(self, feed: Feed, rows: Rows) -> None:
         """Rows that were not calculated in the graph."""
