@@ -89,9 +89,11 @@ class RunOrder:
         if len(given) > 1 or (named and not given):
             cause = "They are given more than once." if given else "Files were sent for them, and they are missing."
             raise UsageError(cause, place="scenarios", fix="Give one table of scenarios.")
-        sent = {"scenarios": SentScenarios(given[0], named)} if given and not isinstance(given[0], str) else {}
+        options = dict(self.options)
+        if given and not isinstance(given[0], str):
+            options["scenarios"] = SentScenarios(given[0], named)
         inputs = [one for one in files if one[0] not in (self.SCENARIOS_FILE, self.SCENARIO_INPUT)]
-        return RunOptions(inputs or self.rows, **self.options | sent)
+        return RunOptions(inputs or self.rows, **options)
 
 
 class Job(QuietProgress):

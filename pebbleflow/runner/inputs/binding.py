@@ -1,6 +1,6 @@
 """Gives every input of a workflow its rows: supplied ones, those of its datasets, or the pebble's own."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,10 +12,9 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import InputRecord, RunRecord, ScenarioRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.locations import Location
-from pebbleflow.io.plain_values import value_text
 from pebbleflow.io.read.pieces import surveyed_pieces
 from pebbleflow.io.source import Spread, one_by_one
-from pebbleflow.ir.program import Input, Parameter
+from pebbleflow.ir.program import Input
 from pebbleflow.messages import joined, say
 from pebbleflow.runner.inputs.carried_columns import carrying_plan
 from pebbleflow.runner.inputs.folders import Filling, Readers, UnreadRows, digest_of, fingerprints_of
@@ -23,6 +22,7 @@ from pebbleflow.runner.inputs.links import linked_rows
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.parameters import (
     bind_parameters,
+    by_label,
     check_none_is_replaced,
     driving_cells,
     on_own_sheets,
@@ -30,17 +30,15 @@ from pebbleflow.runner.inputs.parameters import (
 )
 from pebbleflow.runner.inputs.scenario_data import ScenarioData
 from pebbleflow.runner.inputs.scenarios import Scenario, read_scenarios
-from pebbleflow.runner.inputs.settings import Setting, full_label
+from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
 from pebbleflow.storage.files import file_errors, sha256_of
-from pebbleflow.values import Column, Field, Scalar, Table
+from pebbleflow.values import Column, Field, Table
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
-
-_Parameters = dict[str, dict[Parameter, Scalar]]
 
 
 def _with_fields(table: Table, fields: Sequence[Field]) -> Table:
@@ -75,7 +73,7 @@ class Binding:
                 self._fill_from_datasets(bound, root, reading)
             self._check_nothing_is_left_out(samples)
         check_none_is_replaced(plan, self._slots, [*settings, *stored])
-        self._scenario_parameters = self._bind_scenarios(settings, stored)
+        self._scenario_parameters = self._data.parameters(plan, settings, stored)
         self.parameters = bind_parameters(plan, self._slots, settings)
         self._own_parameters, self._all_slots = self.parameters, self._data.all_slots()
         carry = [options.carry] if isinstance(options.carry, str) else options.carry
@@ -239,24 +237,12 @@ class Binding:
         if file := self._given.file:
             kind: Literal["upload", "file"] = "upload" if file.name else "file"
             record.inputs.append(InputRecord("(scenarios)", kind, file.name or str(file.path), digest(file.path)))
-        record.parameters = self._labelled(self._own_parameters)
+        record.parameters = by_label(self._plan, self._own_parameters)
         for scenario, parameters in self._scenario_parameters.items():
-            changed = dict(one for one in self._labelled(parameters).items() if one not in record.parameters.items())
+            changed = dict(
+                one for one in by_label(self._plan, parameters).items() if one not in record.parameters.items()
+            )
             record.scenarios.append(ScenarioRecord(scenario.name, changed, self._data.locations_in(scenario)))
-
-    def _labelled(self, parameters: _Parameters) -> dict[str, str]:
-        texts = {}
-        for step, values in parameters.items():
-            for parameter, value in values.items():
-                label = full_label(parameter)
-                sharing = [other for other in self._plan.steps if label in map(full_label, other.program.parameters)]
-                is_shared = sharing and all(
-                    (label, value) in ((full_label(p), v) for p, v in parameters[other.name].items())
-                    for other in sharing
-                )
-                prefix = "" if is_shared or len(self._plan.steps) == 1 else f"{step}/"
-                texts[prefix + label] = value_text(value, parameter.field)
-        return texts
 
     def notices(self) -> list[str]:
         """What there is to say of the input, as far as it has been read."""
@@ -270,25 +256,6 @@ class Binding:
         ]
         from_files = [notice for slot in self._all_slots for supply in slot.supplies for notice in supply.sheet.notices]
         return [*self._notices, *self._given.notices, *left_out, *from_files]
-
-    def _bind_scenarios(
-        self, settings: Mapping[Setting, Scalar], stored: Iterable[Setting]
-    ) -> dict[Scenario, _Parameters]:
-        """A scenario's setting wins over the run's. Those with the same data share the reading of its parameters."""
-
-        @cache
-        def of_data(slots: Slots) -> _Parameters:
-            check_none_is_replaced(self._plan, slots, [*settings, *stored])
-            return bind_parameters(self._plan, slots, settings)
-
-        bound = {}
-        for scenario in self.scenarios:
-            with scenario.named_in_errors():
-                check_none_is_replaced(self._plan, slots := self._data.slots_in(scenario), scenario.settings)
-                bound[scenario] = {step: dict(values) for step, values in of_data(slots).items()}
-            for setting, value in scenario.settings.items():
-                bound[scenario][setting.step.name][setting.parameter] = value
-        return bound
 
     def _spare_set_columns(self) -> None:
         """The data need not have the column of an input cell that is set."""

@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.io import DataSheet, ReadOptions
+from pebbleflow.io.plain_values import value_text
 from pebbleflow.ir.program import Input, Parameter, Program, Role
 from pebbleflow.ir.settable import InputCell
 from pebbleflow.messages import say
 from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.matching import Slots
-from pebbleflow.runner.inputs.settings import Setting, find_settings, place_of
+from pebbleflow.runner.inputs.settings import Setting, find_settings, full_label, place_of
 from pebbleflow.runner.inputs.slots import Slot
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.values import Field, Scalar
 from pebbleflow.workflow.planner.plan import Plan, Step
+
+# By step.
+Parameters = dict[str, dict[Parameter, Scalar]]
 
 
 class DrivingCell(NamedTuple):
@@ -48,7 +52,7 @@ def with_cells_set(
         yield rows
 
 
-def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]) -> dict[str, dict[Parameter, Scalar]]:
+def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]) -> Parameters:
     """The values that replace stored ones, by step. A setting wins over a supplied sheet."""
     supplied = _from_sheets([parameter for step in plan.steps for parameter in on_own_sheets(step.program)], slots)
     by_step = {}
@@ -60,6 +64,21 @@ def bind_parameters(plan: Plan, slots: Slots, settings: Mapping[Setting, Scalar]
             values |= _from_beside_table(own, step.program, slots[input.name])
         by_step[step.name] = {p: values[p] for p in (*step.program.parameters, *values) if p in values}
     return by_step
+
+
+def by_label(plan: Plan, parameters: Parameters) -> dict[str, str]:
+    """For a run's record. A label has its step in front, unless all steps that have it share its value."""
+    texts = {}
+    for step, values in parameters.items():
+        for parameter, value in values.items():
+            label = full_label(parameter)
+            sharing = [other for other in plan.steps if label in map(full_label, other.program.parameters)]
+            is_shared = sharing and all(
+                (label, value) in ((full_label(p), v) for p, v in parameters[other.name].items()) for other in sharing
+            )
+            prefix = "" if is_shared or len(plan.steps) == 1 else f"{step}/"
+            texts[prefix + label] = value_text(value, parameter.field)
+    return texts
 
 
 def read_settings(plan: Plan, options: RunOptions, reading: ReadOptions) -> dict[Setting, Scalar]:

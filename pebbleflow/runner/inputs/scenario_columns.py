@@ -46,7 +46,8 @@ class ColumnFinder:
         for header, cells in values:
             where = f'{place}, column "{header}"'
             columns.append(column := self._column(header, cells, where))
-            for target in column.settings or [column.input]:
+            targets: list[Setting | str] = [*column.settings] or [column.input]
+            for target in targets:
                 if target in taken:
                     what = f'"{target}"' if isinstance(target, str) else place_of(target)
                     cause = f'It stands for {what}, as the column "{taken[target]}" does.'

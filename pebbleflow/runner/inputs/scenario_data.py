@@ -1,12 +1,17 @@
 """The data that scenarios give to inputs, in place of the run's own. Each file is opened once."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from pebbleflow.io import ReadOptions
 from pebbleflow.runner.inputs.matching import Slots
+from pebbleflow.runner.inputs.parameters import Parameters, bind_parameters, check_none_is_replaced
 from pebbleflow.runner.inputs.scenarios import Scenario
+from pebbleflow.runner.inputs.settings import Setting
 from pebbleflow.runner.inputs.slots import Slot, Supply
+from pebbleflow.values import Scalar
+from pebbleflow.workflow.planner.plan import Plan
 
 # An input's name, and what tells one file or table for it from another.
 _Given = tuple[str, Hashable]
@@ -35,6 +40,25 @@ class ScenarioData:
         if (given := tuple(_given_by(scenario))) not in self._slots:
             self._slots[given] = self._own.with_supplies({name: self._opened[name, key] for name, key in given})
         return self._slots[given]
+
+    def parameters(
+        self, plan: Plan, settings: Mapping[Setting, Scalar], stored: Iterable[Setting]
+    ) -> dict[Scenario, Parameters]:
+        """A scenario's setting wins over the run's. Those with the same data share the reading of its parameters."""
+
+        @cache
+        def of_data(slots: Slots) -> Parameters:
+            check_none_is_replaced(plan, slots, [*settings, *stored])
+            return bind_parameters(plan, slots, settings)
+
+        bound = {}
+        for scenario in self._scenarios:
+            with scenario.named_in_errors():
+                check_none_is_replaced(plan, slots := self.slots_in(scenario), scenario.settings)
+                bound[scenario] = {step: dict(values) for step, values in of_data(slots).items()}
+            for setting, value in scenario.settings.items():
+                bound[scenario][setting.step.name][setting.parameter] = value
+        return bound
 
     def all_slots(self) -> Slots:
         """With the run's own data and that of every scenario together, for what must hold of them all."""

@@ -55,7 +55,8 @@ def read_scenarios(plan: Plan, slots: Slots, reading: ReadOptions, all_sheets: b
         return ScenarioSet()
     locate: Callable[[str], Data]
     if isinstance(given, SentScenarios):
-        given, locate = given.table, partial(_among_uploads, given.files)
+        locate = partial(_among_uploads, given.files)
+        given = given.table
     elif is_path(given):
         given = Upload(Path(os.path.expanduser(given)), "")
         locate = partial(_in_folder, given.path.parent)
