@@ -70,18 +70,18 @@ class SpillFile:
 
 
 class Spool:
-    """Parts of a table, first in and first out. With no `scratch`, all stay in memory."""
+    """Parts of a table, first in and first out."""
 
-    def __init__(self, scratch: Scratch | None) -> None:
-        self._file = SpillFile(scratch) if scratch else None
-        self._room = scratch.limit if scratch else 0
+    def __init__(self, scratch: Scratch) -> None:
+        self._file = SpillFile(scratch)
+        self._room = scratch.limit
         self._parts: deque[Rows | SpilledRows] = deque()
 
     def __len__(self) -> int:
         return len(self._parts)
 
     def append(self, rows: Rows) -> None:
-        if self._file and size_of(rows) > self._room:
+        if size_of(rows) > self._room:
             step = min(max(len(rows) * budget().block // size_of(rows), 1), BLOCK_ROWS)
             for start in range(0, len(rows), step):
                 self._parts.append(self._file.write(rows.take(slice(start, start + step))))
@@ -89,18 +89,13 @@ class Spool:
             self._parts.append(rows)
             self._room -= size_of(rows)
 
-    def put_back(self, rows: Rows) -> None:
-        self._parts.appendleft(rows)
-        self._room -= size_of(rows)
-
     def pop(self) -> Rows:
         part = self._parts.popleft()
         if isinstance(part, SpilledRows):
-            assert self._file
             part = self._file.read(part)
         else:
             self._room += size_of(part)
-        if self._file and not self._parts:
+        if not self._parts:
             self._file.clear()
         return part
 
