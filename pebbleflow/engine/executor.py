@@ -15,7 +15,7 @@ from pebbleflow.engine.base import Base
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.lengths import rows_by
 from pebbleflow.engine.results import BatchResult, collect
-from pebbleflow.engine.sizing import WIDEST_BATCH, Footprint, sheets_counted_by_formula
+from pebbleflow.engine.sizing import Footprint, sheets_counted_by_formula
 from pebbleflow.engine.snapshot import Snapshot
 from pebbleflow.engine.storage.failures import Failure
 from pebbleflow.engine.storage.store import Settings, Store, Volatile
@@ -148,7 +148,6 @@ class Executor:
         """The lengths that generate-rows takes from formulas. Only what those read is calculated."""
         sheets = sheets_counted_by_formula(self.program)
         if sheets and rows is not None and rows.executions and not self._driving_range:
-            rows = rows.slice(0, min(rows.executions, WIDEST_BATCH))
             # Whatever goes wrong here does so again in the batch, which deals with it.
             with suppress(PebbleflowError, BatchTooLarge), np.errstate(all="ignore"):
                 ids = np.arange(rows.executions)

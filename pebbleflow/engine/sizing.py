@@ -14,9 +14,11 @@ from pebbleflow.memory import Budget
 from pebbleflow.values import Floats, Ints, Stack
 from pebbleflow.values.room import CELL_BYTES
 
-WIDEST_BATCH = 65_536
+_WIDEST_BATCH = 65_536
 # With fewer values than this to each call of a formula, much of the time goes on the calls themselves.
-_LANES_TO_A_CALL = 16_384
+_LANES_TO_A_CALL = 32_768
+# Past this many executions, the little that is left to gain is not worth more cells than usual.
+_WIDE_ENOUGH = 16_384
 # A sheet with a stop column mostly makes more rows than its sample has.
 _LIKELY_ROWS_TO_STOP = 40
 # On its way out, a row also has an origin and an id.
@@ -55,23 +57,25 @@ class Footprint:
         `lengths` has those that are known, by sheet. `seen` is the bytes that an execution has been seen to hold,
         and to give.
         """
-        driver, count, given = self._program.driver, 1, np.zeros(1)
-        if driver and rows is not None and (count := min(rows.executions, WIDEST_BATCH)):
-            rows = rows.slice(0, count)
-            given = np.diff(np.append(0, np.cumsum(rows.table.row_sizes()))[rows.offsets]) + ROW_BYTES * rows.sizes
-            lengths = {**lengths, driver.sheet: rows.sizes}
-        cells, calls, out = (np.full(count or 1, float(start)) for start in (*self._fixed, 0))
+        given: Ints | float = 0
+        if (driver := self._program.driver) and rows is not None and len(rows.table):
+            sizes = rows.sizes
+            lengths = {**lengths, driver.sheet: sizes[:1] if sizes.min() == sizes.max() else sizes}
+            given = lengths[driver.sheet] * (rows.table.size // len(rows.table) + ROW_BYTES)
+        # One of each stands for all executions, until a length tells them apart.
+        cells, calls, out = self._fixed[:1], self._fixed[1:], np.zeros(1)
         for sheet, (row_cells, row_calls) in self._per_row.items():
             if row_cells:
                 length = self._length(sheet, lengths)
                 cells, calls = cells + row_cells * length, calls + row_calls * length
         for output in self._outputs:
-            out += (CELL_BYTES * len(output.fields) + ROW_BYTES) * self._length(output.sheet, lengths)
+            out = out + (CELL_BYTES * len(output.fields) + ROW_BYTES) * self._length(output.sheet, lengths)
         held, moved = np.maximum(CELL_BYTES * cells + given, seen[0]), np.maximum(np.maximum(given, out), seen[1])
-        modest = min(_fitting(held, budget.batch), _fitting(moved, budget.partition))
-        efficient = int(_LANES_TO_A_CALL * calls.sum() / cells.sum())
+        by_cells = _fitting(held, budget.batch)
+        modest = min(by_cells, _fitting(moved, budget.partition))
+        efficient = min(int(_LANES_TO_A_CALL * calls.mean() / cells.mean()), max(by_cells, _WIDE_ENOUGH))
         widest = _fitting(held + moved * (budget.batch / budget.partition), budget.wide_batch)
-        return max(min(max(modest, min(efficient, widest)), WIDEST_BATCH), 1)
+        return max(min(max(modest, min(efficient, widest)), _WIDEST_BATCH), 1)
 
     def _length(self, sheet: int, known: Mapping[int, Ints], followers: tuple[int, ...] = ()) -> Ints | float:
         if sheet in known:

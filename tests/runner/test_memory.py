@@ -63,13 +63,6 @@ def test_generated_rows_come_in_partitions_that_fit(workspace, tmp_path, arrival
     assert max(arrivals) < 1_000_000 < sum(arrivals)
 
 
-def test_a_cluster_hands_back_a_partition_that_is_too_large(workspace, tmp_path, arrivals, cluster):
-    path = book(tmp_path, COUNTED, EACH | {"Out!A1": "pebblestream:generate-rows(In!A2)"})
-    result = workspace.run(path, pd.DataFrame({"x": SKEWED}), memory="12MB", client=cluster.client)["Out"]
-    assert result["n"].tolist() == [n + 1 for count in SKEWED for n in range(count)]
-    assert max(arrivals) < 1_000_000
-
-
 def test_groups_that_span_recut_partitions_stay_whole(workspace, tmp_path):
     each = book(
         tmp_path, [["key", "y"], ["=In!$A$2", "=ROW()-1"]], EACH | {"Out!A1": "pebblestream:generate-rows(In!A2)"}

@@ -17,7 +17,7 @@ from pebbleflow.runner.options import Progress
 from tests.helpers.clusters import WITHOUT_PEBBLEFLOW, ProcessCluster, listening_on, tls_settings, wait_until
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of, write_csv
 from tests.helpers.sizes import run_sized
-from tests.helpers.workbooks import save_workbook
+from tests.helpers.workbooks import build_workbook, save_workbook
 
 # Quantities over 10 fail, and the customers are scattered.
 ORDERS = [(f"O{i}", f"C{i % 7}", "Nut", 1 + i % 12) for i in range(60)]
@@ -234,3 +234,12 @@ def test_over_tls(shop, tmp_path_factory):
         assert shop(scheduler=secure.address) == shop()
         with dask.config.set(dict.fromkeys(settings)), pytest.raises(PebbleflowError, match="needs the certificates"):
             shop(scheduler=secure.address)
+
+
+def test_a_partition_whose_results_would_pile_up_is_handed_back(workspace, cluster, tmp_path):
+    notes = {"In!A1": "pebblestream:workflow-each", "Out!A1": "pebblestream:generate-rows(In!A2)"}
+    build_workbook({"In": [["x"], [2]], "Out": [["n"], ["=ROW()-1"]]}, notes).save(book := tmp_path / "Counted.xlsx")
+    counts = [2] * 10 + [300] * 200
+    # In one piece, its results would be refused.
+    result = workspace.run(book, pd.DataFrame({"x": counts}), memory="2.5MB", client=cluster.client)
+    assert result["Out"]["n"].tolist() == [n + 1 for count in counts for n in range(count)]
