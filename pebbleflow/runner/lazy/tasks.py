@@ -17,7 +17,7 @@ from pebbleflow.runner.outputs.own_sheets import errors_sheet
 from pebbleflow.runner.pipeline.preparing import Supplier, prepare
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
-from pebbleflow.runner.pipeline.step_inputs import _check_whole
+from pebbleflow.runner.pipeline.step_inputs import check_whole
 from pebbleflow.runner.pipeline.steps import summary
 from pebbleflow.runner.pipeline.sums import Sums
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
@@ -134,7 +134,7 @@ class LazyRun:
         input = next(one for one in step.program.inputs if one.name == input_name)
         fields = step.fields_of(input)
         with self.options.budget.applied():
-            _check_whole(step, input, sum(map(size_of, parts)))
+            check_whole(step, input, sum(map(size_of, parts)))
             return Rows.concat([rows.with_fields(fields) for rows in parts if len(rows)] or [Rows.empty(fields)])
 
     def conclude(self, scenarios: Mapping[str, Sequence[Account]]) -> Table:

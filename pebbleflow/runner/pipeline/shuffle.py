@@ -1,8 +1,8 @@
 """Brings the rows of each group together, with the outcome that `group_rows` would have on all of them at once.
 
-The partitions are bundled into lanes. The lanes first exchange only their keys, by hash, and learn in reply
-which of their groups began in an earlier lane. Then each row goes to the lane that is due to hold its group, so that
-lanes follow each other in order of first appearance. Where keys are contiguous, hardly any row changes lanes.
+Each partition is a lane. The lanes first exchange only their keys, by hash, and learn in reply where each of their
+groups began. Then each row goes to the lane that is due to hold its group, so that lanes follow each other in order of
+first appearance. Where keys are contiguous, hardly any row changes lanes.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from pebbleflow.runner.pipeline.exchange import Exchange, Graph, Key, joined, with_column, without_column
-from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
+from pebbleflow.runner.pipeline.groups import Groups, group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.parking import Parked
 from pebbleflow.runner.rows.spill import size_of
@@ -35,24 +35,24 @@ class Shuffled:
     """A part of a Dask graph."""
 
     graph: Graph
-    # Each gives a `Batch` of whole groups, which may have none. There are at least as many as went in.
+    # Each gives a `Batch` of whole groups, which may have none. There are as many as went in.
     partitions: list[Key]
     # Gives a list of the warnings about keys that differ only by case or spaces.
     warnings: Key
 
 
 def shuffle(
-    name: str, partitions: Sequence[Key], fields: tuple[Field, ...], key_names: Sequence[str], memory: int,
-    bundle: int = 1,
-) -> Shuffled:  # fmt: skip
-    """Group the `Rows` that `partitions` give, keeping `fields` of them. `name` must be new to the graph.
+    name: str,
+    partitions: Sequence[Key],
+    fields: tuple[Field, ...],
+    key_names: Sequence[str],
+    memory: int,
+) -> Shuffled:
+    """Group the `Rows` that `partitions` give, keeping `fields` of them. There must be a partition.
 
-    Each process keeps up to `memory` bytes of waiting rows, and puts the rest on its own disk. A task holds `bundle`
-    partitions at once: the more, the fewer tasks there are.
+    `name` must be new to the graph. Each process keeps up to `memory` bytes of waiting rows, and the rest on its disk.
     """
-    count = max(-(-len(partitions) // bundle), 1)
-    bundle = max(-(-len(partitions) // count), 1)
-    lanes, graph = _Lanes(fields, tuple(key_names), count, bundle, memory), Graph()
+    lanes, graph = _Lanes(fields, tuple(key_names), len(partitions), memory), Graph()
 
     def add(what: str, index: int, function: Any, *arguments: Any) -> TaskRef:
         key = (f"{what}-{name}", index)
@@ -65,22 +65,19 @@ def shuffle(
     def items(what: str, tasks: list[TaskRef], index: int) -> list[TaskRef]:
         return each(what, getitem, [(task, index) for task in tasks])
 
-    bundles = [[TaskRef(key) for key in partitions[lane * bundle : (lane + 1) * bundle]] for lane in range(count)]
-    if count == 1:
-        whole = each("group", lanes.group_all, bundles)
-        grouped, (warnings,) = items("groups", whole, 0), items("key-warnings", whole, 1)
-    else:
-        exchange = partial(Exchange(count, memory).add_to, graph)
-        surveys = each("survey", lanes.survey, [(lane, *parts) for lane, parts in enumerate(bundles)])
-        matches = each("match", lanes.match, exchange(f"keys-{name}", items("keys", surveys, 1)))
-        summaries = items("summary", matches, 1)
-        starts, warnings = add("share", 0, lanes.share, *summaries), add("key-warnings", 0, lanes.warn, *summaries)
-        replies = exchange(f"replies-{name}", items("reply", matches, 0))
-        held = enumerate(items("held", surveys, 0))
-        routed = each("route", lanes.route, [(lane, starts, rows, *replies[lane]) for lane, rows in held])
-        grouped = each("groups", lanes.gather, exchange(f"rows-{name}", routed))
-    batches = each("batch", getitem, [(lane, index) for lane in grouped for index in range(bundle)])
-    return Shuffled(graph, [batch.key for batch in batches], warnings.key)
+    if lanes.count == 1:
+        whole = add("group", 0, lanes.group_all, TaskRef(partitions[0]))
+        return Shuffled(graph, [add("groups", 0, getitem, whole, 0).key], add("key-warnings", 0, getitem, whole, 1).key)
+    exchange = partial(Exchange(lanes.count, memory).add_to, graph)
+    surveys = each("survey", lanes.survey, list(enumerate(map(TaskRef, partitions))))
+    matches = each("match", lanes.match, exchange(f"keys-{name}", items("keys", surveys, 1)))
+    summaries = items("summary", matches, 1)
+    starts, warnings = add("share", 0, lanes.share, *summaries), add("key-warnings", 0, lanes.warn, *summaries)
+    replies = exchange(f"replies-{name}", items("reply", matches, 0))
+    held = enumerate(items("held", surveys, 0))
+    routed = each("route", lanes.route, [(lane, starts, rows, *replies[lane]) for lane, rows in held])
+    grouped = each("groups", lanes.gather, exchange(f"rows-{name}", routed))
+    return Shuffled(graph, [batch.key for batch in grouped], warnings.key)
 
 
 @dataclass(frozen=True)
@@ -101,19 +98,19 @@ class _Lanes:
     fields: tuple[Field, ...]
     key_names: tuple[str, ...]
     count: int
-    bundle: int
     memory: int
 
-    def group_all(self, *parts: Rows) -> tuple[list[Batch], list[str]]:
-        if not len(rows := self._whole(parts)):
-            return self._cut(Batch.of_each(rows)), []
-        groups = group_rows(rows, self.key_names)
-        return self._cut(groups.batch), list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
+    def group_all(self, rows: Rows) -> tuple[Batch, list[str]]:
+        if not len(rows):
+            return Batch.of_each(Rows.empty(self.fields)), []
+        groups = group_rows(rows.with_fields(self.fields), self.key_names)
+        return groups.batch, _warnings(groups)
 
-    def survey(self, lane: int, *parts: Rows) -> tuple[Parked | None, Rows | None]:
+    def survey(self, lane: int, rows: Rows) -> tuple[Parked | None, Rows | None]:
         """The rows, each with the place of the row whose key is sent for it; and those keys."""
-        if not len(rows := self._whole(parts)):
+        if not len(rows):
             return None, None
+        rows = rows.with_fields(self.fields)
         keys, places = keys_of(rows.table, self.key_names), np.arange(len(rows))
         heads, firsts, sizes = places, places.copy(), np.full_like(places, size_of(rows) // len(rows))
         # Grouping them here only spares the exchange some keys, so it must spare many.
@@ -159,8 +156,7 @@ class _Lanes:
         if not (twins := [summary.twins for summary in summaries if summary and len(summary.twins)]):
             return []
         keys = Rows.concat(twins)
-        groups = group_rows(keys.take(np.argsort(keys.origins)), self.key_names)
-        return list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
+        return _warnings(group_rows(keys.take(np.argsort(keys.origins)), self.key_names))
 
     def route(self, lane: int, starts: Ints, held: Parked | None, *replies: Parked | None) -> Rows | None:
         """The rows, each with the number of its group's very first row, and addressed by it."""
@@ -173,26 +169,22 @@ class _Lanes:
         lanes = np.searchsorted(starts, numbers[places], side="right") - 1
         return with_column(with_column(rows, numbers[places]), lanes)
 
-    def gather(self, *parts: Parked | None) -> list[Batch]:
+    def gather(self, *parts: Parked | None) -> Batch:
         if (numbered := joined(parts)) is None:
-            return self._cut(Batch.of_each(Rows.empty(self.fields)))
+            return Batch.of_each(Rows.empty(self.fields))
         rows, numbers = without_column(numbered)
         if (np.diff(numbers) < 0).any():
             order = np.argsort(numbers, kind="stable")
             rows, numbers = rows.take(order), numbers[order]
-        return self._cut(Batch(rows, np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(rows))))
+        return Batch(rows, np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(rows)))
 
     @property
     def _own_starts(self) -> Ints:
         return np.arange(self.count) << _ROW_BITS
 
-    def _whole(self, parts: Sequence[Rows]) -> Rows:
-        return Rows.concat([part.with_fields(self.fields) for part in parts if len(part)] or [Rows.empty(self.fields)])
 
-    def _cut(self, groups: Batch) -> list[Batch]:
-        """As many batches as the lane had partitions."""
-        edges = [*_even_starts(np.diff(groups.offsets), self.bundle).tolist(), groups.executions]
-        return [Batch(batch.rows.trimmed(), batch.offsets) for batch in map(groups.slice, edges, edges[1:])]
+def _warnings(groups: Groups) -> list[str]:
+    return list(filter(None, [groups.warning, spaces_warning(groups.keys)]))
 
 
 def _even_starts(sizes: Floats | Ints, shares: int) -> Ints:

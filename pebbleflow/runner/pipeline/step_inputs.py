@@ -53,7 +53,7 @@ class StepInputs:
         fields = step.fields_of(input)
         if input.name in step.feeds:
             held = self._fed(step, input)
-            _check_whole(step, input, sum(part.size for part in held))
+            check_whole(step, input, sum(part.size for part in held))
             return cast(Rows, self._graph.fetch(self._graph.rows_of(held, fields)))
         parts, size = [], 0
         for rows in self._read(step, input):
@@ -62,7 +62,7 @@ class StepInputs:
             expected = size / (self._binding.fraction_read(input) or 1)
             # The rest is not waited for, if it would be too much even at half the size that is expected.
             if size > budget().waiting and not budget().holds(max(size, expected / 2)):
-                _check_whole(step, input, expected)
+                check_whole(step, input, expected)
         try:
             return Rows.concat(parts or [Rows.empty(fields)])
         except NotEnoughMemory as error:
@@ -127,5 +127,5 @@ def _cut(
         graph.drop(parts)
 
 
-def _check_whole(step: Step, input: Input, size: float) -> None:
+def check_whole(step: Step, input: Input, size: float) -> None:
     budget().check(size, f'The input "{input.name}" must be held whole. It', place=step.name, fix=_FEWER_ROWS)

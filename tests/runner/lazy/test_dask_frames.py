@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from pebbleflow import PebbleflowError, RunFailed
+from pebbleflow import PebbleflowError, RunFailed, Workspace
 from tests.helpers.shop import EACH, ORDER, add_pebble, make_workflow, rows_of, write_csv
 from tests.helpers.workbooks import save_workbook
 
@@ -197,9 +197,9 @@ def test_a_sheet_that_is_no_table_is_delayed(workspace):
     assert rows_of(page.compute())[-1] == ["Total", 12]
 
 
-def test_the_example_in_the_guide(tmp_path, monkeypatch):
+def test_the_example_in_the_guide(tmp_path, monkeypatch, samples_in):
     guide, names = Path(__file__).parents[3] / "docs" / "guides" / "dask.md", {}
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Workspace, "init", lambda folder, samples: samples_in(tmp_path / folder))
 
     exec(guide.read_text(encoding="utf-8").split("```python")[1].split("```")[0], names)
 

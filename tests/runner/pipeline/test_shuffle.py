@@ -37,9 +37,9 @@ def rows_with(keys, others=None):
     return Rows(Table(FIELDS, tuple(map(Column.from_list, columns))), numbers + 2, np.where(numbers % 9, numbers, -1))
 
 
-def shuffled(rows, edges, key_names=("Key",), memory=1 << 30, bundle=1):
+def shuffled(rows, edges, key_names=("Key",), memory=1 << 30):
     graph = {("in", at): DataNode(None, rows.take(slice(*edges[at : at + 2]))) for at in range(len(edges) - 1)}
-    result = shuffle("test", list(graph), FIELDS, key_names, memory, bundle)
+    result = shuffle("test", list(graph), FIELDS, key_names, memory)
     return dask.get(graph | result.graph, [result.partitions, result.warnings])
 
 
@@ -60,14 +60,14 @@ def test_the_outcome_is_that_of_grouping_all_the_rows(kind, partitions, monkeypa
     edges = [0, *sorted(rng.choices(range(151), k=partitions - 1)), 150]
     key_names = rng.choice([["Key"], ["Key", "Other"]])
 
-    batches, warnings = shuffled(rows, edges, key_names, rng.choice([0, 3_000, 1 << 30]), rng.choice([1, 1, 3]))
+    batches, warnings = shuffled(rows, edges, key_names, rng.choice([0, 3_000, 1 << 30]))
 
     expected = group_rows(rows, key_names)
     assert groups_of(*batches) == groups_of(expected.batch)
     assert warnings == list(filter(None, [expected.warning, spaces_warning(expected.keys)]))
 
 
-@pytest.mark.parametrize("edges", [[0], [0, 0], [0, 0, 0, 0]])
+@pytest.mark.parametrize("edges", [[0, 0], [0, 0, 0, 0]])
 def test_no_rows_give_no_groups(edges):
     batches, warnings = shuffled(rows_with([]), edges)
 
