@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import re
 from collections.abc import Iterator
@@ -177,5 +176,5 @@ def _trouble(problem: Exception) -> tuple[str, str]:
         return "no usable credentials were found", _CREDENTIALS
     if isinstance(problem, FileNotFoundError):
         return "it is not there, or its bucket is not", "Check the URL."
-    why = os.strerror(problem.errno) if isinstance(problem, OSError) and problem.errno in errno.errorcode else kind
+    why = os.strerror(problem.errno) if isinstance(problem, OSError) and problem.errno else kind
     return f"the store failed or did not answer ({why})", "Check the URL, the store's endpoint and the credentials."

@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 import heapq
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import accumulate, chain
 from typing import Protocol
 
 import numpy as np
@@ -15,12 +18,14 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.history.saved_inputs import SavedFolder, stored_value, value_of
 from pebbleflow.io import ReadOptions, TypedRows
 from pebbleflow.io.locations import Location
-from pebbleflow.io.read.parquet_folder import FolderSheet
+from pebbleflow.io.read.parquet_folder import FolderSheet, Part
 from pebbleflow.io.read.pieces import Piece
 from pebbleflow.io.source import Spread, one_by_one
 from pebbleflow.memory import budget
 from pebbleflow.runner.rows.batches import Rows, origins_in, split_origins
 from pebbleflow.values import Column, ColumnType, Field, Ints, Scalar, Table
+
+_HASHED_BY_A_TASK = 128 << 20
 
 
 class Readers(Protocol):
@@ -79,8 +84,15 @@ class UnreadRows:
 def fingerprints_of(folder: FolderSheet, spread: Spread = one_by_one) -> dict[str, str]:
     """Of each part, by its name. Where the store gives none, the parts are read for them."""
     untagged = [part for part in folder.parts if not part.stamp.etag]
-    hashes = dict(zip((part.name for part in untagged), spread(part.sha256 for part in untagged), strict=True))
-    return {part.name: part.stamp.etag or hashes[part.name] for part in folder.parts}
+    shares: dict[int, list[Part]] = defaultdict(list)
+    for part, end in zip(untagged, accumulate(part.stamp.size for part in untagged), strict=True):
+        shares[end // _HASHED_BY_A_TASK].append(part)
+    hashes = chain.from_iterable(spread(partial(_hashes, parts) for parts in shares.values()))
+    return {part.name: part.stamp.etag or next(hashes) for part in folder.parts}
+
+
+def _hashes(parts: list[Part]) -> list[str]:
+    return [part.sha256() for part in parts]
 
 
 def digest_of(fingerprints: Mapping[str, str]) -> str:

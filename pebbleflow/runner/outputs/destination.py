@@ -70,7 +70,7 @@ def choose_destination(plan: Plan, options: RunOptions, control: RunControl, roo
         if (location := Location.of(options.output)).is_remote and not options.partitioned:
             cause = "Only a result in Parquet parts can be written to a URL."
             raise UsageError(
-                cause, place=str(location), fix=say("{Pass partitioned}, or give a path.", partitioned=True)
+                cause, place=str(location), fix=say("Give a path, or for a run {pass partitioned}.", partitioned=True)
             )
         if location.is_remote:
             return Destination(Path(), format, True, location)

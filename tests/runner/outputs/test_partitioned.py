@@ -58,6 +58,18 @@ def test_each_run_replaces_all_of_the_last(run, workspace, tmp_path):
     assert (out / "Out.parquet").is_file()
 
 
+def test_scenarios_and_totals(run, tmp_path):
+    run(
+        [1, 2, 3],
+        scenarios={"Own": {}, "Ten": {"In": [{"ID": "x", "Amount": 10, "Due": 1}]}},
+        sum="Out",
+        all_sheets=True,
+    )
+
+    assert twice_in(tmp_path / "out") == [2, 4, 6, 20]
+    assert pd.read_parquet(tmp_path / "out/Out Totals.parquet")["Twice"].tolist() == [12, 20]
+
+
 def test_a_sheet_with_no_rows_has_its_columns(run, tmp_path):
     run([-1], keep_going=True)
 
@@ -95,7 +107,7 @@ def test_files_of_others_are_never_deleted(run, tmp_path):
     "arguments, message",
     [
         (["--partitioned", "--format=csv"], "--partitioned writes Parquet"),
-        (["-o", "s3://data/out"], "Pass --partitioned"),
+        (["-o", "s3://data/out"], "pass --partitioned"),
         (["--partitioned", "-o", "nosuch://data/out"], "no known kind of storage"),
         (["--partitioned", "-o", "s3://me:hunter2@data/out"], "holds a password"),
         (["-i", "s3://data/in?X-Amz-Signature=hunter2"], "holds a password or a query"),
