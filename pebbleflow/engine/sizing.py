@@ -14,11 +14,12 @@ from pebbleflow.memory import Budget
 from pebbleflow.values import Floats, Ints, Stack
 from pebbleflow.values.room import CELL_BYTES
 
-_WIDEST_BATCH = 65_536
+# No width here is a power of two: rows so far apart compete for the processor's cache, and can take twice as long.
+_WIDEST_BATCH = 65_000
 # With fewer values than this to each call of a formula, much of the time goes on the calls themselves.
-_LANES_TO_A_CALL = 32_768
+_LANES_TO_A_CALL = 32_000
 # Past this many executions, the little that is left to gain is not worth more cells than usual.
-_WIDE_ENOUGH = 16_384
+_WIDE_ENOUGH = 16_000
 # A sheet with a stop column mostly makes more rows than its sample has.
 _LIKELY_ROWS_TO_STOP = 40
 # On its way out, a row also has an origin and an id.

@@ -20,7 +20,7 @@ from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.values import Field
 
 # Threads gain nothing on narrower batches: their array operations are too short to overlap.
-_NARROWEST_SHARE = 16_384
+_NARROWEST_SHARE = 16_000
 # A shuffle's task holds its rows several times over.
 _LANES_IN_MEMORY = 4
 
