@@ -34,6 +34,8 @@ from pebbleflow.values.room import can_narrow
 
 # So many executions are tried first when a batch proves too large. Fewer endless ones foretell nothing.
 _TRIAL_EXECUTIONS = 8
+# One large execution must not keep all the later batches narrow.
+_BATCHES_BEFORE_WIDENING = 8
 # Tracing runs an execution again alone, so a long list of failures has origins for its first ones only.
 MOST_TRACED = 100
 # Each size of group has a base store of its own, so only so many are kept.
@@ -214,7 +216,7 @@ class Executor:
         """Run the executions, in as few batches as memory allows."""
         count = 1 if rows is None else rows.executions
         ids, done, widest = np.arange(count) if ids is None else np.asarray(ids), 0, count
-        endless = _EndlessRows(self.program, count)
+        endless, fitted = _EndlessRows(self.program, count), 0
         while done < count:
             width = min(widest, count - done)
             # A few more than were foreseen are not worth a batch of their own.
@@ -227,12 +229,14 @@ class Executor:
             except BatchTooLarge as error:
                 if width == 1:
                     raise
-                widest = -(-width // max(error.parts, 2))
+                widest, fitted = -(-width // max(error.parts, 2)), 0
                 continue
             endless.count(part[0].store)
             yield part
             del part
-            done += width
+            done, fitted = done + width, fitted + 1
+            if fitted % _BATCHES_BEFORE_WIDENING == 0:
+                widest = min(2 * widest, count)
 
     def _calculate(self, base: Base, rows: Stack | None, ids: Ints) -> tuple[Evaluator, BatchResult]:
         with self.budget.applied():
@@ -256,7 +260,7 @@ class Executor:
         evaluator = base.run_batch(rows, ids, self.settings, self._timed, room)
         with np.errstate(all="ignore"):
             result = collect(evaluator, base.outputs, base.run_checks(evaluator))
-        if len(ids) > 1:
+        if rows is not None:
             self._seen = evaluator.store.size() / len(ids), result.size / len(ids)
         return evaluator, result
 
