@@ -12,7 +12,6 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.history.records import InputRecord, RunRecord, ScenarioRecord
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.locations import Location
-from pebbleflow.io.read.pieces import surveyed_pieces
 from pebbleflow.io.source import Spread, one_by_one
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import joined, say
@@ -33,6 +32,7 @@ from pebbleflow.runner.inputs.scenarios import Scenario, read_scenarios
 from pebbleflow.runner.inputs.settings import full_label
 from pebbleflow.runner.inputs.slots import Slot, Supply, supplied_chunks
 from pebbleflow.runner.inputs.spare_columns import check_spare_columns
+from pebbleflow.runner.inputs.surveying import survey_folders
 from pebbleflow.runner.inputs.unreadable import UnreadableRows
 from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.rows.batches import Rows, RowSource, origins_in
@@ -150,27 +150,13 @@ class Binding:
         return self._surveyed[key]
 
     def _survey(self, step: Step, input: Input, spread: Spread) -> list[UnreadRows] | None:
-        read, filling, parts, count = self._as_read(step, input), self._filling(step, input), list[UnreadRows](), 0
+        read, folders = self._as_read(step, input), []
+        for supply in self._slots[input.name].supplies:
+            assert supply.folder
+            self._fingerprint(supply, spread)
+            folders.append((supply.folder, number := self._numbers[supply], self.sources[number]))
         unreadable = UnreadableRows(step.name, read, self._keep_going)
-        with unreadable.reported():
-            for supply in self._slots[input.name].supplies:
-                assert supply.folder
-                number = self._numbers[supply]
-                self._fingerprint(supply, spread)
-                for piece, survey in surveyed_pieces(supply.folder, read.sample.fields, read.further_headers, spread):
-                    if survey.may_have_totals and not unreadable.stop_the_run:
-                        supply.sheet.notice(
-                            "A row may be a total, so the parts were read in sequence, which is slower."
-                        )
-                        return None
-                    for value, field_name in survey.unreadable:
-                        unreadable.add(self.sources[number], value, field_name)
-                    if survey.error:
-                        raise survey.error
-                    if survey.rows:
-                        parts.append(UnreadRows(piece, filling, number, count, survey.rows, survey.size / survey.rows))
-                    count += survey.rows
-        return parts
+        return survey_folders(folders, read, self._filling(step, input), unreadable, spread)
 
     def _filling(self, step: Step, input: Input) -> Filling:
         """For supplied rows, in which only whole columns can be set."""
