@@ -122,7 +122,8 @@ def with_folders(kept: Iterable[Rows], folders: Sequence[SavedFolder], fields: t
         return one.source if isinstance(one, SavedFolder) else split_origins(int(one.origins[0]))[0]
 
     count = 0
-    for one in heapq.merge(kept, folders, key=source_of):
+    in_order: Iterable[Rows | SavedFolder] = heapq.merge(kept, folders, key=source_of)
+    for one in in_order:
         for rows in _read_again(one, fields, count) if isinstance(one, SavedFolder) else [one]:
             count += len(rows)
             yield rows
