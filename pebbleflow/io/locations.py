@@ -144,18 +144,18 @@ class Location:
         else:
             Path(self.address).write_bytes(content)
 
-    def stamp(self) -> Stamp:
+    def stamp(self) -> FileStamp:
         if not self.is_remote:
             facts = os.stat(self.address)
-            return Stamp(facts.st_size, str(facts.st_mtime_ns))
+            return FileStamp(facts.st_size, str(facts.st_mtime_ns))
         store, path = self.opened()
         about = store.info(path)
         etag, time = (next((str(about[key]) for key in keys if about.get(key)), "") for keys in (_ETAGS, _TIMES))
-        return Stamp(about["size"], "" if etag else time, etag.strip('"'))
+        return FileStamp(about["size"], "" if etag else time, etag.strip('"'))
 
 
 @dataclass(frozen=True)
-class Stamp:
+class FileStamp:
     """What changes when a file is written again, and costs nothing to find out."""
 
     size: int

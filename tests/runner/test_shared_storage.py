@@ -12,7 +12,7 @@ import pytest
 from pebbleflow import PebbleflowError
 from pebbleflow.io import ReadOptions
 from pebbleflow.io.locations import Location
-from pebbleflow.io.read.parquet_folder import FolderSheet, Stretch
+from pebbleflow.io.read.parquet_folder import FolderSheet, PartRows
 from pebbleflow.io.write import object_store
 from pebbleflow.io.write.parts import PartDraft, PartsWriter
 from pebbleflow.runner.options import Progress
@@ -61,7 +61,7 @@ def run(workspace):
 def test_workers_read_and_write_the_store_themselves(run, s3, url, cluster, workspace, monkeypatch, tmp_path):
     write_parts(f"{url}/in", [*PARTS, amounts([2_000_000])], s3.files)
     with monkeypatch.context() as on_the_client:
-        on_the_client.setattr(Stretch, "blocks", None)
+        on_the_client.setattr(PartRows, "blocks", None)
         on_the_client.setattr(PartDraft, "_on_disk", None)
         record = run(url, client=cluster.client).record
 

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.locations import Location, Stamp
+from pebbleflow.io.locations import FileStamp, Location
 from pebbleflow.io.read.data_sheet import DataSheet
 from pebbleflow.io.read.parquet import cells_of, opened_parquet
 from pebbleflow.io.read.parquet_batches import sized_batches
@@ -39,7 +39,7 @@ class Part:
     name: str
     location: Location
     place: str
-    stamp: Stamp
+    stamp: FileStamp
     columns: tuple[str, ...]
     # Those of them that may hold text.
     texts: frozenset[str]
@@ -77,7 +77,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class PartRows:
     """Rows `start:stop` of a part, which has `before` rows of the folder before it."""
 
     part: Part
@@ -115,7 +115,7 @@ class PartsSource(DataSource):
 
     is_laid_out = False
 
-    def __init__(self, names: list[str], stretches: Sequence[Stretch]) -> None:
+    def __init__(self, names: list[str], stretches: Sequence[PartRows]) -> None:
         self.names, self.stretches = names, stretches
 
     def __len__(self) -> int:
@@ -131,7 +131,7 @@ class PartsSource(DataSource):
 
     def cut(self, rows: int, longest: int) -> Iterator[PartsSource]:
         """Row groups are joined up to `rows`, also across parts. Only one with more rows than `longest` is split."""
-        held, count = list[Stretch](), 0
+        held, count = list[PartRows](), 0
         for stretch in self.stretches:
             for start, stop in _spans(stretch, longest):
                 if held and count + stop - start > rows:
@@ -144,7 +144,7 @@ class PartsSource(DataSource):
             yield PartsSource(self.names, held)
 
 
-def _spans(stretch: Stretch, most: int) -> Iterator[tuple[int, int]]:
+def _spans(stretch: PartRows, most: int) -> Iterator[tuple[int, int]]:
     """Its row groups, with any that is too long in equal shares."""
     inner = (offset for offset in stretch.part.offsets if stretch.start < offset < stretch.stop)
     for start, stop in pairwise(sorted({stretch.start, *inner, stretch.stop})):
@@ -173,7 +173,7 @@ class FolderSheet(DataSheet):
         self.location, self.parts = location, _parts_of(location, place, self.notice)
         filled = [part for part in self.parts if part.offsets[-1]]
         befores = accumulate((part.offsets[-1] for part in filled), initial=0)
-        stretches = [Stretch(part, before, 0, part.offsets[-1]) for part, before in zip(filled, befores, strict=False)]
+        stretches = [PartRows(part, before, 0, part.offsets[-1]) for part, before in zip(filled, befores, strict=False)]
         self.source = PartsSource(_all_columns(filled or self.parts), stretches)
         self.sources = [self.source]
 

@@ -27,7 +27,7 @@ _SURVEYED_ROWS = 1 << 19
 
 
 @dataclass(frozen=True)
-class Survey:
+class PieceSurvey:
     rows: int = 0
     # In bytes, once they are typed.
     size: int = 0
@@ -57,17 +57,17 @@ class Piece:
         chunks = self._chunks(self.source, lambda value, _: unreadable.append(value.row))
         return TypedRows.concat(list(chunks), self.fields), np.array(unreadable, np.int64)
 
-    def survey(self) -> Survey:
+    def survey(self) -> PieceSurvey:
         unreadable: list[tuple[UnreadableValue, str]] = []
         try:
             source = _WithoutTotals(self.source.names, self.source.stretches)
             chunks = self._chunks(source, lambda value, name: unreadable.append((value, name)))
             tables = [(len(chunk.table), chunk.table.size) for chunk in chunks]
-            return Survey(sum(rows for rows, _ in tables), sum(size for _, size in tables), unreadable)
+            return PieceSurvey(sum(rows for rows, _ in tables), sum(size for _, size in tables), unreadable)
         except _MayHaveTotals:
-            return Survey(may_have_totals=True)
+            return PieceSurvey(may_have_totals=True)
         except PebbleflowError as error:
-            return Survey(unreadable=unreadable, error=error)
+            return PieceSurvey(unreadable=unreadable, error=error)
 
     def own_evidence(self, header: Header) -> dict[int, list[str]]:
         def texts(position: int) -> Iterator[pa.Array]:
@@ -102,7 +102,7 @@ class _WithoutTotals(PartsSource):
 
 def surveyed_pieces(
     sheet: FolderSheet, fields: tuple[Field, ...], further_headers: Sequence[Sequence[Scalar]], spread: Spread
-) -> Iterator[tuple[Piece, Survey]]:
+) -> Iterator[tuple[Piece, PieceSurvey]]:
     """If a piece may have totals, only reading the sheet in sequence can tell."""
     _, row, names = headers.likeliest_header(sheet.sources, fields)
     header, source = headers.match_header(row, names, fields, sheet.place), sheet.source

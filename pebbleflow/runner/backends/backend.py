@@ -35,7 +35,7 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 
 
 @dataclass(frozen=True)
-class Piece:
+class Subgraph:
     """The part of the graph that is started at one time."""
 
     # Each comes after those that it reads.
@@ -142,7 +142,7 @@ class Backend(ABC):
             inputs = {key: self._handles[key] for key in reads if key not in tasks}
             outputs = [key for key in tasks if self._uses[key] > reads[key]]
             self._handles.update(
-                zip(outputs, self._submit(Piece(_fused(tasks, outputs), inputs, outputs)), strict=True)
+                zip(outputs, self._submit(Subgraph(_fused(tasks, outputs), inputs, outputs)), strict=True)
             )
             self.release(*reads.elements())
 
@@ -151,7 +151,7 @@ class Backend(ABC):
         """A handle for a value of the client's."""
 
     @abstractmethod
-    def _submit(self, piece: Piece) -> list[Any]:
+    def _submit(self, piece: Subgraph) -> list[Any]:
         """A handle for each of its outputs."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ from dask.typing import Key
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import limit_settings
 from pebbleflow.messages import command
-from pebbleflow.runner.backends.backend import Backend, Piece
+from pebbleflow.runner.backends.backend import Backend, Subgraph
 from pebbleflow.runner.backends.cluster import Cluster, on_worker
 from pebbleflow.runner.backends.parcels import new_parcel, pack, perform_task, unpack
 from pebbleflow.version import __version__
@@ -79,7 +79,7 @@ class ClusterBackend(Backend):
         (future,) = self._send([Task(key, operator.call, on_worker(new_parcel), __version__, packed)], [key])
         return _Handle(packed, future)
 
-    def _submit(self, piece: Piece) -> list[_Handle]:
+    def _submit(self, piece: Subgraph) -> list[_Handle]:
         names = {key: self._new_key("batch") for key in piece.tasks}
         sources: dict[Key, TaskRef | bytes | None] = {key: TaskRef(name) for key, name in names.items()}
         sources |= {key: TaskRef(one.future.key) if one.future else one.packed for key, one in piece.inputs.items()}

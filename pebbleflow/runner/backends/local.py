@@ -12,7 +12,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from dask.typing import Key
 
 from pebbleflow.memory import budget
-from pebbleflow.runner.backends.backend import Backend, Piece
+from pebbleflow.runner.backends.backend import Backend, Subgraph
 from pebbleflow.runner.backends.cores import Cores
 from pebbleflow.runner.backends.processes import Shared
 from pebbleflow.runner.backends.threads import DaemonPool, in_background
@@ -49,7 +49,7 @@ class LocalBackend(Backend):
         handle.set_result(Shared(value) if is_shared else value)
         return handle
 
-    def _submit(self, piece: Piece) -> list[Future[Any]]:
+    def _submit(self, piece: Subgraph) -> list[Future[Any]]:
         if len(piece.tasks) == 1 and all(map(_has_value, piece.inputs.values())):
             # One task needs no ordering. It still gets a thread, so that the caller can give up on it.
             inputs = {key: handle.result() for key, handle in piece.inputs.items()}
@@ -58,7 +58,7 @@ class LocalBackend(Backend):
         in_background(partial(self._compute, piece)).add_done_callback(partial(_hand_out, handles))
         return handles
 
-    def _compute(self, piece: Piece) -> Any:
+    def _compute(self, piece: Subgraph) -> Any:
         graph: dict[Key, Any] = {key: DataNode(key, handle.result()) for key, handle in piece.inputs.items()}
         for key, task in piece.tasks.items():
             reads = list(task.dependencies)

@@ -16,13 +16,13 @@ from pebbleflow.io.write.parts import WrittenPart
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.results import PartWriter
-from pebbleflow.runner.pipeline.graph import Graph, Partition, Request, Turns
+from pebbleflow.runner.pipeline.graph import Partition, RunGraph, Turns, Wanted
 from pebbleflow.runner.pipeline.preparing import NewExecutor, Supplier, prepare
 from pebbleflow.runner.pipeline.speculation import Speculation
 from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, driving_feeds, has_own_stage, whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.pipeline.step_inputs import StepInputs
-from pebbleflow.runner.pipeline.steps import Calculated, Chain, summary
+from pebbleflow.runner.pipeline.steps import Chain, PartitionKeys, summary
 from pebbleflow.runner.pipeline.sums import Sums
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Rows
@@ -60,7 +60,7 @@ class Driver:
     def run(self, backend: Backend, replayed: Mapping[Feed, Iterable[Rows]] | None = None) -> None:
         """`replayed` has the rows of feeds whose steps are not in the plan."""
         stages, control = cut_into_stages(self._plan), self._control
-        with Graph(backend, control.spill_bytes, control.check_cancel) as self._graph:
+        with RunGraph(backend, control.spill_bytes, control.check_cancel) as self._graph:
             self._inputs = StepInputs(self._graph, stages, self._binding, control.check_cancel)
             for feed, parts in (replayed or {}).items():
                 for rows in parts:
@@ -127,7 +127,7 @@ class Driver:
                 self._speculations[later] = Speculation(self._graph, first, upstream, chain, self._exported(later))
                 yield chain
 
-    def _pieces(self, stage: Stage, chain: Chain, partitions: Iterable[Partition]) -> Iterator[list[Request]]:
+    def _pieces(self, stage: Stage, chain: Chain, partitions: Iterable[Partition]) -> Iterator[list[Wanted]]:
         speculations = [self._speculations[later] for later in stage.speculative if later in self._speculations]
         feeds = [*self._exported(stage), *(speculation.feed for speculation in speculations)]
         for partition in partitions:
@@ -138,15 +138,15 @@ class Driver:
                 requests += one.requests(partition, calculated.tables[one.feed], advance)
             yield requests
 
-    def _requests(self, calculated: Calculated, fraction: float | None) -> list[Request]:
+    def _requests(self, calculated: PartitionKeys, fraction: float | None) -> list[Wanted]:
         """The sinks of one partition. A table comes to the client only for a result that tasks cannot write."""
         graph, take_in = self._graph, partial(self._take_in, fraction=fraction)
-        requests = [Request(graph.add("summary", summary, result), take_in) for result in calculated.results.values()]
+        requests = [Wanted(graph.add("summary", summary, result), take_in) for result in calculated.results.values()]
         for feed, rows in calculated.tables.items():
             if write := self._results.part_writer(feed):
-                requests.append(Request(graph.add("write", write, rows), partial(self._receive_part, feed)))
+                requests.append(Wanted(graph.add("write", write, rows), partial(self._receive_part, feed)))
             elif self._is_wanted(feed):
-                requests.append(Request(rows, partial(self._receive, feed)))
+                requests.append(Wanted(rows, partial(self._receive, feed)))
             if self._inputs.is_awaited(feed):
                 requests.append(graph.hold(rows, self._inputs.held[feed].append))
         return requests

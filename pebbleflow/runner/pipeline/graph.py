@@ -28,7 +28,7 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 Turns = Iterator[list[Future[Any]]]
 
 
-class Request(NamedTuple):
+class Wanted(NamedTuple):
     """A value that the client wants, and what it does with it."""
 
     value: TaskRef
@@ -48,7 +48,7 @@ class Partition:
     is_recut: bool = False
 
 
-PiecesOf = Callable[[Iterable[Partition]], Iterable[Sequence[Request]]]
+PiecesOf = Callable[[Iterable[Partition]], Iterable[Sequence[Wanted]]]
 
 
 class PartitionTooLarge(PebbleflowError):
@@ -58,7 +58,7 @@ class PartitionTooLarge(PebbleflowError):
         super().__init__("A partition's results are too large.")
         self._partition, self._parts = partition, parts
 
-    def partitions(self, graph: Graph) -> Iterator[Partition]:
+    def partitions(self, graph: RunGraph) -> Iterator[Partition]:
         whole = self._partition
         count = whole.executions if isinstance(whole, Batch) else len(whole)
         for start in range(0, count, step := -(-count // self._parts)):
@@ -77,7 +77,7 @@ class Held:
     size: int
 
 
-class Graph:
+class RunGraph:
     """Only what a requested value needs is calculated, so add no task that nothing will read.
 
     Each process keeps up to `memory` bytes of held rows in memory. The end of its `with` releases all that is left.
@@ -127,10 +127,10 @@ class Graph:
             if left := self._kept.pop(value.key) - 1:
                 self._kept[value.key] = left
 
-    def hold(self, rows: TaskRef, take: Callable[[Held], None]) -> Request:
+    def hold(self, rows: TaskRef, take: Callable[[Held], None]) -> Wanted:
         """Only their number and size come to the client."""
         parked = self.keep(self.add("hold", _parked, rows, self.memory))
-        return Request(self.add("measure", getitem, parked, 1), lambda extent: take(Held(parked, *extent)))
+        return Wanted(self.add("measure", getitem, parked, 1), lambda extent: take(Held(parked, *extent)))
 
     def hold_own(self, rows: Rows) -> Held:
         """Rows that the client has."""
@@ -167,12 +167,12 @@ class Graph:
         self.send()
         return next(self.backend.values([value.key], self._check_cancel))
 
-    def compute(self, pieces: Iterable[Sequence[Request]], pieces_of: PiecesOf | None = None) -> Turns:
+    def compute(self, pieces: Iterable[Sequence[Wanted]], pieces_of: PiecesOf | None = None) -> Turns:
         """Meet the requests in order. Pieces are asked for only as fast as their values are taken.
 
         A piece whose partition proves too large gives way to the `pieces_of` its parts.
         """
-        started: deque[tuple[Sequence[Request], Future[list[Any]]]] = deque()
+        started: deque[tuple[Sequence[Wanted], Future[list[Any]]]] = deque()
         for piece in pieces:
             started.append((piece, self.start([request.value for request in piece])))
             while started and (len(started) >= 2 * self.backend.workers or started[0][1].done()):
@@ -180,7 +180,7 @@ class Graph:
         while started:
             yield from self._met(*started.popleft(), pieces_of)
 
-    def compute_now(self, pieces: Iterable[Sequence[Request]]) -> None:
+    def compute_now(self, pieces: Iterable[Sequence[Wanted]]) -> None:
         """The same, while the calling thread waits."""
         for futures in self.compute(pieces):
             self.wait(futures)
@@ -193,7 +193,7 @@ class Graph:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         self._check_cancel()
 
-    def _met(self, requests: Sequence[Request], values: Future[list[Any]], pieces_of: PiecesOf | None) -> Turns:
+    def _met(self, requests: Sequence[Wanted], values: Future[list[Any]], pieces_of: PiecesOf | None) -> Turns:
         yield [values]
         while not values.done():
             yield [values]

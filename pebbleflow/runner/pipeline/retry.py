@@ -15,7 +15,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
 from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.backends.threads import in_background, left_behind
-from pebbleflow.runner.pipeline.graph import Graph, Partition, Turns
+from pebbleflow.runner.pipeline.graph import Partition, RunGraph, Turns
 from pebbleflow.runner.pipeline.steps import Chain
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
@@ -52,7 +52,7 @@ class Attempts:
     `tell` is given what the step is waiting for.
     """
 
-    def __init__(self, graph: Graph, step: Step, tell: Callable[[str], None]) -> None:
+    def __init__(self, graph: RunGraph, step: Step, tell: Callable[[str], None]) -> None:
         self._graph, self._step, self._policy, self._tell = graph, step, step.policy, tell
         self._worker: WorkerExecutor | None = None
         self.attempts = 1

@@ -13,7 +13,7 @@ from dask.task_spec import TaskRef
 
 from pebbleflow.memory import budget
 from pebbleflow.runner.inputs.folders import UnreadRows
-from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
+from pebbleflow.runner.pipeline.graph import Held, Partition, RunGraph
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.spill import size_of
@@ -26,7 +26,7 @@ _LANES_IN_MEMORY = 4
 
 
 def read_partitions(
-    graph: Graph, parts: Iterator[Rows], size: int, fraction_read: Callable[[], float]
+    graph: RunGraph, parts: Iterator[Rows], size: int, fraction_read: Callable[[], float]
 ) -> Iterator[Partition]:
     """Of `size` rows. `parts` is read only a little ahead of the partition that is asked for."""
     waiting: deque[Rows] = deque()
@@ -49,7 +49,7 @@ def read_partitions(
         yield Partition(graph.put(rows), given / total if total else None, rows.table)
 
 
-def unread_partitions(graph: Graph, parts: Sequence[UnreadRows], size: int) -> Iterator[Partition]:
+def unread_partitions(graph: RunGraph, parts: Sequence[UnreadRows], size: int) -> Iterator[Partition]:
     """Of up to `size` rows, which the tasks read for themselves."""
     total, given = sum(part.rows for part in parts), 0
     size = _evened_out(size, total, graph.backend.workers)
@@ -68,7 +68,7 @@ def unread_partitions(graph: Graph, parts: Sequence[UnreadRows], size: int) -> I
         graph.release([whole])
 
 
-def hold_unread(graph: Graph, parts: Sequence[UnreadRows]) -> list[Held]:
+def hold_unread(graph: RunGraph, parts: Sequence[UnreadRows]) -> list[Held]:
     """Tasks read them all, and they wait where they were read."""
     held: list[Held] = []
     pieces = (piece for part in parts for piece in part.cut(_rows_fitting(part.row_size)))
@@ -76,7 +76,9 @@ def hold_unread(graph: Graph, parts: Sequence[UnreadRows]) -> list[Held]:
     return held
 
 
-def held_partitions(graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], size: int) -> Iterator[Partition]:
+def held_partitions(
+    graph: RunGraph, parts: Sequence[Held], fields: tuple[Field, ...], size: int
+) -> Iterator[Partition]:
     """Of up to `size` rows."""
     total, given = sum(part.rows for part in parts), 0
     most = _evened_out(size, total, graph.backend.workers)
@@ -95,7 +97,7 @@ def held_partitions(graph: Graph, parts: Sequence[Held], fields: tuple[Field, ..
 
 
 def group_partitions(
-    graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], size: int,
+    graph: RunGraph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], size: int,
     warn: Callable[[str], None],
 ) -> Iterator[Partition]:  # fmt: skip
     """Of up to `size` whole groups, in order of first appearance. It drops `parts`."""
@@ -111,7 +113,7 @@ def group_partitions(
 
 
 def shuffled(
-    graph: Graph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], warn: Callable[[str], None]
+    graph: RunGraph, parts: Sequence[Held], fields: tuple[Field, ...], keys: Sequence[str], warn: Callable[[str], None]
 ) -> list[TaskRef]:
     """Batches of whole groups, which are kept. It drops `parts`, and tells `warn` of keys that look alike."""
     fits = sum(part.size for part in parts) <= graph.memory

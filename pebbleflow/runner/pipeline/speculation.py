@@ -14,10 +14,10 @@ from itertools import count
 import numpy as np
 from dask.task_spec import TaskRef
 
-from pebbleflow.runner.pipeline.graph import Graph, Held, Partition, Request
+from pebbleflow.runner.pipeline.graph import Held, Partition, RunGraph, Wanted
 from pebbleflow.runner.pipeline.groups import key_hashes, keys_are_common, keys_of
 from pebbleflow.runner.pipeline.sources import group_partitions, shuffled
-from pebbleflow.runner.pipeline.steps import Calculated, Chain, summary
+from pebbleflow.runner.pipeline.steps import Chain, PartitionKeys, summary
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.values import Ints, Table
@@ -41,7 +41,7 @@ class _Guess:
 class Speculation:
     """`chain` begins with the group step, and `upstream` gives its rows. Of its own tables, `feeds` are needed."""
 
-    def __init__(self, graph: Graph, step: Step, upstream: Chain, chain: Chain, feeds: Collection[Feed]) -> None:
+    def __init__(self, graph: RunGraph, step: Step, upstream: Chain, chain: Chain, feeds: Collection[Feed]) -> None:
         assert step.program.driver
         self._graph, self._upstream, self._chain, self._feeds = graph, upstream, chain, feeds
         self._step, self._key_names = step.name, step.program.driver.keys
@@ -55,7 +55,7 @@ class Speculation:
         self._last_sample = np.empty(0, np.int64)
         self._sampled = self._spanning = 0
 
-    def requests(self, source: Partition, rows: TaskRef, advance: Callable[[TaskResult], None]) -> list[Request]:
+    def requests(self, source: Partition, rows: TaskRef, advance: Callable[[TaskResult], None]) -> list[Wanted]:
         """`rows` are what the upstream steps make of `source`. `advance` is told of results that may not stand."""
         graph, number = self._graph, next(self._numbers)
         if not number and self._is_hopeful and source.table is not None and source.fraction != 1:
@@ -71,12 +71,12 @@ class Speculation:
         return [
             graph.hold(source.rows, partial(self._take_guess, guess)),
             graph.hold(keys, self._keys.append),
-            Request(graph.add("sample", _sample, keys), self._compare),
-            *(Request(one, advance) for one in guess.summaries.values()),
+            Wanted(graph.add("sample", _sample, keys), self._compare),
+            *(Wanted(one, advance) for one in guess.summaries.values()),
             *(graph.hold(table, partial(guess.tables.__setitem__, feed)) for feed, table in calculated.tables.items()),
         ]
 
-    def settled(self, size: int | None, warn: Callable[[str], None]) -> Iterator[tuple[Calculated, float | None]]:
+    def settled(self, size: int | None, warn: Callable[[str], None]) -> Iterator[tuple[PartitionKeys, float | None]]:
         """Once the upstream steps have ended: the results of whole groups, and any progress that they make."""
         graph = self._graph
         if self._is_hopeful:
@@ -98,7 +98,7 @@ class Speculation:
         self._last_sample = sample
         self._is_hopeful &= 2 * self._spanning < self._sampled
 
-    def _mended(self, warn: Callable[[str], None]) -> Iterator[Calculated]:
+    def _mended(self, warn: Callable[[str], None]) -> Iterator[PartitionKeys]:
         """A partition that shares a key gives way to the whole groups that begin in it."""
         graph = self._graph
         begun, sharing = self._survey(warn)
@@ -108,7 +108,9 @@ class Speculation:
             if guess.number in sharing:
                 yield from (self._chain.add(batch, self._feeds) for batch in groups.take(begun[guess.number]))
             else:
-                yield Calculated(guess.summaries, {feed: graph.rows_of([held]) for feed, held in guess.tables.items()})
+                yield PartitionKeys(
+                    guess.summaries, {feed: graph.rows_of([held]) for feed, held in guess.tables.items()}
+                )
                 self._forget(guess)
 
     def _survey(self, warn: Callable[[str], None]) -> tuple[Counter[int], set[int]]:
@@ -139,7 +141,7 @@ class Speculation:
 class _Groups:
     """Hands out a shuffle's groups by number."""
 
-    def __init__(self, graph: Graph, lanes: Sequence[TaskRef]) -> None:
+    def __init__(self, graph: RunGraph, lanes: Sequence[TaskRef]) -> None:
         self._graph, self._lanes = graph, iter(lanes)
         self._start = self._stop = 0
 

@@ -9,7 +9,7 @@ from typing import cast
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.memory import NotEnoughMemory, budget
 from pebbleflow.runner.backends.local import LocalBackend
-from pebbleflow.runner.pipeline.graph import Graph, Held, Partition
+from pebbleflow.runner.pipeline.graph import Held, Partition, RunGraph
 from pebbleflow.runner.pipeline.preparing import Supplier
 from pebbleflow.runner.pipeline.sources import (
     group_partitions,
@@ -27,7 +27,9 @@ _FEWER_ROWS = "Have the pebble run for each row or group of it, or supply fewer 
 
 
 class StepInputs:
-    def __init__(self, graph: Graph, stages: list[Stage], binding: Supplier, check_cancel: Callable[[], None]) -> None:
+    def __init__(
+        self, graph: RunGraph, stages: list[Stage], binding: Supplier, check_cancel: Callable[[], None]
+    ) -> None:
         self._graph, self._binding, self._check_cancel = graph, binding, check_cancel
         self.held: dict[Feed, list[Held]] = defaultdict(list)
         # For each table that must be held, the steps that have yet to read it.
@@ -100,7 +102,7 @@ class StepInputs:
             here = graph = self._graph
             if not isinstance(graph.backend, LocalBackend):
                 backend = cleanup.enter_context(LocalBackend(None))
-                here = cleanup.enter_context(Graph(backend, graph.memory, self._check_cancel))
+                here = cleanup.enter_context(RunGraph(backend, graph.memory, self._check_cancel))
             for one in _cut(here, list(map(here.hold_own, self._read(step, input))), step, input, size, warn):
                 yield (
                     Partition(graph.put(here.fetch(one.rows)), one.fraction) if here is not graph and one.rows else one
@@ -117,7 +119,7 @@ class StepInputs:
 
 
 def _cut(
-    graph: Graph, parts: list[Held], step: Step, input: Input, size: int, warn: Callable[[str], None]
+    graph: RunGraph, parts: list[Held], step: Step, input: Input, size: int, warn: Callable[[str], None]
 ) -> Iterator[Partition]:
     """It drops `parts`."""
     if input.mode is Mode.GROUP:

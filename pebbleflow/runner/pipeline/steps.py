@@ -7,7 +7,7 @@ from typing import Protocol
 from dask.task_spec import TaskRef
 
 from pebbleflow.engine import TooManyResults, can_cut
-from pebbleflow.runner.pipeline.graph import Graph, PartitionTooLarge
+from pebbleflow.runner.pipeline.graph import PartitionTooLarge, RunGraph
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.workflow.planner.plan import Feed
@@ -29,7 +29,7 @@ class ReadyStep(Protocol):
 
 
 @dataclass(frozen=True)
-class Calculated:
+class PartitionKeys:
     """What steps make of one partition, as keys of the graph."""
 
     # Each step's `TaskResult`, whole. The client asks for no more than its `summary`.
@@ -40,7 +40,7 @@ class Calculated:
 class Chain:
     """Steps that take a partition each from the one that drives it, with no wait. `drivers` has all but the first."""
 
-    def __init__(self, graph: Graph, steps: Sequence[ReadyStep], drivers: dict[str, Feed]) -> None:
+    def __init__(self, graph: RunGraph, steps: Sequence[ReadyStep], drivers: dict[str, Feed]) -> None:
         self.steps, self._graph, self._drivers = steps, graph, drivers
         self._shared = {step.step: graph.share(step) for step in steps}
 
@@ -48,7 +48,7 @@ class Chain:
     def batch_size(self) -> int:
         return min(step.batch_size for step in self.steps)
 
-    def add(self, partition: TaskRef | None, feeds: Collection[Feed], may_recut: bool = False) -> Calculated:
+    def add(self, partition: TaskRef | None, feeds: Collection[Feed], may_recut: bool = False) -> PartitionKeys:
         """A task for each step, and one for each table that drives a step or is among `feeds`.
 
         If it `may_recut`, a step whose results would pile up raises `PartitionTooLarge`.
@@ -64,7 +64,7 @@ class Chain:
 
     def _add(
         self, names: Collection[str], partition: TaskRef | None, feeds: Collection[Feed], source: TaskRef | None = None
-    ) -> Calculated:
+    ) -> PartitionKeys:
         results: dict[str, TaskRef] = {}
         tables: dict[Feed, TaskRef] = {}
         needed = dict.fromkeys([*feeds, *(self._drivers[name] for name in names if name in self._drivers)])
@@ -74,7 +74,7 @@ class Chain:
             for feed in needed:
                 if feed.step == name:
                     tables[feed] = self._graph.add("table", _table, results[name], feed.output)
-        return Calculated(results, {feed: rows for feed, rows in tables.items() if feed in feeds})
+        return PartitionKeys(results, {feed: rows for feed, rows in tables.items() if feed in feeds})
 
 
 def summary(result: TaskResult) -> TaskResult:

@@ -16,7 +16,7 @@ _BLOCK = 1 << 15
 _SHORTEST_EXECUTION, _FEWEST_ALIKE = 16, 8
 
 
-class Block(NamedTuple):
+class BinnedValues(NamedTuple):
     """Some values, and their bins: one for each value, or a run of bins that each row of a matrix fills."""
 
     values: NDArray[Any]
@@ -43,11 +43,11 @@ class Bins:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def blocks(self, values: NDArray[Any]) -> Iterator[Block]:
+    def blocks(self, values: NDArray[Any]) -> Iterator[BinnedValues]:
         """All the values of a column, a few at a time."""
         if not (width := self.width):
             for start in range(0, len(values), _BLOCK):
-                yield Block(values[start : start + _BLOCK], self.codes[start : start + _BLOCK])
+                yield BinnedValues(values[start : start + _BLOCK], self.codes[start : start + _BLOCK])
             return
         matrix, step = values.reshape(-1, width), max(_BLOCK // width, _FEWEST_ALIKE)
         runs = np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.sizes[::width])[:-1])
@@ -55,7 +55,7 @@ class Bins:
             for start in range(0, len(executions), step):
                 some = executions[start : start + step]
                 rows = matrix[some[0] : some[-1] + 1] if some[-1] - some[0] < len(some) else matrix[some]
-                yield Block(rows, slice(number * width, (number + 1) * width))
+                yield BinnedValues(rows, slice(number * width, (number + 1) * width))
 
     def folded(self, operation: np.ufunc, values: NDArray[Any], start: float) -> NDArray[Any]:
         into = np.full(len(self), start)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pebbleflow.runner.summing.bins import Bins, Block
+from pebbleflow.runner.summing.bins import BinnedValues, Bins
 from pebbleflow.values import Floats, Ints
 
 _BITS = 32
@@ -92,7 +92,7 @@ def _add_values(limbs: defaultdict[int, Ints], values: Floats, bins: Bins, scale
             # Adding this rounds to a multiple of 2 ** power, and leaves that multiple in the double's low bits.
             shifter = np.float64(math.ldexp(1.5, power + 52))
             shifted = rest + shifter
-            Block(shifted.view(np.int64) - shifter.view(np.int64), where).fold(np.add, totals[power])
+            BinnedValues(shifted.view(np.int64) - shifter.view(np.int64), where).fold(np.add, totals[power])
             shifted -= shifter
             rest = np.subtract(rest, shifted, out=shifted)
     for power, total in totals.items():

@@ -11,7 +11,7 @@ import pytest
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.options import Progress
-from pebbleflow.runner.pipeline.graph import Graph
+from pebbleflow.runner.pipeline.graph import RunGraph
 from pebbleflow.runner.pipeline.sources import group_partitions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
@@ -65,7 +65,7 @@ def test_groups_come_whole_and_in_order_of_first_appearance(seed, limit):
 
     def grouped(limit):
         fields, parts, groups, warnings = (Field("Key"),), [], [], []
-        with LocalBackend(2) as backend, Graph(backend, limit, lambda: None) as graph:
+        with LocalBackend(2) as backend, RunGraph(backend, limit, lambda: None) as graph:
             for start in range(0, len(keys), 50):
                 ids = np.arange(start, start + 50)
                 parts.append(
