@@ -1,5 +1,7 @@
 """Functions that tell what a value or a reference is."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pebbleflow.functions.lifting import corner
@@ -74,7 +76,7 @@ def n(value: Range) -> Column | Grids:
     cells = value.cells if is_array else value.at(0, 0)  # type: ignore[union-attr]
     numbers = cells if cells.only(NUMBER) else Column(cells.data * ~cells.mask(TEXT)).with_errors(cells.errors())
     if isinstance(value, Grids) and is_array:
-        return Grids(numbers, value.starts, value.heights, value.widths, value.which, value.direct)
+        return replace(value, cells=numbers, memo={})
     return numbers
 
 

@@ -89,7 +89,7 @@ class _Records:
 
     def _parsed(self, criterion: Scalar) -> Criteria:
         parsed = Criteria.parse(Column.of(criterion), self._date1904)
-        is_text = parsed.operands.only(TEXT) and parsed.tests[0] in (Test.EQUAL, Test.LIKE)
+        is_text = parsed.operands.only(TEXT) and parsed.tests[0] in (Test.EQUAL, Test.LIKE, Test.STARTS)
         if is_text and isinstance(criterion, str) and not criterion.startswith("="):
             # Unlike COUNTIF's, plain text matches whatever begins with it.
             return Criteria.parse(Column.of(f"{criterion}*"), self._date1904)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pebbleflow.functions.matching.keys import DistinctKeys, Keys
+from pebbleflow.functions.matching.keys import Beginnings, DistinctKeys, Keys, text_lengths
 from pebbleflow.values import BLANK, TEXT, Column, Floats, Ints, Mask, Scalar, arrow
 from pebbleflow.values.grids import at_lanes
 from pebbleflow.values.scalars import ERRORS_BY_CODE
@@ -33,6 +33,8 @@ class Test(IntEnum):
     # The operand is a regular expression.
     LIKE = 7
     UNLIKE = 8
+    # The cell is text that starts with the operand, as "ab*" asks.
+    STARTS = 9
 
 
 ORDERINGS = {Test.BELOW: np.less, Test.AT_MOST: np.less_equal, Test.ABOVE: np.greater, Test.AT_LEAST: np.greater_equal}
@@ -90,10 +92,16 @@ class Criteria:
         if not wild.any():
             return self
         wild = wild[operands.text_codes()] & operands.mask(TEXT) & (self.tests <= Test.DIFFERENT)
+        starts = operands.texts_where(lambda texts: pc.match_substring_regex(texts, r"^[^*?~]*\*$"))
+        starts &= wild & (self.tests != Test.DIFFERENT)
+        wild &= ~starts
+        prefixes = Column(operands.data[starts], TEXT, pc.utf8_rtrim(operands.texts, "*"))
         patterns = DistinctKeys(operands.texts.take(arrow.from_numpy(operands.text_codes()[wild])))
         expressions = arrow.strings([f"(?i)^{wildcard_expression(text)}$" for text in patterns.values.to_pylist()])
-        parts = [(~wild, operands.take(~wild)), (wild, Column(patterns.codes, TEXT, expressions))]
+        plain = ~wild & ~starts
+        parts = [(plain, operands.take(plain)), (starts, prefixes), (wild, Column(patterns.codes, TEXT, expressions))]
         tests = np.where(wild, np.where(self.tests == Test.DIFFERENT, Test.UNLIKE, Test.LIKE), self.tests)
+        tests = uniform(np.where(starts, Test.STARTS, tests))
         return Criteria(tests, Column.scatter(len(operands), parts))
 
     def met_by(self, keys: Keys, cells: Ints | slice = slice(None), lanes: Ints | None = None) -> Mask:
@@ -150,6 +158,8 @@ def _parse_texts(texts: pa.Array, date1904: bool) -> Criteria:
 def _met(test: Test, operands: Column, keys: Keys, cells: Ints | slice, lanes: Ints | None) -> Mask:
     if test in (Test.LIKE, Test.UNLIKE):
         return _like(operands, keys.cells.take(cells), lanes) ^ (test == Test.UNLIKE)
+    if test == Test.STARTS:
+        return _starts(operands, keys, cells, lanes)
     keys = as_seen_by(test, operands, keys)
     if test in ORDERINGS:
         met = ORDERINGS[test](keys.ranks_for(operands)[cells], _spread(keys.ranks_of(operands), lanes))
@@ -162,6 +172,17 @@ def _met(test: Test, operands: Column, keys: Keys, cells: Ints | slice, lanes: I
 
 def _spread(per_lane: Floats, lanes: Ints | None) -> Floats:
     return per_lane if lanes is None else at_lanes(per_lane, lanes)
+
+
+def _starts(prefixes: Column, keys: Keys, cells: Ints | slice, lanes: Ints | None) -> Mask:
+    tried = keys.cells.take(cells).trimmed()
+    met, lengths = np.zeros(len(tried), bool), text_lengths(prefixes)
+    for length in np.unique(_spread(lengths, lanes)).tolist():
+        where = np.flatnonzero(tried.mask(TEXT) & (_spread(lengths, lanes) == length))
+        beginnings = Beginnings(tried.take(where), length)
+        wanted = _spread(beginnings.codes_of(prefixes), None if lanes is None else lanes[where])
+        met[where] = beginnings.codes == wanted
+    return met
 
 
 def _like(expressions: Column, cells: Column, lanes: Ints | None) -> Mask:

@@ -18,6 +18,8 @@ from pebbleflow.values.typed_text import parse_numbers
 _FIXED_CODES = len(CellError) + 3
 # By kind, what is added to the data of those first ones.
 _CODE_SHIFTS = np.array([0, 0, 0, 1, _FIXED_CODES - 1])
+# The beginnings of each length take about as much memory as the cells.
+_LENGTHS_KEPT = 8
 
 
 class DistinctKeys:
@@ -55,6 +57,7 @@ class Keys:
     def __init__(self, cells: Column, date1904: bool = False) -> None:
         self.cells = cells.trimmed()
         self.date1904 = date1904
+        self._beginnings: dict[int, Beginnings] = {}
 
     @cached_property
     def _texts(self) -> DistinctKeys:
@@ -156,6 +159,13 @@ class Keys:
                 through[where] = below[where] + (level.take(found, mode="clip") == ranks[where] if len(level) else 0)
         return below, through
 
+    def beginnings(self, length: int) -> Beginnings:
+        if (found := self._beginnings.get(length)) is None:
+            found = Beginnings(self.cells, length)
+            if len(self._beginnings) < _LENGTHS_KEPT:
+                self._beginnings[length] = found
+        return found
+
     @cached_property
     def loose(self) -> Keys:
         """The cells as a criterion of equality sees them: "12" is 12, and empty text is a blank."""
@@ -169,6 +179,38 @@ class Keys:
         meanings = Column.where(empty, Column.blanks(1), meanings)
         texts = self.cells.mask(TEXT)
         return Keys(Column.where(texts, meanings.take(np.where(texts, self.data, 0).astype(np.int64)), self.cells))
+
+
+class Beginnings:
+    """Cells by their first so many characters, in any case. The code 0 is for those that are not text."""
+
+    def __init__(self, cells: Column, length: int) -> None:
+        cells = cells.trimmed()
+        texts = arrow.strings([]) if cells.texts is None else cells.texts
+        self._texts = DistinctKeys(_caseless(pc.utf8_slice_codeunits(texts, 0, length)))
+        self.codes = (_per_text(cells, self._texts.codes + 1) * cells.mask(TEXT)).astype(np.int64)
+        self.code_count = len(self._texts) + 1
+
+    def codes_of(self, prefixes: Column) -> Ints:
+        """-1 for one that no cell begins with."""
+        prefixes = prefixes.trimmed()
+        found = self._texts.find(_caseless(prefixes.texts))
+        return np.where(found < 0, -1, found + 1)[prefixes.text_codes()]
+
+
+def _caseless(texts: pa.Array) -> pa.Array:
+    """As other wildcards see case: a final sigma is a sigma, and the Turkish İ and ı are not an i."""  # noqa: RUF002
+    for letter, stand_in in (("\u0130", "\ufdd0"), ("\u0131", "\ufdd1")):
+        texts = pc.replace_substring(texts, letter, stand_in)
+    return fold(pc.utf8_upper(texts))
+
+
+def text_lengths(values: Column) -> Ints:
+    """In characters; 0 for what is not text."""
+    if not values.has(TEXT):
+        return np.zeros(len(values), np.int64)
+    values = values.trimmed()
+    return arrow.to_numpy(pc.utf8_length(values.texts))[values.text_codes()] * values.mask(TEXT)
 
 
 def search(ascending: Floats | Ints, wanted: Floats | Ints, side: Literal["left", "right"] = "left") -> Ints:

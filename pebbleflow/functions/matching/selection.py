@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from pebbleflow.functions.matching.criteria import ORDERINGS, Criteria, Test, as_seen_by
-from pebbleflow.functions.matching.keys import DistinctKeys, Keys, search
+from pebbleflow.functions.matching.keys import DistinctKeys, Keys, search, text_lengths
 from pebbleflow.functions.matching.runs import KeyRuns, SiftedRuns
 from pebbleflow.functions.matching.windows import Windows
 from pebbleflow.values import TEXT, Column, Ints, arrow, segments
@@ -46,6 +46,12 @@ def summarize(windows: Windows, conditions: Sequence[Condition], summary: Summar
     if _tries(candidates) <= _CHEAP_TRIES:
         return _by_pairs(candidates, varied, summary)
     tests = [Column(criteria.tests) for _, criteria in varied if len(criteria.tests) > 1]
+    # Prefixes of one length are keys like any other.
+    tests += [
+        Column(text_lengths(criteria.operands) * (criteria.tests == Test.STARTS))
+        for _, criteria in varied
+        if (criteria.tests == Test.STARTS).any()
+    ]
     if not tests:
         return _by_sorting(windows, positions, varied, summary)
     forms, firsts = factorize(tests)
@@ -84,7 +90,7 @@ class _Groups:
 
 
 def _by_sorting(windows: Windows, positions: Ints, conditions: Sequence[Condition], summary: Summary) -> Column:
-    """For conditions that each have one test in all lanes."""
+    """For conditions that each have one test in all lanes, and prefixes of one length."""
     stretches = np.broadcast_to(windows.per_lane(windows.stretches), len(conditions[0][1]))
     lengths = np.diff(windows.stretch_offsets)
     groups = _Groups(segments.owners(lengths)[positions], stretches, len(lengths))
@@ -93,6 +99,9 @@ def _by_sorting(windows: Windows, positions: Ints, conditions: Sequence[Conditio
         if criteria.tests[0] in (Test.EQUAL, Test.SAME):
             keys = as_seen_by(criteria.tests[0], criteria.operands, keys)
             groups = groups.split(keys.codes[positions], keys.codes_of(criteria.operands), keys.code_count)
+        elif criteria.tests[0] == Test.STARTS:
+            begun = keys.beginnings(int(text_lengths(criteria.operands.slice(0, 1))[0]))
+            groups = groups.split(begun.codes[positions], begun.codes_of(criteria.operands), begun.code_count)
         else:
             rest.append((keys, criteria))
 
@@ -167,7 +176,7 @@ def _by_distinct_pairs(candidates: KeyRuns, conditions: Sequence[Condition], sum
     asked = [Column(candidates.starts), Column(candidates.ends)]
     for _, criteria in conditions:
         # Regular expressions that differ only in case are not the same.
-        is_pattern = criteria.tests[0] in (Test.LIKE, Test.UNLIKE)
+        is_pattern = criteria.tests[0] in (Test.LIKE, Test.UNLIKE, Test.STARTS)
         asked.append(Column(criteria.operands.data) if is_pattern else criteria.operands)
     codes, firsts = factorize(asked)
     distinct = KeyRuns(candidates.positions, candidates.starts[firsts], candidates.ends[firsts])

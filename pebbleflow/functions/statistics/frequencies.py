@@ -50,7 +50,7 @@ def mode_mult(*values: Array) -> Value:
 @function("FREQUENCY")
 def frequency(values: Anything, bins: Anything) -> Value:
     """A column that counts the numbers up to each bin's limit, and then those above them all."""
-    ordered, inputs = Ordered.of(areas_of(values)), Sample.of(areas_of(bins))
+    ordered, inputs = Ordered.of(areas_of(values), in_full=True), Sample.of(areas_of(bins))
     numbers, limits = align(ordered.numbers, inputs.numbers)
     owners, offsets = limits.owners, limits.offsets
     # The sort is stable, so the first of equal limits gets the count.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from pebbleflow.functions.gathering import numbers_in
+from pebbleflow.functions.statistics.overlapping import Side, WaveletMatrix, overlap_much
 from pebbleflow.values import Area, CellError, Column, Floats, Grids, Ints, Mask
 from pebbleflow.values.coerce import first_error
 
@@ -19,19 +19,23 @@ class Ordered:
 
     numbers: Grids
     errors: Ints | None
+    # With this, the numbers are left unsorted, since their grids overlap.
+    matrix: WaveletMatrix | None = None
 
     @staticmethod
-    def of(areas: Sequence[Area]) -> Ordered:
+    def of(areas: Sequence[Area], *, in_full: bool = False) -> Ordered:
+        """`in_full` is for those who read `numbers` themselves."""
         if len(areas) > 1:
             numbers, errors = numbers_in(areas)
             return Ordered(_ascending(numbers), errors)
         grids = areas[0].grids()
-        if "ascending" not in grids.memo:
+        if (key := ("ascending", in_full)) not in grids.memo:
             numbers, errors = numbers_in([replace(grids, which=None)])
-            grids.memo["ascending"] = _ascending(numbers), errors
-        numbers, errors = grids.memo["ascending"]
+            matrix = WaveletMatrix(numbers.cells.data) if not in_full and overlap_much(numbers) else None
+            grids.memo[key] = numbers if matrix else _ascending(numbers), errors, matrix
+        numbers, errors, matrix = grids.memo[key]
         errors = first_error(areas[0].errors, None if errors is None else grids.per_lane(errors))
-        return Ordered(replace(numbers, which=grids.which), errors)
+        return Ordered(replace(numbers, which=grids.which), errors, matrix)
 
     @property
     def count(self) -> Ints:
@@ -42,7 +46,10 @@ class Ordered:
         positions = np.clip(np.nan_to_num(positions), 0, np.maximum(self.count - 1, 0)).astype(np.int64)
         if not len(self.numbers.cells):
             return np.zeros(len(positions))
-        return self.numbers.cells.data.take(self.numbers.per_lane(self.numbers.starts) + positions, mode="clip")
+        starts = self.numbers.per_lane(self.numbers.starts)
+        if self.matrix:
+            return self.matrix.smallest(starts, starts + self.count, positions)
+        return self.numbers.cells.data.take(starts + positions, mode="clip")
 
     def between(self, positions: Floats) -> Floats:
         """The same, on a straight line between neighbours."""
@@ -50,13 +57,15 @@ class Ordered:
         low = self.at(whole)
         return np.where(positions == whole, low, low + (positions - whole) * (self.at(whole + 1) - low))
 
-    def count_below(self, wanted: Floats, side: Literal["left", "right"] = "left") -> Ints:
+    def count_below(self, wanted: Floats, side: Side = "left") -> Ints:
         """How many numbers are below each wanted one; with "right", below it or equal."""
         values = self.numbers.cells.data
         if self.numbers.count == 1:
             return np.searchsorted(self.numbers.packed.data, wanted, side)
         starts = self.numbers.per_lane(self.numbers.starts)
         low, high = starts, starts + self.count
+        if self.matrix:
+            return self.matrix.count_below(low, high, wanted, side)
         while (going := low < high).any():
             middle = (low + high) // 2
             found = values.take(middle, mode="clip")

@@ -110,7 +110,7 @@ def _percent_rank(values: Anything, x: Numbers, digits: Wholes = default(3.0), *
 @function("TRIMMEAN")
 def trimmean(values: Anything, share: Numbers) -> Column:
     """The mean of what is left when a share of the numbers is dropped, half from each end."""
-    ordered = Ordered.of(areas_of(values))
+    ordered = Ordered.of(areas_of(values), in_full=True)
     numbers, (shares,) = with_scalars(ordered.numbers, np.clip(share, 0, 1))
     dropped = np.minimum(np.floor(_snapped(numbers.sizes * shares / 2)).astype(np.int64), numbers.sizes // 2)
     kept = replace(numbers, starts=numbers.starts + dropped, heights=numbers.sizes - 2 * dropped, memo={})

@@ -11,6 +11,7 @@ import numpy as np
 from pebbleflow.functions.gathering import first_errors, keep_cells, numbers_in, repeated_row
 from pebbleflow.functions.lifting import as_grids
 from pebbleflow.functions.parameters import Union, Value
+from pebbleflow.functions.statistics.overlapping import LONG, running_squares
 from pebbleflow.values import NA, NUMBER, Area, CellError, Column, Floats, Grids, Ints, Mask, Reference, segments
 from pebbleflow.values.coerce import error_where, first_error
 from pebbleflow.values.grids import align
@@ -58,7 +59,17 @@ class Sample:
     @cached_property
     def squares(self) -> Floats:
         """The sum of the squared deviations."""
-        return self.total(np.square(self.deviations))
+        if (numbers := self.numbers).count == 1 or numbers.sizes.max(initial=0) <= LONG:
+            return self.total(np.square(self.deviations))
+        values, starts, sizes = numbers.cells.data, numbers.starts, numbers.sizes
+        squares, left = np.empty(numbers.count), np.arange(numbers.count)
+        # Ranges with a common start, and then those with a common end.
+        for cells, firsts in ((values, starts), (values[::-1], len(values) - starts - sizes)):
+            done, found = running_squares(cells, firsts[left], sizes[left])
+            squares[left[done]], left = found, np.delete(left, done)
+        rest = Sample(numbers.select(left), None)
+        squares[left] = rest.total(np.square(rest.deviations))
+        return squares
 
     def per_lane(self, per_grid: Floats) -> Floats:
         return self.numbers.per_lane(per_grid)
