@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyarrow as pa
+
 from benchmarks.cases import Case
 from benchmarks.checking import check, read_result
 from benchmarks.jobs import BONDS, JOBS
@@ -53,6 +55,15 @@ class Product:
             timing = time_command([COMMAND, "add", workbook], folder)
         if f"{formula_cells:,} of {formula_cells:,} cells match" not in timing.printed:
             raise Failed(f"Not every cell of {workbook.name} was proven:\n{timing.printed}")
+        return timing
+
+    def add_and_run(self, workbook: Path, inputs: list[Path], answer: pa.Table) -> Timing:
+        """Only the run is timed. Its result is the sheet Out."""
+        given = [word for path in inputs for word in ("-i", path)] + ([] if CAN_PIN else ["--workers", 1])
+        with self.workspace() as folder:
+            time_command([COMMAND, "add", workbook], folder)
+            timing = time_command([COMMAND, "run", workbook.stem, *given, "--format", "parquet", "-o", "out"], folder)
+            check(read_result(folder / "out", "Out"), answer)
         return timing
 
     def serve(self, case: Case) -> list[float]:

@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
+import pyarrow.csv
+import pyarrow.parquet as pq
 from openpyxl import Workbook, load_workbook
 
-from benchmarks import workbooks
+from benchmarks import idioms, workbooks
 from benchmarks.cases import HERE, Case, kept
 from benchmarks.jobs import BONDS, JOBS, LEDGER, QUOTE, Job
 from benchmarks.product import Product
@@ -140,6 +142,22 @@ class Suite:
         theirs = self._shortest(partial(load_workbook, path))
         self._ratio(f"`add`, {cells:,} formulas: time against openpyxl's loading", ours.seconds, theirs, "under", 2)
 
+    def idioms(self) -> None:
+        rows, sales = 30_000 // self._shrink, 1_000_000 // self._shrink
+        many, few = (self._idioms(rows // part, sales // part).seconds for part in (1, 10))
+        what = f"array idioms, {rows:,} rows by a table of {sales:,}: time against a tenth of both"
+        self._ratio(what, many, few, "at most", 12)
+
+    def _idioms(self, rows: int, sales: int) -> Timing:
+        folder = self._cache / f"idioms-{rows}"
+        inputs = [
+            kept(folder / "Asked.csv", lambda to: pyarrow.csv.write_csv(idioms.asked(rows, sales), to)),
+            kept(folder / "Sales.csv", lambda to: pyarrow.csv.write_csv(idioms.sales(sales), to)),
+        ]
+        answer = kept(folder / "answer.parquet", lambda to: pq.write_table(idioms.answer(rows, sales), to))
+        pebble = kept(folder / "Idioms.xlsx", idioms.write_pebble)
+        return best([self._product.add_and_run(pebble, inputs, pq.read_table(answer)) for _ in range(self._repeats)])
+
     def server(self) -> None:
         case = self._case(QUOTE, REQUESTS)
         times = [seconds * 1000 for seconds in self._product.serve(case)]
@@ -167,5 +185,8 @@ def _read_and_write(path: Path, rows: list[list[object]]) -> None:
 
 PARTS: dict[str, Callable[[Suite], None]] = {
     **{name: partial(Suite.job, job=job) for name, job in JOBS.items()},
-    **{part.__name__: part for part in (Suite.cores, Suite.memory, Suite.xlsx, Suite.add, Suite.server, Suite.help)},
+    **{
+        part.__name__: part
+        for part in (Suite.cores, Suite.memory, Suite.xlsx, Suite.add, Suite.idioms, Suite.server, Suite.help)
+    },
 }

@@ -18,6 +18,7 @@ from pebbleflow.ir.program import (
     Supplied,
     Transformed,
 )
+from pebbleflow.ir.scans.quadratic import quadratic_notices
 from pebbleflow.ir.validate import region_location, slow_cells
 from pebbleflow.values.addresses import place, quote_sheet
 
@@ -79,13 +80,14 @@ def describe(program: Program) -> PebbleDescription:
     has_result = any(output.is_final for output in program.outputs)
     only_checks = ", so it only runs its checks" if checks or any(plan.checks for plan in program.sheets) else ""
     notice = f"The pebble has no output{only_checks}. Mark a sheet pebblestream:out to make it one."
-    notices = () if has_result else (notice,)
+    notices: tuple[str, ...] = () if has_result else (notice,)
     if program.stands_because:
         notices = (f"{why_it_stands(program)}\nA run gives its sheets recalculated.",)
     slow, cells_in, cells_out = tuple(slow_cells(program)), _cells(program, True), _cells(program, False)
     failing = tuple(notice for plan in program.sheets if plan.formula_checks for notice in plan.notes.notices)
     links, mode = tuple(link.name for link in program.links), program.mode.value
-    return PebbleDescription(program.name, mode, sheets, slow, notices + failing, cells_in, cells_out, checks, links)
+    notices += (*failing, *quadratic_notices(program))
+    return PebbleDescription(program.name, mode, sheets, slow, notices, cells_in, cells_out, checks, links)
 
 
 def why_it_stands(program: Program) -> str:

@@ -13,10 +13,11 @@ from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import CellRead, Expression
 from pebbleflow.formula.tree import Compound, Node, Op, Ref, Variable, references, walk
 from pebbleflow.functions.calling import SCALARS
+from pebbleflow.functions.matching.keys import DistinctKeys
 from pebbleflow.functions.parameters import Takes, Value
 from pebbleflow.functions.registry import Function, function_of
 from pebbleflow.ir.dependencies import LOCATION_ONLY
-from pebbleflow.values import Column, Grids
+from pebbleflow.values import TEXT, Column, Grids, Ints
 from pebbleflow.values.compare import factorize
 
 _FEWEST_LANES = 16
@@ -63,12 +64,18 @@ class Distinct(Expression):
     def raw(self, context: EvaluationContext) -> Value:
         if context.lanes < _FEWEST_LANES or (self._by_execution and context.one_per_execution):
             return self._inner.raw(context)
-        keys = []
-        for cell in self._cells:
-            if isinstance(values := cell.value(context), Column) and len(values) > 1:
-                keys += [Column(values.data), *([] if isinstance(values.kinds, int) else [Column(values.kinds)])]
-        if self._by_execution and context.executions is not None:
-            keys.append(Column(context.executions))
-        which, firsts = factorize(keys or [Column(np.zeros(context.lanes))])
+        keys = [values for cell in self._cells if isinstance(values := cell.value(context), Column)]
+        executions = context.executions if self._by_execution else None
+        which, firsts = distinct_lanes([Column(np.zeros(context.lanes) if executions is None else executions), *keys])
         found = self._inner.raw(context.at_lanes(firsts)) if len(firsts) < context.lanes else None
         return found.at_lanes(which) if isinstance(found, Column | Grids) else self._inner.raw(context)
+
+
+def distinct_lanes(columns: Sequence[Column]) -> tuple[Ints, Ints]:
+    """As `factorize`, but text in another case is another value. The first column has a value for each lane."""
+    keys = [columns[0]]
+    for values in (column.trimmed() for column in columns[1:] if len(column) > 1):
+        codes = DistinctKeys(values.texts).codes[values.text_codes()] if values.has(TEXT) else 0
+        keys.append(Column(np.where(values.mask(TEXT), codes, values.data)))
+        keys += [] if isinstance(values.kinds, int) else [Column(values.kinds)]
+    return factorize(keys)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cache, partial
 from itertools import count
 from typing import cast
@@ -17,6 +18,7 @@ from pebbleflow.engine.expr.expressions import (
     Refused,
     RowFree,
 )
+from pebbleflow.engine.expr.indexed import Indexed
 from pebbleflow.engine.expr.lambdas import BuiltIn, Closure, LambdaCall, Let, MakeLambda, Name
 from pebbleflow.engine.expr.running_totals import Running, growing_range
 from pebbleflow.engine.expr.tables import TransformedRead
@@ -44,6 +46,7 @@ from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.reference_arrays import fused
 from pebbleflow.functions.registry import Function, all_functions, function_of
 from pebbleflow.ir.program import Block
+from pebbleflow.ir.scans.keyed import keyed_scan
 from pebbleflow.ir.validate import fault_of
 from pebbleflow.values import Column, Grids
 from pebbleflow.workbook.model import FormulaKind
@@ -108,6 +111,12 @@ class Translator:
                 return self._call(node, function, in_array)
         return Refused(cast(Unsupported, fault_of(node))), _BY_CELL
 
+    def _translate_aside(self, node: Node, in_array: bool) -> Expression:
+        """Takes none of the calls' numbers, on which RAND depends."""
+        aside = copy(self)
+        aside._numbers = count()
+        return aside._translate(node, in_array)[0]
+
     def _array(self, node: Node) -> Expression:
         return self._translate(node, True)[0]
 
@@ -132,6 +141,8 @@ class Translator:
             refs = references(node)
             by_execution = any(ref.ranged and ref.sheet not in self._settled for ref in refs)
             expression = Distinct(expression, [ref for ref in refs if not ref.ranged], by_execution)
+        if seldom != _BY_RUN and (scan := keyed_scan(node, in_array)):
+            expression = Indexed(scan, expression, self._translate_aside)
         if function.positional or seldom == _BY_CELL:
             return expression, _BY_CELL
         one_row = self._block.top == self._block.bottom
