@@ -52,6 +52,11 @@ def test_prefixes(wanted_letters, monkeypatch):
         assert filled_down(formula, A=cells, B=wanted, C=amounts) == expected, formula
 
 
+def test_prefixes_among_other_criteria():
+    found = filled_down("=COUNTIF(A:A,B1)", A=["ab", "Ac", "b", 1] * 75, B=["a*", "b*", 1] * 100)
+    assert found == [150, 75, 75] * 100
+
+
 @pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize(
     ("area", "part"), [("A$1:A1", lambda row: slice(row + 1)), ("A1:A$300", lambda row: slice(row, None))]

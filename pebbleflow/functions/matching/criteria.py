@@ -101,8 +101,7 @@ class Criteria:
         plain = ~wild & ~starts
         parts = [(plain, operands.take(plain)), (starts, prefixes), (wild, Column(patterns.codes, TEXT, expressions))]
         tests = np.where(wild, np.where(self.tests == Test.DIFFERENT, Test.UNLIKE, Test.LIKE), self.tests)
-        tests = uniform(np.where(starts, Test.STARTS, tests))
-        return Criteria(tests, Column.scatter(len(operands), parts))
+        return Criteria(np.where(starts, Test.STARTS, tests), Column.scatter(len(operands), parts))
 
     def met_by(self, keys: Keys, cells: Ints | slice = slice(None), lanes: Ints | None = None) -> Mask:
         """Whether each of these cells meets the criterion of its lane, which a lone criterion does not need."""
