@@ -59,16 +59,19 @@ class Sample:
     @cached_property
     def squares(self) -> Floats:
         """The sum of the squared deviations."""
+        return self.total(np.square(self.deviations))
+
+    def shared_squares(self) -> Floats:
+        """As `squares`, but long ranges that grow or shrink build on each other, which can change the last bits."""
         if (numbers := self.numbers).count == 1 or numbers.sizes.max(initial=0) <= LONG:
-            return self.total(np.square(self.deviations))
+            return self.squares
         values, starts, sizes = numbers.cells.data, numbers.starts, numbers.sizes
         squares, left = np.empty(numbers.count), np.arange(numbers.count)
         # Ranges with a common start, and then those with a common end.
         for cells, firsts in ((values, starts), (values[::-1], len(values) - starts - sizes)):
             done, found = running_squares(cells, firsts[left], sizes[left])
             squares[left[done]], left = found, np.delete(left, done)
-        rest = Sample(numbers.select(left), None)
-        squares[left] = rest.total(np.square(rest.deviations))
+        squares[left] = Sample(numbers.select(left), None).squares
         return squares
 
     def per_lane(self, per_grid: Floats) -> Floats:

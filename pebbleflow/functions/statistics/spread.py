@@ -35,7 +35,7 @@ from pebbleflow.values.coerce import first_error
 def _spread(*values: Range, lost: int, root: bool = False, all_values: bool = False) -> Column:
     """The variance or its root, with `lost` degrees of freedom taken off."""
     sample = Sample.of(values, all_values=all_values)
-    variance = sample.squares / (sample.count - lost)
+    variance = sample.shared_squares() / (sample.count - lost)
     return sample.result(np.sqrt(variance) if root else variance, DIV0, sample.count <= lost)
 
 
@@ -50,7 +50,7 @@ def avedev(*values: Range) -> Column:
 def devsq(*values: Range) -> Column:
     """Adds the squared distances of numbers from their mean."""
     sample = Sample.of(values)
-    return sample.result(sample.squares, NUM, sample.count == 0)
+    return sample.result(sample.shared_squares(), NUM, sample.count == 0)
 
 
 @function("GEOMEAN")
