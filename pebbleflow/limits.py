@@ -69,6 +69,8 @@ ENDLESS_ROWS = Limit("PEBBLEFLOW_MAX_ENDLESS_ROWS", 100_000_000, "rows expected 
 ARRAY_CELLS = Limit("PEBBLEFLOW_MAX_ARRAY_CELLS", 100_000_000, "cells in one array")
 PATTERN_SECONDS = Limit("PEBBLEFLOW_MAX_PATTERN_SECONDS", 2, "seconds to match a regular expression to one text")
 PATTERN_SIZE = Limit("PEBBLEFLOW_MAX_PATTERN_SIZE", 200_000, "parts in a regular expression, counting repeats")
+# Past about so many, loading the compiler has paid for itself. With 0, all that can be native is.
+CELLS_BEFORE_NATIVE = Limit("PEBBLEFLOW_MAX_CELLS_BEFORE_NATIVE", 30_000_000, "cells calculated without native code")
 ROUNDS = Limit("PEBBLEFLOW_MAX_ROUNDS", 10_000, "rounds of a workflow")
 SCENARIOS = Limit("PEBBLEFLOW_MAX_SCENARIOS", 10_000, "scenarios in a run")
 SCENARIO_REPORTS = Limit("PEBBLEFLOW_MAX_SCENARIO_REPORTS", 1_000, "report sheets for the scenarios of a run")

@@ -84,7 +84,8 @@ def _formula(timed: FormulaTime) -> str:
     """Where it is, and under that what it says: side by side, they would not fit a terminal."""
     label = f" ({timed.label})" if timed.label else ""
     text = timed.formula if len(timed.formula) <= _LONGEST_FORMULA else f"{timed.formula[:_LONGEST_FORMULA]}..."
-    return f"{timed.step}: {timed.cells}{label}\n  {text}{' (slow)' if timed.slow else ''}"
+    why = f"\n  Not native: {timed.not_native}" if timed.not_native else ""
+    return f"{timed.step}: {timed.cells}{label}\n  {text}{' (slow)' if timed.slow else ''}{why}"
 
 
 def _remarks(step: StepRecord) -> str:

@@ -18,6 +18,7 @@ from pebbleflow.engine.checks import Warned, run_check
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.timing import Stopwatch
 from pebbleflow.engine.formula_checks import run_formula_checks
+from pebbleflow.engine.native.choice import NativeChoice
 from pebbleflow.engine.results import shift_dates
 from pebbleflow.engine.storage.chunks import Chunk, Waiting
 from pebbleflow.engine.storage.store import DependsOnBatch, Settings, SharedSettings, Store
@@ -66,8 +67,20 @@ class Base:
         runs = next(_runs.setdefault(self.program, count()))
         return _shared(self.program, values, self.outputs, self.settings.year, runs // _RUNS_SERVED) if runs else None
 
-    def run_batch(self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool, room: int) -> Evaluator:
+    def run_batch(
+        self, rows: Stack | None, ids: Ints, settings: Settings, timed: bool, room: int, *, native: bool = False
+    ) -> Evaluator:
+        """With `native`, a cell that only other formulas read may be left waiting. It is calculated if it is read."""
         evaluator = self.begin_batch(rows, ids, settings, timed, room)
+        if native:
+
+            def begin(positions: Ints) -> Evaluator:
+                aside = self.begin_batch(rows and rows.take(positions), ids[positions], settings, False, room)
+                aside.stopwatch = evaluator.stopwatch
+                return aside
+
+            if self.native.run(evaluator, begin):
+                return evaluator
         evaluator.run(self._stages)
         return evaluator
 
@@ -117,6 +130,8 @@ class Base:
         unsettled = {work.sheet for work, stage in schedule.stage_of.items() if stage not in once.done}
         store.settled_sheets = frozenset(range(len(program.sheets))) - unsettled
         once.expressions.clear()
+        left = [stage for stage in self._stages if stage not in once.done]
+        self.native = NativeChoice(left, schedule.roots_for(self.outputs))
         return once
 
 

@@ -26,7 +26,7 @@ from pebbleflow.ir.program import Parameter, Program, Stops
 from pebbleflow.ir.resize.fitting import fit
 from pebbleflow.ir.resize.moves import Moves
 from pebbleflow.ir.settable import input_cell
-from pebbleflow.limits import ENDLESS_ROWS, LimitError
+from pebbleflow.limits import CELLS_BEFORE_NATIVE, ENDLESS_ROWS, LimitError
 from pebbleflow.memory import budget
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet
@@ -40,6 +40,9 @@ _BATCHES_BEFORE_WIDENING = 8
 MOST_TRACED = 100
 # Each size of group has a base store of its own, so only so many are kept.
 _MOST_FITTED = 64
+
+# Fewer executions do not fill a tile.
+_FEWEST_NATIVE = 8
 
 # True while the caller of `Executor.run` could give it fewer executions instead.
 can_cut = ContextVar("can_cut", default=False)
@@ -93,7 +96,8 @@ class Executor:
         self._shares = not timed
         self.budget = budget()
         # The bytes that an execution of the last batch held, and gave. They steer only the size of later batches.
-        self._seen = (0.0, 0.0)
+        self._seen, self._is_native = (0.0, 0.0), False
+        self._cells = 0
         if not self._driving_range:
             self._fit(None)
 
@@ -144,7 +148,9 @@ class Executor:
         that they give to sheets, and by what this executor's last batch took.
         """
         with self.budget.applied():
-            return self._footprint.executions_in_batch(self.budget, rows, self._counted(rows), self._seen)
+            return self._footprint.executions_in_batch(
+                self.budget, rows, self._counted(rows), self._seen, is_native=self._is_native
+            )
 
     def _counted(self, rows: Stack | None) -> dict[int, Ints]:
         """The lengths that generate-rows takes from formulas. Only what those read is calculated."""
@@ -257,7 +263,11 @@ class Executor:
     def _calculate_on(self, base: Base, rows: Stack | None, ids: Ints) -> tuple[Evaluator, BatchResult]:
         # A batch that is past its estimate is let run on for a while, since splitting it loses its work.
         room = self.budget.wide_batch * 5 // 4
-        evaluator = base.run_batch(rows, ids, self.settings, self._timed, room)
+        self._cells += len(ids) * self._footprint.cells
+        limit = CELLS_BEFORE_NATIVE.value
+        native = not limit or (self._cells > limit and len(ids) >= _FEWEST_NATIVE)
+        evaluator = base.run_batch(rows, ids, self.settings, self._timed, room, native=native)
+        self._is_native = native and base.native.is_in_use
         with np.errstate(all="ignore"):
             result = collect(evaluator, base.outputs, base.run_checks(evaluator))
         if rows is not None:

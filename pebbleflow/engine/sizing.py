@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -50,13 +51,24 @@ class Footprint:
                 self._fixed += per_row * height
             self._fixed[1] += columns * (not is_stepped)
 
+    @cached_property
+    def cells(self) -> int:
+        """Those that an ordinary execution calculates."""
+        return int(self._fixed[0] + sum(row[0] * self._length(sheet, {}) for sheet, row in self._per_row.items()))
+
     def executions_in_batch(
-        self, budget: Budget, rows: Stack | None, lengths: Mapping[int, Ints], seen: tuple[float, float] = (0, 0)
+        self,
+        budget: Budget,
+        rows: Stack | None,
+        lengths: Mapping[int, Ints],
+        seen: tuple[float, float] = (0, 0),
+        *,
+        is_native: bool = False,
     ) -> int:
         """How many of the first of `rows`, or of ordinary executions. It may be more than there are.
 
         `lengths` has those that are known, by sheet. `seen` is the bytes that an execution has been seen to hold,
-        and to give.
+        and to give. Native code holds few of the cells that it calculates.
         """
         given: Ints | float = 0
         if (driver := self._program.driver) and rows is not None and len(rows.table):
@@ -71,7 +83,8 @@ class Footprint:
                 cells, calls = cells + row_cells * length, calls + row_calls * length
         for output in self._outputs:
             out = out + (CELL_BYTES * len(output.fields) + ROW_BYTES) * self._length(output.sheet, lengths)
-        held, moved = np.maximum(CELL_BYTES * cells + given, seen[0]), np.maximum(np.maximum(given, out), seen[1])
+        stored = CELL_BYTES * cells * (not is_native)
+        held, moved = np.maximum(stored + given, seen[0]), np.maximum(np.maximum(given, out), seen[1])
         by_cells = _fitting(held, budget.batch)
         modest = min(by_cells, _fitting(moved, budget.partition))
         efficient = min(int(_LANES_TO_A_CALL * calls.mean() / cells.mean()), max(by_cells, _WIDE_ENOUGH))

@@ -1,10 +1,13 @@
 """Recalculates a workbook as it stands."""
 
 from pebbleflow.engine.execute.evaluator import Evaluator
+from pebbleflow.engine.native.choice import NativeChoice
 from pebbleflow.engine.reports import cells_of
 from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.ir.program import Program
-from pebbleflow.values import Scalar
+from pebbleflow.ir.schedule import work_of
+from pebbleflow.limits import CELLS_BEFORE_NATIVE
+from pebbleflow.values import Ints, Scalar
 from pebbleflow.values.addresses import address
 from pebbleflow.workbook.model import Position
 
@@ -12,8 +15,26 @@ from pebbleflow.workbook.model import Position
 def evaluate_all(program: Program, settings: Settings) -> Store:
     """A cell that cannot be calculated holds its refusal."""
     store = Store(program, settings, {})
-    Evaluator(store, skips_refusals=True).run(store.schedule.stages)
+    evaluator = Evaluator(store, skips_refusals=True)
+    if not CELLS_BEFORE_NATIVE.value:
+        _run_natively(evaluator, settings)
+    evaluator.run(store.schedule.stages)
     return store
+
+
+def _run_natively(evaluator: Evaluator, settings: Settings) -> None:
+    """One execution never pays for compiling. This is for trying native code against a workbook's saved values."""
+
+    def begin(positions: Ints) -> Evaluator:
+        aside = Evaluator(evaluator.store.for_batch(positions, settings), skips_refusals=True)
+        aside.done = set(evaluator.done)
+        return aside
+
+    # Each stage goes alone, so that one error value does not send the whole workbook back to arrays.
+    for stage in evaluator.schedule.stages:
+        if stage not in evaluator.done:
+            NativeChoice([stage], work_of(stage)).run(evaluator, begin)
+            evaluator.run([stage])
 
 
 def recalculate(program: Program, settings: Settings | None = None) -> list[dict[Position, Scalar]]:

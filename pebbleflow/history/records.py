@@ -156,6 +156,8 @@ class FormulaTime:
     share: float
     # Whether it is calculated one execution at a time.
     slow: bool
+    # In a step with native code: why this formula is not in it.
+    not_native: str = ""
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from time import thread_time
 from typing import NamedTuple, TypeAlias
@@ -23,6 +23,8 @@ class Timed(NamedTuple):
     # The column's header or the row's label, if there is one.
     label: str
     formula: str
+    # In a batch with native code: why these cells are not in it.
+    not_native: str = ""
 
 
 class Stopwatch:
@@ -32,6 +34,7 @@ class Stopwatch:
         self._seconds: dict[Subject | None, float] = defaultdict(float)
         self._running: Subject | None = None
         self._since = thread_time()
+        self.not_native: Callable[[Stage], str] = lambda _: ""
 
     @contextmanager
     def on(self, subject: Subject) -> Iterator[None]:
@@ -40,6 +43,12 @@ class Stopwatch:
             yield
         finally:
             self._switch(outer)
+
+    def divide(self, subject: Stage, weights: Mapping[Stage, float]) -> None:
+        """Share out the time of a subject that stood for all of these."""
+        seconds = self._seconds.pop(subject, 0) / (sum(weights.values()) or 1)
+        for stage, weight in weights.items():
+            self._seconds[stage] += seconds * weight
 
     def _switch(self, subject: Subject | None) -> Subject | None:
         now, before = thread_time(), self._running
@@ -51,7 +60,8 @@ class Stopwatch:
         found: dict[Timed, float] = defaultdict(float)
         for subject, spent in self._seconds.items():
             if subject is not None:
-                found[_described(program, subject)] += spent
+                reason = "" if isinstance(subject, SheetCheck) else self.not_native(subject)
+                found[_described(program, subject)._replace(not_native=reason)] += spent
         return dict(found)
 
 

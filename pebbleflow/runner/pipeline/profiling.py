@@ -60,7 +60,7 @@ class Profiler:
         return Profile(
             sorted(parts, key=lambda part: -part.seconds),
             [
-                FormulaTime(step, *timed, *figures(seconds), _is_among(timed, slow[step]))
+                FormulaTime(step, *timed[:3], *figures(seconds), _is_among(timed, slow[step]), timed.not_native)
                 for (step, timed), seconds in slowest
             ],
         )

@@ -1,0 +1,202 @@
+"""The LLVM text of a kernel. It holds instructions and numbers only: no text of the workbook, and no address."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import count
+from math import inf
+
+from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, NoNumber, Number, Operation, Want
+from pebbleflow.engine.native.loops import FusedLoop
+from pebbleflow.engine.native.memory import Copies
+from pebbleflow.engine.native.operations import ALL, ERROR, LANES, MASK, NONE, ONE, ZERO, Operations, V, Value, constant
+
+# A command is five 64-bit words: its function, and four arguments. Each function gets the tile and its first execution.
+COMMAND_WORDS = 5
+_PARAMETERS = "ptr noalias %tile, ptr %command, i64 %first, ptr %flags"
+_I32 = "i32"
+_LAZY = frozenset({"choose", "unless_error", "every", "any", "invert"})
+# In a value from arrays, it stands for what is neither a number nor an error.
+NO_NUMBER = inf
+
+
+class _Function(Operations):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines += [f"%doubts = alloca {MASK}", f"store {MASK} {NONE}, ptr %doubts"]
+
+    def argument(self, number: int, kind: str) -> str:
+        return self.emit(f"load {kind}, ptr {self.at('i64', '%command', str(number + 1))}")
+
+    def at(self, kind: str, pointer: str, index: str) -> str:
+        return self.emit(f"getelementptr inbounds {kind}, ptr {pointer}, i64 {index}")
+
+    def whole_number(self, table: str, index: str) -> str:
+        return self.emit(f"sext i32 {self.emit(f'load i32, ptr {self.at(_I32, table, index)}')} to i64")
+
+    def slot(self, index: str) -> str:
+        return self.emit(f"load {V}, ptr {self.at(V, '%tile', index)}")
+
+    def text(self) -> str:
+        """Without its name, so that functions which are alike can be told."""
+        flags, kind = self.at("i8", "%flags", "%first"), f"<{LANES} x i8>"
+        new = self.emit(f"zext {MASK} {self.emit(f'load {MASK}, ptr %doubts')} to {kind}")
+        raised = self.emit(f"or {kind} {self.emit(f'load {kind}, ptr {flags}, align 1')}, {new}")
+        return "\n".join(
+            [
+                f"({_PARAMETERS}) {{",
+                "entry:",
+                *self.lines,
+                f"store {kind} {raised}, ptr {flags}, align 1",
+                "ret void",
+                "}",
+            ]
+        )
+
+
+class _LoopFunction(_Function):
+    """Its arguments are the loop's table, the number of entries in it, the lists of slots, and the shared numbers."""
+
+    def __init__(self, loop: FusedLoop) -> None:
+        super().__init__()
+        table, size = self.argument(0, "ptr"), self.argument(1, "i64")
+        self._lists, self._shared = self.argument(2, "ptr"), self.argument(3, "ptr")
+        width = sum(1 + sum(map(len, formula.reads.values())) for formula in loop.formulas)
+        with self.counting("0", size, width) as start:
+            self._row, places = self.at(_I32, table, start), count()
+            for self._formula in loop.formulas:
+                own = self.whole_number(self._row, str(next(places)))
+                self._places = {leaf: [next(places) for _ in read] for leaf, read in self._formula.reads.items()}
+                self._known: dict[tuple[int, str], Value] = {}
+                with self.only_if(self.emit(f"icmp sge i64 {own}, 0")):
+                    self.lines.append(
+                        f"store {V} {self.number(self._value(self._formula.expr))}, ptr {self.at(V, '%tile', own)}"
+                    )
+
+    _formula: Copies
+
+    def _value(self, expr: Expr) -> Value:
+        if (key := (id(expr), self.active)) not in self._known:
+            self._known[key] = self._calculated(expr)
+        return self._known[key]
+
+    def _calculated(self, expr: Expr) -> Value:
+        match expr:
+            case Number(value):
+                return constant(value)
+            case NoNumber():
+                self.doubt(ALL)
+                return ZERO
+            case FromArrays(want=want, key=key) if not key:
+                number = self.emit(f"load double, ptr {self.at('double', self._shared, self._entry(expr))}")
+                lone = self.emit(f"insertelement {V} poison, double {number}, i32 0")
+                return self._checked(
+                    expr, want, self.emit(f"shufflevector {V} {lone}, {V} poison, <{LANES} x i32> {NONE}")
+                )
+            case FromArrays(want=want) | CellValue(want=want):
+                return self._checked(expr, want, self.slot(self._entry(expr)))
+            case Operation(operation, operands) if operation in _LAZY:
+                return getattr(self, operation)(*(partial(self._value, operand) for operand in operands))
+            case Operation(operation, operands, constants):
+                return getattr(self, operation)(*(self.number(self._value(one)) for one in operands), *constants)
+        assert isinstance(expr, Fold)
+        numbers = [self.number(self._value(operand)) for operand in expr.operands]
+        return getattr(self, f"_{expr.operation}")(expr, *numbers, *expr.constants)
+
+    def _entry(self, leaf: Expr, which: int = 0) -> str:
+        return self.whole_number(self._row, str(self._places[leaf][which]))
+
+    def _checked(self, leaf: Expr, want: Want, number: str) -> str:
+        if want not in (Want.NUMBER, Want.TRUTH, Want.FACTOR) and leaf in self._formula.loaded:
+            self.doubt(self.test("oeq", number, constant(NO_NUMBER)))
+        return number
+
+    def _over(self, fold: Fold, start: str, step: Callable[..., str]) -> str:
+        """`step` gets the result so far, and a number from each range."""
+        result = self.variable(V, start)
+        with self.counting(self._entry(fold), self._entry(fold, 1), len(fold.ranges)) as index:
+            places = (self.emit(f"add i64 {index}, {side}") for side in range(len(fold.ranges)))
+            numbers = [self._checked(fold, fold.want, self.slot(self.whole_number(self._lists, p))) for p in places]
+            self.lines.append(f"store {V} {step(self.emit(f'load {V}, ptr {result}'), *numbers)}, ptr {result}")
+        return self.emit(f"load {V}, ptr {result}")
+
+    def _total(self, fold: Fold) -> str:
+        return self._over(fold, ZERO, self.add)
+
+    def _last(self, fold: Fold, before: str) -> str:
+        start, stop, result = self._entry(fold), self._entry(fold, 1), self.variable(V, before)
+        with self.only_if(self.emit(f"icmp slt i64 {start}, {stop}")):
+            number = self.slot(self.whole_number(self._lists, self.emit(f"sub i64 {stop}, 1")))
+            self.lines.append(f"store {V} {number}, ptr {result}")
+        return self.emit(f"load {V}, ptr {result}")
+
+    def _count(self, fold: Fold) -> str:
+        return self._over(fold, ZERO, lambda counted, _: self.add(counted, ONE))
+
+    def _count_if(self, fold: Fold, limit: str, sign: str) -> str:
+        def counted(so_far: str, number: str) -> str:
+            truth = self.compare(number, limit, sign)
+            return self.add(so_far, self.select(self.both(truth.holds, self.unless(truth.is_error)), ONE, ZERO))
+
+        return self._over(fold, ZERO, counted)
+
+    def _extreme(self, fold: Fold, found: str, name: str) -> str:
+        return self._over(fold, found, lambda so_far, number: self.extreme(so_far, number, name))
+
+    def _products(self, fold: Fold) -> str:
+        return self._over(fold, ZERO, lambda total, *factors: self.add(total, reduce(self.multiply, factors)))
+
+    def _present_value(self, fold: Fold, rate: str) -> str:
+        factor, growth = self.add(ONE, rate), self.variable(V, ONE)
+
+        def discounted(total: str, amount: str) -> str:
+            grown = self.multiply(self.emit(f"load {V}, ptr {growth}"), factor)
+            self.lines.append(f"store {V} {grown}, ptr {growth}")
+            return self.add(total, self.arithmetic("fdiv", amount, grown))
+
+        total = self._over(fold, ZERO, discounted)
+        return self.select(self.either(self.fails(rate), self.test("oeq", factor, ZERO)), ERROR, total)
+
+
+def loop_function(loop: FusedLoop) -> str:
+    return _LoopFunction(loop).text()
+
+
+def transfer_function(*, loads: bool) -> str:
+    """Copies between slots and a matrix. It takes the slots, their number, the matrix, and the executions' rows."""
+    body = _Function()
+    slots, size, matrix, rows = (body.argument(n, kind) for n, kind in enumerate(("ptr", "i64", "ptr", "ptr")))
+    starts, kind = [], f"<{LANES} x i32>"
+    # The rows begin with a tile's worth of -1. A tile that has the rows of the one before it needs no loading.
+    places = body.at(_I32, rows, "%first"), body.at(_I32, rows, body.emit(f"add i64 %first, {LANES}"))
+    before, now = (body.emit(f"load {kind}, ptr {place}, align 4") for place in places)
+    is_new = body.some(body.emit(f"icmp ne {kind} {before}, {now}"))
+    for lane in range(LANES):
+        row = body.whole_number(places[1], str(lane))
+        starts.append(body.at("double", matrix, body.emit(f"mul i64 {row}, {size}")))
+    with body.only_if(is_new), body.counting("0", size) as index:
+        slot = body.whole_number(slots, index)
+        numbers = ZERO if loads else body.slot(slot)
+        for lane, start in enumerate(starts):
+            place = body.at("double", start, index)
+            if loads:
+                number = body.emit(f"load double, ptr {place}")
+                numbers = body.emit(f"insertelement {V} {numbers}, double {number}, i32 {lane}")
+            else:
+                body.lines.append(f"store double {body.emit(f'extractelement {V} {numbers}, i32 {lane}')}, ptr {place}")
+        if loads:
+            body.lines.append(f"store {V} {numbers}, ptr {body.at(V, '%tile', slot)}")
+        else:
+            body.doubt(body.fails(numbers))
+    return body.text()
+
+
+def run_function() -> str:
+    """Runs other commands on each tile. Its arguments: those commands, their words in all, and the executions."""
+    body = _Function()
+    commands, words, executions = body.argument(0, "ptr"), body.argument(1, "i64"), body.argument(2, "i64")
+    with body.counting("0", executions, LANES) as first, body.counting("0", words, COMMAND_WORDS) as word:
+        command = body.at("i64", commands, word)
+        body.lines.append(
+            f"call void {body.emit(f'load ptr, ptr {command}')}(ptr %tile, ptr {command}, i64 {first}, ptr %flags)"
+        )
+    return body.text()

@@ -1,0 +1,134 @@
+"""Decides which stages are native, and in how many kernels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, parts_of
+from pebbleflow.engine.native.lowering import Lowering, NotNative
+from pebbleflow.engine.native.variation import Key, Variation
+from pebbleflow.formula.tree import counts_from_last
+from pebbleflow.ir.dependencies import Length, Work
+from pebbleflow.ir.program import Block, Program, Stops
+from pebbleflow.ir.recurrences import Recurrence
+from pebbleflow.ir.schedule import Stage, work_of
+from pebbleflow.workbook.model import FormulaKind
+
+
+class NativePlan:
+    """Arrays calculate any cell that they miss, so a mistake here costs time and never changes a value."""
+
+    def __init__(
+        self, program: Program, stages: Sequence[Stage], roots: Iterable[Work], variation: Variation,
+        is_narrow: Callable[[Key], bool],
+    ) -> None:  # fmt: skip
+        self._program, self._stages, self._variation, self._is_narrow = program, stages, variation, is_narrow
+        self.exprs: dict[Block, Expr] = {}
+        # Why each other stage is not native.
+        self.reasons: dict[Stage, str] = {}
+        # A native block's kernel. Other work can begin once this many kernels have run.
+        self._level: dict[Work, int] = {}
+        for stage in stages:
+            self._place(stage)
+        # The native blocks that arrays or a later kernel read.
+        self.kept: set[Block] = set()
+        self._needed = self._find_needed(roots)
+
+    def _place(self, stage: Stage) -> None:
+        works, needs = work_of(stage), self._variation.needs
+        try:
+            exprs = {block: self._lower(block) for block in self._blocks_of(stage)}
+            parts = [(p, block) for block, expr in exprs.items() for p in parts_of(expr) if isinstance(p, FromArrays)]
+            before = [(need, part) for part, block in parts for need in self._variation.needs_of(part.node, block)]
+            if any(need in exprs for need, _ in before):
+                raise NotNative("a part of its recurrence has no native form")
+        except NotNative as reason:
+            self.reasons[stage] = str(reason)
+            level = max((self._ready_after(need) for work in works for need in needs[work]), default=0)
+        else:
+            direct = [need for block, expr in exprs.items() for need in self._read_directly(block, expr)]
+            wide = [need for need, part in before if not self._is_narrow(part.key)]
+            levels = [
+                *(self._level.get(need, 0) for need in direct if need in self.exprs or not self._is_aside(need)),
+                *map(self._ready_after, wide),
+            ]
+            level = max(levels, default=0)
+            self.exprs |= exprs
+        self._level |= dict.fromkeys(works, level)
+
+    def _blocks_of(self, stage: Stage) -> Sequence[Block]:
+        if isinstance(stage, Recurrence) and not stage.circular and not stage.open_sheets:
+            return stage.blocks
+        if isinstance(stage, Length) or (not isinstance(stage, Block) and stage.open_sheets):
+            raise NotNative("it decides a table's length")
+        if not isinstance(stage, Block):
+            raise NotNative("it is circular")
+        return [stage]
+
+    def _lower(self, block: Block) -> Expr:
+        if block in self._variation.early:
+            raise NotNative("it is one cell, which arrays calculate as quickly")
+        if block.is_value or block.kind is not FormulaKind.PLAIN:
+            raise NotNative("it is an array formula, or only passes a value on")
+        has_stop = block.in_table and isinstance(self._program.sheets[block.sheet].rows, Stops)
+        if has_stop or counts_from_last(block.top) or self._variation.bottom(block) is None:
+            raise NotNative("its table's length varies")
+        return Lowering(block, self._variation, self._is_narrow).whole()
+
+    def _ready_after(self, work: Work) -> int:
+        return self._level.get(work, 0) + (work in self.exprs)
+
+    def _is_aside(self, work: Work) -> bool:
+        """Whether arrays calculate it apart from the batch, for a few executions that stand for all."""
+        return work not in self._variation.early and self._is_narrow(self._variation.of_work(work))
+
+    def _read_directly(self, block: Block, expr: Expr) -> list[Work]:
+        refs = [
+            r
+            for p in parts_of(expr)
+            for r in ([p.ref] if isinstance(p, CellValue) else p.ranges if isinstance(p, Fold) else ())
+        ]
+        return [need for ref in refs for need in self._variation.needs_of(ref, block)]
+
+    def _find_needed(self, roots: Iterable[Work]) -> set[Work]:
+        """What the batch itself must calculate."""
+        needed: set[Work] = set()
+        stack: list[tuple[Work, int | None]] = [(work, None) for work in (*roots, *self._variation.early)]
+        while stack:
+            work, kernel = stack.pop()
+            if isinstance(work, Block) and work in self.exprs and self._level[work] != kernel:
+                self.kept.add(work)
+            if work in needed:
+                continue
+            needed.add(work)
+            if not isinstance(work, Block) or work not in self.exprs:
+                stack += [(need, None) for need in self._variation.needs[work]]
+                continue
+            direct = self._read_directly(work, self.exprs[work])
+            stack += [(need, self._level[work]) for need in direct if need in self.exprs or not self._is_aside(need)]
+            for part in parts_of(self.exprs[work]):
+                if isinstance(part, FromArrays) and not self._is_narrow(part.key):
+                    stack += [(need, None) for need in self._variation.needs_of(part.node, work)]
+        return needed
+
+    def levels(self) -> list[tuple[list[Stage], list[Block | Recurrence]]]:
+        """In turn, the stages for arrays and those of a kernel."""
+        levels: dict[int, tuple[list[Stage], list[Block | Recurrence]]] = defaultdict(lambda: ([], []))
+        for stage in self._stages:
+            if not self._needed.isdisjoint(works := work_of(stage)):
+                on_arrays, native = levels[self._level[works[0]]]
+                if works[0] in self.exprs and isinstance(stage, Block | Recurrence):
+                    native.append(stage)
+                else:
+                    on_arrays.append(stage)
+        return [levels[level] for level in sorted(levels)]
+
+    def stages_before(self, works: Iterable[Work], done: Container[Stage]) -> list[Stage]:
+        """The stages that arrays need for this work, in order."""
+        found, stack = set[Work](), list(works)
+        while stack:
+            if (work := stack.pop()) not in found:
+                found.add(work)
+                stack += self._variation.needs[work]
+        return [stage for stage in self._stages if stage not in done and not found.isdisjoint(work_of(stage))]
