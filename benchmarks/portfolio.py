@@ -1,4 +1,4 @@
-"""Portfolio runs: totals, scenarios, bulky data, two cores, a cluster and scattered groups. Each is run once."""
+"""Portfolio runs: real models, totals, scenarios, bulky data, two cores, a cluster and groups. Each is run once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from benchmarks.suite import Target
 from benchmarks.timing import CAN_PIN, CORES, Timing, time_command, watched
 
 # Enough for ten seconds on one core.
-SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 5_000, 1_100_000, 1_400_000
+SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 250_000, 1_500_000, 5_000_000
 PART_ROWS = 250_000
 _CHECKED_BY_IRONCALC = 24
 _BOTH = min(2, CORES)
@@ -110,19 +110,44 @@ class Portfolio:
         self._targets.append(Target(what, many / few, "×", "at most", 12, f"{many:.2f} s / {few:.2f} s"))
         self._cost("rows in scattered groups", rows, timing)
 
+    def models(self) -> None:
+        if not _has_real_models("Each real model"):
+            return
+        rows = 1_000_000 // self._shrink
+        timing, result = self._values("term", rows, 1)
+        answer, by_hand = self._models.term_values(rows)
+        check(result, answer)
+        what = f"Term.xlsx, {rows:,} policies: time against the model rewritten in numpy"
+        basis = f"{timing.seconds:.2f} s / {by_hand:.2f} s"
+        self._targets.append(Target(what, timing.seconds / by_hand, "×", "at most", 2, basis))
+
+        rows = 100_000 // self._shrink
+        timing, result = self._values("savings", rows, 1)
+        ours, theirs = timing.seconds / rows, self._check_savings(result)
+        what = f"Savings.xlsx, {rows:,} policies: speed against IronCalc"
+        basis = f"{theirs * 1e6:,.0f} µs / {ours * 1e6:,.1f} µs a row"
+        self._targets.append(Target(what, theirs / ours, "×", "at least", 1000, basis))
+
     def _savings(self) -> None:
-        rows, models = SAVINGS_ROWS // self._shrink, self._models
-        policies = self._kept(f"savings-{rows}/policies.csv", partial(models.write_policies, "savings", rows))
-        picked = np.linspace(0, rows - 1, _CHECKED_BY_IRONCALC).astype(int)
-        answer = self._kept(
-            f"savings-{rows}/answer.parquet", lambda to: pq.write_table(models.savings_values(rows, picked), to)
-        )
-        add, run = models.add_savings(), ["Savings", "-i", policies]
-        (one, first), (two, second) = (self._run(add, run, "Savings Results", cores) for cores in (1, 2))
-        check(first.select(["pv"]).take(picked), pq.read_table(answer))
+        rows = SAVINGS_ROWS // self._shrink
+        (one, first), (two, second) = (self._values("savings", rows, cores) for cores in (1, 2))
+        self._check_savings(first)
         check(second, first)
         self._speed_up("Savings.xlsx", rows, one, two)
         self._cost("policies of Savings.xlsx", rows, two)
+
+    def _values(self, model: str, rows: int, cores: int) -> tuple[Timing, pa.Table]:
+        policies = self._kept(f"{model}-{rows}/policies.csv", partial(self._models.write_policies, model, rows))
+        add, name = self._models.add_for_values(model), model.title()
+        timing, result = self._run(add, [name, "-i", policies], f"{name} Results", cores)
+        return timing, result.select(["pv"])
+
+    def _check_savings(self, result: pa.Table) -> float:
+        """Gives IronCalc's seconds for a policy."""
+        picked = np.linspace(0, len(result) - 1, _CHECKED_BY_IRONCALC).astype(int)
+        answer, seconds = self._models.savings_values(len(result), picked)
+        check(result.take(picked), answer)
+        return seconds / len(picked)
 
     def _kept(self, name: str, write: Callable[[Path], object]) -> Path:
         return kept(self._cache / name, write)
@@ -164,5 +189,5 @@ def _write_parts(case: Case, rows: int, folder: Path) -> None:
 
 
 PORTFOLIO_PARTS: dict[str, Callable[[Portfolio], None]] = {
-    name: getattr(Portfolio, name) for name in ("term", "generated", "texts", "scaling", "parts", "groups")
+    name: getattr(Portfolio, name) for name in ("models", "term", "generated", "texts", "scaling", "parts", "groups")
 }

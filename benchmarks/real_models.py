@@ -4,6 +4,7 @@ import os
 import runpy
 from functools import cached_property
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,16 @@ class RealModels:
         tables = ["--in", "Deaths=mortality!B3:H106", "--out", f"Flows=prot_model!A14:B{14 + MONTHS}"]
         return ["add", FOLDER / "Term.xlsx", *cells, *tables]
 
-    def add_savings(self) -> list[object]:
-        return ["add", FOLDER / "Savings.xlsx", *self._by_hand["options"]("savings")]
+    def add_for_values(self, model: str) -> list[object]:
+        """With each policy's present value as the one output."""
+        return ["add", FOLDER / f"{model.title()}.xlsx", *self._by_hand["options"](model)]
+
+    def term_values(self, rows: int) -> tuple[pa.Table, float]:
+        """The present values by the model rewritten in numpy, and the seconds of its calculation alone."""
+        policies, tables = self._by_hand["policies"]("term", rows), self._by_hand["assumptions"]()
+        start = perf_counter()
+        values, _ = self._by_hand["term_by_hand"](policies, *tables)
+        return pa.table({"pv": values}), perf_counter() - start
 
     def write_scenarios(self, path: Path) -> None:
         mortality, lines = self._by_hand["assumptions"]()[0], ["Scenario,loading_prem,Deaths"]
@@ -59,8 +68,8 @@ class RealModels:
             "net_cf": np.concatenate([np.pad(months, (0, MONTHS - len(months))) for months in flows]),
         })  # fmt: skip
 
-    def savings_values(self, rows: int, picked: np.ndarray) -> pa.Table:
-        """The present values of these policies, by IronCalc, which takes a fifth of a second for each."""
+    def savings_values(self, rows: int, picked: np.ndarray) -> tuple[pa.Table, float]:
+        """The present values of these policies by IronCalc, and the seconds of its calculation alone."""
         import ironcalc
         from openpyxl.utils import coordinate_to_tuple
 
@@ -71,13 +80,14 @@ class RealModels:
             sheet, _, address = cell.partition("!")
             return sheets.index(sheet), *coordinate_to_tuple(address)
 
-        values = []
-        for policy in self._by_hand["policies"]("savings", rows).iloc[picked].to_dict("records"):
+        policies = self._by_hand["policies"]("savings", rows).iloc[picked].to_dict("records")
+        values, start = [], perf_counter()
+        for policy in policies:
             for name, cell in self._by_hand["CELLS_IN"]["savings"].items():
                 book.set_user_input(*at(cell), str(policy[name]))
             book.evaluate()
             values.append(book.get_cell_value(*at(self._by_hand["CELLS_OUT"]["savings"]["pv"])))
-        return pa.table({"pv": values})
+        return pa.table({"pv": values}), perf_counter() - start
 
 
 def _scaled(mortality: np.ndarray, factor: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from benchmarks.portfolio import Cost
 from benchmarks.suite import Speed, Target
 from benchmarks.timing import CAN_PIN, CORES, Timing
 
-PACKAGES = ("pebbleflow", "ironcalc", "formualizer", "formulas", "openpyxl", "numpy", "pyarrow", "dask")
+PACKAGES = ("pebbleflow", "ironcalc", "formualizer", "formulas", "openpyxl", "numpy", "llvmlite", "pyarrow", "dask")
 START, END = "<!-- figures: written by python -m benchmarks -->", "<!-- end of figures -->"
 BILLION_START, BILLION_END = (
     "<!-- a billion rows: written by python -m benchmarks -->",

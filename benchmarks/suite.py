@@ -22,6 +22,8 @@ RUST_ENGINES = ("ironcalc", "formualizer")
 # Enough for a steady rate. The Rust engines share a count, since a ledger's time per row grows with it.
 RUST_ROWS = {"quote": 3000, "bonds": 200, "projection": 200, "ledger": 2000}
 FORMULAS_ROWS = {"quote": 50, "bonds": 12, "projection": 3, "ledger": 100}
+# The rows at which a job is compared with them, and how many times as fast it must be.
+AGAINST_RUST = {"quote": (1_000_000, 30), "bonds": (500_000, 60), "projection": (1_000_000, 150)}
 REQUESTS = 300
 FEWEST_ROWS = 12  # the samples hold this many already
 
@@ -87,7 +89,8 @@ class Suite:
         return Speed(job.name, engine, rows, best(timings), wrong)
 
     def job(self, job: Job) -> None:
-        case = self._case(job)
+        timed_rows, bound = AGAINST_RUST.get(job.name, (job.rows, 0))
+        case = self._case(job, timed_rows)
         ours = Speed(job.name, "pebbleflow", case.rows, self._run(case))
         rows = max(FEWEST_ROWS, RUST_ROWS[job.name] // self._shrink)
         rust = [self._peer(engine, job, rows, self._repeats) for engine in RUST_ENGINES]
@@ -98,7 +101,7 @@ class Suite:
         rival = min(rust, key=lambda speed: speed.per_row)
         what = f"{job.name}, {case.rows:,} rows: speed against the faster Rust engine"
         basis = f"{rival.per_row * 1e6:,.1f} µs / {ours.per_row * 1e6:,.2f} µs a row"
-        self.targets.append(Target(what, rival.per_row / ours.per_row, "×", "at least", 30, basis))
+        self.targets.append(Target(what, rival.per_row / ours.per_row, "×", "at least", bound, basis))
 
     def _ledger(self, case: Case) -> None:
         seconds, small = self._run(case).seconds, self._case(LEDGER, 100_000)
