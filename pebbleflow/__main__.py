@@ -3,11 +3,13 @@
 import gc
 
 from pebbleflow.cli import main
+from pebbleflow.memory import keep_freed_memory
 
 
 def start() -> None:
     # Python's collector would spend a tenth of a short run looking through what is imported, and again at exit.
     gc.set_threshold(100_000)
+    keep_freed_memory()
     try:
         main(prog_name="pebbleflow")
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -26,6 +27,8 @@ _MODEST_BATCHES, _MODEST_BATCH = 256 * _MB, 64 * _MB
 _COPIES = 2
 # Arrow addresses a column's text with 32 bits.
 _MOST_TEXT = 2**31 - 1
+# M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. A thread's own arena would be given back regardless.
+_ALLOCATOR_SETTINGS = {-1: 400 << 20, -3: 32 << 20, -8: 1}
 _TEXT_LIMIT = "one column or array holds at most 2.1 GB"
 _SMALLER = "Calculate less at a time: run the pebble for each row or group, or make its arrays and texts smaller."
 
@@ -120,6 +123,16 @@ class Budget:
 
 
 _BUDGET: ContextVar[Budget] = ContextVar("budget")
+
+
+def keep_freed_memory() -> None:
+    """For a process of our own. Linux's allocator gives each batch's memory back, and the next pays to get it again."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # Only the GNU C library is sure to have it.
+            for setting, value in _ALLOCATOR_SETTINGS.items():
+                ctypes.CDLL(None).mallopt(setting, value)
 
 
 def budget() -> Budget:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class RowStepper:
             for sheet, rule in self.stops.items()
         }
         self._last: dict[int, tuple[Ints, int, int]] = {}
-        self._live: dict[int, Ints] = {}
+        # By sheet and row: the last rows as they stood, and the executions that reached it then.
+        self._live: dict[tuple[int, int], tuple[Ints, Ints]] = {}
         # What has been calculated: (executions, row, one value each), or (one execution, first row, its values).
         self.parts: dict[tuple[Block, int], list[tuple[Any, int, Column]]] = {
             (block, column): [] for block in recurrence.blocks for column in range(block.left, block.right + 1)
@@ -110,11 +112,16 @@ class RowStepper:
     def _executions(self, block: Block, row: int) -> Ints | None:
         if not block.in_table or row <= self.last_rows(block.sheet)[1]:
             return None
-        reached, before = self.last_rows(block.sheet)[0] >= row, self._live.get(block.sheet)
-        # The very same array lets a read of the step before skip its gathering.
-        if before is None or len(before) != np.count_nonzero(reached) or not reached[before].all():
-            self._live[block.sheet] = np.flatnonzero(reached)
-        return self._live[block.sheet]
+        last = self.last_rows(block.sheet)[0]
+        known = self._live.get((block.sheet, row)) or self._live.get((block.sheet, row - self.recurrence.sign))
+        if known and known[0] is last and (block.sheet, row) in self._live:
+            return known[1]
+        live = np.flatnonzero(last >= row)
+        # The very same array lets a read of this row, or of the one before, skip its gathering.
+        if known and np.array_equal(live, known[1]):
+            live = known[1]
+        self._live[block.sheet, row] = last, live
+        return live
 
     def _step(self, step: int) -> None:
         due = []
@@ -152,12 +159,20 @@ class RowStepper:
         store.stopped.update(self._stopped)
         for sheet, rows in open_lengths.items():
             store.set_length(sheet, rows)
+        # Columns that were stepped through alike are put in order alike.
+        alike: dict[Hashable, list[tuple[Block, int]]] = defaultdict(list)
         for (block, column), parts in self.parts.items():
-            heights = np.broadcast_to(self.evaluator.heights(block), store.count)
-            offsets = segments.offsets_of(heights)
-            placed = [_placed(offsets, heights, who, row - block.top, values) for who, row, values in parts]
-            self.evaluator.keep(block, column, heights, Column.scatter(int(offsets[-1]), placed))
-            parts.clear()
+            steps = tuple((who if isinstance(who, int) else (id(who),), row, len(values)) for who, row, values in parts)
+            alike[block.sheet, block.in_table, block.top, block.bottom, steps].append((block, column))
+        for columns in alike.values():
+            first = columns[0][0]
+            heights = np.broadcast_to(self.evaluator.heights(first), store.count)
+            order = _order(heights, first.top, self.parts[columns[0]])
+            for block, column in columns:
+                parts = self.parts[block, column]
+                joined = Column.concat([values for _, _, values in parts]).take(order)
+                self.evaluator.keep(block, column, heights, joined)
+                parts.clear()
         for sheet, rows in open_lengths.items():
             if sheet in self.stops:
                 lengths.finish_stopping(store, sheet, self.stops[sheet], rows, self._stopped[sheet])
@@ -167,10 +182,19 @@ class RowStepper:
             store.memo.clear()
 
 
-def _placed(offsets: Ints, heights: Ints, who: Any, rank: int, values: Column) -> tuple[Any, Column]:
-    """Where a part's values go. Rows that were calculated ahead of a stop are dropped."""
-    if isinstance(who, int):
-        kept = max(0, min(len(values), int(heights[who]) - rank))
-        return slice(offsets[who] + rank, offsets[who] + rank + kept), values.slice(0, kept)
-    starts, inside = (offsets[:-1], heights > rank) if who is None else (offsets[who], heights[who] > rank)
-    return (starts + rank, values) if inside.all() else (starts[inside] + rank, values.take(inside))
+def _order(heights: Ints, top: int, parts: list[tuple[Any, int, Column]]) -> Ints:
+    """Where each execution's rows are among the parts' values. Rows that were calculated ahead of a stop are dropped."""
+    offsets = segments.offsets_of(heights)
+    order, done = np.full(offsets[-1], -1), 0
+    for who, row, values in parts:
+        rank, positions = row - top, np.arange(done, done := done + len(values))
+        if isinstance(who, int):
+            kept = positions[: max(int(heights[who]) - rank, 0)]
+            order[offsets[who] + rank :][: len(kept)] = kept
+            continue
+        starts, inside = (offsets[:-1], heights > rank) if who is None else (offsets.take(who), heights.take(who) > rank)
+        if not inside.all():
+            starts, positions = starts[inside], positions[inside]
+        order[rank:][starts] = positions
+    assert order.min(initial=0) >= 0
+    return order

@@ -45,6 +45,11 @@ def read_row(store: Store, sheet: int, column: int, executions: Ints | None, row
             return chunk.values
         if chunk.executions is None and executions is not None:
             return chunk.values.take(executions)
+        if chunk.executions is not None and executions is not None and len(executions):
+            positions = np.full(store.count, -1)
+            positions[chunk.executions] = np.arange(len(chunk.executions))
+            if (positions := positions.take(executions)).min() >= 0:
+                return chunk.values.take(positions)
     if has_footer(source) and row < LAST:
         return read_cells(store, sheet, column, executions, np.array([row]))
     return _from_chunk(store, chunk, executions, np.array([row - chunk.top]))
@@ -134,8 +139,21 @@ def read_runs(store: Store, sheet: int, column: int, executions: Ints | None, to
         values = chunk.values if whole else chunk.values.take(segments.spans(starts + (first - first_row), counts))
         if found == total:
             return values
-        parts.append((segments.spans(offsets + (first - tops), counts), values))
-    return Column.scatter(total, parts)
+        parts.append((offsets + (first - tops), counts, values))
+    return _joined_runs(total, parts)
+
+
+def _joined_runs(total: int, parts: list[tuple[Ints, Ints, Column]]) -> Column:
+    """Each part has its runs' starts and sizes, and their values."""
+    if len(parts) < 2 or sum(len(values) for _, _, values in parts) != total:
+        return Column.scatter(total, [(segments.spans(starts, sizes), values) for starts, sizes, values in parts])
+    # Mostly a table's rows and its header. The rows go wherever nothing else does, which needs no index for each.
+    *small, (_, _, most) = sorted(parts, key=lambda part: len(part[2]))
+    placed = [(segments.spans(starts, sizes), values) for starts, sizes, values in small]
+    rest = np.ones(total, bool)
+    for indices, _ in placed:
+        rest[indices] = False
+    return Column.scatter(total, [*placed, (rest, most)])
 
 
 def _extent(store: Store, chunk: Chunk | Waiting, executions: Ints | None) -> tuple[Any, Any]:

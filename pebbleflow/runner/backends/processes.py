@@ -29,8 +29,6 @@ from pebbleflow.messages import say
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _READY = b"pebbleflow is ready\n"
-# Otherwise Linux's allocator gives each batch's memory back, and the next batch pays to get it again.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(400 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 _numbers = count()
 
 
@@ -70,7 +68,6 @@ class TaskProcess:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=_KEEP_FREED_MEMORY | dict(os.environ),
                     # Ctrl-C is for the client alone.
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
@@ -119,6 +116,7 @@ def serve() -> None:
     for standard in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
     gc.set_threshold(100_000)
+    keep_freed_memory()
     allow_deep_formulas()
     import pebbleflow.engine  # noqa: F401  (while the client's threads still do the work)
 
