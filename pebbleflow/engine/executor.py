@@ -46,6 +46,8 @@ _FEWEST_NATIVE = 8
 
 # True while the caller of `Executor.run` could give it fewer executions instead.
 can_cut = ContextVar("can_cut", default=False)
+# How much of its input the caller of `Executor.run` will have given after these executions, if it knows.
+share_done = ContextVar("share_done", default=1.0)
 
 
 class TooManyResults(Exception):
@@ -265,7 +267,7 @@ class Executor:
         room = self.budget.wide_batch * 5 // 4
         self._cells += len(ids) * self._footprint.cells
         limit = CELLS_BEFORE_NATIVE.value
-        native = not limit or (self._cells > limit and len(ids) >= _FEWEST_NATIVE)
+        native = not limit or (self._cells > limit * share_done.get() and len(ids) >= _FEWEST_NATIVE)
         evaluator = base.run_batch(rows, ids, self.settings, self._timed, room, native=native)
         self._is_native = native and base.native.is_in_use
         with np.errstate(all="ignore"):

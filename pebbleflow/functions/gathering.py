@@ -31,6 +31,8 @@ from pebbleflow.values.coerce import first_error, to_numbers
 from pebbleflow.values.grids import align
 from pebbleflow.values.room import make_room
 
+_FEW_DROPPED = 8
+
 
 def lone_numbers(areas: Sequence[Area]) -> list[Floats] | None:
     """Each argument's number in each lane, if every argument is one plain number. This is the cheap, common case."""
@@ -64,7 +66,12 @@ def compact(grids: Grids) -> Grids:
 def keep_cells(grids: Grids, values: Floats, kept: Mask | None) -> Grids:
     """Grids one cell wide of the kept `values`, which run beside `grids.cells`. None keeps all."""
     starts, sizes = grids.starts, grids.sizes
-    if kept is not None:
+    if kept is not None and _FEW_DROPPED * (len(kept) - np.count_nonzero(kept) + len(starts)) < len(kept):
+        # Such as a header in each grid. It is quicker to count those than the rest.
+        dropped = np.flatnonzero(~kept)
+        starts, ends = (edges - np.searchsorted(dropped, edges) for edges in (starts, starts + sizes))
+        values, sizes = values[kept], ends - starts
+    elif kept is not None:
         before = segments.offsets_of(kept)
         values, starts, sizes = values[kept], before[starts], before[starts + sizes] - before[starts]
     return Grids(Column(values), starts, sizes, np.ones_like(sizes), grids.which)

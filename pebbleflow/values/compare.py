@@ -108,5 +108,7 @@ def factorize(columns: Sequence[Column], within: Ints | None = None) -> tuple[In
 
 
 def _encode(values: Floats | Ints) -> tuple[Ints, int]:
+    if (values[1:] > values[:-1]).all():  # As the ranks of distinct texts are.
+        return np.arange(len(values)), len(values)
     encoded = pc.dictionary_encode(arrow.from_numpy(values))
     return arrow.to_numpy(encoded.indices).astype(np.int64), len(encoded.dictionary)

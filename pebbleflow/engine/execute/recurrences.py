@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pebbleflow.engine.execute import iteration, lengths
 from pebbleflow.engine.execute.blocks import BlockEvaluator
 from pebbleflow.engine.expr.context import EvaluationContext
+from pebbleflow.engine.storage.chunks import Chunk
+from pebbleflow.formula.tree import references
 from pebbleflow.ir.program import Block, Stops
 from pebbleflow.ir.recurrences import Recurrence
+from pebbleflow.ir.schedule import Schedule
 from pebbleflow.ir.validate import circular_length
 from pebbleflow.values import Column, Ints, segments
 
 # With so few executions left, and so many steps, Python's scalars beat arrays.
 _NARROW_EXECUTIONS = 16
 _NARROW_STEPS = 48
+
+SheetColumns = set[tuple[int, int]]
 
 
 def step_across(evaluator: BlockEvaluator, recurrence: Recurrence) -> None:
@@ -159,6 +166,12 @@ class RowStepper:
         store.stopped.update(self._stopped)
         for sheet, rows in open_lengths.items():
             store.set_length(sheet, rows)
+        read, read_next = _columns_read(store.schedule, self.recurrence)
+        for sheet, column in read:
+            for chunk in store.column(sheet, column).chunks:
+                if isinstance(chunk, Chunk):
+                    chunk.steps = None
+        room = store.room // 4 if store.count > _NARROW_EXECUTIONS else 0
         # Columns that were stepped through alike are put in order alike.
         alike: dict[Hashable, list[tuple[Block, int]]] = defaultdict(list)
         for (block, column), parts in self.parts.items():
@@ -172,6 +185,8 @@ class RowStepper:
                 parts = self.parts[block, column]
                 joined = Column.concat([values for _, _, values in parts]).take(order)
                 self.evaluator.keep(block, column, heights, joined)
+                if (block.sheet, column) in read_next and (room := room - joined.size) > 0:
+                    self._keep_steps(block, column, joined)
                 parts.clear()
         for sheet, rows in open_lengths.items():
             if sheet in self.stops:
@@ -181,9 +196,37 @@ class RowStepper:
         if open_lengths:
             store.memo.clear()
 
+    def _keep_steps(self, block: Block, column: int, joined: Column) -> None:
+        """Picking one row out of each execution's run is slow, and the steps already have them side by side."""
+        chunk, parts = self.store.column(block.sheet, column).at(block.top), self.parts[block, column]
+        # Not if a value was changed as it was kept, or a row was dropped.
+        if isinstance(chunk, Chunk) and chunk.values is joined and sum(len(part[2]) for part in parts) == len(joined):
+            chunk.steps = {row: (who, values) for who, row, values in parts if not isinstance(who, int)}
+
+
+_reads: WeakKeyDictionary[Schedule, dict[Recurrence, tuple[SheetColumns, SheetColumns]]] = WeakKeyDictionary()
+
+
+def _columns_read(schedule: Schedule, recurrence: Recurrence) -> tuple[SheetColumns, SheetColumns]:
+    """Those of which it reads a cell at each step, and those of which the next such recurrence does."""
+    if schedule not in _reads:
+        stepped = [stage for stage in schedule.stages if isinstance(stage, Recurrence) and stage.by_rows]
+        read = [
+            {
+                (ref.sheet, ref.left.at(column))
+                for block in stage.blocks
+                for ref in references(block.formula)
+                if ref.top.moves and not ref.ranged
+                for column in range(block.left, block.right + 1)
+            }
+            for stage in stepped
+        ]
+        _reads[schedule] = dict(zip(stepped, pairwise([*read, set()]), strict=True))
+    return _reads[schedule].get(recurrence, (set(), set()))
+
 
 def _order(heights: Ints, top: int, parts: list[tuple[Any, int, Column]]) -> Ints:
-    """Where each execution's rows are among the parts' values. Rows that were calculated ahead of a stop are dropped."""
+    """Where each execution's rows are among the parts' values. Rows calculated ahead of a stop are dropped."""
     offsets = segments.offsets_of(heights)
     order, done = np.full(offsets[-1], -1), 0
     for who, row, values in parts:
@@ -192,7 +235,9 @@ def _order(heights: Ints, top: int, parts: list[tuple[Any, int, Column]]) -> Int
             kept = positions[: max(int(heights[who]) - rank, 0)]
             order[offsets[who] + rank :][: len(kept)] = kept
             continue
-        starts, inside = (offsets[:-1], heights > rank) if who is None else (offsets.take(who), heights.take(who) > rank)
+        starts, inside = (
+            (offsets[:-1], heights > rank) if who is None else (offsets.take(who), heights.take(who) > rank)
+        )
         if not inside.all():
             starts, positions = starts[inside], positions[inside]
         order[rank:][starts] = positions

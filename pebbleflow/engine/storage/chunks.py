@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ class Chunk:
     # One set of rows serves every execution of every batch.
     shared: bool = False
     _sizes: Ints | None = None
+    # Some of the same rows as a recurrence made them, with their executions, while the next one is to read them.
+    steps: dict[int, tuple[Ints | None, Column]] | None = field(default=None, init=False)
 
     @staticmethod
     def of(top: int, sizes: Ints, values: Column) -> Chunk:

@@ -52,7 +52,13 @@ def read_row(store: Store, sheet: int, column: int, executions: Ints | None, row
                 return chunk.values.take(positions)
     if has_footer(source) and row < LAST:
         return read_cells(store, sheet, column, executions, np.array([row]))
+    if chunk.steps and (step := chunk.steps.get(row)) and _are_same(step[0], executions):
+        return step[1]
     return _from_chunk(store, chunk, executions, np.array([row - chunk.top]))
+
+
+def _are_same(these: Ints | None, those: Ints | None) -> bool:
+    return these is those or (these is not None and those is not None and np.array_equal(these, those))
 
 
 def _from_chunk(store: Store, chunk: Chunk, executions: Ints | None, ranks: Ints) -> Column:

@@ -93,6 +93,8 @@ class StoreCells:
                     memo.clear()
                 memo[key] = grids
             return grids
+        if reference.executions is None and not shared and store.count > 1:
+            return _read(store, sheet, columns, None, tops, bottoms)
         executions = np.arange(store.count) if reference.executions is None else reference.executions
         if shared or store.count == 1:
             executions = np.zeros(max(len(tops), len(bottoms)), np.int64)

@@ -25,6 +25,7 @@ from dask.typing import Key
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import allow_deep_formulas
+from pebbleflow.memory import keep_freed_memory
 from pebbleflow.messages import say
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"

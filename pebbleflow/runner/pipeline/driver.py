@@ -131,7 +131,7 @@ class Driver:
         speculations = [self._speculations[later] for later in stage.speculative if later in self._speculations]
         feeds = [*self._exported(stage), *(speculation.feed for speculation in speculations)]
         for partition in partitions:
-            calculated = chain.add(partition.rows, feeds, may_recut=True)
+            calculated = chain.add(partition.rows, feeds, may_recut=True, fraction=partition.fraction)
             requests = self._requests(calculated, partition.fraction)
             for one in speculations:
                 advance = partial(self._advance_by_guess, partition.fraction)

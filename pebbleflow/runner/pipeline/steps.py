@@ -6,7 +6,7 @@ from typing import Protocol
 
 from dask.task_spec import TaskRef
 
-from pebbleflow.engine import TooManyResults, can_cut
+from pebbleflow.engine import TooManyResults, can_cut, share_done
 from pebbleflow.runner.pipeline.graph import PartitionTooLarge, RunGraph
 from pebbleflow.runner.pipeline.tasks import TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
@@ -48,12 +48,15 @@ class Chain:
     def batch_size(self) -> int:
         return min(step.batch_size for step in self.steps)
 
-    def add(self, partition: TaskRef | None, feeds: Collection[Feed], may_recut: bool = False) -> PartitionKeys:
+    def add(
+        self, partition: TaskRef | None, feeds: Collection[Feed], may_recut: bool = False, fraction: float | None = None
+    ) -> PartitionKeys:
         """A task for each step, and one for each table that drives a step or is among `feeds`.
 
-        If it `may_recut`, a step whose results would pile up raises `PartitionTooLarge`.
+        If it `may_recut`, a step whose results would pile up raises `PartitionTooLarge`. `fraction` is how much of
+        the input is done after this partition.
         """
-        return self._add(self._shared, partition, feeds, partition if may_recut else None)
+        return self._add(self._shared, partition, feeds, partition if may_recut else None, fraction)
 
     def table(self, partition: TaskRef, feed: Feed) -> TaskRef:
         """With only the steps that lead to it."""
@@ -63,14 +66,19 @@ class Chain:
         return self._add(names, partition, [feed]).tables[feed]
 
     def _add(
-        self, names: Collection[str], partition: TaskRef | None, feeds: Collection[Feed], source: TaskRef | None = None
+        self,
+        names: Collection[str],
+        partition: TaskRef | None,
+        feeds: Collection[Feed],
+        source: TaskRef | None = None,
+        fraction: float | None = None,
     ) -> PartitionKeys:
         results: dict[str, TaskRef] = {}
         tables: dict[Feed, TaskRef] = {}
         needed = dict.fromkeys([*feeds, *(self._drivers[name] for name in names if name in self._drivers)])
         for name in names:
             driving = tables[self._drivers[name]] if name in self._drivers else partition
-            results[name] = self._graph.add("batch", _run, self._shared[name], driving, source)
+            results[name] = self._graph.add("batch", _run, self._shared[name], driving, source, fraction)
             for feed in needed:
                 if feed.step == name:
                     tables[feed] = self._graph.add("table", _table, results[name], feed.output)
@@ -82,15 +90,19 @@ def summary(result: TaskResult) -> TaskResult:
     return replace(result, tables={}, keys=None)
 
 
-def _run(step: ReadyStep, partition: Rows | Batch | None, source: Rows | Batch | None) -> TaskResult:
+def _run(
+    step: ReadyStep, partition: Rows | Batch | None, source: Rows | Batch | None, fraction: float | None
+) -> TaskResult:
     """`source` is what the first step of the chain was given, if that may be handed back."""
     token = can_cut.set((source.executions if isinstance(source, Batch) else len(source or ())) > 1)
+    share = share_done.set(fraction or 1.0)
     try:
         return step.run(partition)
     except TooManyResults as error:
         parts = error.parts
     finally:
         can_cut.reset(token)
+        share_done.reset(share)
     # Not in the handler, where its traceback would keep the results alive.
     assert source is not None
     raise PartitionTooLarge(source, parts)
