@@ -12,6 +12,7 @@ from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.formula.grammar import syntax_of
 from pebbleflow.formula.links import linked_reference, linked_sheets
 from pebbleflow.formula.references import column_selector, parse_area, spanning, split_sheet, table_area
+from pebbleflow.formula.templates import Templates
 from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING, Pattern
 from pebbleflow.formula.tree import (
     Apply,
@@ -74,8 +75,7 @@ class Parser:
         self._name_trees: set[int] = set()
         self._resolving: set[NameKey] = set()
         self._by_pattern: dict[Any, Node] = {}
-        self._interned: dict[Node, Node] = {}
-        self._latest: dict[tuple[int, int], tuple[Pattern, Node]] = {}
+        self._templates = Templates()
 
     @property
     def names(self) -> dict[NameKey, Node]:
@@ -90,17 +90,17 @@ class Parser:
         """Copies of one formula give the same object."""
         if formula.kind is FormulaKind.DATA_TABLE:
             return _DATA_TABLE
-        # Most formulas are the one above, filled down, and that is much quicker to check than to find out.
-        latest = self._latest.get((sheet, formula.origin[1]))
-        if latest and latest[0].at(formula.origin) == formula.text:
-            return latest[1]
-        pattern = Pattern(formula)
-        key = sheet, pattern.key, "[" in formula.text and formula.origin[1]
+        text, origin = formula.text, formula.origin
+        # What a table's column means depends on where the cell is.
+        if "[" not in text and (node := self._templates.filled(sheet, text, origin, self._in_cell)):
+            return node
+        key = sheet, Pattern(formula).key, "[" in text and origin[1]
         if key not in self._by_pattern:
-            node = self._tree(formula.text, _Scope(sheet, formula.origin))
-            self._by_pattern[key] = self._interned.setdefault(node, node)
-        self._latest[sheet, formula.origin[1]] = pattern, self._by_pattern[key]
+            self._by_pattern[key] = self._templates.shared(self._in_cell(sheet, text, origin))
         return self._by_pattern[key]
+
+    def _in_cell(self, sheet: int, text: str, origin: Position) -> Node:
+        return self._tree(text, _Scope(sheet, origin))
 
     def _tree(self, text: str, scope: _Scope) -> Node:
         # The library needs brackets round the column in [[#This Row],Price], which some programs leave out.

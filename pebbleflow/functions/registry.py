@@ -101,8 +101,12 @@ class Function:
         """Whether it can be called with this many arguments."""
         extra = count - len(self.fixed)
         if extra <= 0:
-            return count >= max(sum(not parameter.optional for parameter in self.fixed), bool(self.rest))
+            return count >= self._fewest_arguments
         return bool(self.rest) and extra % len(self.rest) == 0 and count <= _MOST_ARGUMENTS
+
+    @cached_property
+    def _fewest_arguments(self) -> int:
+        return max(sum(not parameter.optional for parameter in self.fixed), bool(self.rest))
 
 
 def _takes(hint: Any) -> Takes:

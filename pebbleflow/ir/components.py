@@ -22,17 +22,19 @@ def components(roots: Iterable[Vertex], needs: Callable[[Vertex], Iterable[Verte
         while path:
             vertex, depth, remaining = path[-1]
             for needed in remaining:
-                if needed not in lowest:
+                if (low := lowest.get(needed)) is None:
                     lowest[needed] = len(open_vertices)
                     path.append((needed, len(open_vertices), iter(needs(needed))))
                     open_vertices.append(needed)
                     break
-                lowest[vertex] = min(lowest[vertex], lowest[needed])
+                if low < lowest[vertex]:
+                    lowest[vertex] = low
             else:
                 path.pop()
                 if lowest[vertex] == depth:
                     found.append(open_vertices[depth:])
-                    lowest.update(dict.fromkeys(found[-1], _DONE))
+                    for member in found[-1]:
+                        lowest[member] = _DONE
                     del open_vertices[depth:]
                 else:
                     lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[vertex])

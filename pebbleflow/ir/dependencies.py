@@ -7,9 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeAlias
 
+from pebbleflow.formula.shapes import Leaf, Shape, is_cell
 from pebbleflow.formula.tree import (
     LAST,
     Bound,
@@ -20,6 +23,7 @@ from pebbleflow.formula.tree import (
     Op,
     Operation,
     Ref,
+    Shaped,
     counts_from_last,
     references,
     rewrite,
@@ -42,6 +46,7 @@ from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import FormulaKind, Rectangle
 
 BELOW_ALL = 2 * LAST
+_TOP, _BOTTOM = attrgetter("top"), attrgetter("bottom")
 
 # These look at where their first argument is, not at what it holds.
 LOCATION_ONLY = {"ROW", "ROWS", "COLUMN", "COLUMNS", "AREAS", "ISREF", "ISFORMULA", "FORMULATEXT", "SHEET", "SHEETS"}
@@ -95,6 +100,10 @@ Work: TypeAlias = Block | Length
 def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Precedent]:
     if isinstance(node, Ref):
         yield Precedent(node, certainty)
+    elif isinstance(node, Shaped) and "OFFSET" not in node.shape.heads:
+        leaves: tuple[Any, ...] = node.leaves
+        for number, sure in _precedents_in(node.shape, certainty):
+            yield Precedent(leaves[number], sure)
     elif isinstance(node, Compound):
         for index, argument in enumerate(node.arguments):
             if index == 0 and isinstance(argument, Ref) and node.head in LOCATION_ONLY:
@@ -106,6 +115,11 @@ def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterat
             else:
                 in_branch = index > 0 and node.head in _BRANCHING
                 yield from precedents_of(argument, min(certainty, Certainty.IN_BRANCH) if in_branch else certainty)
+
+
+@lru_cache(maxsize=4096)
+def _precedents_in(shape: Shape, certainty: Certainty) -> list[tuple[int, Certainty]]:
+    return [(ref.sheet, sure) for ref, sure in precedents_of(shape.outline, certainty)]
 
 
 def _typed_moves(moves: tuple[Node, ...]) -> list[int]:
@@ -140,12 +154,17 @@ def _divides(node: Node) -> bool:
 
 def settled(block: Block) -> Block:
     """The block with what is already known worked in: a one-row block's rows, an OFFSET by plain numbers, div/0."""
-    one_row = block.top == block.bottom or block.spreads
+    one_row, formula = block.top == block.bottom or block.spreads, block.formula
+    if isinstance(formula, Shaped) and block.on_div0 is None and "OFFSET" not in formula.shape.heads:
+        if not one_row or not formula.shape.has_ranges:
+            return block
+        return replace(
+            block, formula=formula.shape.formula(tuple([_in_row(leaf, block.top) for leaf in formula.leaves]))
+        )
 
     def settle(node: Node) -> Node:
-        if isinstance(node, Ref) and one_row and (node.top.moves or node.bottom.moves):
-            top, bottom = sorted((node.top.at(block.top), node.bottom.at(block.top)))
-            return Ref(node.sheet, Bound(top), node.left, Bound(bottom), node.right, node.ranged)
+        if isinstance(node, Ref) and one_row:
+            return _in_row(node, block.top)
         if isinstance(node, Call) and node.name == "OFFSET" and 3 <= len(node.arguments) <= 5:
             base, *moves = node.arguments
             sizes = _typed_moves(tuple(moves))
@@ -160,11 +179,21 @@ def settled(block: Block) -> Block:
             return Operation(Op.DIVIDE_OR, (*node.arguments, Literal(block.on_div0)))
         return Operation(Op.UNLESS_DIV0, (node, Literal(block.on_div0)))
 
-    return replace(block, formula=rewrite(block.formula, settle))
+    return replace(block, formula=rewrite(formula, settle))
+
+
+def _in_row(leaf: Leaf, row: int) -> Leaf:
+    if not isinstance(leaf, Ref) or not (leaf.top.moves or leaf.bottom.moves):
+        return leaf
+    top, bottom = sorted((leaf.top.at(row), leaf.bottom.at(row)))
+    return Ref(leaf.sheet, Bound(top), leaf.left, Bound(bottom), leaf.right, leaf.ranged)
 
 
 def region_of(ref: Ref, block: Block) -> Region:
     """All that the block's copies of the reference cover."""
+    if block.top == block.bottom and block.left == block.right and is_cell(ref):
+        row, column = ref.top.at(block.top), ref.left.at(block.left)
+        return Region(ref.sheet, row, column, row, column)
     own_rows, own_columns = (block.top, block.bottom), (block.left, block.right)
     if block.spreads:
         own_rows, own_columns = (block.top, block.top), (block.left, block.left)
@@ -188,7 +217,11 @@ class BlockIndex:
 
     def __init__(self, blocks: Iterable[Block]) -> None:
         self._columns: dict[int, dict[int, list[Block]]] = defaultdict(lambda: defaultdict(list))
-        for block in sorted(blocks, key=lambda block: block.top):
+        # The blocks of one cell, by sheet, row and column.
+        self.lone: dict[tuple[int, int, int], Block] = {}
+        for block in sorted(blocks, key=_TOP):
+            if block.top == block.bottom and block.left == block.right:
+                self.lone[block.sheet, block.top, block.left] = block
             for column in range(block.left, block.right + 1):
                 self._columns[block.sheet][column].append(block)
         self._used = {sheet: sorted(columns) for sheet, columns in self._columns.items()}
@@ -206,14 +239,16 @@ class BlockIndex:
         return self._columns[sheet].get(column, []) if sheet in self._used else []
 
     def within(self, region: Region) -> list[Block]:
+        if region[1:3] == region[3:] and (lone := self.lone.get(region[:3])):
+            return [lone]
         used, found = self.columns_of(region.sheet), dict[Block, None]()
         blocks = None
         for column in used[bisect_left(used, region.left) : bisect_right(used, region.right)]:
             if blocks is self._columns[region.sheet][column]:
                 continue
             blocks = self._columns[region.sheet][column]
-            first = bisect_left(blocks, region.top, key=lambda block: block.bottom)
-            found.update(dict.fromkeys(blocks[first : bisect_right(blocks, region.bottom, key=lambda b: b.top)]))
+            first = bisect_left(blocks, region.top, key=_BOTTOM)
+            found.update(dict.fromkeys(blocks[first : bisect_right(blocks, region.bottom, key=_TOP)]))
         return list(found)
 
     def at(self, sheet: int, row: int, column: int) -> Block | None:
@@ -227,8 +262,9 @@ class Graph:
         self._program, self._least = program, least
         self.index = BlockIndex(blocks)
         self._spills: dict[int, list[Block]] = defaultdict(list)
+        self._needs: dict[Block, list[Work | Region]] = {}
         for block in blocks:
-            if least is Certainty.PICKED and may_spill(block, program):
+            if block.kind is FormulaKind.SPILL and least is Certainty.PICKED and may_spill(block, program):
                 self._spills[block.sheet].append(block)
 
     def needs(self, node: Work | Region) -> list[Work | Region]:
@@ -236,13 +272,25 @@ class Graph:
             return [*self.index.within(node), *self._spills_into(node)]
         if isinstance(node, Length):
             return self._for_rows(node.sheet, self._program.sheets[node.sheet].rows)
-        follows_length = (node.in_table and not may_spill(node, self._program)) or counts_from_last(node.top)
-        return [*[Length(node.sheet)] * follows_length, *self._for_formula(node)]
+        if (needs := self._needs.get(node)) is None:
+            needs = self._for_formula(node)
+            if (node.in_table and not may_spill(node, self._program)) or counts_from_last(node.top):
+                needs.insert(0, Length(node.sheet))
+            self._needs[node] = needs
+        return needs
 
     def _for_formula(self, block: Block) -> list[Work | Region]:
-        ends = [ref for ref in references(block.formula) if counts_from_last(ref.bottom.number)]
-        regions = [region_of(ref, block) for ref, certainty in precedents_of(block.formula) if certainty >= self._least]
-        return [*(Length(ref.sheet) for ref in ends), *regions]
+        needs: list[Work | Region]
+        needs = [Length(ref.sheet) for ref in references(block.formula) if counts_from_last(ref.bottom.number)]
+        is_lone, lone = block.top == block.bottom and block.left == block.right, self.index.lone
+        for ref, certainty in precedents_of(block.formula):
+            if certainty >= self._least:
+                # From one cell to another, a region between them would only be more to walk through.
+                cell = (
+                    is_lone and is_cell(ref) and lone.get((ref.sheet, ref.top.at(block.top), ref.left.at(block.left)))
+                )
+                needs.append(cell if cell and cell is not block else region_of(ref, block))
+        return needs
 
     def _for_rows(self, sheet: int, rule: RowRule | None) -> list[Work | Region]:
         table = self._program.sheets[sheet].table

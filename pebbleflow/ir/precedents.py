@@ -1,7 +1,7 @@
 """Which cells depend on which, in a program whose sheets keep their stored rows."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pebbleflow.formula.references import fixed_area, split_sheet
-from pebbleflow.formula.tree import Bound, Compound, Literal, Node, Op, Ref, walk
+from pebbleflow.formula.tree import Bound, Compound, Literal, Node, Op, Ref, references, uses, walk
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Region, precedents_of, region_of
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.ir.schedule import schedule_of
@@ -19,6 +19,8 @@ from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 
 # A recurrence that has gone on for this many steps is taken to go on to the end of its block.
 _MOST_STEPS = 400
+_REACHING = frozenset({"INDIRECT", "OFFSET", Op.RANGE})
+_ONE_CELL = np.ones((1, 1), bool)
 
 
 def area_of(block: Block) -> Region:
@@ -47,6 +49,9 @@ class CellSet:
 
     def add(self, block: Block, part: Region) -> bool:
         """Add a part of a block. Gives whether any of it is new."""
+        if block.top == block.bottom and block.left == block.right:
+            is_new, self._masks[block] = block not in self._masks, _ONE_CELL
+            return is_new
         if block not in self._masks:
             self._masks[block] = np.zeros((block.bottom - block.top + 1, block.right - block.left + 1), bool)
         cells = self._view(block, part)
@@ -88,14 +93,23 @@ class CellGraph:
 
     def precedents(self, regions: Iterable[Region]) -> CellSet:
         """The formula cells in the regions, and all that they read, however indirectly."""
-        found, stack, seen = _Spreading(self._program), list(regions), set[Region]()
+        found = _Spreading(self._program)
+        deque(self._spread(found, regions), maxlen=0)
+        return found
+
+    def regions_read(self, regions: Iterable[Region]) -> Iterator[Region]:
+        """What the formula cells in the regions read, however indirectly, as it is found."""
+        return self._spread(_Spreading(self._program), regions)
+
+    def _spread(self, found: "_Spreading", regions: Iterable[Region]) -> Iterator[Region]:
+        stack, seen = list(regions), set[Region]()
         while stack:
             if (region := stack.pop()) not in seen:
                 seen.add(region)
                 for block in self._schedule.index.within(region):
                     if part := found.take(block, region.cut_to(block)):
-                        stack += self.read_by(block, part)
-        return found
+                        stack += (read := self.read_by(block, part))
+                        yield from read
 
     def dependents(self, regions: Iterable[Region]) -> CellSet:
         """The formula cells in the regions, and all that read them, however indirectly."""
@@ -120,8 +134,11 @@ class CellGraph:
 
     def read_by(self, block: Block, part: Region) -> list[Region]:
         """What a part of a block reads directly."""
-        copies = replace(block, top=part.top, left=part.left, bottom=part.bottom, right=part.right)
-        return [region_of(ref, block if block.spreads else copies) for ref in self._refs(block)]
+        is_whole = block.spreads or part == area_of(block)
+        copies = (
+            block if is_whole else replace(block, top=part.top, left=part.left, bottom=part.bottom, right=part.right)
+        )
+        return [region_of(ref, copies) for ref in self._refs(block)]
 
     @cached_property
     def _readers(self) -> dict[Block, list[list[tuple[Block, Ref]]]]:
@@ -137,13 +154,13 @@ class CellGraph:
 
     def _refs(self, block: Block) -> list[Ref]:
         if block not in self._known_refs:
-            written = {node for node in walk(block.formula) if isinstance(node, Ref)}
+            written = [] if self._guesses else references(block.formula)
             refs = [
                 ref
                 for ref, certainty in precedents_of(block.formula)
                 if self._guesses or certainty is not Certainty.PICKED or ref in written
             ]
-            for node in walk(block.formula):
+            for node in walk(block.formula) if uses(block.formula, _REACHING) else ():
                 if isinstance(node, Compound) and node.arguments:
                     refs += self._unwritten(block, node)
             self._known_refs[block] = list(dict.fromkeys(refs))

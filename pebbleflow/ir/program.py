@@ -31,7 +31,7 @@ class Role(StrEnum):
     ISOLATED = "isolated"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Block:
     """A rectangle of copies of one formula.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -42,7 +41,7 @@ Stage: TypeAlias = Block | Length | Recurrence | CyclicComponent
 
 
 def work_of(stage: Stage) -> list[Work]:
-    if isinstance(stage, Block | Length):
+    if isinstance(stage, Work):
         return [stage]
     return [*stage.blocks, *(Length(sheet) for sheet in stage.open_sheets)]
 
@@ -56,14 +55,13 @@ class Schedule:
         # Dynamic arrays go as early as they can: INDIRECT may read cells that they have yet to claim.
         blocks.sort(key=lambda block: not may_spill(block, program))
         lengths = [Length(index) for index, plan in enumerate(program.sheets) if not isinstance(plan.rows, Fixed)]
-        self.stages = list(_stages(program, [*lengths, *blocks], Certainty.PICKED))
-        self.stage_of = {work: stage for stage in self.stages for work in work_of(stage)}
         # A copy, since the program is this schedule's weak key.
         self._program = replace(program)
-
-    @cached_property
-    def graph(self) -> Graph:
-        return Graph(self._program, [work for work in self.stage_of if isinstance(work, Block)])
+        graph = Graph(self._program, blocks)
+        self.stages = list(_stages(program, [*lengths, *blocks], Certainty.PICKED, graph))
+        self.stage_of = {work: stage for stage in self.stages for work in work_of(stage)}
+        parts = [work for work in self.stage_of if isinstance(work, Block)]
+        self.graph = graph if len(parts) == len(blocks) else Graph(self._program, parts)
 
     @property
     def index(self) -> BlockIndex:
@@ -81,8 +79,11 @@ class Schedule:
         return roots
 
     def needed_for(self, outputs: Iterable[Output]) -> set[Work]:
-        found = components(self.roots_for(outputs), self.graph.needs)
-        return {node for group in found for node in group if not isinstance(node, Region) and node in self.stage_of}
+        found, fresh = set[Work | Region](), set(self.roots_for(outputs))
+        while fresh:
+            found |= fresh
+            fresh = {need for node in fresh for need in self.graph.needs(node) if need not in found}
+        return self.stage_of.keys() & found
 
 
 _schedules: WeakKeyDictionary[Program, Schedule] = WeakKeyDictionary()
@@ -99,15 +100,17 @@ def _footer_rows(block: Block) -> list[Block]:
     return _rows(block) if counts_from_last(block.top) else [block]
 
 
-def _stages(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:
-    graph, members = Graph(program, [block for block in work if isinstance(block, Block)], least), set(work)
+def _stages(program: Program, work: list[Work], least: Certainty, graph: Graph | None = None) -> Iterator[Stage]:
+    graph, members = graph or Graph(program, [block for block in work if isinstance(block, Block)], least), set(work)
 
     def needs(node: Work | Region) -> list[Work | Region]:
         return [needed for needed in graph.needs(node) if isinstance(needed, Region) or needed in members]
 
     for group in components(list[Work | Region](work), needs):
-        found = [node for node in group if not isinstance(node, Region)]
-        yield from found if len(group) == 1 else _cyclic_stages(program, found, least)
+        if len(group) > 1:
+            yield from _cyclic_stages(program, [node for node in group if not isinstance(node, Region)], least)
+        elif not isinstance(group[0], Region):
+            yield group[0]
 
 
 def _cyclic_stages(program: Program, work: list[Work], least: Certainty) -> Iterator[Stage]:

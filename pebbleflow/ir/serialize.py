@@ -8,15 +8,18 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from itertools import chain
 from typing import Any
 
 from pebbleflow.formula.parser import allow_deep_formulas
-from pebbleflow.ir.program import Program
+from pebbleflow.formula.shapes import Shape, is_cell, shape_with
+from pebbleflow.formula.tree import Bound, Literal, Ref, Shaped
+from pebbleflow.ir.program import Block, Program
 from pebbleflow.messages import Message, from_parts
 from pebbleflow.values import Column
+from pebbleflow.workbook.model import Formula, FormulaKind
 
 _MODULES = {
     f"pebbleflow.{name}"
@@ -34,6 +37,7 @@ _MODULES = {
     )
 }
 _PLAIN = frozenset({str, float, int, bool, type(None)})
+_literal = lru_cache(maxsize=1024, typed=True)(Literal)
 _MAKERS: dict[str, Callable[[list[Any]], object]] = {
     "tuple": tuple,
     "list": list,
@@ -42,6 +46,11 @@ _MAKERS: dict[str, Callable[[list[Any]], object]] = {
     "by position": lambda parts: dict(zip(zip(*parts[:2], strict=True), parts[2], strict=True)),
     "column": Column.from_list,
     "message": from_parts,
+    # A large model has these by the hundred thousand, so each is one short entry.
+    "shape": lambda parts: shape_with(*parts),
+    "shaped": lambda parts: _shaped(*parts),
+    "block": lambda parts: Block(*parts[:5], _shaped(*parts[8:]), Formula(parts[5], (parts[6], parts[7]))),  # type: ignore[call-arg]
+    "cell": lambda parts: Ref(parts[0], top := Bound(*parts[1:3]), left := Bound(*parts[3:]), top, left),
 }
 
 
@@ -78,6 +87,15 @@ def _taken_apart(value: Any) -> tuple[str, Iterable[object]]:
     kind: Any = type(value)
     if kind in (tuple, list, frozenset):
         return kind.__name__, value
+    if kind is Block and _is_ordinary(value):
+        area = value.sheet, value.top, value.left, value.bottom, value.right
+        return "block", (*area, value.source.text, *value.source.origin, *_taken_apart(value.formula)[1])
+    if isinstance(value, Shaped):
+        return "shaped", [value.shape, *[leaf.value if isinstance(leaf, Literal) else leaf for leaf in value.leaves]]
+    if kind is Ref and is_cell(value) and not value.turns:
+        return "cell", (value.sheet, *value.top, *value.left)
+    if kind is Shape:
+        return "shape", [value.outline]
     if kind is Message:
         return "message", value.parts
     if kind is Column:
@@ -89,6 +107,18 @@ def _taken_apart(value: Any) -> tuple[str, Iterable[object]]:
     if set(map(type, value)) == {tuple} and set(map(len, value)) == {2}:
         return "by position", ([key[0] for key in value], [key[1] for key in value], list(value.values()))
     return "dict", chain.from_iterable(value.items())
+
+
+def _is_ordinary(block: Block) -> bool:
+    """Whether it is a plain formula with a shape, and all else about it is the default."""
+    source = block.source
+    if not (isinstance(block.formula, Shaped) and source and source.kind is block.kind is FormulaKind.PLAIN):
+        return False
+    return not (source.extent or block.spreads or block.in_table or block.is_value) and block.on_div0 is None
+
+
+def _shaped(shape: Shape, *leaves: Any) -> Shaped:
+    return shape.formula(tuple([leaf if type(leaf) is Ref else _literal(leaf) for leaf in leaves]))
 
 
 @cache

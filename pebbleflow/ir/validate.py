@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_last, walk
+from pebbleflow.formula.shapes import Shape
+from pebbleflow.formula.tree import LAST, Call, Node, Shaped, Unsupported, counts_from_last, heads_in, walk
 from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.ir.components import components
 from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of
@@ -24,17 +26,25 @@ def problems_of(program: Program) -> list[PebbleflowError]:
     schedule = schedule_of(program)
     needed = schedule.needed_for(o for o in program.main_outputs if not (o.report and o.report.has_gaps))
     problems: dict[object, PebbleflowError] = {}
-    for block in sorted((work for work in needed if isinstance(work, Block)), key=reading_order):
-        for node in walk(block.formula):
-            if fault := fault_of(node):
-                problem = PebbleflowError(fault.cause, place=block_location(program, block), fix=fault.fix)
-                problems.setdefault((block.sheet, block.source, fault), problem)
+    for block in sorted((b for b in needed if isinstance(b, Block) and faults_in(b.formula)), key=reading_order):
+        for fault in faults_in(block.formula):
+            problem = PebbleflowError(fault.cause, place=block_location(program, block), fix=fault.fix)
+            problems.setdefault((block.sheet, block.source, fault), problem)
     cyclic = [
         s
         for s in schedule.stages
         if isinstance(s, CyclicComponent) and (s.open_sheets or needed.intersection(s.blocks))
     ]
     return [*problems.values(), *(problem for component in cyclic for problem in _circles(program, component))]
+
+
+def faults_in(formula: Node) -> list[Unsupported]:
+    return _faults_in(formula.shape) if isinstance(formula, Shaped) else [*filter(None, map(fault_of, walk(formula)))]
+
+
+@lru_cache(maxsize=4096)
+def _faults_in(shape: Shape) -> list[Unsupported]:
+    return faults_in(shape.outline)
 
 
 def fault_of(node: Node) -> Unsupported | None:
@@ -53,7 +63,7 @@ def slow_cells(program: Program) -> list[str]:
     """The cells that are calculated one execution at a time, each with the functions that make it so."""
     found = []
     for block in sorted(program.blocks, key=reading_order):
-        called = (all_functions().get(node.name) for node in walk(block.formula) if isinstance(node, Call))
+        called = (all_functions().get(head) for head in heads_in(block.formula) if isinstance(head, str))
         if slow := sorted({function.name for function in called if function and function.slow}):
             found.append(f"{block_location(program, block)} ({', '.join(slow)})")
     return found

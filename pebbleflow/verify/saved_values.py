@@ -9,7 +9,7 @@ from pebbleflow.engine.storage.store import Settings, Store
 from pebbleflow.engine.stored import evaluate_all
 from pebbleflow.errors import PebbleflowError, raise_all
 from pebbleflow.formula.text import as_typed, shifted
-from pebbleflow.formula.tree import Apply, Node, Op, references, uses, walk
+from pebbleflow.formula.tree import Apply, Node, Op, references, uses
 from pebbleflow.functions.registry import all_functions
 from pebbleflow.ir.dependencies import BELOW_ALL, Certainty, Length, Region, precedents_of, region_of
 from pebbleflow.ir.formula_checks import checked_regions, checks_of
@@ -17,7 +17,7 @@ from pebbleflow.ir.overwriting import with_values
 from pebbleflow.ir.precedents import CellGraph, CellSet, area_of, blocks_in_order, region_at, whole_sheet
 from pebbleflow.ir.program import Block, Generated, Program, Stops, Transformed
 from pebbleflow.ir.schedule import CyclicComponent, schedule_of
-from pebbleflow.ir.validate import Cell, fault_of, stored_area, stored_row
+from pebbleflow.ir.validate import Cell, faults_in, stored_area, stored_row
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.verify.proof import Difference, Proof
@@ -113,7 +113,7 @@ def _may_be_refused(stored: Program) -> bool:
     return any(isinstance(stage, CyclicComponent) for stage in schedule_of(stored).stages) or any(
         block.kind is not FormulaKind.PLAIN
         or uses(block.formula, {"OFFSET", "INDIRECT", Op.RANGE, Apply, "LAMBDA"})
-        or any(map(fault_of, walk(block.formula)))
+        or faults_in(block.formula)
         or any(certainty is Certainty.PICKED for _, certainty in precedents_of(block.formula))
         for block in stored.blocks
     )
@@ -126,7 +126,7 @@ def _with_samples_pinned(workbook: Workbook, stored: Program, program: Program) 
     for block in stored.blocks:
         table, columns = program.sheets[block.sheet].table, range(block.left, block.right + 1)
         in_rows = table and table.first_row <= block.top and block.bottom < table.first_row + table.stored_rows
-        if in_rows and all((block.sheet, c) in supplied for c in columns) and any(map(fault_of, walk(block.formula))):
+        if in_rows and all((block.sheet, c) in supplied for c in columns) and faults_in(block.formula):
             cells, rows = workbook.sheets[block.sheet].cells, range(block.top, block.bottom + 1)
             saved |= {(block.sheet, r, c): cells[r, c].value for r in rows for c in columns if (r, c) in cells}
     return with_values(stored, saved) if saved else stored, len(saved)

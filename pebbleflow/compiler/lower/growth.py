@@ -21,6 +21,8 @@ _Rule = TypeVar("_Rule", bound=RowRule | None)
 
 def grow_ranges(parsed: ParsedWorkbook, tables: SizedTables, blocks: Blocks, log: Log) -> Blocks:
     ends = settle_range_ends(parsed, tables, blocks, log)
+    if not any(table.varies for table in tables.values()):
+        return blocks
     return {
         index: [
             _grown_block(tables, piece, ends.get(block, {}), log)
@@ -66,7 +68,9 @@ def _split_at_totals(tables: SizedTables, block: Block) -> Iterator[Block]:
             continue
         if table.meets(reference.area) and reference.area.top <= table.rows_under[-1]:
             first = min(first, max(block.top, table.rows_under[0] - reference.ref.top.number))
-    if first > block.top:
+    if first > block.bottom:
+        yield block
+    elif first > block.top:
         yield replace(block, bottom=first - 1)
     for row in range(first, block.bottom + 1):
         yield replace(block, top=row, bottom=row)
@@ -86,6 +90,8 @@ def _grown_block(tables: SizedTables, block: Block, settled: dict[Ref, Ref], log
             if grown.top != grown.bottom:
                 log.growing[ref.sheet].append(_range_text(tables[ref.sheet].sheet, ref, block))
     formula = _with_changes(formula, changes)
+    if top == block.top and formula is block.formula:
+        return block
     return replace(block, top=top, bottom=block.bottom + top - block.top, formula=formula)
 
 

@@ -13,7 +13,8 @@ from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.lower.counters import Counters
 from pebbleflow.compiler.lower.fill_down import Blocks
 from pebbleflow.compiler.lower.growth import is_filled_down
-from pebbleflow.compiler.parse.references import BlockReference, Use, references_of
+from pebbleflow.compiler.lower.range_ends import references_to_varying
+from pebbleflow.compiler.parse.references import BlockReference, Use
 from pebbleflow.compiler.parse.result import ParsedWorkbook
 from pebbleflow.compiler.parse.sheets import indirect_texts, named_in
 from pebbleflow.formula.tree import LAST, Call, Literal, Node, Op, Operation, Ref, references, uses, walk
@@ -24,6 +25,7 @@ from pebbleflow.values.addresses import address, column_letters, quote_sheet
 from pebbleflow.workbook.model import FormulaKind
 
 _RANGE_END = re.compile(r":\$?[A-Za-z]{1,3}\$?(\d+)$")
+_PICKING = ("INDEX", "OFFSET", "HLOOKUP", "INDIRECT")
 _FILL_ACROSS = "Fill it across as far as the data goes; or lay the periods down a table, which grows with the data."
 
 
@@ -46,7 +48,7 @@ def guard_formulas(
     for block in chain.from_iterable(blocks.values()):
         _guard_indirect(parsed, tables, block, log)
         _guard_picks(parsed, tables, counters, block, log)
-        for reference in references_of(block):
+        for reference in references_to_varying(tables, block):
             if reference.use is not Use.POSITION:
                 dependents[reference.ref.sheet].append(reference)
             elif not reference.ref.top.moves and reference.function == "ROW":
@@ -182,7 +184,7 @@ def _guard_picks(parsed: ParsedWorkbook, tables: SizedTables, counters: Counters
 
 def _picks(parsed: ParsedWorkbook, tables: SizedTables, block: Block) -> Iterator[tuple[int, int, Node]]:
     """For each pick by number: the sheet, the row that 0 would pick, and the number."""
-    for node in walk(block.formula):
+    for node in walk(block.formula) if uses(block.formula, _PICKING) else ():
         match node:
             case Call("INDEX" | "OFFSET", (Ref() as ref, number, *_)) | Call("HLOOKUP", (_, Ref() as ref, number, *_)):
                 if (table := tables.get(ref.sheet)) and table.spans(ref.left.at(block.left), ref.right.at(block.left)):

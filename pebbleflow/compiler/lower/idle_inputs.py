@@ -1,5 +1,7 @@
 """Refuses a declared input that would change no result."""
 
+from itertools import chain
+
 from pebbleflow.compiler.log import Log
 from pebbleflow.compiler.parse.regions import DeclaredRegion
 from pebbleflow.compiler.parse.result import ParsedWorkbook
@@ -29,14 +31,15 @@ def refuse_idle_inputs(
     roots = [Region(region.sheet, *region.area) for region in outputs]
     roots += [whole_sheet(output.sheet) for output in finals if output.sheet < own]
     roots += checked_regions(parsed.checks)
-    needed = graph.precedents(roots)
-    for region in inputs:
-        area = Region(region.sheet, *region.area)
-        is_shown = any(root.sheet == area.sheet and overlaps(root, area) for root in roots)
-        is_argument = any(area.holds(area.sheet, *at) for at in parsed.sheets[area.sheet].arguments)
-        if not (is_shown or is_argument or any(map(needed.meets, graph.readers([area])))):
-            log.refuse(
-                region.location(parsed.workbook),
-                f'No output depends on the input "{region.name}", so its values would change nothing.',
-                "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
-            )
+    idle = [
+        region for region in inputs if not any(region.area.holds(*at) for at in parsed.sheets[region.sheet].arguments)
+    ]
+    for read in chain(roots, graph.regions_read(roots)):
+        if not (idle := [region for region in idle if region.sheet != read.sheet or not overlaps(read, region.area)]):
+            return
+    for region in idle:
+        log.refuse(
+            region.location(parsed.workbook),
+            f'No output depends on the input "{region.name}", so its values would change nothing.',
+            "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
+        )

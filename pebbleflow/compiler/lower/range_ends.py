@@ -11,7 +11,7 @@ from pebbleflow.compiler.lower.fill_down import Blocks
 from pebbleflow.compiler.parse.references import BlockReference, Use, references_of
 from pebbleflow.compiler.parse.result import ParsedSheet, ParsedWorkbook
 from pebbleflow.directives import AllRows, Directive, FixedRows
-from pebbleflow.formula.tree import LAST, Bound, Ref
+from pebbleflow.formula.tree import LAST, Bound, Ref, references
 from pebbleflow.ir.program import Block, LengthGuard
 from pebbleflow.values.addresses import address, quote_sheet
 from pebbleflow.workbook.model import Rectangle
@@ -22,13 +22,13 @@ RangeEnds = dict[Block, dict[Ref, Ref]]
 
 def settle_range_ends(parsed: ParsedWorkbook, tables: SizedTables, blocks: Blocks, log: Log) -> RangeEnds:
     ranges: dict[int, list[BlockReference]] = defaultdict(list)
-    for reference in (reference for own in blocks.values() for block in own for reference in references_of(block)):
+    for reference in (r for own in blocks.values() for block in own for r in references_to_varying(tables, block)):
         if _is_fixed_range(tables, reference):
             ranges[reference.ref.sheet].append(reference)
     choices, ends = _choices(parsed, blocks, log), RangeEnds()
-    for index, references in ranges.items():
-        sample = _SampleRanges(parsed, tables[index], references)
-        for reference in references:
+    for index, own in ranges.items():
+        sample = _SampleRanges(parsed, tables[index], own)
+        for reference in own:
             choice, short_by = choices.get(reference.block), sample.rows_short(reference)
             if isinstance(choice, FixedRows) and not reference.ref.whole_columns:
                 ends.setdefault(reference.block, {})[reference.ref] = reference.ref
@@ -38,6 +38,13 @@ def settle_range_ends(parsed: ParsedWorkbook, tables: SizedTables, blocks: Block
             elif not choice and (doubt := sample.doubt_about(reference)):
                 log.guard(index, doubt)
     return ends
+
+
+def references_to_varying(tables: SizedTables, block: Block) -> list[BlockReference]:
+    """Those to the sheets whose length varies."""
+    if not tables or not any(varying_table(tables, ref.sheet) for ref in references(block.formula)):
+        return []
+    return [reference for reference in references_of(block) if varying_table(tables, reference.ref.sheet)]
 
 
 def is_round(row: int) -> bool:

@@ -43,21 +43,20 @@ def _parsed(index: int, sheet: Sheet, parser: Parser) -> Iterator[tuple[int, int
     for (row, column), cell in sheet.cells.items():
         if cell.formula:
             columns[column].append((row, cell.formula))
-    # The parser is quick to know a formula that is filled down. These are for one that is filled across.
-    beside: dict[int, tuple[Pattern, Node]] = {}
     previous: tuple[Formula | None, Node] = None, Omitted()
+    # Once a formula has been copied down, the next is most likely a copy too, which is quicker to check than to parse.
+    copied: Pattern | None = None
     for column in sorted(columns):
         for row, formula in sorted(columns[column]):
-            if formula is previous[0]:
+            is_plain = formula.kind is FormulaKind.PLAIN
+            if formula is previous[0] or (copied and is_plain and copied.at(formula.origin) == formula.text):
                 node = previous[1]
-            elif formula.kind is not FormulaKind.PLAIN or "[" in formula.text:
+            else:
                 node = parser.parse(index, formula)
-            elif row in beside and beside[row][0].at(formula.origin) == formula.text:
-                node = beside[row][1]
-            elif (node := parser.parse(index, formula)) is not previous[1]:
-                beside[row] = Pattern(formula), node
+                copied = Pattern(formula) if node is previous[1] and is_plain else None
             previous = formula, node
             yield column, row, formula, node
+        copied = None
 
 
 def _across(strips: list[Block]) -> list[Block]:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from pebbleflow.formula.tree import Bound, Call, Compound, Head, Op, Ref, references
+from pebbleflow.formula.shapes import Shape
+from pebbleflow.formula.tree import Bound, Call, Compound, Head, Node, Op, Ref, Shaped, references
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.program import Block
@@ -30,7 +33,7 @@ _BRANCHING = frozenset({"IF", "IFS", "IFERROR", "IFNA", "CHOOSE", "SWITCH"})
 _PASS_RANGES_ON = frozenset({"IF", "CHOOSE", "TRIM", "UPPER", "LOWER", "EXACT", "ISNUMBER", "SEARCH", "FIND"})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class BlockReference:
     block: Block
     ref: Ref
@@ -75,23 +78,48 @@ class BlockReference:
         return self.last_row > self.block.top and (self.ref.top.moves or self.ref.bottom.moves)
 
 
+class _Site(NamedTuple):
+    """Where a node stands in its formula."""
+
+    use: Use
+    wants_one: bool
+    function: str = ""
+    # The references in the test of each IF that it is a branch of.
+    tests: tuple[list[Ref], ...] = ()
+
+
 def references_of(block: Block) -> Iterator[BlockReference]:
-    # With each node: its use, whether it is in an opening branch, whether one value is wanted of it, and its function.
-    stack = [(block.formula, Use.VALUE, False, block.kind is FormulaKind.PLAIN, "")]
+    formula, is_plain = block.formula, block.kind is FormulaKind.PLAIN
+    leaves: tuple[Any, ...] = formula.leaves if isinstance(formula, Shaped) else ()
+    sites = _sites_in(formula.shape, is_plain) if isinstance(formula, Shaped) else _sites(formula, is_plain)
+    for ref, (use, wants_one, function, tests) in sites:
+        ref = leaves[ref.sheet] if leaves else ref
+        ref = _own_row_of(ref, block) if wants_one and ref.ranged else ref
+        is_plain = use is (Use.POSITION if ref.ranged or ref.top != ref.bottom else Use.LOOKUP)
+        in_branch = bool(tests) and any(
+            all((leaves[read.sheet] if leaves else read).sheet == block.sheet for read in test) for test in tests
+        )
+        yield BlockReference(block, ref, Use.VALUE if is_plain else use, in_branch, function)
+
+
+@lru_cache(maxsize=4096)
+def _sites_in(shape: Shape, wants_one: bool) -> list[tuple[Ref, _Site]]:
+    return list(_sites(shape.outline, wants_one))
+
+
+def _sites(formula: Node, wants_one: bool) -> Iterator[tuple[Ref, _Site]]:
+    stack = [(formula, _Site(Use.VALUE, wants_one))]
     while stack:
-        node, use, in_branch, wants_one, function = stack.pop()
+        node, site = stack.pop()
         if isinstance(node, Ref):
-            node = _own_row_of(node, block) if wants_one else node
-            is_whole = node.ranged or node.top != node.bottom
-            plain = use is (Use.POSITION if is_whole else Use.LOOKUP)
-            yield BlockReference(block, node, Use.VALUE if plain else use, in_branch, function)
+            yield node, site
         elif isinstance(node, Compound):
-            opens = node.head == "IF" and _tests_own_sheet(node, block.sheet)
-            function = node.name if isinstance(node, Call) else function
+            opened = tuple(map(references, node.arguments[:1])) if node.head == "IF" else ()
+            function = node.name if isinstance(node, Call) else site.function
             for index, argument in reversed(list(enumerate(node.arguments))):
-                one = node.head == "SINGLE" or (wants_one and takes_one_value(node, index))
-                is_in_branch = in_branch or (opens and index > 0)
-                stack.append((argument, _use_of(node, index, use), is_in_branch, one, function))
+                one = node.head == "SINGLE" or (site.wants_one and takes_one_value(node, index))
+                tests = site.tests + opened if index else site.tests
+                stack.append((argument, _Site(_use_of(node, index, site.use), one, function, tests)))
 
 
 def takes_one_value(call: Compound, index: int) -> bool:
@@ -106,10 +134,6 @@ def _own_row_of(ref: Ref, block: Block) -> Ref:
     if is_column and ref.top.number <= block.top <= ref.bottom.number:
         return Ref(ref.sheet, Bound(0, True), ref.left, Bound(0, True), ref.right)
     return ref
-
-
-def _tests_own_sheet(call: Compound, sheet: int) -> bool:
-    return all(ref.sheet == sheet for test in call.arguments[:1] for ref in references(test))
 
 
 def _use_of(node: Compound, index: int, outer: Use) -> Use:

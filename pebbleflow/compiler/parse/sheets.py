@@ -25,7 +25,7 @@ from pebbleflow.directives import (
 )
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import Parser
-from pebbleflow.formula.tree import Bound, Call, Literal, Ref, walk
+from pebbleflow.formula.tree import Bound, Call, Literal, Ref, heads_in, walk
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
 from pebbleflow.workbook.model import Cell, Position, Sheet, Workbook
@@ -172,7 +172,7 @@ def _formula_count(cells: Mapping[Position, Cell]) -> int:
 
 def indirect_texts(block: Block) -> Iterator[list[str]]:
     """For each INDIRECT, the pieces of its address that are typed into the formula."""
-    for node in walk(block.formula):
+    for node in walk(block.formula) if "INDIRECT" in heads_in(block.formula) else ():
         if isinstance(node, Call) and node.name == "INDIRECT":
             parts = [part for argument in node.arguments[:1] for part in walk(argument)]
             yield [part.value for part in parts if isinstance(part, Literal) and isinstance(part.value, str)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from pebbleflow.engine.execute import iteration, lengths, narrow
 from pebbleflow.engine.execute.blocks import BlockEvaluator
+from pebbleflow.engine.execute.lone_cells import after_lone_cells
 from pebbleflow.engine.execute.recurrences import RowStepper, step_across
 from pebbleflow.engine.execute.timing import Stopwatch
 from pebbleflow.engine.storage.chunks import Waiting
@@ -40,7 +41,7 @@ class Evaluator(BlockEvaluator):
 
     @np.errstate(all="ignore")
     def run(self, stages: Iterable[Stage]) -> None:
-        for stage in stages:
+        for stage in stages if self.stopwatch else after_lone_cells(self.store, stages, self.done, self.varying):
             with suppress(DependsOnBatch):
                 self._run(stage)
 

@@ -53,6 +53,12 @@ def _moving(fold: Fold, span: Span) -> Runner:
     return run
 
 
+def summarising(name: str, cells: Runner) -> Runner:
+    """For a range whose values are given as a list."""
+    fold = _FOLDS[name]
+    return lambda row: _Summary().add(fold, cells(row))
+
+
 def _runner(fold: Fold, operand: Operand) -> Runner:
     if operand.area is not None:
         grids = operand.area.grids()

@@ -36,7 +36,7 @@ from pebbleflow.functions.registry import all_functions, function_of
 from pebbleflow.ir.dependencies import BlockIndex, precedents_of, region_of
 from pebbleflow.values import Column, Grids, Reference
 
-_GIVE_REFERENCES = {"IF", "IFS", "CHOOSE", "INDEX", "XLOOKUP"}
+GIVE_REFERENCES = {"IF", "IFS", "CHOOSE", "INDEX", "XLOOKUP"}
 # Both LET and SWITCH repeat a part wherever it is used.
 _MOST_NODES = 2000
 
@@ -138,7 +138,7 @@ class RowFunction:
         for index, argument in enumerate(node.arguments):
             operands.append(self._operand(argument, function.parameter(index).takes, in_array))
         run = KERNELS.get(node.head, Site.without_kernel)(Site(function, operands, self._context))
-        return Operand(run, None if node.head in _GIVE_REFERENCES else False)
+        return Operand(run, None if node.head in GIVE_REFERENCES else False)
 
     def _independent(self, node: Node, is_scalar: bool, in_array: bool) -> Operand:
         expression = Translator(self._context.store, self._block).part(AsArray(node) if in_array else node)
@@ -155,7 +155,7 @@ class RowFunction:
                 if isinstance(value, Reference | Grids) and not is_scalar:
                     return Operand(area=value)
         self.prefetches.append(prefetch := Prefetch(expression, is_scalar))
-        is_computed = isinstance(node, Compound) and node.head in KERNELS and node.head not in _GIVE_REFERENCES
+        is_computed = isinstance(node, Compound) and node.head in KERNELS and node.head not in GIVE_REFERENCES
         return Operand(prefetch.values.__getitem__, True if isinstance(node, Ref) else False if is_computed else None)
 
     def _is_fixed(self, node: Node) -> bool:

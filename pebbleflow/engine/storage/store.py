@@ -97,6 +97,8 @@ class Store:
         self.unread_rows: dict[int, Ints] = {}
         # How deep LAMBDAs are calling each other, and how many calls the outermost has set off.
         self.call_depth = self.calls = 0
+        # In the base store: the one-cell blocks that differ between executions, and need no arrays.
+        self.left_to_scalars: set[Block] = set()
         self.running: dict[Any, Any] = {}
         self.memo: dict[Any, Any] = {}
         # When a list, it collects the (sheet, top, left, bottom, right) of what is read.
