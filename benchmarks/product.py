@@ -66,6 +66,14 @@ class Product:
             check(read_result(folder / "out", "Out"), answer)
         return timing
 
+    def add_and_run_row(self, workbook: Path, options: list[str], row: str) -> tuple[Timing, Timing, pa.Table]:
+        """The times to add a model and to run it on one row of CSV, and the result."""
+        with self.workspace() as folder:
+            (folder / "row.csv").write_text(row, encoding="utf-8")
+            added = time_command([COMMAND, "add", workbook, *options], folder)
+            command = [COMMAND, "run", workbook.stem, "-i", "row.csv", "--format", "parquet", "-o", "result"]
+            return added, time_command(command, folder), read_result(folder / "result", f"{workbook.stem} Results")
+
     def serve(self, case: Case) -> list[float]:
         with self.workspace() as folder:
             return time_requests(COMMAND, folder, case)

@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 from openpyxl import Workbook, load_workbook
 
-from benchmarks import idioms, workbooks
+from benchmarks import idioms, large_models, workbooks
 from benchmarks.cases import HERE, Case, kept
+from benchmarks.checking import check
 from benchmarks.jobs import BONDS, JOBS, LEDGER, QUOTE, Job
 from benchmarks.product import Product
 from benchmarks.timing import CORES, Timing, best, time_call, time_command
@@ -161,6 +163,18 @@ class Suite:
         pebble = kept(folder / "Idioms.xlsx", idioms.write_pebble)
         return best([self._product.add_and_run(pebble, inputs, pq.read_table(answer)) for _ in range(self._repeats)])
 
+    def large(self) -> None:
+        formulas = 200_000 // self._shrink
+        write = partial(large_models.write_model, "mixed", formulas)
+        path = kept(self._cache / f"large-{formulas}" / "Large.xlsx", write)
+        added, ran, result = self._product.add_and_run_row(path, large_models.INTERFACE, "x\n7\n")
+        check(result, pa.table({"total": [large_models.model("mixed", formulas, 7.0)[1]]}))
+        theirs = self._shortest(partial(load_workbook, path))
+        for name, timing, bound in (("`add`", added, 15), ("a run on one row", ran, 6)):
+            what = f"{formulas:,} distinct formulas, {name}:"
+            self._ratio(f"{what} time against openpyxl's loading", timing.seconds, theirs, "at most", bound)
+            self.targets.append(Target(f"{what} peak memory", timing.peak_bytes / 1e9, " GB", "under", 1, ""))
+
     def server(self) -> None:
         case = self._case(QUOTE, REQUESTS)
         times = [seconds * 1000 for seconds in self._product.serve(case)]
@@ -190,6 +204,15 @@ PARTS: dict[str, Callable[[Suite], None]] = {
     **{name: partial(Suite.job, job=job) for name, job in JOBS.items()},
     **{
         part.__name__: part
-        for part in (Suite.cores, Suite.memory, Suite.xlsx, Suite.add, Suite.idioms, Suite.server, Suite.help)
+        for part in (
+            Suite.cores,
+            Suite.memory,
+            Suite.xlsx,
+            Suite.add,
+            Suite.idioms,
+            Suite.large,
+            Suite.server,
+            Suite.help,
+        )
     },
 }

@@ -1,7 +1,5 @@
 """All the cells of a single execution."""
 
-from contextlib import suppress
-
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.expr.context import EvaluationContext
 from pebbleflow.engine.expr.expressions import Expression
@@ -19,9 +17,7 @@ class Snapshot:
     def __init__(self, evaluator: Evaluator, moves: Moves) -> None:
         # The program at the lengths of this execution's input ranges, and where that has the stored cells.
         self.program, self.moves = evaluator.store.program, moves
-        for stage in evaluator.schedule.stages:
-            with suppress(PebbleflowError, BatchTooLarge):
-                evaluator.run([stage])
+        evaluator.run(evaluator.schedule.stages, despite=(PebbleflowError, BatchTooLarge))
         self._evaluator, store = evaluator, evaluator.store
         sheets = range(len(store.program.sheets))
         # The data rows of each sheet whose length varies, if they could be found.

@@ -49,7 +49,7 @@ _MAKERS: dict[str, Callable[[list[Any]], object]] = {
     # A large model has these by the hundred thousand, so each is one short entry.
     "shape": lambda parts: shape_with(*parts),
     "shaped": lambda parts: _shaped(*parts),
-    "block": lambda parts: Block(*parts[:5], _shaped(*parts[8:]), Formula(parts[5], (parts[6], parts[7]))),  # type: ignore[call-arg]
+    "block": lambda parts: Block(*parts[:6], *[Formula(parts[6], (parts[7], parts[8]))]),
     "cell": lambda parts: Ref(parts[0], top := Bound(*parts[1:3]), left := Bound(*parts[3:]), top, left),
 }
 
@@ -89,7 +89,7 @@ def _taken_apart(value: Any) -> tuple[str, Iterable[object]]:
         return kind.__name__, value
     if kind is Block and _is_ordinary(value):
         area = value.sheet, value.top, value.left, value.bottom, value.right
-        return "block", (*area, value.source.text, *value.source.origin, *_taken_apart(value.formula)[1])
+        return "block", (*area, value.formula, value.source.text, *value.source.origin)
     if isinstance(value, Shaped):
         return "shaped", [value.shape, *[leaf.value if isinstance(leaf, Literal) else leaf for leaf in value.leaves]]
     if kind is Ref and is_cell(value) and not value.turns:
@@ -110,9 +110,9 @@ def _taken_apart(value: Any) -> tuple[str, Iterable[object]]:
 
 
 def _is_ordinary(block: Block) -> bool:
-    """Whether it is a plain formula with a shape, and all else about it is the default."""
+    """Whether it is a plain formula, and all else about it is the default."""
     source = block.source
-    if not (isinstance(block.formula, Shaped) and source and source.kind is block.kind is FormulaKind.PLAIN):
+    if not (source and source.kind is block.kind is FormulaKind.PLAIN):
         return False
     return not (source.extent or block.spreads or block.in_table or block.is_value) and block.on_div0 is None
 

@@ -29,9 +29,10 @@ class SheetOutline:
         self.first_rows_read: set[int] = set()
         # Those from which other sheets start to take single cells.
         self.first_rows_taken: set[int] = set()
-        self._spans_read = {(reference.area.left, reference.area.right) for reference in sheet.dependents}
+        self._spans_read: set[tuple[int, int]] = set()
         for reference in sheet.dependents:
             area, block = reference.area, reference.block
+            self._spans_read.add((area.left, area.right))
             self.first_rows_read.add(area.top)
             if block.sheet != sheet.index and reference.is_cell:
                 self.first_rows_taken.add(area.top)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pebbleflow.formula.shapes import Shape
+from pebbleflow.formula.shapes import Shape, is_cell
 from pebbleflow.formula.tree import Bound, Call, Compound, Head, Node, Op, Ref, Shaped, references
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import function_of
@@ -52,6 +52,9 @@ class BlockReference:
     def area(self) -> Rectangle:
         """All the cells that the block's copies read."""
         block, ref = self.block, self.ref
+        if block.top == block.bottom and block.left == block.right and is_cell(ref):
+            row, column = ref.top.at(block.top), ref.left.at(block.left)
+            return Rectangle(row, column, row, column)
         last_column = block.left if block.spreads else block.right
         rows = [bound.at(row) for bound in (ref.top, ref.bottom) for row in (block.top, self.last_row)]
         columns = [bound.at(column) for bound in (ref.left, ref.right) for column in (block.left, last_column)]

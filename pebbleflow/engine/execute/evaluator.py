@@ -40,9 +40,9 @@ class Evaluator(BlockEvaluator):
         self._past_limit: dict[Block, LimitError] = {}
 
     @np.errstate(all="ignore")
-    def run(self, stages: Iterable[Stage]) -> None:
+    def run(self, stages: Iterable[Stage], despite: tuple[type[Exception], ...] = ()) -> None:
         for stage in stages if self.stopwatch else after_lone_cells(self.store, stages, self.done, self.varying):
-            with suppress(DependsOnBatch):
+            with suppress(DependsOnBatch, *despite):
                 self._run(stage)
 
     def _run(self, stage: Stage) -> None:
