@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 from pebbleflow.formula.tree import (
@@ -15,7 +16,7 @@ from pebbleflow.formula.tree import (
     Op,
     Operation,
     Ref,
-    Shaped,
+    Summarised,
     compound,
     heads_in,
     references,
@@ -61,14 +62,41 @@ class Shape:
         return filled(self.outline)
 
 
-class _ShapedCall(Shaped, Call):  # type: ignore[misc]
-    __slots__ = ("built", "leaves", "shape")
-    name = Shaped.head
+class Shaped(Summarised):
+    """A whole formula, held as its shape and its leaves. It is a Call or Operation, built as a tree on demand."""
+
+    __slots__ = ()
+    __setattr__ = object.__setattr__
+    shape: Shape
+    built: Compound | None
+
+    head: Any = property(attrgetter("shape.outline.head"))
+    heads: Any = property(attrgetter("shape.heads"))
+    size: Any = property(attrgetter("shape.outline.size"))
+    height: Any = property(attrgetter("shape.outline.height"))
+    arguments: Any = property(attrgetter("tree.arguments"))
+    _hash: Any = property(attrgetter("tree._hash"))
+
+    @property
+    def tree(self) -> Compound:
+        self.built = built = self.built or self.shape.tree(self.leaves)
+        return built
+
+    def __repr__(self) -> str:
+        return repr(self.tree)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.shape.formula, (self.leaves,)
 
 
-class _ShapedOperation(Shaped, Operation):  # type: ignore[misc]
+class _ShapedCall(Shaped, Call):
     __slots__ = ("built", "leaves", "shape")
-    operator = Shaped.head  # type: ignore[assignment]
+    name: Any = property(attrgetter("head"))
+
+
+class _ShapedOperation(Shaped, Operation):
+    __slots__ = ("built", "leaves", "shape")
+    operator: Any = property(attrgetter("head"))
 
 
 @lru_cache(maxsize=4096)

@@ -95,7 +95,7 @@ class Templates:
             if len(found) != 1:
                 return None
             places.append((index, found[0], leaves[found[0]] == Literal(float(-mark))))
-        return _Template(outline and self._shape(outline), tuple(map(self._leaf, leaves)), places)
+        return _Template(self._shape(outline) if outline else None, tuple(map(self._leaf, leaves)), places)
 
     def _shape(self, outline: Node) -> Shape:
         return self._shapes.get(outline) or self._shapes.setdefault(outline, shape_with(outline))

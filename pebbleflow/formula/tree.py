@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from operator import attrgetter, is_
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from operator import is_
+from typing import Any, NamedTuple, TypeAlias
 
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import SHEET_ROWS
-
-if TYPE_CHECKING:
-    from pebbleflow.formula.shapes import Leaf, Shape
 
 # The row number that stands for the last data row of a sheet whose length varies. LAST + 1 is the row
 # under it, where a totals row goes.
@@ -197,31 +194,13 @@ class Brackets(_Wrapper):
     """A whole formula in brackets, which keep Excel from rounding its last sum or difference."""
 
 
-class Shaped(Compound):
-    """A whole formula, held as its shape and its leaves. It is a Call or Operation, built as a tree on demand."""
+class Summarised(Compound):
+    """One that needs no walk to say what is in it."""
 
     __slots__ = ()
-    __setattr__ = object.__setattr__
-    shape: Shape
-    leaves: tuple[Leaf, ...]
-    built: Compound | None
-
-    head: Any = property(attrgetter("shape.outline.head"))
-    size: Any = property(attrgetter("shape.outline.size"))
-    height: Any = property(attrgetter("shape.outline.height"))
-    arguments: Any = property(attrgetter("tree.arguments"))
-    _hash: Any = property(attrgetter("tree._hash"))
-
-    @property
-    def tree(self) -> Compound:
-        self.built = built = self.built or self.shape.tree(self.leaves)  # type: ignore[misc]
-        return built
-
-    def __repr__(self) -> str:
-        return repr(self.tree)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.shape.formula, (self.leaves,)
+    heads: frozenset[Head]
+    # From left to right.
+    leaves: tuple[Ref | Literal, ...]
 
 
 Head: TypeAlias = str | type[Compound]
@@ -246,8 +225,8 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def heads_in(formula: Node) -> frozenset[Head]:
-    if isinstance(formula, Shaped):
-        return formula.shape.heads
+    if isinstance(formula, Summarised):
+        return formula.heads
     return frozenset(node.head for node in walk(formula) if isinstance(node, Compound))
 
 
@@ -269,14 +248,14 @@ def _from_flat(items: list[Node | tuple[Head, int]]) -> Node:
 
 
 def references(node: Node) -> list[Ref]:
-    if isinstance(node, Shaped):
+    if isinstance(node, Summarised):
         return [leaf for leaf in node.leaves if isinstance(leaf, Ref)]
     return [found for found in walk(node) if isinstance(found, Ref)]
 
 
 def distinct_references(node: Node) -> set[Ref]:
     """Quicker than `references` where parts are shared, as names are."""
-    if isinstance(node, Shaped):
+    if isinstance(node, Summarised):
         return set(references(node))
     found, seen, stack = set[Ref](), set[int](), [node]
     while stack:

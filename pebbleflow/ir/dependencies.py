@@ -12,7 +12,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from pebbleflow.formula.shapes import Leaf, Shape, is_cell
+from pebbleflow.formula.shapes import Leaf, Shape, Shaped, is_cell
 from pebbleflow.formula.tree import (
     LAST,
     Bound,
@@ -23,7 +23,6 @@ from pebbleflow.formula.tree import (
     Op,
     Operation,
     Ref,
-    Shaped,
     counts_from_last,
     references,
     rewrite,
@@ -100,7 +99,7 @@ Work: TypeAlias = Block | Length
 def precedents_of(node: Node, certainty: Certainty = Certainty.ALWAYS) -> Iterator[Precedent]:
     if isinstance(node, Ref):
         yield Precedent(node, certainty)
-    elif isinstance(node, Shaped) and "OFFSET" not in node.shape.heads:
+    elif isinstance(node, Shaped) and "OFFSET" not in node.heads:
         leaves: tuple[Any, ...] = node.leaves
         for number, sure in _precedents_in(node.shape, certainty):
             yield Precedent(leaves[number], sure)
@@ -155,7 +154,7 @@ def _divides(node: Node) -> bool:
 def settled(block: Block) -> Block:
     """The block with what is already known worked in: a one-row block's rows, an OFFSET by plain numbers, div/0."""
     one_row, formula = block.top == block.bottom or block.spreads, block.formula
-    if isinstance(formula, Shaped) and block.on_div0 is None and "OFFSET" not in formula.shape.heads:
+    if isinstance(formula, Shaped) and block.on_div0 is None and "OFFSET" not in formula.heads:
         if not one_row or not formula.shape.has_ranges:
             return block
         return replace(

@@ -14,8 +14,8 @@ from itertools import chain
 from typing import Any
 
 from pebbleflow.formula.parser import allow_deep_formulas
-from pebbleflow.formula.shapes import Shape, is_cell, shape_with
-from pebbleflow.formula.tree import Bound, Literal, Ref, Shaped
+from pebbleflow.formula.shapes import Shape, Shaped, is_cell, shape_with
+from pebbleflow.formula.tree import Bound, Literal, Ref
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.messages import Message, from_parts
 from pebbleflow.values import Column

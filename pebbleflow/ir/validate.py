@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.shapes import Shape
-from pebbleflow.formula.tree import LAST, Call, Node, Shaped, Unsupported, counts_from_last, heads_in, walk
+from pebbleflow.formula.shapes import Shape, Shaped
+from pebbleflow.formula.tree import LAST, Call, Node, Unsupported, counts_from_last, heads_in, walk
 from pebbleflow.functions.registry import all_functions, function_names
 from pebbleflow.ir.components import components
 from pebbleflow.ir.dependencies import BlockIndex, Certainty, precedents_of, region_of

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pebbleflow.formula.shapes import Shape, is_cell
-from pebbleflow.formula.tree import Bound, Call, Compound, Head, Node, Op, Ref, Shaped, references
+from pebbleflow.formula.shapes import Shape, Shaped, is_cell
+from pebbleflow.formula.tree import Bound, Call, Compound, Head, Node, Op, Ref, references
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.program import Block

@@ -17,8 +17,8 @@ from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_row
 from pebbleflow.engine.storage.store import DependsOnBatch, NotYetComputed, Store
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.formula.shapes import is_cell
-from pebbleflow.formula.tree import LAST, Literal, Ref, Shaped, counts_from_last
+from pebbleflow.formula.shapes import Shaped, is_cell
+from pebbleflow.formula.tree import LAST, Literal, Ref, counts_from_last
 from pebbleflow.ir.dependencies import Region
 from pebbleflow.ir.program import Block, Stops
 from pebbleflow.ir.schedule import Stage, work_of
@@ -35,10 +35,13 @@ _VARIES = object()
 
 def after_lone_cells(store: Store, stages: Iterable[Stage], done: set[Stage], varying: set[Stage]) -> Iterable[Stage]:
     """The stages that are left to arrays. A batch of a few executions is split, if they are quicker one by one."""
-    if len(store.schedule.stages) < FEWEST_STAGES or store.count >= _ARRAY_COST or store.program.displayed_formats:
+    if len(store.schedule.stages) < FEWEST_STAGES or store.program.displayed_formats:
         return stages
     if store.count == 1:
         return _LoneCells(store, done, varying).others(stages)
+    # A few executions that are left over from a wider batch must not have that batch split.
+    if store.base.widest_batch >= _ARRAY_COST:
+        return stages
     left = [stage for stage in stages if stage not in done]
     blocks = [work for stage in left for work in work_of(stage) if isinstance(work, Block)]
     lone = len(store.base.left_to_scalars.intersection(blocks))

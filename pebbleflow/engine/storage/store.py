@@ -99,6 +99,7 @@ class Store:
         self.call_depth = self.calls = 0
         # In the base store: the one-cell blocks that differ between executions, and need no arrays.
         self.left_to_scalars: set[Block] = set()
+        self.widest_batch = 1
         self.running: dict[Any, Any] = {}
         self.memo: dict[Any, Any] = {}
         # When a list, it collects the (sheet, top, left, bottom, right) of what is read.
@@ -108,7 +109,7 @@ class Store:
 
     def for_batch(self, ids: Ints, settings: Settings) -> Store:
         batch = Store(self.program, settings, self._changes)
-        batch.settled_sheets = self.settled_sheets
+        batch.settled_sheets, self.widest_batch = self.settled_sheets, max(self.widest_batch, len(ids))
         batch.base, batch.ids, batch.count, batch.sheet_rows = self, ids, len(ids), self.sheet_rows
         batch._lengths, batch.spills, batch.stopped = dict(self._lengths), dict(self.spills), dict(self.stopped)
         batch.failing, batch.unread_rows = list(self.failing), dict(self.unread_rows)
