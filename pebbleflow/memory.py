@@ -133,6 +133,8 @@ def keep_freed_memory() -> None:
         with suppress(AttributeError):  # Only the GNU C library is sure to have it.
             for setting, value in _ALLOCATOR_SETTINGS.items():
                 ctypes.CDLL(None).mallopt(setting, value)
+            # Then numpy and Arrow use what the other has freed. Arrow reads this when it is imported.
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def budget() -> Budget:

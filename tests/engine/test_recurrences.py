@@ -151,3 +151,15 @@ def test_a_long_ledger_that_looks_back_at_each_account(formula, step):
         expected.append([account, own[-1]])
     out = [["Account", "Running"], *filled(["=Data!A{r}", formula], 2, 4)]
     assert run(compiled({"Data": [["Account", "Amount"], *rows[:3]], "Out": out}), Data=rows)["Out"] == expected
+
+
+@pytest.mark.parametrize("last", ["=A{r}>=Data!$A$2", "=A{n}>Data!$A$2"])
+def test_a_recurrence_reads_the_rows_of_the_one_that_set_their_number(last):
+    formulas = ["=ROW()-1", last, "=IF(A{r}=1,0,C{p})+IF(B{r},100,A{r})"]
+    out = [["N", "Last", "Total"], *([f.format(r=r, p=r - 1, n=r + 1) for f in formulas] for r in (2, 3, 4))]
+    program = compiled({"Data": [["Count"], [3]], "Out": out}, {"Data!A1": EACH, "Out!B1": "pebblestream:stop(500)"})
+    counts = [1 + 7 * index % 12 for index in range(40)]
+    expected = [
+        [n, n == count, n * (n - 1) / 2 + (100 if n == count else n)] for count in counts for n in range(1, count + 1)
+    ]
+    assert run(program, Data=[[count] for count in counts])["Out"] == expected

@@ -229,16 +229,16 @@ def _order(heights: Ints, top: int, parts: list[tuple[Any, int, Column]]) -> Int
     """Where each execution's rows are among the parts' values. Rows calculated ahead of a stop are dropped."""
     offsets = segments.offsets_of(heights)
     order, done = np.full(offsets[-1], -1), 0
+    has_extra = sum(len(values) for *_, values in parts) > len(order)
     for who, row, values in parts:
         rank, positions = row - top, np.arange(done, done := done + len(values))
         if isinstance(who, int):
             kept = positions[: max(int(heights[who]) - rank, 0)]
             order[offsets[who] + rank :][: len(kept)] = kept
             continue
-        starts, inside = (
-            (offsets[:-1], heights > rank) if who is None else (offsets.take(who), heights.take(who) > rank)
-        )
-        if not inside.all():
+        starts = offsets[:-1] if who is None else offsets.take(who)
+        if has_extra:
+            inside = (heights if who is None else heights.take(who)) > rank
             starts, positions = starts[inside], positions[inside]
         order[rank:][starts] = positions
     assert order.min(initial=0) >= 0

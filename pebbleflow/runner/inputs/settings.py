@@ -6,7 +6,6 @@ from datetime import date
 from numbers import Real
 from typing import Any
 
-from pebbleflow.compiler.layout.parameters import UNIT
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.references import fixed_area, split_sheet
 from pebbleflow.formula.tree import Node, Ref, counts_from_last
@@ -171,6 +170,8 @@ def _beside(program: Program, sheet: int, row: int, column: int) -> list[Positio
         ):
             return []  # a row of headers
         if filled[1:] and is_figure(filled[1]):
+            from pebbleflow.compiler.layout.parameters import UNIT  # Most runs need no compiler.
+
             return filled[1:2] if UNIT.fullmatch(text.strip()) else filled[:2]
     after = row, first[1] + 1
     return [first, after] if is_figure(first) and is_figure(after) else [first]

@@ -1,8 +1,10 @@
 """A column that an input's sample does not have is ignored, unless a formula would have read it in Excel."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from __future__ import annotations
 
-from pebbleflow.compiler.infer.column_spans import ColumnSpan, ColumnSpans
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet, ReadOptions
 from pebbleflow.io.parse.cast import CastError, ColumnTyper
@@ -18,6 +20,9 @@ from pebbleflow.storage.files import file_errors
 from pebbleflow.values import ERROR, NUMBER, Column, ColumnType, Field, Scalar
 from pebbleflow.values.coerce import empty_cells
 from pebbleflow.workflow.planner.plan import Plan
+
+if TYPE_CHECKING:
+    from pebbleflow.compiler.infer.column_spans import ColumnSpan
 
 
 def check_spare_columns(plan: Plan, slots: Slots, parameters: Mapping[str, Mapping[Parameter, Scalar]]) -> None:
@@ -78,6 +83,8 @@ class _SpareColumns:
         known = {header_key(field.name) for field in table.fields} if table else set(keys)
         if not (spare := [position for position, key in enumerate(keys) if key and key not in known]):
             return
+        from pebbleflow.compiler.infer.column_spans import ColumnSpans  # Most runs need no compiler.
+
         columns = dict(zip(map(header_key, self._input.sample.names), self._input.columns, strict=True))
         own = {position: columns[key] for position, key in enumerate(keys) if key in columns}
         all_spans, last = ColumnSpans(self._program, self._input, self._parameters), max(own, default=-1)
