@@ -155,11 +155,11 @@ def settled(block: Block) -> Block:
     """The block with what is already known worked in: a one-row block's rows, an OFFSET by plain numbers, div/0."""
     one_row, formula = block.top == block.bottom or block.spreads, block.formula
     if isinstance(formula, Shaped) and block.on_div0 is None and "OFFSET" not in formula.heads:
-        if not one_row or not formula.shape.has_ranges:
+        # Nothing gains from knowing a single cell's row.
+        if not (one_row and formula.shape.has_ranges and any(map(_is_moving_range, formula.leaves))):
             return block
-        return replace(
-            block, formula=formula.shape.formula(tuple([_in_row(leaf, block.top) for leaf in formula.leaves]))
-        )
+        leaves = tuple([_in_row(leaf, block.top) for leaf in formula.leaves])
+        return replace(block, formula=formula.shape.formula(leaves))
 
     def settle(node: Node) -> Node:
         if isinstance(node, Ref) and one_row:
@@ -181,6 +181,10 @@ def settled(block: Block) -> Block:
     return replace(block, formula=rewrite(formula, settle))
 
 
+def _is_moving_range(leaf: Leaf) -> bool:
+    return isinstance(leaf, Ref) and (leaf.top.moves or leaf.bottom.moves) and not is_cell(leaf)
+
+
 def _in_row(leaf: Leaf, row: int) -> Leaf:
     if not isinstance(leaf, Ref) or not (leaf.top.moves or leaf.bottom.moves):
         return leaf
@@ -196,9 +200,12 @@ def region_of(ref: Ref, block: Block) -> Region:
     own_rows, own_columns = (block.top, block.bottom), (block.left, block.right)
     if block.spreads:
         own_rows, own_columns = (block.top, block.top), (block.left, block.left)
-    rows = [bound.at(own) for bound in (ref.top, ref.bottom) for own in own_rows]
-    columns = [bound.at(own) for bound in (ref.left, ref.right) for own in own_columns]
+    rows, columns = _reached(ref.top, ref.bottom, *own_rows), _reached(ref.left, ref.right, *own_columns)
     return Region(ref.sheet, min(rows), min(columns), BELOW_ALL if ref.whole_columns else max(rows), max(columns))
+
+
+def _reached(one: Bound, other: Bound, first: int, last: int) -> tuple[int, ...]:
+    return one.at(first), one.at(last), other.at(first), other.at(last)
 
 
 def may_spill(block: Block, program: Program) -> bool:
@@ -268,7 +275,8 @@ class Graph:
 
     def needs(self, node: Work | Region) -> list[Work | Region]:
         if isinstance(node, Region):
-            return [*self.index.within(node), *self._spills_into(node)]
+            blocks: list[Any] = self.index.within(node)
+            return [*blocks, *self._spills_into(node)] if self._spills else blocks
         if isinstance(node, Length):
             return self._for_rows(node.sheet, self._program.sheets[node.sheet].rows)
         if (needs := self._needs.get(node)) is None:

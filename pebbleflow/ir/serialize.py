@@ -76,7 +76,9 @@ def decode(content: bytes) -> Program:
     """Raises ValueError, TypeError or LookupError for what `encode` did not write."""
     allow_deep_formulas()  # the engine needs it too, and no parser has been made
     made: list[object] = []
-    for kind, *parts in json.loads(content):
+    entries = json.loads(content)[::-1]
+    while entries:  # each is let go of once it is used
+        kind, *parts = entries.pop()
         made.append(_maker(kind)([made[part[0]] if type(part) is list else part for part in parts]))
     if not isinstance(program := made[-1], Program):
         raise TypeError("It is no program.")
