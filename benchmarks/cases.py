@@ -68,5 +68,6 @@ class Case:
         if len(table) == self.rows:
             return table
         positions = np.arange(self.rows)
-        ids = labels(table[0][0].as_py()[0], positions + 1)
+        first = table[0][0].as_py()
+        ids = labels(first[0], positions + 1) if isinstance(first, str) else pa.array(positions + 1)
         return table.take(positions % len(table)).set_column(0, table.column_names[0], ids)
