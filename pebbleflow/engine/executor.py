@@ -43,6 +43,8 @@ _MOST_FITTED = 64
 
 # Fewer executions do not fill a tile.
 _FEWEST_NATIVE = 8
+# The limit on cells pays for compiling so many formulas. A model with more waits longer.
+_FORMULAS_COMPILED = 100
 
 # True while the caller of `Executor.run` could give it fewer executions instead.
 can_cut = ContextVar("can_cut", default=False)
@@ -266,10 +268,12 @@ class Executor:
         # A batch that is past its estimate is let run on for a while, since splitting it loses its work.
         room = self.budget.wide_batch * 5 // 4
         self._cells += len(ids) * self._footprint.cells
-        limit = CELLS_BEFORE_NATIVE.value
+        limit = CELLS_BEFORE_NATIVE.value * max(1, self._footprint.formulas / _FORMULAS_COMPILED)
         native = not limit or (self._cells > limit * share_done.get() and len(ids) >= _FEWEST_NATIVE)
-        evaluator = base.run_batch(rows, ids, self.settings, self._timed, room, native=native)
-        self._is_native = native and base.native.is_in_use
+        try:
+            evaluator = base.run_batch(rows, ids, self.settings, self._timed, room, native=native)
+        finally:
+            self._is_native = native and base.native.is_in_use
         with np.errstate(all="ignore"):
             result = collect(evaluator, base.outputs, base.run_checks(evaluator))
         if rows is not None:

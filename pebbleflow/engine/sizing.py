@@ -52,6 +52,11 @@ class Footprint:
             self._fixed[1] += columns * (not is_stepped)
 
     @cached_property
+    def formulas(self) -> int:
+        """The distinct ones."""
+        return sum(isinstance(work, Block) for work in schedule_of(self._program).stage_of)
+
+    @cached_property
     def cells(self) -> int:
         """Those that an ordinary execution calculates."""
         return int(self._fixed[0] + sum(row[0] * self._length(sheet, {}) for sheet, row in self._per_row.items()))

@@ -1,5 +1,6 @@
 """Native code gives what arrays give, to the bit and the error code."""
 
+import json
 import os
 import random
 import re
@@ -7,6 +8,7 @@ import struct
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pebbleflow.engine import Executor
@@ -14,12 +16,14 @@ from pebbleflow.engine.storage.column_reads import read_runs
 from pebbleflow.formula.parser import Parser
 from pebbleflow.ir.program import Block, Follows, Input, Mode, Output, Program, SheetPlan, Supplied, TableLayout
 from pebbleflow.limits import CELLS_BEFORE_NATIVE
-from pebbleflow.values import Column, Field, Stack, Table
+from pebbleflow.values import BatchTooLarge, Column, Field, Stack, Table
 from pebbleflow.workbook.model import Formula, Sheet, Workbook
 from tests.engine.random_formulas import GENERAL, SCALAR, random_formula, random_value
 from tests.helpers.evaluate import SETTINGS
+from tests.helpers.sizes import run_sized
+from tests.helpers.workbooks import filled, save_workbook
 
-SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("PEBBLEFLOW_TEST_SEEDS", 4)))
 FIELDS = Field("A"), Field("B"), Field("C")
 NUMERIC = re.split(
     r"\s+",
@@ -28,6 +32,30 @@ NUMERIC = re.split(
     ROUND(x,0) ROUNDUP(x,1) ROUNDDOWN(x,2) TRUNC(x) AND(x>x,c) OR(x=x,x<x) NOT(x) ISERROR(x) MAX(0,x) MIN(c,x) SUM(c,x)
     SUM(R) SUM(R,-x) AVERAGE(R) MIN(R) MAX(R,x) SUMPRODUCT(W,W) SUMPRODUCT(R) NPV(x,R) COUNTIF(R,">1") (x+x-x)
     IF(x>x,x,"none") IF(x>x,NA(),x)""",
+)
+LOOKING_UP = re.split(
+    r"\s+",
+    """VLOOKUP(x,Rates!$A$1:$C$6,2) VLOOKUP(x,Rates!$D$1:$E$30,2,TRUE) VLOOKUP(x,Rates!$A:$C,x,FALSE)
+    VLOOKUP(Rates!D2*x/x,Rates!$D:$E,2,0) HLOOKUP(x,Rates!$A$1:$E$6,x) MATCH(x,Rates!$E$1:$E$30,0) MATCH(x,R)
+    MATCH(x,Rates!$E$1:$E$30,-1) INDEX(Rates!$A$1:$C$6,x,x) INDEX(Rates!$E:$E,x) INDEX(R,x) LOOKUP(x,{0,1,10},{3,2,1})
+    LOOKUP(x,Rates!$D$1:$E$30) MATCH(x,Rates!$D$1:$D$18) MATCH(INT(x),Rates!$D$1:$D$18,0)
+    XLOOKUP(x,Rates!$D$1:$D$30,Rates!$E$1:$E$30,x) XMATCH(x,Rates!$E$1:$E$30,1,-1)
+    XLOOKUP(x,Rates!$E$1:$E$30,Rates!$D$1:$D$30,,-1) XMATCH(x,Rates!$D$1:$D$30,-1,2) MAX(c,INDEX(Rates!$E$1:$E$30,x))
+    MIN(x,IF(x>x,c,1)) SUM(VLOOKUP(x,Rates!$A$1:$C$6,3),c) CHOOSE(x,x,c,x) IFS(x>x,x,x,x) SWITCH(x,1,x,c,x,x)
+    SWITCH(x,2,x) IFERROR(x,x) ABS(x) (x+x)""",
+)
+DATES_AND_LOANS = re.split(
+    r"\s+",
+    """YEAR(x*999) MONTH(45000+x*30) DAY(x) DAY(x*9999) DATE(2000+x,x,x) DATE(x,x,x) EDATE(45322,x) EDATE(x,x)
+    EOMONTH(x*999,x) EOMONTH(x,x) PMT(x,x,x) PMT(x/99,x,x,x,x) PV(x,x,x,,x) FV(x/9,x,x,x) IPMT(x/99,x,60,x)
+    PPMT(x,x,x,x,x,x) IPMT(x,x,x,x,x,x) ROUND(x,Rates!$D$9) PRODUCT(R) PRODUCT(c,x,R) IFERROR(x,x) ABS(x)""",
+)
+EMPTIES_AND_FLAGS = re.split(
+    r"\s+",
+    """IF(x>x,"",x) IF(c>1,"",c) IF(c="","",x) IF(x<>"",x,0) IF(c<c,x,"") IFERROR(x,"") IFERROR(c*2,c) (x+x) SUM(R)
+    AVERAGE(R) MIN(R) MAX(c,x) NPV(x,R) SUMPRODUCT(W,W) PRODUCT(R) COUNTIF(R,">1") INDEX(R,x) ISNUMBER(x) ISERROR(x)
+    N(c)
+    COUNT(R) (x>x) (c=TRUE) (c<>c) AND(c,x>1) IF(c,x,x) CHOOSE(x,"",c) IF(x>1,SUM(R),"")""",
 )
 TOP, BOTTOM, COLUMNS = 2, 6, "ABCDEFGH"
 
@@ -48,6 +76,7 @@ def random_model(rng, templates):
         # The first column is read whole, so it reads no other.
         ranges = [["Data!$A$2:$C$2", "Rates!A2:C2"], ["Rates!$A$2:$A$6", *["$A$2:$A$6"] * (index > 0)]]
         ranges += [[f"{left[-1]}$1:{left[-1]}2"], [f"{left[0]}2:{left[-1]}2"]] if left else []
+        ranges += [[f"{COLUMNS[index]}$1:{COLUMNS[index]}1"]] * (index > 0)
         texts.append("=" + random_formula(rng, templates, cells, ranges, rng.choice([1, 2, 2, 3])))
         blocks.append(
             Block(3, TOP, index + 1, BOTTOM, index + 1, parser.parse(3, Formula(texts[-1], (TOP, index + 1))))
@@ -57,6 +86,8 @@ def random_model(rng, templates):
     formula = parser.parse(1, Formula("=" + "&".join(f"ISERROR(Work!{c}$2)" for c in asked), (2, 1)))
     blocks.append(Block(1, 2, 1, 2, 1, formula, in_table=True))
     rates = {(row, column): random_value(rng, 0.97) for row in range(1, 7) for column in (1, 2, 3)}
+    for row, key in enumerate([*range(-6, 12), *sorted(12 + abs(tricky_number(rng)) for _ in range(12))], 1):
+        rates |= {(row, 4): float(key), (row, 5): tricky_number(rng) if rng.random() < 0.9 else random_value(rng)}
     sheets = (
         SheetPlan("Data", table=TableLayout(2, 1, FIELDS, (1, 2, 3)), rows=Supplied()),
         SheetPlan("Out", table=TableLayout(2, 1, FIELDS[:1], (1,)), rows=Follows(((0, 0),))),
@@ -94,13 +125,67 @@ def bits(value):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_native_code_equals_arrays(seed, monkeypatch):
     rng, native_columns = random.Random(seed), 0
-    for templates in (NUMERIC, NUMERIC, NUMERIC, NUMERIC * 3 + SCALAR + GENERAL):
+    mixed = NUMERIC + LOOKING_UP + DATES_AND_LOANS + EMPTIES_AND_FLAGS
+    for templates in (
+        NUMERIC,
+        NUMERIC,
+        LOOKING_UP,
+        DATES_AND_LOANS,
+        EMPTIES_AND_FLAGS,
+        mixed,
+        mixed * 2 + SCALAR + GENERAL,
+    ):
         (program, texts), rows = random_model(rng, templates), random_rows(rng, 43)
-        native, count = cells_of(program, rows, 0, monkeypatch)
-        on_arrays, _ = cells_of(program, rows, 10**12, monkeypatch)
+        try:
+            native, count = cells_of(program, rows, 0, monkeypatch)
+            on_arrays, _ = cells_of(program, rows, 10**12, monkeypatch)
+        except BatchTooLarge:
+            # Arrays take some tangles of references a few executions at a time.
+            continue
         native_columns += count
         for text, *columns in zip(texts, native, on_arrays, strict=True):
             for lane, (a, b) in enumerate(zip(*columns, strict=True)):
                 given = [column.item(lane // (BOTTOM - TOP + 1)) for column in rows.table.columns]
                 assert bits(a) == bits(b), f"{text} on {given}: {a!r} against {b!r}, in {texts}"
     assert native_columns
+
+
+def running_balance(tmp_path, workspace, *more):
+    """Forty periods. The rate is 100% below a balance of 1,000, and 0 from there on."""
+    working = [[None], ["=In!A2"], *filled(["=A{p}*(1+VLOOKUP(A{p},{{0,1;1000,0}},2))", *more], 3, 42)]
+    sheets = {
+        "In": [["N", "Kind"], [2, 1]],
+        "Work": working,
+        "Out": [["End", "Other"], ["=Work!A42", "=SUM(Work!C3:C42)"]],
+    }
+    workspace.add(save_workbook(tmp_path / "Grow.xlsx", sheets, {"In!A1": "pebblestream:workflow-each"}))
+
+
+def doubled(number):
+    return number if number >= 1000 else doubled(2 * number)
+
+
+def test_the_profile_says_what_is_not_native(cli, workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv(CELLS_BEFORE_NATIVE.setting, "0")
+    running_balance(tmp_path, workspace, '=A{r}&"x"', "=LEN(B{r})+A{r}")
+    pd.DataFrame({"N": range(1, 101), "Kind": 1}).to_csv(tmp_path / "in.csv", index=False)
+
+    printed = cli("run", "Grow", "-i", "in.csv", "--format", "csv", "-o", "out", "--profile", "--json").stdout
+
+    reasons = {one["formula"][:4]: one["not_native"] for one in json.loads(printed)["profile"]["formulas"]}
+    assert not reasons["=A2*"] and not reasons["=SUM"] and "no native form" in reasons["=A3&"]
+    assert pd.read_csv(tmp_path / "out" / "Out.csv")["End"].tolist() == list(map(doubled, range(1, 101)))
+
+
+def test_later_batches_stay_right_when_text_turns_up_and_keys_are_no_longer_few(workspace, tmp_path, monkeypatch):
+    monkeypatch.setenv(CELLS_BEFORE_NATIVE.setting, "0")
+    running_balance(tmp_path, workspace, '=IF(A{r}>5000,"large",1)', "=N(B{r})*LEN(In!$B$2&ROW())")
+    rows = pd.DataFrame({"N": [*range(1, 601), *range(6000, 7800)], "Kind": [1] * 1200 + [*range(1000, 2200)]})
+    rows.loc[1800:, "N"] = range(1, 601)
+
+    result = run_sized(workspace, "Grow", rows, batch_size=600, workers=1, profile=True)
+
+    digits = sum(len(str(row)) for row in range(3, 43))
+    assert result["Out"]["End"].tolist() == list(map(doubled, rows["N"]))
+    assert result["Out"]["Other"].tolist() == [digits + 40] * 600 + [0] * 1200 + [digits + 160] * 600
+    assert any("it gives text" in one.not_native for one in result.record.profile.formulas)

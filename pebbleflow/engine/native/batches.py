@@ -5,28 +5,29 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from math import nan
 
 import numpy as np
 
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.expr.context import EvaluationContext, RowRuns
 from pebbleflow.engine.expr.translation import Translator
-from pebbleflow.engine.native.codegen import NO_NUMBER
-from pebbleflow.engine.native.expressions import Want
+from pebbleflow.engine.native.conversion import as_column, as_numbers
+from pebbleflow.engine.native.expressions import NotNative, Want
+from pebbleflow.engine.native.forms import is_logical
 from pebbleflow.engine.native.kernel import Kernel, Load
-from pebbleflow.engine.native.lowering import NotNative, is_logical
+from pebbleflow.engine.native.lookups import SharedTables
 from pebbleflow.engine.native.memory import LoadedPart
 from pebbleflow.engine.native.plan import NativePlan
+from pebbleflow.engine.native.reading import Surroundings
 from pebbleflow.engine.native.variation import EVERYTHING, Key, Variation
 from pebbleflow.engine.storage.chunks import Chunk
 from pebbleflow.engine.storage.column_reads import read_cells, read_row, read_runs
-from pebbleflow.engine.storage.store import Store
 from pebbleflow.ir.dependencies import Region, Work
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.schedule import Stage, work_of
 from pebbleflow.ir.validate import Cell
-from pebbleflow.values import BLANK, BOOLEAN, ERROR, NUMBER, TEXT, Column, Floats, Grids, Ints, arrow, coerce
+from pebbleflow.values import TEXT, Column, Floats, Grids, Ints, arrow
+from pebbleflow.values.room import CELL_BYTES, BatchTooLarge
 
 # Begins an evaluator for some of the batch's executions, by their positions.
 Begin = Callable[[Ints], Evaluator]
@@ -34,26 +35,38 @@ Begin = Callable[[Ints], Evaluator]
 _SHARING = 8
 # So many executions cost little to calculate again, even if they are most of their batch.
 _FEW_REPEATS = 256
-_ACCEPTED = {Want.VALUE: (NUMBER, BLANK), Want.COUNTED: (NUMBER,), Want.LOGICAL: (NUMBER, BOOLEAN)}
+# With more in doubt than one in so many, some are looked at to see which cells hold text.
+_RARE, _SAMPLED = 16, 64
+# Arrays need so many times the size of a load to make it.
+_WORKING_COPIES = 4
 
 
 class NativeProgram:
-    """Planned on its first batch, whose distinct values show what is better calculated once for each."""
+    """Planned on its first batch, whose distinct values show what is better calculated once for each.
+
+    `sample` has calculated executions that an earlier plan left in doubt.
+    """
 
     def __init__(
-        self, stages: Sequence[Stage], roots: Iterable[Work | Region], evaluator: Evaluator, begin: Begin
+        self,
+        stages: Sequence[Stage],
+        roots: Iterable[Work | Region],
+        evaluator: Evaluator,
+        begin: Begin,
+        sample: Evaluator | None,
     ) -> None:
         if evaluator.store.program.displayed_formats:
             raise NotNative("the workbook has precision as displayed")
         self.variation = Variation(evaluator.store.base, stages)
         batch = _Batch(self, evaluator, begin)
-        self.plan = NativePlan(
-            evaluator.store.program, stages, self.variation.works_for(roots), self.variation, batch.is_narrow
-        )
+        around = Surroundings(self.variation, batch.is_narrow, partial(_holds_text, sample), SharedTables(evaluator))
+        self.plan = NativePlan(evaluator.store.program, stages, self.variation.works_for(roots), around)
+        self.is_final = sample is not None
+        # Executions in doubt, once there have been enough of them to plan again.
+        self.sample: Evaluator | None = None
         kernel_of = partial(
-            Kernel, exprs=self.plan.exprs, variation=self.variation, is_left_out=batch.is_left_out,
-            timed=evaluator.stopwatch is not None,
-        )  # fmt: skip
+            Kernel, exprs=self.plan.exprs, variation=self.variation, timed=evaluator.stopwatch is not None
+        )
         self.levels = [(on_arrays, kernel_of(native) if native else None) for on_arrays, native in self.plan.levels()]
         # What all executions share, for each kernel.
         self.shared: dict[Kernel, tuple[Floats, list[Load]]] = {}
@@ -94,11 +107,6 @@ class _Batch:
             self._distinct[key] = found if not key or len(found[1]) * _SHARING <= self._count else None
         return self._distinct[key]
 
-    def is_left_out(self, cell: Cell) -> bool:
-        evaluator = self._evaluator
-        value = evaluator.resolve_and_retry(read_row, evaluator.store, cell[0], cell[2], None, cell[1]).slice(0, 1)
-        return not value.only(NUMBER) and not value.only(ERROR)
-
     def _source(self, key: Key, needs: Iterable[Work]) -> tuple[Evaluator, Ints | None]:
         """Where arrays calculate what has this key, with each execution's place there."""
         if (distinct := self._distinct_of(key)) is None:
@@ -115,7 +123,12 @@ class _Batch:
             self._program.shared[kernel] = self._shared_numbers(kernel), self._loads(kernel, shared=True)
         numbers, loads = self._program.shared[kernel]
         kept = [block for block in kernel.memory.slots_of if block in self._program.plan.kept]
+        self._make_room(kernel, kept)
         values, again = kernel.run(self._count, numbers, [*loads, *self._loads(kernel, shared=False)], kept)
+        if len(again) > max(self._count // _RARE, _FEW_REPEATS) and not self._program.is_final:
+            sample = self._begin(again[:: len(again) // _SAMPLED])
+            _run_aside(sample, self._program.plan.stages_before(kernel.memory.slots_of, sample.done))
+            self._program.sample = sample
         if len(again) > max(self._count // 2, _FEW_REPEATS):
             raise NotNative("most executions have text or errors where numbers are calculated")
         repeated = None
@@ -127,19 +140,35 @@ class _Batch:
                 self._keep(block, column, numbers, again, repeated)
         self._evaluator.done.update(stage for stage in kernel.stages if all(work in values for work in work_of(stage)))
 
+    def _make_room(self, kernel: Kernel, kept: list[Block]) -> None:
+        """A native batch is wide, on the assumption that few of its cells go in or out."""
+        memory, store = kernel.memory, self._evaluator.store
+        loads = [(key, len(slots)) for (key, _), slots in memory.cells.items()]
+        loads += [(part.leaf.key, len(part.places)) for part in memory.parts]
+        cells = self._count * sum(memory.slots_of[block].size for block in kept)
+        for key, slots in loads:
+            distinct = self._distinct_of(key)
+            cells += _WORKING_COPIES * slots * (len(distinct[1]) if distinct else self._count)
+        if (size := store.size() + CELL_BYTES * cells) > store.room and self._count > _FEW_REPEATS:
+            raise BatchTooLarge(1 + size // store.room)
+
     def _keep(self, block: Block, column: int, numbers: Floats, again: Ints, repeated: Evaluator | None) -> None:
         height = numbers.shape[1]
-        values = Column(numbers.reshape(-1), BOOLEAN if is_logical(block.formula) else NUMBER)
+        numbers[again] = 0
+        values = as_column(
+            numbers.reshape(-1), is_logical(block.formula), block in self._program.variation.may_be_empty
+        )
         if repeated and height:
             heights = np.full(len(again), height)
             exact = read_runs(repeated.store, block.sheet, column, None, np.array([block.top]), heights)
             places = (again[:, None] * height + np.arange(height)).ravel()
-            values.data[places] = 0
             values = Column.scatter(len(values), [(slice(None), values), (places, exact)])
         self._evaluator.store.put(block.sheet, column, Chunk.of(block.top, np.array([height]), values), block.bottom)
 
     def _shared_numbers(self, kernel: Kernel) -> Floats:
         numbers = np.zeros(kernel.memory.shared_count)
+        for table, start in kernel.memory.tables.items():
+            numbers[start : start + len(table.numbers)] = table.numbers
         for part in (part for part in kernel.memory.parts if not part.leaf.key):
             numbers[part.places] = self._part(part)[1][0]
         return numbers
@@ -161,7 +190,7 @@ class _Batch:
         for (sheet, column), rows in by_column.items():
             lanes = np.repeat(np.arange(count), len(rows)), np.tile(rows, count)
             values = evaluator.resolve_and_retry(read_cells, evaluator.store, sheet, column, *lanes)
-            matrix = _as_numbers(values.broadcast(len(lanes[0])), want, evaluator.store).reshape(count, len(rows))
+            matrix = as_numbers(values.broadcast(len(lanes[0])), want, evaluator.store).reshape(count, len(rows))
             yield np.array([slots[sheet, row, column] for row in rows]), matrix, places
 
     def _part(self, part: LoadedPart) -> Load:
@@ -176,8 +205,21 @@ class _Batch:
                 context = RowRuns(store, block, column, block.top, np.array([height]))
             if isinstance(values := evaluator.resolve_and_retry(expression.value, context), Grids):
                 raise NotNative("a part of it gives an array")
-            columns.append(_as_numbers(values.broadcast(context.lanes), leaf.want, store).reshape(store.count, height))
+            columns.append(as_numbers(values.broadcast(context.lanes), leaf.want, store).reshape(store.count, height))
         return part.places, np.hstack(columns), places
+
+
+def _holds_text(sample: Evaluator | None, area: Region, may_be_empty: bool) -> bool:
+    """Or TRUE or FALSE, in any execution of the sample."""
+    if sample is None or min(area.top, area.left) < 1:
+        return False
+    count, rows = sample.store.count, np.arange(area.top, area.bottom + 1)
+    lanes = np.repeat(np.arange(count), len(rows)), np.tile(rows, count)
+    for column in range(area.left, area.right + 1):
+        values = sample.resolve_and_retry(read_cells, sample.store, area.sheet, column, *lanes)
+        if np.isinf(as_numbers(values, Want.VALUE_OR_EMPTY if may_be_empty else Want.VALUE, sample.store)).any():
+            return True
+    return False
 
 
 def _run_aside(evaluator: Evaluator, stages: list[Stage]) -> None:
@@ -198,22 +240,3 @@ def exact_codes(values: Column, within: Ints) -> tuple[Ints, Ints]:
         (within * len(distinct) + codes) * 8 + values.kinds, return_index=True, return_inverse=True
     )
     return codes, firsts
-
-
-def _as_numbers(values: Column, want: Want, store: Store) -> Floats:
-    """NaN for an error."""
-    if values.only(NUMBER):
-        return values.data
-    if want is Want.NUMBER:
-        numbers, errors = coerce.to_numbers(values, store.program.date1904, store.settings.year)
-    elif want is Want.TRUTH:
-        truths, errors = coerce.to_booleans(values)
-        numbers = truths.astype(np.float64)
-    elif want is Want.FACTOR:
-        numbers, errors = np.where(values.mask(NUMBER), values.data, 0.0), values.errors()
-    else:
-        numbers, errors = (
-            np.where(np.isin(values.kind_array(), _ACCEPTED[want]), values.data, NO_NUMBER),
-            values.errors(),
-        )
-    return numbers if errors is None else np.where(errors, nan, numbers)

@@ -12,9 +12,12 @@ from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.ir.dependencies import Region, Work
 from pebbleflow.ir.schedule import Stage
+from pebbleflow.values import BatchTooLarge
 
 if TYPE_CHECKING:
     from pebbleflow.engine.native.batches import Begin, NativeProgram
+
+_SMALL_BATCH = 1_000
 
 
 class NativeChoice:
@@ -38,18 +41,26 @@ class NativeChoice:
     def run(self, evaluator: Evaluator, begin: Begin) -> bool:
         """Whether it has calculated the batch. If not, arrays go on from where it is."""
         from pebbleflow.engine.native.batches import NativeProgram
-        from pebbleflow.engine.native.lowering import NotNative
+        from pebbleflow.engine.native.expressions import NotNative
 
         if evaluator.stopwatch:
             evaluator.stopwatch.not_native = self._reason_for
         if self._given_up:
             return False
+        program, was_in_use = None, self.is_in_use
         try:
             with self._lock:
-                self._program = self._program or NativeProgram(self._stages, self._roots, evaluator, begin)
-            self._program.run(evaluator, begin)
+                if not self._program or self._program.sample:
+                    sample = self._program.sample if self._program else None
+                    self._program = NativeProgram(self._stages, self._roots, evaluator, begin, sample)
+                program = self._program
+            program.run(evaluator, begin)
         except (NotNative, PebbleflowError) as reason:
             # Arrays meet the same error again if it is the model's, and know its cell.
-            self._given_up = str(reason)
+            if not (program and program.sample):
+                self._given_up = str(reason)
+            if was_in_use and evaluator.store.count > _SMALL_BATCH:
+                # It was made wide for native code. Arrays would be slow on it, and run out of room.
+                raise BatchTooLarge from None
             return False
         return True

@@ -3,20 +3,37 @@
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import count
-from math import inf
 
-from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, NoNumber, Number, Operation, Want
+from pebbleflow.engine.native.expressions import (
+    NO_NUMBER,
+    CellValue,
+    Checked,
+    Expr,
+    Fold,
+    FromArrays,
+    NoNumber,
+    Number,
+    Operation,
+    SharedTable,
+    Want,
+    parts_of,
+)
+from pebbleflow.engine.native.instructions import ALL, ERROR, LANES, MASK, NONE, ONE, ZERO, V, Value, constant
 from pebbleflow.engine.native.loops import FusedLoop
 from pebbleflow.engine.native.memory import Copies
-from pebbleflow.engine.native.operations import ALL, ERROR, LANES, MASK, NONE, ONE, ZERO, Operations, V, Value, constant
+from pebbleflow.engine.native.operations import Operations
 
 # A command is five 64-bit words: its function, and four arguments. Each function gets the tile and its first execution.
 COMMAND_WORDS = 5
 _PARAMETERS = "ptr noalias %tile, ptr %command, i64 %first, ptr %flags"
 _I32 = "i32"
-_LAZY = frozenset({"choose", "unless_error", "every", "any", "invert"})
-# In a value from arrays, it stands for what is neither a number nor an error.
-NO_NUMBER = inf
+_BRANCHING = frozenset({"choose", "unless_error", "by_position"})
+_LAZY = _BRANCHING | {"every", "any", "invert"}
+# A branch is jumped over if no lane takes it, when it has so many parts or one of these.
+_PARTS_TO_SKIP = 6
+_COSTLY = frozenset({"power", "modulo", "from_library", "traced", "on_calendar", "step_function", "round"})
+# These may meet what is no number, and cannot go on with it.
+_STRICT = frozenset({Want.VALUE, Want.VALUE_OR_EMPTY, Want.ONLY_NUMBER, Want.FLAG, Want.LOGICAL})
 
 
 class _Function(Operations):
@@ -86,14 +103,19 @@ class _LoopFunction(_Function):
             case NoNumber():
                 self.doubt(ALL)
                 return ZERO
-            case FromArrays(want=want, key=key) if not key:
-                number = self.emit(f"load double, ptr {self.at('double', self._shared, self._entry(expr))}")
-                lone = self.emit(f"insertelement {V} poison, double {number}, i32 0")
-                return self._checked(
-                    expr, want, self.emit(f"shufflevector {V} {lone}, {V} poison, <{LANES} x i32> {NONE}")
+            case SharedTable():
+                return self.at("double", self._shared, self._entry(expr))
+            case Checked((operand,), want):
+                return self._from_arrays(want, self.number(self._value(operand)))
+            case FromArrays(want=want, key=key):
+                entry = self._entry(expr)
+                return self._from_arrays(want, self.slot(entry) if key else self.repeated(self._shared, entry))
+            case CellValue():
+                return self._as_wanted(expr, self.slot(self._entry(expr)))
+            case Operation(operation, (first, *branches)) if operation in _BRANCHING:
+                return getattr(self, operation)(
+                    partial(self._value, first), *(partial(self._branch, b) for b in branches)
                 )
-            case FromArrays(want=want) | CellValue(want=want):
-                return self._checked(expr, want, self.slot(self._entry(expr)))
             case Operation(operation, operands) if operation in _LAZY:
                 return getattr(self, operation)(*(partial(self._value, operand) for operand in operands))
             case Operation(operation, operands, constants):
@@ -105,32 +127,79 @@ class _LoopFunction(_Function):
     def _entry(self, leaf: Expr, which: int = 0) -> str:
         return self.whole_number(self._row, str(self._places[leaf][which]))
 
-    def _checked(self, leaf: Expr, want: Want, number: str) -> str:
-        if want not in (Want.NUMBER, Want.TRUTH, Want.FACTOR) and leaf in self._formula.loaded:
+    def _branch(self, expr: Expr) -> Value:
+        parts = parts_of(expr)
+        folds = [part for part in parts if isinstance(part, Fold)]
+        is_costly = any(isinstance(part, Operation) and part.operation in _COSTLY for part in parts)
+        # The next copy of a running fold needs this one's result, whichever branch is taken here.
+        if any(fold.is_running for fold in folds) or not (folds or is_costly or len(parts) >= _PARTS_TO_SKIP):
+            return self._value(expr)
+        result = self.variable(V, ZERO)
+        with self.only_if(self.some(self.active)):
+            self.lines.append(f"store {V} {self.number(self._value(expr))}, ptr {result}")
+        return self.emit(f"load {V}, ptr {result}")
+
+    def _from_arrays(self, want: Want, number: str) -> str:
+        if want in _STRICT:
             self.doubt(self.test("oeq", number, constant(NO_NUMBER)))
         return number
 
-    def _over(self, fold: Fold, start: str, step: Callable[..., str]) -> str:
-        """`step` gets the result so far, and a number from each range."""
-        result = self.variable(V, start)
+    def _as_wanted(self, leaf: CellValue | Fold, number: str) -> str:
+        """A cell's value. Those from arrays are converted already, but not the "" of a native formula."""
+        if leaf in self._formula.loaded:
+            self._from_arrays(leaf.want, number)
+        if not leaf.may_be_empty or leaf.want in (Want.VALUE_OR_EMPTY, Want.EMPTINESS, Want.COUNTED):
+            return number
+        if leaf.want in _STRICT:
+            self.doubt(self.is_empty(number))
+        instead = ZERO if leaf.want in (Want.FACTOR, Want.NUMBER_OR_ZERO) else ERROR
+        return self.select(self.is_empty(number), instead, number)
+
+    def _through(self, fold: Fold, starts: list[str], step: Callable[..., list[str]]) -> list[str]:
+        """`step` gets the results so far, and a number from each range."""
+        results = [self.variable(V, start) for start in starts]
         with self.counting(self._entry(fold), self._entry(fold, 1), len(fold.ranges)) as index:
             places = (self.emit(f"add i64 {index}, {side}") for side in range(len(fold.ranges)))
-            numbers = [self._checked(fold, fold.want, self.slot(self.whole_number(self._lists, p))) for p in places]
-            self.lines.append(f"store {V} {step(self.emit(f'load {V}, ptr {result}'), *numbers)}, ptr {result}")
-        return self.emit(f"load {V}, ptr {result}")
+            numbers = [self.slot(self.whole_number(self._lists, place)) for place in places]
+            before = [self.emit(f"load {V}, ptr {result}") for result in results]
+            for result, old, new in zip(results, before, step(*before, *numbers), strict=True):
+                if fold.want is Want.COUNTED and (fold.may_be_empty or fold in self._formula.loaded):
+                    new = self.select(self.is_empty(numbers[0]), old, new)
+                self.lines.append(f"store {V} {new}, ptr {result}")
+        return [self.emit(f"load {V}, ptr {result}") for result in results]
+
+    def _over(self, fold: Fold, start: str, step: Callable[..., str]) -> str:
+        (result,) = self._through(fold, [start], lambda *numbers: [step(*numbers)])
+        if fold.is_running:
+            self.lines.append(f"store {V} {result}, ptr {self.at(V, '%tile', self._entry(fold, 2))}")
+        return result
 
     def _total(self, fold: Fold) -> str:
         return self._over(fold, ZERO, self.add)
 
+    def _product(self, fold: Fold) -> str:
+        return self._over(fold, ONE, self.multiply)
+
     def _last(self, fold: Fold, before: str) -> str:
+        if fold.is_running or fold.may_be_empty or fold in self._formula.loaded:
+            return self._over(fold, before, lambda _, number: number)
         start, stop, result = self._entry(fold), self._entry(fold, 1), self.variable(V, before)
         with self.only_if(self.emit(f"icmp slt i64 {start}, {stop}")):
             number = self.slot(self.whole_number(self._lists, self.emit(f"sub i64 {stop}, 1")))
             self.lines.append(f"store {V} {number}, ptr {result}")
         return self.emit(f"load {V}, ptr {result}")
 
+    def _pick(self, fold: Fold, index: str) -> str:
+        position = self.intrinsic("trunc", index)
+        self.doubt(self.test("olt", position, ONE))
+
+        def picked(found: str, place: str, number: str) -> list[str]:
+            return [self.select(self.test("oeq", place, position), number, found), self.add(place, ONE)]
+
+        return self._as_wanted(fold, self._through(fold, [ERROR, ONE], picked)[0])
+
     def _count(self, fold: Fold) -> str:
-        return self._over(fold, ZERO, lambda counted, _: self.add(counted, ONE))
+        return self._over(fold, ZERO, lambda counted, number: self.add(counted, self.number(self.is_number(number))))
 
     def _count_if(self, fold: Fold, limit: str, sign: str) -> str:
         def counted(so_far: str, number: str) -> str:
@@ -143,17 +212,19 @@ class _LoopFunction(_Function):
         return self._over(fold, found, lambda so_far, number: self.extreme(so_far, number, name))
 
     def _products(self, fold: Fold) -> str:
-        return self._over(fold, ZERO, lambda total, *factors: self.add(total, reduce(self.multiply, factors)))
+        def added(total: str, *factors: str) -> str:
+            return self.add(total, reduce(self.multiply, (self._as_wanted(fold, factor) for factor in factors)))
+
+        return self._over(fold, ZERO, added)
 
     def _present_value(self, fold: Fold, rate: str) -> str:
-        factor, growth = self.add(ONE, rate), self.variable(V, ONE)
+        factor = self.add(ONE, rate)
 
-        def discounted(total: str, amount: str) -> str:
-            grown = self.multiply(self.emit(f"load {V}, ptr {growth}"), factor)
-            self.lines.append(f"store {V} {grown}, ptr {growth}")
-            return self.add(total, self.arithmetic("fdiv", amount, grown))
+        def discounted(total: str, growth: str, amount: str) -> list[str]:
+            grown = self.multiply(growth, factor)
+            return [self.add(total, self.arithmetic("fdiv", amount, grown)), grown]
 
-        total = self._over(fold, ZERO, discounted)
+        total, _ = self._through(fold, [ZERO, ONE], discounted)
         return self.select(self.either(self.fails(rate), self.test("oeq", factor, ZERO)), ERROR, total)
 
 
@@ -186,7 +257,7 @@ def transfer_function(*, loads: bool) -> str:
         if loads:
             body.lines.append(f"store {V} {numbers}, ptr {body.at(V, '%tile', slot)}")
         else:
-            body.doubt(body.fails(numbers))
+            body.doubt(body.is_error(numbers).holds)
     return body.text()
 
 

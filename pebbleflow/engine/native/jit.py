@@ -5,8 +5,9 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-from pebbleflow.engine.native.lowering import NotNative
-from pebbleflow.engine.native.operations import DECLARATIONS, half_digit_function
+from pebbleflow.engine.native.expressions import NotNative
+from pebbleflow.engine.native.instructions import DECLARATIONS
+from pebbleflow.engine.native.operations import half_digit_function
 
 # LLVM's global context takes one thread at a time.
 _lock = Lock()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
@@ -12,14 +12,13 @@ import numpy as np
 
 from pebbleflow.engine.native import codegen, jit
 from pebbleflow.engine.native.expressions import Expr
+from pebbleflow.engine.native.instructions import LANES
 from pebbleflow.engine.native.loops import fuse
 from pebbleflow.engine.native.memory import TileMemory
-from pebbleflow.engine.native.operations import LANES
 from pebbleflow.engine.native.variation import Variation
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.recurrences import Recurrence
 from pebbleflow.ir.schedule import Stage
-from pebbleflow.ir.validate import Cell
 from pebbleflow.values import Floats, Ints, Mask
 
 # ctypes lets go of the GIL for the call.
@@ -32,12 +31,11 @@ _TIMED_EXECUTIONS = 256
 
 class Kernel:
     def __init__(
-        self, stages: Sequence[Block | Recurrence], exprs: Mapping[Block, Expr], variation: Variation,
-        is_left_out: Callable[[Cell], bool], *, timed: bool,
-    ) -> None:  # fmt: skip
+        self, stages: Sequence[Block | Recurrence], exprs: Mapping[Block, Expr], variation: Variation, *, timed: bool
+    ) -> None:
         self.stages = stages
         blocks = [block for stage in stages for block in ([stage] if isinstance(stage, Block) else stage.blocks)]
-        self.memory = TileMemory(blocks, variation, is_left_out)
+        self.memory = TileMemory(blocks, variation)
         self._loops = fuse(stages, exprs, self.memory, apart=timed)
         self._tables, self._lists = [loop.table() for loop in self._loops], np.array(self.memory.lists, np.int32)
         texts = [*_common_functions(), *map(codegen.loop_function, self._loops)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pebbleflow.engine.native.expressions import Expr, Fold, FromArrays, parts_of
+from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, parts_of
 from pebbleflow.engine.native.memory import Copies, TileMemory
 from pebbleflow.ir.program import Block
 from pebbleflow.ir.recurrences import Recurrence
@@ -89,7 +89,7 @@ def _reads(formulas: list[Copies], lists: Ints) -> tuple[Ints, Ints]:
                             formula.steps.min() if len(starts) < len(formula.steps) else formula.steps[copy],
                         )
                     )
-            elif not isinstance(leaf, FromArrays):
+            elif isinstance(leaf, CellValue):
                 slots.append(entries[0])
                 steps.append(formula.steps)
     return np.concatenate(slots), np.concatenate(steps)
@@ -105,7 +105,7 @@ def _bundle(stage: Block | Recurrence, exprs: Mapping[Block, Expr], memory: Tile
         return (is_column, 1), [replace(formula, steps=formula.rows if is_column else formula.columns)]
     formulas = []
     for block, lag in zip(stage.blocks, stage.lags, strict=True):
-        whole = memory.formula(block, exprs[block])
+        whole = memory.formula(block, exprs[block], forward=stage.sign > 0)
         along, lines = (whole.rows, whole.columns) if stage.by_rows else (whole.columns, whole.rows)
         for copies in (np.flatnonzero(lines == line) for line in np.unique(lines)):
             reads = {leaf: [entries[copies] for entries in read] for leaf, read in whole.reads.items()}

@@ -1,144 +1,194 @@
 """Turns a block's formula into what native code calculates, and the parts that it leaves to arrays."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, reduce
 from math import inf
 
 from pebbleflow.engine.expr.translation import rooted
-from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, NoNumber, Number, Operation, Want
-from pebbleflow.engine.native.library import matches_numpy
-from pebbleflow.engine.native.variation import Key, Variation
-from pebbleflow.formula.tree import Bound, Brackets, Call, Compound, Literal, Node, Omitted, Op, Ref, walk
+from pebbleflow.engine.native.dates import DATE_FUNCTIONS, month_eves
+from pebbleflow.engine.native.expressions import (
+    CellValue,
+    Expr,
+    Fold,
+    FromArrays,
+    NoNumber,
+    NotNative,
+    Number,
+    Operation,
+    Want,
+)
+from pebbleflow.engine.native.forms import (
+    CHEAP,
+    FOLDS,
+    LOANS,
+    OF_NUMBERS,
+    OF_THE_C_LIBRARY,
+    ROUNDINGS,
+    is_cell,
+    is_empty_text,
+    is_logical,
+    is_number,
+    is_one_value,
+    is_text,
+    matches_numpy,
+)
+from pebbleflow.engine.native.lookups import LOOKUPS, Lookups
+from pebbleflow.engine.native.reading import AS_IT_IS, Reading, Surroundings
+from pebbleflow.formula import tree
+from pebbleflow.formula.tree import Brackets, Call, Compound, Literal, Node, Omitted, Op, Ref, walk
 from pebbleflow.functions.operators import COMPARISONS
-from pebbleflow.ir.dependencies import region_of
+from pebbleflow.ir.dependencies import Region, region_of
 from pebbleflow.ir.program import Block
 
-# Operators and functions of numbers alone, with the `Operations` method of each.
-_OF_NUMBERS = {
-    Op.ADD: "add", Op.SUBTRACT: "subtract", Op.MULTIPLY: "multiply", Op.DIVIDE: "divide", Op.DIVIDE_OR: "divide_or",
-    Op.LAST_ADD: "add_last", Op.LAST_SUBTRACT: "subtract_last", Op.NEGATE: "negate", Op.PERCENT: "percent",
-    Op.POWER: "power", "POWER": "power", "ABS": "absolute", "SQRT": "square_root", "SIGN": "sign", "MOD": "modulo",
-    "INT": "whole",
-}  # fmt: skip
-_OF_THE_C_LIBRARY = {"EXP": "exp", "LN": "log"}
-_ROUNDINGS = {"ROUND": "nearest", "ROUNDUP": "up", "ROUNDDOWN": "down", "TRUNC": "down"}
-_FOLDS = frozenset({"SUM", "AVERAGE", "MIN", "MAX", "SUMPRODUCT", "NPV", "COUNTIF"})
-_LOGICAL = frozenset({*COMPARISONS, "AND", "OR", "NOT", "ISERROR"})
-_NUMERIC = frozenset({*_OF_NUMBERS, *_OF_THE_C_LIBRARY, *_ROUNDINGS, *_FOLDS})
-# These cost less in native code than reading their results would.
-_CHEAP = (_NUMERIC | _LOGICAL | {"IF", "IFERROR", Brackets}) - {Op.POWER, "POWER", "MOD", *_OF_THE_C_LIBRARY}
 _CRITERION = re.compile(r"([<>]=?)(-?\d{1,15}(?:\.\d{1,9})?)", re.ASCII)
 _HIGHEST = 100
 _MOST_DIGITS = 12
-# Filled down, SUM(A$1:A1) reads each cell many times. Arrays keep a running total for that.
-_MOST_REREADS = 64
+# INDEX goes through all of a range that differs between executions, for each copy.
+_MOST_PICKED = 20_000
+_NOT_AVAILABLE = Call("NA", ())
 
 
-class NotNative(Exception):
-    """Its text says why."""
-
-
-def is_logical(node: Node) -> bool:
-    """Whether it gives TRUE or FALSE, by its form alone."""
-    match node:
-        case Brackets(inner):
-            return is_logical(inner)
-        case Call("IF", (_, *branches)):
-            return all(map(is_logical, branches))
-        case Compound(head):
-            return head in _LOGICAL or head in ("TRUE", "FALSE")
-    return isinstance(node, Literal) and node.kind is bool
-
-
-def _is_number(node: Node) -> bool:
-    match node:
-        case Brackets(inner):
-            return _is_number(inner)
-        case Call("IF", (_, _, _) as arguments):
-            return all(map(_is_number, arguments[1:]))
-        case Compound(head):
-            return head in _NUMERIC
-    return isinstance(node, Literal) and node.kind is float
-
-
-class Lowering:
-    """`is_narrow` tells a key of which a batch has few distinct values."""
-
-    def __init__(self, block: Block, variation: Variation, is_narrow: Callable[[Key], bool]) -> None:
-        self._block, self._variation, self._is_narrow = block, variation, is_narrow
+class Lowering(Reading):
+    def __init__(self, block: Block, around: Surroundings) -> None:
+        super().__init__(block, around)
+        self._lookups = Lookups(around.tables, self._part, self._fixed, self._option)
+        self._as_it_is = Want.VALUE_OR_EMPTY if block in around.variation.may_be_empty else Want.VALUE
 
     def whole(self) -> Expr:
-        formula = rooted(self._block.formula)
+        block, formula = self._block, rooted(self._block.formula)
         if isinstance(formula, Compound) and formula.height > _HIGHEST:
             raise NotNative("it is nested too deeply")
         if self._is_better_on_arrays(formula):
             raise NotNative("arrays calculate it once for each distinct input")
-        return self._native(formula, Want.TRUTH if is_logical(formula) else Want.VALUE)
+        if is_logical(formula):
+            return self._native(formula, Want.TRUTH)
+        own = Region(block.sheet, block.top, block.left, self._bottom, block.right)
+        if is_text(formula) or self._around.holds_text(own, self._as_it_is is Want.VALUE_OR_EMPTY):
+            raise NotNative("it gives text, or TRUE and FALSE among numbers")
+        return self._native(formula, self._as_it_is)
 
     def _is_better_on_arrays(self, node: Node) -> bool:
-        costly = (part for part in walk(node) if isinstance(part, Compound) and part.head not in _CHEAP)
+        costly = (part for part in walk(node) if isinstance(part, Compound) and part.head not in CHEAP)
         key_of = partial(self._variation.of, block=self._block)
-        return any(map(key_of, costly)) and self._is_narrow(key_of(node))
+        return any(map(key_of, costly)) and self._around.is_narrow(key_of(node))
 
     def _part(self, node: Node, want: Want) -> Expr:
-        key = self._variation.of(node, self._block)
+        key, reason = self._variation.of(node, self._block), "a part is calculated once for each distinct input"
         is_shared = not key and self._variation.has_driver
         if isinstance(node, Literal | Omitted) or not (is_shared or self._is_better_on_arrays(node)):
             try:
                 return self._native(node, want)
-            except NotNative:
-                pass
-        return FromArrays(node, want, key)
+            except NotNative as error:
+                reason = str(error)
+        return FromArrays(node, want, key, reason)
 
     def _native(self, node: Node, want: Want) -> Expr:
-        if want is Want.VALUE and is_logical(node):
+        if want in AS_IT_IS and is_logical(node):
             return NoNumber()
         match node:
             case Literal(float(number)):
                 return Number(number)
             case Literal(bool(truth)):
                 return Number(float(truth))
-            case Literal(str()) if want is Want.VALUE:
+            case Literal("") if want in (Want.VALUE_OR_EMPTY, Want.EMPTINESS):
+                return Operation("empty", ())
+            case Literal(str()) if want in AS_IT_IS:
                 return NoNumber()
             case Omitted():
                 return Number(0.0)
             case Brackets(inner):
                 return self._part(inner, want)
-            case Ref() if not node.ranged and (node.top, node.left) == (node.bottom, node.right):
-                return CellValue(self._checked(node, want), want)
+            case Ref() if is_cell(node):
+                return CellValue(self._checked(node, want), want, self._may_be_empty(node))
             case Call("IF", (condition, then, *otherwise)):
-                branches = then, otherwise[0] if otherwise else Literal(False)
+                branches = self._all((then, otherwise[0] if otherwise else Literal(False)), want)
+                return Operation("choose", (self._part(condition, Want.TRUTH), *branches))
+            case Call("IFS", (condition, then, *more)) if len(more) < _HIGHEST:
+                rest = Call("IFS", tuple(more)) if more else _NOT_AVAILABLE
+                return self._native(Call("IF", (condition, then, rest)), want)
+            case Call("SWITCH", (subject, case, then, *more)) if len(more) < _HIGHEST and case != Omitted():
+                other = Call("SWITCH", (subject, *more)) if more[1:] else more[0] if more else _NOT_AVAILABLE
+                return self._native(Call("IF", (tree.Operation(Op.EQUAL, (subject, case)), then, other)), want)
+            case Call("CHOOSE", (index, *options)):
+                return Operation("by_position", (self._part(index, Want.NUMBER), *self._all(tuple(options), want)))
+            case Call("IFERROR", (value, instead)) if not is_logical(value) and want is not Want.EMPTINESS:
+                taken = want if want in AS_IT_IS else Want.VALUE
+                return Operation("unless_error", (self._part(value, taken), self._part(instead, want)))
+            case Call("INDEX", (Ref() as cells, index)) if self._variation.of(cells, self._block):
+                return self._pick(cells, index, want)
+            case Call(name, arguments) if name in LOOKUPS:
+                return self._lookups.lower(name, arguments, want)
+            case Call(name, arguments) if name in LOANS and all(map(matches_numpy, LOANS[name][2])):
+                function, count, _ = LOANS[name]
                 return Operation(
-                    "choose", (self._part(condition, Want.TRUTH), *(self._part(b, want) for b in branches))
+                    "traced", self._all((*arguments, *[Omitted()] * count)[:count], Want.NUMBER), (function,)
                 )
-            case Call("IFERROR", (value, instead)) if not is_logical(value):
-                return Operation("unless_error", (self._part(value, Want.VALUE), self._part(instead, want)))
             case Compound(head, arguments) if isinstance(head, str) and Omitted() not in arguments:
                 return self._call(head, arguments)
         raise NotNative("it is no plain number")
 
     def _call(self, name: str, arguments: tuple[Node, ...]) -> Expr:
-        if name in _OF_NUMBERS:
-            return Operation(_OF_NUMBERS[name], self._all(arguments, Want.NUMBER))
-        if name in _OF_THE_C_LIBRARY and matches_numpy(_OF_THE_C_LIBRARY[name]):
-            return Operation("from_library", self._all(arguments, Want.NUMBER), (_OF_THE_C_LIBRARY[name],))
+        if name in OF_NUMBERS:
+            return Operation(OF_NUMBERS[name], self._all(arguments, Want.NUMBER))
+        if name in OF_THE_C_LIBRARY and matches_numpy(OF_THE_C_LIBRARY[name]):
+            return Operation("from_library", self._all(arguments, Want.NUMBER), (OF_THE_C_LIBRARY[name],))
+        if name in DATE_FUNCTIONS:
+            eves = month_eves(self._around.tables.date1904)
+            numbers = self._all(arguments, Want.VALUE if name in ("EDATE", "EOMONTH") else Want.NUMBER)
+            return Operation("on_calendar", (eves, *numbers), (len(eves.numbers), DATE_FUNCTIONS[name]))
         if name in COMPARISONS:
-            if any(is_logical(side) or (isinstance(side, Literal) and side.kind is not float) for side in arguments):
-                raise NotNative("it compares what is no number")
-            return Operation("compare", self._all(arguments, Want.VALUE), (name,))
-        if name in _ROUNDINGS:
-            return Operation("round", self._all(arguments[:1], Want.NUMBER), (_ROUNDINGS[name], _digits(arguments[1:])))
+            return self._comparison(name, arguments)
+        if name in ROUNDINGS:
+            if abs(digits := int(self._option(arguments[1])) if arguments[1:] else 0) > _MOST_DIGITS:
+                raise NotNative("it rounds to very many digits")
+            return Operation("round", self._all(arguments[:1], Want.NUMBER), (ROUNDINGS[name], digits))
         if name in ("AND", "OR"):
             return Operation("every" if name == "AND" else "any", tuple(map(self._logical, arguments)))
         if name == "NOT":
             return Operation("invert", self._all(arguments, Want.TRUTH))
         if name == "ISERROR" and not is_logical(arguments[0]):
-            return Operation("is_error", self._all(arguments, Want.VALUE))
-        if name in _FOLDS:
+            return Operation("is_error", self._all(arguments, self._as_it_is))
+        if name == "ISNUMBER" and is_cell(arguments[0]):
+            return Operation("is_number", (self._native(arguments[0], Want.COUNTED),))
+        if name == "ISNUMBER" and is_number(arguments[0]):
+            return Operation("is_number", self._all(arguments, Want.NUMBER))
+        if name == "N" and is_cell(arguments[0]):
+            return self._native(arguments[0], Want.NUMBER_OR_ZERO)
+        if name in FOLDS:
             return self._fold(name, arguments)
         raise NotNative(f"{name} has no native form")
+
+    def _comparison(self, sign: str, sides: tuple[Node, ...]) -> Expr:
+        if sign in (Op.EQUAL, Op.UNEQUAL) and any(map(is_empty_text, sides)):
+            equal = Operation("equals_empty", (self._part(sides[is_empty_text(sides[0])], Want.EMPTINESS),))
+            return equal if sign == Op.EQUAL else Operation("invert", (equal,))
+        if all(map(self._is_flag, sides)):
+            flags = (self._part(side, Want.TRUTH if is_logical(side) else Want.FLAG) for side in sides)
+            return Operation("compare", tuple(flags), (sign,))
+        if any(is_logical(side) or (isinstance(side, Literal) and side.kind is not float) for side in sides):
+            raise NotNative("it compares what is no number")
+        for area in (region_of(side, self._block) for side in sides if isinstance(side, Ref) and is_cell(side)):
+            if self._around.holds_text(
+                area._replace(bottom=min(area.bottom, area.top + self._bottom - self._block.top)), True
+            ):
+                raise NotNative("it compares text")
+        if not any(self._may_be_empty(side) and not is_number(side) for side in sides):
+            return Operation("compare", self._all(sides, Want.VALUE), (sign,))
+        may_be_blank = not any(map(is_number, sides))
+        return Operation("compare_with_empty", self._all(sides, Want.VALUE_OR_EMPTY), (sign, may_be_blank))
+
+    def _pick(self, cells: Ref, index: Node, want: Want) -> Expr:
+        block, ref = self._block, self._range(cells, want)
+        area = region_of(ref, block)
+        size = (area.bottom - area.top + 1) * (area.right - area.left + 1)
+        is_line = ref.top == ref.bottom or ref.left == ref.right
+        if (
+            not is_line
+            or want is Want.COUNTED
+            or size * (self._bottom - block.top + 1) * (block.right - block.left + 1) > _MOST_PICKED
+        ):
+            raise NotNative("its table is large, and differs between executions")
+        return Fold("pick", (ref,), (self._part(index, Want.NUMBER),), (), want, self._may_be_empty(ref))
 
     def _all(self, nodes: tuple[Node, ...], want: Want) -> tuple[Expr, ...]:
         return tuple(self._part(node, want) for node in nodes)
@@ -146,72 +196,71 @@ class Lowering:
     def _logical(self, node: Node) -> Expr:
         if isinstance(node, Ref):
             return self._native(node, Want.LOGICAL)
-        if not (is_logical(node) or _is_number(node)):
+        if not (is_logical(node) or is_number(node)):
             raise NotNative("AND or OR is given what may be a range")
         return self._part(node, Want.TRUTH)
 
     def _fold(self, name: str, arguments: tuple[Node, ...]) -> Expr:
         match name, arguments:
             case "SUMPRODUCT", _:
-                return Fold("products", tuple(map(self._range, arguments)), ())
+                ranges = tuple(map(self._range, arguments))
+                return Fold("products", ranges, (), (), Want.FACTOR, any(map(self._may_be_empty, ranges)))
             case "NPV", (rate, flows):
-                return Fold("present_value", (self._range(flows),), (self._part(rate, Want.NUMBER),))
+                return self._over("present_value", self._range(flows), (self._part(rate, Want.NUMBER),))
             case "COUNTIF", (cells, Literal(str(text))) if found := _CRITERION.fullmatch(text):
-                return Fold("count_if", (self._range(cells),), (Number(float(found[2])),), (found[1],))
-            case "NPV" | "COUNTIF", _:
+                return self._over("count_if", self._range(cells), (Number(float(found[2])),), (found[1],))
+            case "COUNT", (cells,):
+                return self._over("count", self._range(cells))
+            case "NPV" | "COUNTIF" | "COUNT", _:
                 raise NotNative(f"this form of {name} has no native form")
-        terms = [self._part(node, Want.NUMBER) if _is_number(node) else self._range(node) for node in arguments]
+            case "SUM", (Ref() as ref,) if _grows_at_its_end(ref):
+                over = partial(self._over, ref=self._checked(ref, Want.COUNTED), is_running=True)
+                return Operation("without_noise", (over("total"), over("last", operands=(Number(0.0),))))
+        terms = list(map(self._term, arguments))
         if name in ("MIN", "MAX"):
             return self._extreme(name, terms)
-        sums = [Fold("total", (term,), ()) if isinstance(term, Ref) else term for term in terms]
+        counts = _joined("add", [self._over("count", t) if isinstance(t, Ref) else Number(1.0) for t in terms])
+        if name == "PRODUCT":
+            product = _joined("multiply", [self._over("product", t) if isinstance(t, Ref) else t for t in terms])
+            return Operation(
+                "choose", (Operation("add", (counts, Operation("is_error", (product,)))), product, Number(0.0))
+            )
         last: Expr = Number(0.0)
         for term in terms:
-            last = Fold("last", (term,), (last,)) if isinstance(term, Ref) else term
-        total = Operation("without_noise", (reduce(lambda a, b: Operation("add", (a, b)), sums), last))
-        if name == "SUM":
-            return total
-        counts: list[Expr] = [Fold("count", (term,), ()) if isinstance(term, Ref) else Number(1.0) for term in terms]
-        return Operation("divide", (total, reduce(lambda a, b: Operation("add", (a, b)), counts)))
+            last = self._over("last", term, (last,)) if isinstance(term, Ref) else term
+        sums = _joined("add", [Number(0.0), *(self._over("total", t) if isinstance(t, Ref) else t for t in terms)])
+        total = Operation("without_noise", (sums, last))
+        return total if name == "SUM" else Operation("divide", (total, counts))
+
+    def _term(self, node: Node) -> Ref | Expr:
+        if isinstance(node, Call) and node.name == "INDEX":
+            # It would give a range for an index of 0, which native code leaves in doubt.
+            return self._native(node, Want.ONLY_NUMBER)
+        if isinstance(node, Ref) or not is_one_value(node):
+            return self._range(node)
+        return self._part(node, Want.NUMBER if is_number(node) else Want.ONLY_NUMBER)
+
+    def _over(
+        self, operation: str, ref: Ref, operands: tuple[Expr, ...] = (), constants: tuple[object, ...] = (),
+        *, is_running: bool = False,
+    ) -> Fold:  # fmt: skip
+        return Fold(operation, (ref,), operands, constants, Want.COUNTED, self._may_be_empty(ref), is_running)
 
     def _extreme(self, name: str, terms: list[Ref | Expr]) -> Expr:
         nothing = inf if name == "MIN" else -inf
         found: Expr = Number(nothing)
         for term in terms:
             if isinstance(term, Ref):
-                found = Fold("extreme", (term,), (found,), (name,))
+                found = self._over("extreme", term, (found,), (name,))
             else:
                 found = Operation("extreme", (found, term), (name,))
         return Operation("zero_for", (found,), (nothing,)) if all(isinstance(term, Ref) for term in terms) else found
 
-    def _range(self, node: Node) -> Ref:
-        if not isinstance(node, Ref) or node.whole_columns:
-            raise NotNative("it is given an array, or whole columns")
-        block, ref = self._block, self._checked(node, Want.COUNTED)
-        if ref.top.moves != ref.bottom.moves or ref.left.moves != ref.right.moves:
-            copies = max((self._variation.bottom(block) or 0) - block.top, block.right - block.left)
-            if copies > _MOST_REREADS:
-                raise NotNative("its range grows with each copy")
-        return ref
 
-    def _checked(self, ref: Ref, want: Want) -> Ref:
-        """With its rows that count from the last put in their places."""
-        rows = [b if b.moves else self._variation.row(ref.sheet, b.number) for b in (ref.top, ref.bottom)]
-        if None in rows:
-            raise NotNative("it reads to the end of a table whose length varies")
-        if want in (Want.VALUE, Want.COUNTED):
-            sources = self._variation.works_in(region_of(ref, self._block))
-            if any(isinstance(source, Block) and is_logical(source.formula) for source in sources):
-                raise NotNative("it reads TRUE or FALSE as it is")
-        top, bottom = (row if isinstance(row, Bound) else Bound(row or 0) for row in rows)
-        return replace(ref, top=top, bottom=bottom)
+def _grows_at_its_end(ref: Ref) -> bool:
+    down = ref.bottom.moves and not ref.top.moves and ref.left.moves == ref.right.moves
+    return down or (ref.top == ref.bottom and ref.right.moves and not ref.left.moves)
 
 
-def _digits(nodes: tuple[Node, ...]) -> int:
-    match nodes:
-        case ():
-            return 0
-        case (Literal(float(digits)),) if abs(digits) <= _MOST_DIGITS:
-            return int(digits)
-        case (Compound(Op.NEGATE, inner),):
-            return -_digits(inner)
-    raise NotNative("it rounds to digits that are calculated")
+def _joined(operation: str, terms: list[Expr]) -> Expr:
+    return reduce(lambda left, right: Operation(operation, (left, right)), terms)

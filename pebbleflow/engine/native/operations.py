@@ -1,148 +1,34 @@
-"""Excel's operations as LLVM instructions on a tile. Nothing here may be reordered or fused, so no flag is set."""
+"""Excel's operations as LLVM instructions."""
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count
-from math import inf, nan
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import reduce
+from sys import float_info
+from typing import Any
 
+from pebbleflow.engine.native.instructions import (
+    EMPTY,
+    ERROR,
+    MASK,
+    NONE,
+    ONE,
+    ZERO,
+    Instructions,
+    Truth,
+    V,
+    Value,
+    constant,
+)
+from pebbleflow.engine.native.tracing import Traced, TracedTable
 from pebbleflow.functions.maths.rounding import LARGEST_MOD_QUOTIENT
 from pebbleflow.functions.operators import NEARLY_ZERO
 
-# Executions in a tile: enough to keep a processor's vector units busy through a recurrence's latency.
-LANES = 8
-V, MASK = f"<{LANES} x double>", f"<{LANES} x i1>"
 _PREDICATES = {"=": "oeq", "<>": "one", "<": "olt", "<=": "ole", ">": "ogt", ">=": "oge"}
-_UNARY, _BINARY = ("fabs", "sqrt", "floor", "ceil", "rint"), ("copysign", "minimum", "maximum")
-DECLARATIONS = "\n".join(
-    [f"declare {V} @llvm.{name}.v{LANES}f64({V})" for name in _UNARY]
-    + [f"declare {V} @llvm.{name}.v{LANES}f64({V}, {V})" for name in _BINARY]
-    + [f"declare double @{name}(double) nobuiltin" for name in ("exp", "log")]
-    + [f"declare double @{name}(double, double) nobuiltin" for name in ("pow", "fmod")]
-    + [f"declare i1 @llvm.vector.reduce.or.v{LANES}i1({MASK})"]
-)
-NONE, ALL = "zeroinitializer", "splat (i1 true)"
-
-
-class Truth(NamedTuple):
-    holds: str
-    is_error: str
-
-
-Value = str | Truth
+# Up to so many steps, comparing with each is quicker than halving.
+_FEW_STEPS = 12
 # An operand is calculated when it is called, so that a branch knows which lanes take it.
 Operand = Callable[[], Value]
-
-
-def constant(number: float) -> str:
-    return f"splat (double 0x{struct.pack('>d', number).hex()})"
-
-
-ZERO, ONE, ERROR = constant(0.0), constant(1.0), constant(nan)
-
-
-class Instructions:
-    """The body of one function. `%doubts` points to the tile's flags."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self._numbers = count()
-        self.label = "entry"
-        # The lanes whose result depends on what is being calculated.
-        self.active = ALL
-
-    def name(self) -> str:
-        return f"v{next(self._numbers)}"
-
-    def emit(self, instruction: str) -> str:
-        self.lines.append(f"{(name := '%' + self.name())} = {instruction}")
-        return name
-
-    def begin(self, label: str) -> None:
-        self.lines.append(f"{label}:")
-        self.label = label
-
-    @contextmanager
-    def only_if(self, condition: str) -> Iterator[None]:
-        then, after = self.name(), self.name()
-        self.lines.append(f"br i1 {condition}, label %{then}, label %{after}")
-        self.begin(then)
-        yield
-        self.lines.append(f"br label %{after}")
-        self.begin(after)
-
-    def variable(self, kind: str, value: str) -> str:
-        """LLVM turns it into registers."""
-        self.lines.insert(0, f"{(name := '%' + self.name())} = alloca {kind}")
-        self.lines.append(f"store {kind} {value}, ptr {name}")
-        return name
-
-    @contextmanager
-    def counting(self, start: str, stop: str, step: int = 1) -> Iterator[str]:
-        counter, test, body, after = self.variable("i64", start), self.name(), self.name(), self.name()
-        self.lines.append(f"br label %{test}")
-        self.begin(test)
-        index = self.emit(f"load i64, ptr {counter}")
-        self.lines.append(f"br i1 {self.emit(f'icmp slt i64 {index}, {stop}')}, label %{body}, label %{after}")
-        self.begin(body)
-        yield index
-        self.lines.append(f"store i64 {self.emit(f'add i64 {index}, {step}')}, ptr {counter}")
-        self.lines.append(f"br label %{test}")
-        self.begin(after)
-
-    def arithmetic(self, instruction: str, left: str, right: str) -> str:
-        return self.emit(f"{instruction} {V} {left}, {right}")
-
-    def intrinsic(self, name: str, *operands: str) -> str:
-        return self.emit(f"call {V} @llvm.{name}.v{LANES}f64({', '.join(f'{V} {one}' for one in operands)})")
-
-    def test(self, predicate: str, left: str, right: str) -> str:
-        return self.emit(f"fcmp {predicate} {V} {left}, {right}")
-
-    def both(self, left: str, right: str) -> str:
-        return self.emit(f"and {MASK} {left}, {right}")
-
-    def either(self, left: str, right: str) -> str:
-        return self.emit(f"or {MASK} {left}, {right}")
-
-    def unless(self, mask: str) -> str:
-        return self.emit(f"xor {MASK} {mask}, {ALL}")
-
-    def select(self, mask: str, then: str, otherwise: str) -> str:
-        return self.emit(f"select {MASK} {mask}, {V} {then}, {V} {otherwise}")
-
-    def some(self, mask: str) -> str:
-        return self.emit(f"call i1 @llvm.vector.reduce.or.v{LANES}i1({MASK} {mask})")
-
-    def size(self, number: str) -> str:
-        return self.intrinsic("fabs", number)
-
-    def fails(self, number: str) -> str:
-        return self.test("uge", self.size(number), constant(inf))
-
-    def doubt(self, mask: str) -> None:
-        """Send these lanes back to arrays, if they get here."""
-        flags = self.either(self.emit(f"load {MASK}, ptr %doubts"), self.both(mask, self.active))
-        self.lines.append(f"store {MASK} {flags}, ptr %doubts")
-
-    def number(self, value: Value) -> str:
-        return (
-            value if isinstance(value, str) else self.select(value.is_error, ERROR, self.select(value.holds, ONE, ZERO))
-        )
-
-    def truth(self, value: Value) -> Truth:
-        return value if isinstance(value, Truth) else Truth(self.test("one", value, ZERO), self.fails(value))
-
-    def by_lane(self, function: str, *operands: str) -> str:
-        result = ZERO
-        for lane in range(LANES):
-            arguments = ", ".join("double " + self.emit(f"extractelement {V} {one}, i32 {lane}") for one in operands)
-            value = self.emit(f"call double @{function}({arguments})")
-            result = self.emit(f"insertelement {V} {result}, double {value}, i32 {lane}")
-        return result
 
 
 class Operations(Instructions):
@@ -157,8 +43,15 @@ class Operations(Instructions):
 
     def unless_error(self, value: Operand, instead: Operand) -> Value:
         number = self.number(value())
-        failed = self.fails(number)
+        failed = self.is_error(number).holds
         return self.select(failed, self._where(failed, instead), number)
+
+    def by_position(self, index: Operand, *options: Operand) -> Value:
+        position, chosen = self.intrinsic("trunc", self.number(index())), ERROR
+        for number, option in enumerate(options, 1):
+            is_taken = self.test("oeq", position, constant(number))
+            chosen = self.select(is_taken, self._where(is_taken, option), chosen)
+        return chosen
 
     def _where(self, mask: str, operand: Operand) -> str:
         outer, self.active = self.active, self.both(self.active, mask)
@@ -184,8 +77,59 @@ class Operations(Instructions):
 
     # The rest take numbers.
 
-    def is_error(self, number: str) -> Value:
-        return Truth(self.fails(number), NONE)
+    def empty(self) -> str:
+        return EMPTY
+
+    def is_error(self, number: str) -> Truth:
+        return Truth(self.both(self.fails(number), self.unless(self.is_empty(number))), NONE)
+
+    def equals_empty(self, number: str) -> Truth:
+        return Truth(self.is_empty(number), self.is_error(number).holds)
+
+    def is_number(self, number: str) -> Truth:
+        return Truth(self.unless(self.fails(number)), NONE)
+
+    def traced(self, *arguments: Any) -> str:
+        """The last is a function of arrays, which gets the others."""
+        *numbers, function = arguments
+        result = function(*(Traced(self, number) for number in numbers))
+        return self.select(reduce(self.either, map(self.fails, numbers)), ERROR, result.name)
+
+    def on_calendar(self, eves: str, *arguments: Any) -> str:
+        """The last is a function of `dates`, which gives NaN for what it leaves to arrays."""
+        *numbers, size, function = arguments
+        result = function(TracedTable(self, eves, size), *(Traced(self, number) for number in numbers)).name
+        failed = reduce(self.either, map(self.fails, numbers))
+        self.doubt(self.both(self.fails(result), self.unless(failed)))
+        return self.select(failed, ERROR, result)
+
+    def step_function(self, starts: str, results: str, key: str, size: int) -> str:
+        """The result of the last step that starts at or below the key. The first starts below all."""
+        if size <= _FEW_STEPS:
+            found = self.repeated(results, "0")
+            for index in map(str, range(1, size)):
+                is_reached = self.test("ole", self.repeated(starts, index), key)
+                found = self.select(is_reached, self.repeated(results, index), found)
+        else:
+            low, left = ZERO, size
+            while left > 1:
+                middle, left = self.add(low, constant(left // 2)), left - left // 2
+                low = self.select(self.test("ole", self.gather(starts, size, middle), key), middle, low)
+            found = self.gather(results, size, low)
+        return self.select(self.fails(key), ERROR, found)
+
+    def by_halves(self, results: str, key: str, first: float, size: int) -> str:
+        """`results` has one for each whole number, and one for all between it and the next."""
+        halves = self.subtract(self.add(self.intrinsic("floor", key), self.intrinsic("ceil", key)), constant(first))
+        index = self.select(self.test("olt", halves, constant(size)), halves, constant(size - 1))
+        return self.select(self.fails(key), ERROR, self.gather(results, size, index))
+
+    def entry(self, table: str, row: str, column: str, height: int, width: int, is_cut: bool) -> str:
+        """As INDEX. With `is_cut`, the range goes on past the rows that the table holds."""
+        down, across = (Traced(self, self.intrinsic("trunc", number)) - 1 for number in (row, column))
+        is_inside = ((down >= 0) & (down < height) & (across >= 0) & (across < width)).name
+        self.doubt(((down < 0) | (across < 0) | (down >= (height if is_cut else float_info.max))).name)
+        return self.select(is_inside, self.gather(table, height * width, (down * width + across).name), ERROR)
 
     def add(self, left: str, right: str) -> str:
         return self.arithmetic("fadd", left, right)
@@ -260,6 +204,15 @@ class Operations(Instructions):
         is_close = self.test("olt", gap, self.multiply(self.size(left), constant(1.2e-14)))
         self.doubt(self.both(is_close, self.test("one", left, right)))
         return Truth(self.test(_PREDICATES[sign], left, right), self.either(self.fails(left), self.fails(right)))
+
+    def compare_with_empty(self, left: str, right: str, sign: str, may_be_blank: bool) -> Truth:
+        """Text is above every number. A blank is 0 here, but equals the empty text."""
+        empties, largest = (self.is_empty(left), self.is_empty(right)), constant(float_info.max)
+        for is_empty, other in zip(empties, (right, left), strict=True):
+            self.doubt(self.both(is_empty, self.test("oeq", other, largest)))
+            if may_be_blank:
+                self.doubt(self.both(is_empty, self.test("oeq", other, ZERO)))
+        return self.compare(self.select(empties[0], largest, left), self.select(empties[1], largest, right), sign)
 
     def whole(self, number: str) -> str:
         size = self.size(number)

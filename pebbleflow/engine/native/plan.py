@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
-from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, parts_of
-from pebbleflow.engine.native.lowering import Lowering, NotNative
-from pebbleflow.engine.native.variation import Key, Variation
+from pebbleflow.engine.native.expressions import CellValue, Expr, Fold, FromArrays, NotNative, parts_of
+from pebbleflow.engine.native.lowering import Lowering
+from pebbleflow.engine.native.reading import Surroundings
 from pebbleflow.formula.tree import counts_from_last
 from pebbleflow.ir.dependencies import Length, Work
 from pebbleflow.ir.program import Block, Program, Stops
@@ -19,11 +19,9 @@ from pebbleflow.workbook.model import FormulaKind
 class NativePlan:
     """Arrays calculate any cell that they miss, so a mistake here costs time and never changes a value."""
 
-    def __init__(
-        self, program: Program, stages: Sequence[Stage], roots: Iterable[Work], variation: Variation,
-        is_narrow: Callable[[Key], bool],
-    ) -> None:  # fmt: skip
-        self._program, self._stages, self._variation, self._is_narrow = program, stages, variation, is_narrow
+    def __init__(self, program: Program, stages: Sequence[Stage], roots: Iterable[Work], around: Surroundings) -> None:
+        self._program, self._stages, self._around = program, stages, around
+        self._variation, self._is_narrow = around.variation, around.is_narrow
         self.exprs: dict[Block, Expr] = {}
         # Why each other stage is not native.
         self.reasons: dict[Stage, str] = {}
@@ -41,8 +39,8 @@ class NativePlan:
             exprs = {block: self._lower(block) for block in self._blocks_of(stage)}
             parts = [(p, block) for block, expr in exprs.items() for p in parts_of(expr) if isinstance(p, FromArrays)]
             before = [(need, part) for part, block in parts for need in self._variation.needs_of(part.node, block)]
-            if any(need in exprs for need, _ in before):
-                raise NotNative("a part of its recurrence has no native form")
+            if reason := next((part.reason for need, part in before if need in exprs), None):
+                raise NotNative(f"in its recurrence, {reason}")
         except NotNative as reason:
             self.reasons[stage] = str(reason)
             level = max((self._ready_after(need) for work in works for need in needs[work]), default=0)
@@ -74,7 +72,7 @@ class NativePlan:
         has_stop = block.in_table and isinstance(self._program.sheets[block.sheet].rows, Stops)
         if has_stop or counts_from_last(block.top) or self._variation.bottom(block) is None:
             raise NotNative("its table's length varies")
-        return Lowering(block, self._variation, self._is_narrow).whole()
+        return Lowering(block, self._around).whole()
 
     def _ready_after(self, work: Work) -> int:
         return self._level.get(work, 0) + (work in self.exprs)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from pebbleflow.engine.storage.store import Store
-from pebbleflow.formula.tree import LAST, Call, Compound, Node, Op, Ref, Variable, counts_from_last, walk
+from pebbleflow.formula.tree import LAST, Call, Compound, Literal, Node, Op, Ref, Variable, counts_from_last, walk
 from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.dependencies import Length, Region, Work, may_spill, precedents_of, region_of
 from pebbleflow.ir.program import Block, Follows, Mode
@@ -29,6 +29,8 @@ class Variation:
         self.needs: dict[Work, list[Work]] = {work: [] for stage in stages for work in work_of(stage)}
         # Lone cells that only the driving row and other such cells decide. They are cheap on arrays, and make the keys.
         self.early: set[Work] = set()
+        # Work that has "" in its formula, or reads such work.
+        self.may_be_empty: set[Work] = set()
         self.works_in = cache(self._works_in)
         for stage in stages:
             self._add(stage)
@@ -46,6 +48,8 @@ class Variation:
             ]
             if isinstance(work, Block) and reads_unseen(work.formula):
                 keys.append(_ANY)
+        if any(_has_empty_text(work) or not self.may_be_empty.isdisjoint(self.needs[work]) for work in works):
+            self.may_be_empty.update(works)
         key = frozenset().union(*keys)
         if isinstance(stage, Length) and self.length(stage.sheet) is not None:
             self.early.add(stage)
@@ -127,6 +131,10 @@ class Variation:
         return [work for region in regions_read(node, block) for work in self.works_in(region)]
 
 
+def _has_empty_text(work: Work) -> bool:
+    return isinstance(work, Block) and any(isinstance(n, Literal) and n.value == "" for n in walk(work.formula))
+
+
 def regions_read(node: Node, block: Block) -> list[Region]:
     """With those of which it only asks where they are, since a table's length may move them."""
     refs = [
@@ -149,3 +157,23 @@ def reads_unseen(formula: Node) -> bool:
 
 
 _UNSEEN = frozenset({"INDIRECT", "ANCHORARRAY", "SUMIF", "AVERAGEIF", Op.RANGE})
+
+
+def varies_by_copy(formula: Node) -> bool:
+    stack = [(formula, False)]
+    while stack:
+        node, is_searched = stack.pop()
+        if isinstance(node, Ref):
+            # Where one value is wanted of a range, it is the one in the copy's own row.
+            if (node.ranged and not is_searched) or any(
+                b.moves for b in (node.top, node.left, node.bottom, node.right)
+            ):
+                return True
+        elif isinstance(node, Call) and (not (f := function_of(node)) or f.positional or f.volatile):
+            return True
+        elif isinstance(node, Compound):
+            stack += [(part, index == 1 and node.head in _SEARCHES) for index, part in enumerate(node.arguments)]
+    return False
+
+
+_SEARCHES = frozenset({"MATCH", "XMATCH", "VLOOKUP", "HLOOKUP"})

@@ -25,6 +25,18 @@ def _accumulated(rate: Floats, periods: Floats, growth: Floats, in_advance: Floa
     return np.where(rate == 0, periods, _timing(rate, in_advance) * (growth - 1) / rate)
 
 
+def present_value(
+    rate: Floats, periods: Floats, payment: Floats, future: Floats, in_advance: Floats, growth: Floats
+) -> Floats:
+    return -(future + payment * _accumulated(rate, periods, growth, in_advance)) / growth + 0.0
+
+
+def future_value(
+    rate: Floats, periods: Floats, payment: Floats, present: Floats, in_advance: Floats, growth: Floats
+) -> Floats:
+    return -(present * growth + payment * _accumulated(rate, periods, growth, in_advance)) + 0.0
+
+
 def _payment(rate: Floats, periods: Floats, present: Floats, future: Floats, in_advance: Floats) -> Floats:
     gain = np.expm1(periods * np.log1p(rate))
     payment = -(present + (present + future) / gain) * rate / _timing(rate, in_advance)
@@ -55,8 +67,7 @@ def pv(
 ) -> Column:
     """The present value of equal payments and a final amount."""
     growth = raised(1 + rate, periods)
-    value = -(future + payment * _accumulated(rate, periods, growth, in_advance)) / growth
-    return Column(value + 0.0).with_error(DIV0, where=growth == 0)
+    return Column(present_value(rate, periods, payment, future, in_advance, growth)).with_error(DIV0, where=growth == 0)
 
 
 @function("FV")
@@ -68,9 +79,8 @@ def fv(
     in_advance: Numbers = default(0.0),
 ) -> Column:
     """The future value of equal payments and a first amount."""
-    growth = raised(1 + rate, periods)
-    value = -(present * growth + payment * _accumulated(rate, periods, growth, in_advance))
-    return Column(value + 0.0).with_error(DIV0, where=(rate == -1) & (periods < 0))
+    value = future_value(rate, periods, payment, present, in_advance, raised(1 + rate, periods))
+    return Column(value).with_error(DIV0, where=(rate == -1) & (periods < 0))
 
 
 @function("PMT")
@@ -93,12 +103,12 @@ def ipmt(
     present: Numbers,
     future: Numbers = default(0.0),
     in_advance: Numbers = default(0.0),
-) -> Column:
+) -> Floats:
     """The interest in one payment of a loan."""
     repaid, left = _share_repaid(rate, periods, 0, period - 1), _share_repaid(rate, periods, period - 1, periods)
     interest = (future * repaid - present * left) * rate / _timing(rate, in_advance)
     interest = np.where((period == 1) & (in_advance != 0), 0, interest) + 0.0
-    return Column(interest).with_error(NUM, where=_outside_loan(rate, period, periods))
+    return np.where(_outside_loan(rate, period, periods), np.nan, interest)
 
 
 @function("PPMT")
@@ -109,12 +119,12 @@ def ppmt(
     present: Numbers,
     future: Numbers = default(0.0),
     in_advance: Numbers = default(0.0),
-) -> Column:
+) -> Floats:
     """The principal in one payment of a loan."""
     principal = -(present + future) * _share_repaid(rate, periods, period - 1, period) / _timing(rate, in_advance)
     if (before_any_interest := (period == 1) & (in_advance != 0)).any():
         principal = np.where(before_any_interest, _payment(rate, periods, present, future, in_advance), principal)
-    return Column(principal + 0.0).with_error(NUM, where=_outside_loan(rate, period, periods))
+    return np.where(_outside_loan(rate, period, periods), np.nan, principal + 0.0)
 
 
 @function("CUMIPMT", summary="The interest paid on a loan from one period to another.", interest=True)
