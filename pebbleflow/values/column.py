@@ -261,6 +261,6 @@ def _with_shared_texts(columns: Sequence[Column]) -> tuple[list[Floats], pa.Arra
             starts[id(column.texts)] = total
             texts.append(column.texts)
             total += len(column.texts)
-        data.append(column.data + column.mask(TEXT) * starts[id(column.texts)])
+        data.append(np.where(column.mask(TEXT), column.data + starts[id(column.texts)], column.data))
     check_text(sum(map(arrow.text_size, texts)))
     return data, pa.concat_arrays(texts)
