@@ -32,6 +32,8 @@ class NativePlan:
         # The native blocks that arrays or a later kernel read.
         self.kept: set[Block] = set()
         self._needed = self._find_needed(roots)
+        # They hold the first batch's cells, and a server keeps a plan for later runs.
+        del self._around, self._is_narrow
 
     def _place(self, stage: Stage) -> None:
         works, needs = work_of(stage), self._variation.needs
