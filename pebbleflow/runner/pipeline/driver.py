@@ -96,13 +96,15 @@ class Driver:
             self._give_totals(*stage.steps)
         elif chain := self._chain(stage):
             chains = [chain, *self._speculate(stage, chain)]
-            size = self._control.batch_size or min(one.batch_size for one in chains)
-            partitions = self._inputs.partitions(stage.steps[0], size, warn)
+            partitions = self._inputs.partitions(stage.steps[0], partial(self._batch_size, *chains), warn)
             pieces_of = partial(self._pieces, stage, chain)
             yield from self._graph.compute(pieces_of(partitions), pieces_of)
         for step in stage.steps:
             self._statistics.finish(step)
             self._announce(step)
+
+    def _batch_size(self, *steps: Chain | StepTask) -> int:
+        return self._control.batch_size or min(one.batch_size for one in steps)
 
     def _give_totals(self, step: Step) -> None:
         if not self._statistics.is_skipped(step):
@@ -175,8 +177,9 @@ class Driver:
 
             if not statistics.is_skipped(step):
                 task = self._prepare(step, attempts.worker_executor if step.worker else None)
-                size = self._control.batch_size or task.batch_size
-                partitions = self._inputs.partitions(step, size, partial(statistics.warn, step.name))
+                partitions = self._inputs.partitions(
+                    step, partial(self._batch_size, task), partial(statistics.warn, step.name)
+                )
                 yield from attempts.run(task, partitions, take, must_halt)
             record.attempts, record.sha256 = attempts.attempts, attempts.sha256
             if attempts.error:

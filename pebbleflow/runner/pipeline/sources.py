@@ -26,13 +26,17 @@ _LANES_IN_MEMORY = 4
 
 
 def read_partitions(
-    graph: RunGraph, parts: Iterator[Rows], size: int, fraction_read: Callable[[], float]
+    graph: RunGraph, parts: Iterator[Rows], fitting: Callable[[], int], fraction_read: Callable[[], float]
 ) -> Iterator[Partition]:
-    """Of `size` rows. `parts` is read only a little ahead of the partition that is asked for."""
+    """Of as many rows as are `fitting`, which grows once a step is native. `parts` is read only a little ahead."""
     waiting: deque[Rows] = deque()
     read = given = waiting_size = 0
     total: float | None = None
+    first = size = fitting()
     while True:
+        if total and waiting and (now := fitting()) > first:
+            # They narrow again towards the end, so that no worker is left waiting for another's last.
+            size = max(first, min(now, int(total - given) // (2 * graph.backend.workers - 1) + 1))
         ahead = 1 if given else graph.backend.workers
         while total != read and read - given <= size * ahead and waiting_size <= budget().partition:
             if (rows := next(parts, None)) is None:

@@ -70,8 +70,8 @@ class StepInputs:
         except NotEnoughMemory as error:
             raise NotEnoughMemory(error.cause, place=f'{step.name}, input "{input.name}"', fix=_FEWER_ROWS) from None
 
-    def partitions(self, step: Step, size: int, warn: Callable[[str], None]) -> Iterator[Partition]:
-        """Its driving rows, `size` executions at a time."""
+    def partitions(self, step: Step, fitting: Callable[[], int], warn: Callable[[str], None]) -> Iterator[Partition]:
+        """Its driving rows, as many executions at a time as are `fitting`."""
         graph, input = self._graph, step.program.driver
         if input is None:
             yield Partition(None)
@@ -82,19 +82,19 @@ class StepInputs:
                 graph.keep(part.parked)
         elif (unread := self._binding.unread_rows(step, input)) is not None:
             if input.mode is Mode.EACH and not has_own_stage(step):
-                yield from unread_partitions(graph, unread, size)
+                yield from unread_partitions(graph, unread, fitting())
                 return
             parts = hold_unread(graph, unread)
         elif input.mode is Mode.EACH and not has_own_stage(step):
             yield from read_partitions(
-                graph, self._read(step, input), size, partial(self._binding.fraction_read, input)
+                graph, self._read(step, input), fitting, partial(self._binding.fraction_read, input)
             )
             return
         else:
             # A group may end in the last row. And no worker is called, or clock started, on input that has a fault.
-            yield from self._read_first(step, input, size, warn)
+            yield from self._read_first(step, input, fitting(), warn)
             return
-        yield from _cut(graph, parts, step, input, size, warn)
+        yield from _cut(graph, parts, step, input, fitting(), warn)
 
     def _read_first(self, step: Step, input: Input, size: int, warn: Callable[[str], None]) -> Iterator[Partition]:
         """The rows wait on this computer. A cluster's scheduler would keep them all in memory, to send them again."""
