@@ -53,6 +53,21 @@ def test_a_live_commands_draft_is_spared_however_old(tmp_path):
         assert (draft / "half").exists()
 
 
+def test_a_file_being_written_is_spared_and_as_private_as_the_one_it_replaces(tmp_path, monkeypatch):
+    (path := tmp_path / "token").touch(0o600)
+    mode = path.stat().st_mode
+
+    def look_around(descriptor):
+        atomic.clear_drafts(tmp_path)
+        assert [(draft.stat().st_mode, draft.read_bytes()) for draft in drafts_in(tmp_path)] == [(mode, b"new")]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", look_around)
+    with pytest.raises(KeyboardInterrupt):
+        atomic.write_file(path, b"new")
+    assert not drafts_in(tmp_path) and not path.read_bytes()
+
+
 def drafts_in(root):
     return [*root.rglob(".draft-*"), *root.rglob("*.tmp")]
 

@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from glob import glob
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _PAUSES = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28)
 _ABANDONED_AFTER_SECONDS = 7 * 86_400
 _DRAFTS = ".draft-*"
 _LOCK, _WORK = "lock", "work"
+_WRITER = ".by-"
 # Made once the lock is held. Another machine's lock may not show here, so its drafts are cleared only when old.
 _MACHINE = f"on-{zlib.crc32(socket.gethostname().encode()):08x}"
 
@@ -70,9 +72,22 @@ def keep_permissions(old: Path, new: Path) -> None:
 
 def write_file(path: Path, content: bytes | bytearray, drafts_in: Path | None = None) -> None:
     """`drafts_in` is a folder on the same disk, for a file whose own folder is long to list."""
-    with draft_folder(drafts_in or path.parent) as draft:
-        (draft / "file").write_bytes(content)
-        publish(draft / "file", path)
+    clear_drafts(home := drafts_in or path.parent)
+    # One file that names its writer: making and removing a locked folder would take longer than the writing.
+    draft = home / _DRAFTS.replace("*", f"{os.urandom(6).hex()}{_writers()}{os.getpid()}")
+    try:
+        # It is never open to more people than the file that it replaces.
+        mode = path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o666
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        keep_permissions(path, draft)
+        rename(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
 
 
 @contextmanager
@@ -100,12 +115,16 @@ def draft_folder(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = No
 
 
 def clear_drafts(home: Path, pattern: str = _DRAFTS, settle: _Settle | None = None) -> None:
-    """Delete those that killed commands left. A live command holds its draft's lock, which any death releases."""
+    """Delete those that killed commands left. A live command holds its folder's lock, which any death releases."""
     for draft in (home / name for name in glob(pattern, root_dir=home)):
         from filelock import FileLock
 
         with suppress(OSError, NotImplementedError, ValueError), ExitStack() as lock:
             if draft.is_symlink():
+                continue
+            if _WRITER in draft.name and draft.is_file():
+                if _has_dead_writer(draft) or _is_old(draft):
+                    draft.unlink()
                 continue
             if (draft / _MACHINE).exists():
                 lock.enter_context(FileLock(draft / _LOCK, timeout=0))
@@ -121,6 +140,21 @@ def _discard(draft: Path, lock: ExitStack, settle: _Settle | None) -> None:
         shutil.rmtree(draft / _WORK)
     lock.close()  # Windows deletes no open file.
     shutil.rmtree(draft)
+
+
+@cache
+def _writers() -> str:
+    """Stands for the processes whose ids mean the same as ours. Containers may share a host's name, but not its ids."""
+    with suppress(OSError):
+        return f"{_WRITER}{_MACHINE}-{os.stat('/proc/self/ns/pid').st_ino:x}-"
+    return f"{_WRITER}{_MACHINE}-"
+
+
+def _has_dead_writer(draft: Path) -> bool:
+    import psutil
+
+    _, is_ours, writer = draft.name.partition(_writers())
+    return bool(is_ours) and not psutil.pid_exists(int(writer))
 
 
 def _is_old(draft: Path) -> bool:
