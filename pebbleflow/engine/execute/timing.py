@@ -82,8 +82,8 @@ def _described(program: Program, subject: Subject) -> Timed:
     if len(parts) == 1:
         return parts[0]
     more = ", ..." if len(parts) > 3 else ""
-    cells, labels = (", ".join(filter(None, names)) + more for names in list(zip(*parts[:3], strict=True))[:2])
-    return Timed(cells, labels, "a recurrence among these cells")
+    cells, labels = (", ".join(filter(None, names)) for names in list(zip(*parts[:3], strict=True))[:2])
+    return Timed(cells + more, labels and labels + more, "a recurrence among these cells")
 
 
 def _label(program: Program, block: Block) -> str:

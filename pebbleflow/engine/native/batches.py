@@ -133,6 +133,7 @@ class _Batch:
             raise NotNative("most executions have text or errors where numbers are calculated")
         repeated = None
         if len(again):
+            self._split_unless_room(len(again) * kernel.memory.count)
             repeated = self._begin(again)
             _run_aside(repeated, self._program.plan.stages_before(kept, repeated.done))
         for block, columns in values.items():
@@ -142,13 +143,17 @@ class _Batch:
 
     def _make_room(self, kernel: Kernel, kept: list[Block]) -> None:
         """A native batch is wide, on the assumption that few of its cells go in or out."""
-        memory, store = kernel.memory, self._evaluator.store
+        memory = kernel.memory
         loads = [(key, len(slots)) for (key, _), slots in memory.cells.items()]
         loads += [(part.leaf.key, len(part.places)) for part in memory.parts]
         cells = self._count * sum(memory.slots_of[block].size for block in kept)
         for key, slots in loads:
             distinct = self._distinct_of(key)
             cells += _WORKING_COPIES * slots * (len(distinct[1]) if distinct else self._count)
+        self._split_unless_room(cells)
+
+    def _split_unless_room(self, cells: int) -> None:
+        store = self._evaluator.store
         if (size := store.size() + CELL_BYTES * cells) > store.room and self._count > _FEW_REPEATS:
             raise BatchTooLarge(1 + size // store.room)
 
