@@ -8,6 +8,7 @@ from itertools import chain, islice, pairwise
 from math import inf, nan
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
@@ -24,10 +25,10 @@ _TOTAL = r"((grand |sub-? ?)?tota(ls?|al|le)( général)?|sum|(gesamt|zwischen)?
 _ONLY_TOTAL = rf"^\s*{_TOTAL}[\s:]*$"
 _ENDS_IN_TOTAL = rf"\s{_TOTAL}[\s:]*$"
 _SAYS_TOTAL = rf"^\s*{_TOTAL}([\s:]|$)|{_ENDS_IN_TOTAL}"
-_STATISTIC = (
-    r"^\s*(\w+ )?(average|avg|mean|median|count|st(d|andard)?\.? ?dev\w*|mittelwert|durchschnitt|moyenne)[\s:.]*$"
-)
-_SUMMARY = rf"{_STATISTIC}|^\s*(all|overall|(max|min)(imum)?)[\s:.]*$"
+_MEASURE = r"(average|avg|mean|median|count|st(d|andard)?\.? ?dev\w*|mittelwert|durchschnitt|moyenne)"
+_EXTENT = r"(all|overall|(max|min)(imum)?)"
+_STATISTIC = rf"^\s*(\w+ )?{_MEASURE}[\s:.]*$"
+_SUMMARY = rf"{_STATISTIC}|^\s*{_EXTENT}[\s:.]*$"
 _SENTENCE = r"^[^\w]|:\s|\S \S+ \S"
 MOST_NOTES = 32
 _LISTED = 5
@@ -99,9 +100,9 @@ class Totals:
                 continue
             marked, is_first = np.isin(block.rows, formula_rows), np.ones(len(block), bool)
             for _, column in sorted(block.columns.items()):
-                marked |= _matching(column, _SAYS_TOTAL)
+                marked |= _matching(column, _SAYS_TOTAL, _TOTAL)
                 if is_first.any():
-                    marked |= is_first & _matching(column, _SUMMARY)
+                    marked |= is_first & _matching(column, _SUMMARY, f"{_MEASURE}|{_EXTENT}")
                     is_first &= empty_cells(column)
             notes = [] if following else self._notes(block)
             if not following and (last := len(block) - len(notes) - 1) >= 0:
@@ -196,15 +197,24 @@ class Totals:
 
 def labelled_totals(block: RowBlock) -> list[int]:
     """A program's table has no notes or statistics, but may have been read from a sheet with its total."""
-    marked = np.logical_or.reduce([_matching(column, _ONLY_TOTAL) for column in block.columns.values()])
+    marked = np.logical_or.reduce([_matching(column, _ONLY_TOTAL, _TOTAL) for column in block.columns.values()])
     return [index for index in np.flatnonzero(marked).tolist() if block.rows[index] > 1]
 
 
-def _matching(column: Column, pattern: str) -> Mask:
-    # Most columns of a CSV file hold no letter.
-    if not column.has(TEXT) or np.frombuffer(bytes_of(column.texts), np.uint8).max(initial=0) < ord("A"):
+def _matching(column: Column, pattern: str, word: str) -> Mask:
+    """`word` is a part of every match."""
+    if not column.has(TEXT) or not _holds_word(bytes_of(column.trimmed().texts), word):
         return np.zeros(len(column), bool)
     return column.texts_where(lambda texts: pc.match_substring_regex(texts, pattern, ignore_case=True))
+
+
+def _holds_word(texts: pa.Buffer, word: str) -> bool:
+    """One search of all the texts, end to end, is much quicker than one of each."""
+    # Most columns of a CSV file hold no letter.
+    if np.frombuffer(texts, np.uint8).max(initial=0) < ord("A"):
+        return False
+    whole = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, texts.size], np.int32)), texts)
+    return bool(pc.match_substring_regex(whole, word, ignore_case=True)[0].as_py())
 
 
 class RunningSums:
