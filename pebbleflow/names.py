@@ -10,7 +10,7 @@ from pebbleflow.errors import PebbleflowError
 LONGEST_NAME = 80
 _SHEET_NAME_LENGTH = 31
 _FILE_NAME_LENGTH = 60
-_ALIKE = str.maketrans("-_‘’“”", "  ''\"\"")
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _EXPORT_NOISE = str.maketrans("–", "-", "\ufeff\u200b")
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
 _DEVICE = re.compile(r"^(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?= *(\.|$))", re.IGNORECASE)
@@ -27,7 +27,8 @@ def name_key(name: str) -> str:
 
     Keys are stored, as the folders of pebbles and in the ledger of starters, so a change here needs a migration.
     """
-    return " ".join(caseless(name).translate(_ALIKE).split())
+    plain = name.lower() if name.isascii() else caseless(name).translate(_STRAIGHT_QUOTES)
+    return " ".join(plain.replace("-", " ").replace("_", " ").split())
 
 
 def header_key(name: str) -> str:

@@ -23,18 +23,24 @@ _IGNORED = (f"{STATE}/", f"/{OUTPUT}/", "~$*")
 _LOCK_WAIT_SECONDS = 300
 
 
+def _at(*names: str) -> cached_property[Path]:
+    """Worked out when first asked for, since most who make a `Folder` need one path."""
+    return cached_property(lambda folder: Path(folder.root, *names))
+
+
 class Folder:
+    library, workflows, workers = _at(LIBRARY), _at(WORKFLOWS), _at(WORKERS)
+    datasets, output = _at(DATASETS), _at(OUTPUT)
+    # The rest is this computer's own, and stays out of git.
+    state = _at(STATE)
+    runs, saved_inputs, compiled = _at(STATE, "runs"), _at(STATE, "kept"), _at(STATE, "compiled")
+    deliveries, drop_in_verdicts = _at(STATE, "deliveries"), _at(STATE, "dropped.json")
+    served, server_database = _at(STATE, "served"), _at(STATE, "server.sqlite")
+    removed = _at(STATE, "removed")
+    server_lock, token = _at(STATE, "server.lock"), _at(STATE, "token")
+
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.library, self.workflows, self.workers = root / LIBRARY, root / WORKFLOWS, root / WORKERS
-        self.datasets, self.output = root / DATASETS, root / OUTPUT
-        # The rest is this computer's own, and stays out of git.
-        self.state = state = root / STATE
-        self.runs, self.saved_inputs, self.compiled = state / "runs", state / "kept", state / "compiled"
-        self.deliveries, self.drop_in_verdicts = state / "deliveries", state / "dropped.json"
-        self.served, self.server_database = state / "served", state / "server.sqlite"
-        self.removed = state / "removed"
-        self.server_lock, self.token = state / "server.lock", state / "token"
 
     @staticmethod
     def find(start: Path) -> Folder | None:

@@ -41,6 +41,8 @@ EXACT_BELOW = 2.0**53
 _GLANCE = 64
 _CODE = re.compile(r"[-+]?0[0-9]+|\+[0-9 ]+|[0-9]{16,}|[0-9]+( [0-9]+)+")
 _CLOCK = re.compile(r"[0-9]+:[0-9:.]+ ?([AP]M)?", re.IGNORECASE)
+_CHOOSE_MARK = say("{Pass decimal:.} or {decimal:,}.")
+_CHOOSE_ORDER = say("{Pass dates:dmy} or {dates:mdy}.")
 _PLAIN_NUMBER = r"^(-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?)?$"
 # East Asian keyboards type a full-width form of each ASCII character.
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
@@ -100,12 +102,8 @@ class ColumnTyper:
         self._type, self._point_is_usual = field.type, point_is_usual
         self._expects_commas = options.decimal == "," or not point_is_usual
         self._whole_column, self._neighbours = whole_column, neighbours
-        self._marks = _Convention(
-            scalars.read_number, _telling_numbers, say("{Pass decimal:.} or {decimal:,}."), options.decimal
-        )
-        self._order = _Convention(
-            scalars.read_date, _telling_dates, say("{Pass dates:dmy} or {dates:mdy}."), options.dates
-        )
+        self._marks = _Convention(scalars.read_number, _telling_numbers, _CHOOSE_MARK, options.decimal)
+        self._order = _Convention(scalars.read_date, _telling_dates, _CHOOSE_ORDER, options.dates)
         self._unreadable: list[Unreadable] = []
 
     @property
