@@ -21,6 +21,8 @@ from pebbleflow.values import Field
 
 # Threads gain nothing on narrower batches: their array operations are too short to overlap.
 _NARROWEST_SHARE = 16_000
+# For each further worker, the rows that are left make at least so many more partitions.
+_SHARES_LEFT = 8
 # A shuffle's task holds its rows several times over.
 _LANES_IN_MEMORY = 4
 
@@ -36,7 +38,7 @@ def read_partitions(
     while True:
         if total and waiting and (now := fitting()) > first:
             # They narrow again towards the end, so that no worker is left waiting for another's last.
-            size = max(first, min(now, int(total - given) // (2 * graph.backend.workers - 1) + 1))
+            size = max(first, min(now, int(total - given) // (_SHARES_LEFT * (graph.backend.workers - 1) + 1) + 1))
         ahead = 1 if given else graph.backend.workers
         while total != read and read - given <= size * ahead and waiting_size <= budget().partition:
             if (rows := next(parts, None)) is None:
