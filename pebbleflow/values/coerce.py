@@ -122,6 +122,13 @@ def number_to_text(number: float) -> str:
     return plain if len(plain.lstrip("-")) <= _LONGEST_PLAIN_NUMBER else text.upper()
 
 
+def shown_in_full(value: Scalar) -> str:
+    """For telling two values apart. Programs save a number with 15, 16 or 17 digits, of which Excel accepts 15."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return f'"{value}"' if isinstance(value, str) else "nothing" if value is None else str(value).upper()
+
+
 def shown(value: Scalar) -> str:
     """A value as a formula would spell it."""
     if isinstance(value, str):

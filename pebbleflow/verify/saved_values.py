@@ -20,6 +20,7 @@ from pebbleflow.ir.schedule import CyclicComponent, schedule_of
 from pebbleflow.ir.validate import Cell, faults_in, stored_area, stored_row
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
+from pebbleflow.values.coerce import shown_in_full
 from pebbleflow.verify.proof import Difference, Proof
 from pebbleflow.verify.tolerance import Tolerance
 from pebbleflow.workbook.model import FormulaKind, Workbook
@@ -253,10 +254,4 @@ def _difference(workbook: Workbook, stored: Program, cell: Cell, excel: Scalar, 
     position = (block.top, block.left) if block and block.spreads else cell[1:]
     formula = sheet.cells[position].formula
     text = as_typed(shifted(formula, position)) if formula else ""
-    return Difference(place(sheet.name, *cell[1:]), text, _shown(excel), _shown(ours))
-
-
-def _shown(value: Scalar) -> str:
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    return f'"{value}"' if isinstance(value, str) else "nothing" if value is None else str(value).upper()
+    return Difference(place(sheet.name, *cell[1:]), text, shown_in_full(excel), shown_in_full(ours))

@@ -26,6 +26,7 @@ from pebbleflow.formula.tree import (
 from pebbleflow.functions.operators import COMPARISONS
 from pebbleflow.functions.parameters import Takes
 from pebbleflow.functions.registry import function_of
+from pebbleflow.ir.dependencies import overlaps
 from pebbleflow.ir.program import Block, Program
 from pebbleflow.workbook.model import Rectangle, Workbook
 
@@ -98,7 +99,7 @@ class NumberUses:
 
     def covers(self, sheet: int, area: Rectangle) -> bool:
         """Whether any of these cells is used as a number."""
-        return any(_overlap(area, used) for used in self._used[sheet])
+        return any(overlaps(area, used) for used in self._used[sheet])
 
     @cached_property
     def _used(self) -> dict[int, set[Rectangle]]:
@@ -115,8 +116,8 @@ class NumberUses:
             used[sheet].add(area)
             columns = links[sheet]
             for column in filter(columns.__contains__, range(area.left, area.right + 1)):
-                pending += [other for own, others in columns[column] if _overlap(own, area) for other in others]
-                columns[column] = [link for link in columns[column] if not _overlap(link[0], area)]
+                pending += [other for own, others in columns[column] if overlaps(own, area) for other in others]
+                columns[column] = [link for link in columns[column] if not overlaps(link[0], area)]
         return used
 
     def _links(self) -> Iterator[tuple[Area, list[Area]]]:
@@ -242,7 +243,3 @@ def _by_column(block: Block) -> list[Block]:
 
 def _calls(formula: Node) -> Iterator[Compound]:
     return (node for node in walk(formula) if isinstance(node, Compound))
-
-
-def _overlap(one: Rectangle, other: Rectangle) -> bool:
-    return one.top <= other.bottom and other.top <= one.bottom and one.left <= other.right and other.left <= one.right

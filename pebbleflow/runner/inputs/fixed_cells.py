@@ -13,6 +13,7 @@ from pebbleflow.names import name_key
 from pebbleflow.runner.inputs.ranges import filled_cells
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import address
+from pebbleflow.values.coerce import shown_in_full
 from pebbleflow.workbook.model import FormulaKind, Position, Rectangle
 from pebbleflow.workflow.planner.plan import Plan, Step
 
@@ -64,7 +65,7 @@ class _FixedCells:
         if not (original := next((one for one in own if one.name == self._plan.name), None)):
             return None
         stored, input = self._cells(original), self._cells(sheet)
-        edited = [at for at in sorted(stored | input) if _shown(stored.get(at)) != _shown(input.get(at))]
+        edited = [at for at in sorted(stored | input) if shown_in_full(stored.get(at)) != shown_in_full(input.get(at))]
         edited = [at for at in edited if not self._is_in_range(at, stored) and self._counts(at, stored, input)]
         may_be_data = self._is_taken or self._ranges or self._plan.role is not Role.WORKING
         if edited and may_be_data and not self._is_copy(stored, input):
@@ -80,7 +81,7 @@ class _FixedCells:
             say("only with {set}", set={self._parameters[at]: "VALUE"}) if at in self._parameters else "from no file"
         )
         return at, (
-            f"It holds {_shown(input.get(at))}, where {self._step.label} has {_shown(stored.get(at))}. "
+            f"It holds {shown_in_full(input.get(at))}, where {self._step.label} has {shown_in_full(stored.get(at))}. "
             + say("The pebble takes this cell {}, so the edit would be ignored.", taken)
         )
 
@@ -152,11 +153,4 @@ def _reads_only_own_sheet(block: Block) -> bool:
 
 
 def _down(cells: _Cells, column: int) -> list[str]:
-    return [_shown(cells[at]) for at in sorted(cells) if at[1] == column]
-
-
-def _shown(value: Scalar) -> str:
-    """Programs save a number with 15, 16 or 17 digits, of which Excel accepts 15."""
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    return f'"{value}"' if isinstance(value, str) else "nothing" if value is None else str(value).upper()
+    return [shown_in_full(cells[at]) for at in sorted(cells) if at[1] == column]
