@@ -47,7 +47,6 @@ class Instructions:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._numbers = count()
-        self.label = "entry"
         # The lanes whose result depends on what is being calculated.
         self.active = ALL
 
@@ -60,7 +59,6 @@ class Instructions:
 
     def begin(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self.label = label
 
     @contextmanager
     def only_if(self, condition: str) -> Iterator[None]:

@@ -62,13 +62,6 @@ def key_hashes(keys: Table) -> Ints:
     return np.repeat(hashes, np.diff(starts, append=len(keys)))
 
 
-class KeysSpanBatches(Exception):
-    """This group step cannot run inside the tasks of the step before it."""
-
-    def __init__(self, step: str) -> None:
-        self.step = step
-
-
 def keys_are_common(table: Table, key_names: Sequence[str]) -> bool:
     """Whether the table has these columns, and many rows that share their values."""
     if any(table.position(name) is None for name in key_names):
