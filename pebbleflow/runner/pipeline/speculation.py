@@ -25,6 +25,7 @@ from pebbleflow.workflow.planner.plan import Feed, Step
 
 # So many of a partition's first keys, and its last, are compared with those of the partition before.
 _SAMPLED_KEYS = 1024
+_HASH_BYTES = 8
 
 
 @dataclass
@@ -116,8 +117,9 @@ class Speculation:
     def _survey(self, warn: Callable[[str], None]) -> tuple[Counter[int], set[int]]:
         """The partitions that share a key, and how many groups begin in each of those."""
         graph, begun, sharing = self._graph, Counter[int](), set[int]()
-        fits = sum(part.size for part in self._keys) <= graph.memory
-        if fits and not graph.fetch(graph.add("survey", _has_repeats, *(graph.rows_of([one]) for one in self._keys))):
+        hashes = (graph.add("hashes", getattr, graph.rows_of([one]), "ids") for one in self._keys)
+        fits = _HASH_BYTES * sum(part.rows for part in self._keys) <= graph.memory
+        if fits and not graph.fetch(graph.add("survey", _has_repeats, *hashes)):
             graph.drop(self._keys)
             return begun, sharing
         fields = keys_of(Table.empty(self._fields), self._key_names).fields
@@ -172,9 +174,10 @@ def _sample(keys: Rows) -> Ints:
     return np.append(keys.ids[:_SAMPLED_KEYS], keys.ids[-1:])
 
 
-def _has_repeats(*keys: Rows) -> bool:
+def _has_repeats(*hashes: Ints) -> bool:
     """If no two hashes are alike, neither are two keys. That is far quicker to find out than which keys are."""
-    return not np.diff(np.sort(np.concatenate([np.empty(0, np.int64), *(one.ids for one in keys)]))).all()
+    (ordered := np.concatenate([np.empty(0, np.int64), *hashes])).sort()
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def _surveyed(keys: Batch) -> tuple[dict[int, int], list[int]]:
