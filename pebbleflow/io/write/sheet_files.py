@@ -3,6 +3,7 @@
 import codecs
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,7 @@ class ParquetSheetFile:
         self.seen = [Form.EMPTY] * len(fields)
         self._forms: list[Form] = []
         self._writer: Any = None
+        self._writing: Future[None] | None = None
         self._waiting: list[Table] = []
         self._waiting_rows = self._waiting_size = 0
 
@@ -105,7 +107,7 @@ class ParquetSheetFile:
         self._forms, taken = forms, set[str]()
         headers = [names.column_name(field.name, taken) for field in self._fields]
         self._schema = pa.schema([(header, form.value) for header, form in zip(headers, forms, strict=True)])
-        self._sink = pa.OSFile(str(self.path), "wb")
+        self._sink, self._thread = pa.OSFile(str(self.path), "wb"), ThreadPoolExecutor(1, "pebbleflow-writer")
         self._writer = ParquetWriter(
             self._sink,
             self._schema,
@@ -126,14 +128,22 @@ class ParquetSheetFile:
             earlier.unlink()
 
     def _write(self, table: Table) -> None:
+        """Arrow encodes it on another thread, while the next rows are got ready."""
         arrays = list(map(to_arrow, table.columns, self._fields, self._forms))
-        self._writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
+        batch = pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+        self._await_writing()
+        self._writing = self._thread.submit(self._writer.write_batch, batch)
+
+    def _await_writing(self) -> None:
+        if self._writing:
+            writing, self._writing = self._writing, None
+            writing.result()
 
     def close(self) -> None:
         if self._writer is not None:
             writer, self._writer = self._writer, None
-            with self._sink:
-                writer.close()
+            with self._sink, writer, self._thread:
+                self._await_writing()
 
     def finish(self) -> None:
         self._flush()
