@@ -20,6 +20,7 @@ from pebbleflow.messages import command, joined, option, say
 from pebbleflow.names import find_name
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.backends.local import LocalBackend
+from pebbleflow.runner.inputs.matching import bytes_in_files
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.collecting import Results, WaitingRows, Writer
@@ -108,9 +109,12 @@ def save_or_note(root: Path, record: RunRecord, flush: bool = True) -> None:
 
 @contextmanager
 def _backend(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[Backend]:
-    """Where to calculate. It is not yet entered."""
+    """Where to calculate. The run enters it, so that its tasks end before their files are removed."""
     if options.scheduler is None and options.client is None:
-        yield LocalBackend(options.workers)
+        is_parallel = any(step.program.driver for step in plan.steps)
+        # It may start processes at once, which must end even if the inputs are refused.
+        with LocalBackend(options.workers, input_bytes=bytes_in_files(options.inputs) * is_parallel) as backend:
+            yield backend
         return
     from pebbleflow.runner.backends.cluster import cluster_of, connect
     from pebbleflow.runner.backends.cluster_backend import ClusterBackend

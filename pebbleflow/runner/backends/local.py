@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import dask.threaded
+from dask.local import get_async
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task, TaskRef
 from dask.typing import Key
@@ -15,30 +15,24 @@ from pebbleflow.memory import budget
 from pebbleflow.runner.backends.backend import Backend, Subgraph
 from pebbleflow.runner.backends.cores import Cores
 from pebbleflow.runner.backends.processes import Shared
-from pebbleflow.runner.backends.threads import DaemonPool, in_background
+from pebbleflow.runner.backends.threads import in_background
 
 if TYPE_CHECKING:
     from pebbleflow.runner.backends.cluster import Cluster
 
 
 class LocalBackend(Backend):
-    """Each task gets one of `workers` threads, which calculates it or has a process do so. A handle is a future."""
+    """Each task gets a thread, which calculates it or has a process do so. A handle is a future."""
 
-    def __init__(self, workers: int | None, cluster: Cluster | None = None) -> None:
+    def __init__(self, workers: int | None, cluster: Cluster | None = None, input_bytes: int = 0) -> None:
         super().__init__()
         self.cluster, self._workers = cluster, workers or CPU_COUNT
-        self._pool = DaemonPool(self._workers)
-
-    def __enter__(self) -> Self:
         self._cores = Cores(self._workers, budget())
-        return self
+        self._cores.foresee(input_bytes)
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)
-        self._pool.shutdown(wait=False)
-        self._cores.close()
-        # A thread's task cannot be stopped: Ctrl-C leaves it behind.
-        self._pool.shutdown(wait=exception[0] is not KeyboardInterrupt)
+        self._cores.close(wait=exception[0] is not KeyboardInterrupt)
 
     @property
     def workers(self) -> int:
@@ -53,9 +47,9 @@ class LocalBackend(Backend):
         if len(piece.tasks) == 1 and all(map(_has_value, piece.inputs.values())):
             # One task needs no ordering. It still gets a thread, so that the caller can give up on it.
             inputs = {key: handle.result() for key, handle in piece.inputs.items()}
-            return [self._pool.submit(self._cores.run, *piece.tasks.values(), inputs)]
+            return [in_background(self._cores.run, *piece.tasks.values(), inputs)]
         handles: list[Future[Any]] = [Future() for _ in piece.outputs]
-        in_background(partial(self._compute, piece)).add_done_callback(partial(_hand_out, handles))
+        in_background(self._compute, piece).add_done_callback(partial(_hand_out, handles))
         return handles
 
     def _compute(self, piece: Subgraph) -> Any:
@@ -63,7 +57,7 @@ class LocalBackend(Backend):
         for key, task in piece.tasks.items():
             reads = list(task.dependencies)
             graph[key] = Task(key, partial(self._run, task, reads), *map(TaskRef, reads))
-        return dask.threaded.get(graph, piece.outputs, pool=self._pool, callbacks=[])
+        return get_async(in_background, self._workers, graph, piece.outputs, callbacks=[])
 
     def _run(self, task: Task, reads: list[Key], *values: Any) -> Any:
         return self._cores.run(task, dict(zip(reads, values, strict=True)))

@@ -13,8 +13,8 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from itertools import count
 from queue import SimpleQueue
 from typing import IO, Any
@@ -53,11 +53,12 @@ def calculate(task: Task, inputs: Mapping[Key, Any]) -> Any:
 
 
 class TaskProcess:
-    """One thread at a time may `run` a task, and any may `kill`."""
+    """Any thread may `kill`. Two may `run` tasks at once, if it `has_all` the shared values of both."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock, self._is_killed = threading.Lock(), False
+        self._writing, self._reading = threading.Lock(), threading.Lock()
         self._sent: WeakValueDictionary[int, Shared] = WeakValueDictionary()
 
     def start(self) -> bool:
@@ -78,6 +79,9 @@ class TaskProcess:
             return any(line.endswith(_READY) for line in self._process and self._process.stdout or ())
         return False
 
+    def has_all(self, numbers: Iterable[int]) -> bool:
+        return all(number in self._sent for number in numbers)
+
     def run(self, task: Task, inputs: Mapping[Key, Any]) -> Any:
         assert self._process and self._process.stdin and self._process.stdout
         shared = {key: value for key, value in inputs.items() if isinstance(value, Shared)}
@@ -88,8 +92,11 @@ class TaskProcess:
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise CannotBeSent from error
         try:
-            _write(self._process.stdin, request)
-            answer = _read(self._process.stdout)
+            with ExitStack() as turn:
+                with self._writing:
+                    _write(self._process.stdin, request)
+                    turn.enter_context(self._reading)  # Answers come in the order of the requests.
+                answer = _read(self._process.stdout)
         except (OSError, EOFError, ValueError):
             raise PebbleflowError(
                 "A process that was calculating this run died. The system may have ended it for lack of memory.",

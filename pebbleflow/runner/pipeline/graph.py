@@ -175,7 +175,7 @@ class RunGraph:
         started: deque[tuple[Sequence[Wanted], Future[list[Any]]]] = deque()
         for piece in pieces:
             started.append((piece, self.start([request.value for request in piece])))
-            while started and (len(started) >= 2 * self.backend.workers or started[0][1].done()):
+            while started and (len(started) >= 3 * self.backend.workers or started[0][1].done()):
                 yield from self._met(*started.popleft(), pieces_of)
         while started:
             yield from self._met(*started.popleft(), pieces_of)
