@@ -20,8 +20,8 @@ from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.past.kept_grid import axes_of, case_meant, cases_kept, trial_meant
 from pebbleflow.runner.past.kept_run import KeptRun
 from pebbleflow.runner.pipeline.driver import Driver
-from pebbleflow.runner.pipeline.preparing import executor_for
-from pebbleflow.runner.pipeline.stages import whole_inputs
+from pebbleflow.runner.pipeline.preparing import RunContext, executor_for
+from pebbleflow.runner.pipeline.stages import driving_feeds, whole_inputs
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.what_if.varying import with_cases
@@ -93,7 +93,9 @@ class PastRun(KeptRun):
         later = [
             {one.name: Rows.concat(list(self.rows(s, one))) for one in whole_inputs(s)} for s in step.sought_through
         ]
-        return executor_for(step, [inputs, *later], self._kept.steps[step.name].calculated, self, self._record)
+        feeds = [feed for one in step.sought_through for feed in driving_feeds(one)]
+        context = RunContext.of(self, feeds, self._record, RunOptions())
+        return executor_for(step, [inputs, *later], self._kept.steps[step.name].calculated, context)
 
     def _run_earlier_steps(self, catcher: "_Catcher") -> None:
         plan = Plan(self._record.workflow, tuple(self._earlier))

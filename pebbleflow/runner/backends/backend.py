@@ -1,6 +1,7 @@
 """A Dask graph that may grow while it is computed, and whose values reach the calling thread in order.
 
-    backend.share("steps", step_tasks)                      # sent to each process once
+    backend.put("steps", step_tasks)
+    backend.share("steps")                                  # sent to each process once
 
     def wanted():                                           # asked only as fast as the values are taken
         for number, rows in enumerate(read_csv()):
@@ -55,6 +56,8 @@ class Backend(ABC):
 
     # Where remote workers are to be found.
     cluster: Cluster | None = None
+    # Whether its values lie on the client's own machine.
+    is_local = False
 
     def __init__(self) -> None:
         self._waiting: dict[Key, Task] = {}
@@ -83,12 +86,13 @@ class Backend(ABC):
 
     def put(self, key: Key, value: Any) -> None:
         """A value that the client has."""
-        self._handles[key] = self._hold(value, is_shared=False)
+        self._handles[key] = self._hold(value)
 
-    def share(self, key: Key, value: Any) -> None:
-        """A value that many tasks read, such as a program. Each process unpacks it once. It is kept until `release`."""
-        self._handles[key] = self._hold(value, is_shared=True)
+    def share(self, key: Key) -> None:
+        """Many tasks will read it, as they do a program. Each process unpacks it once. It is kept until `release`."""
         self.keep(key)
+        self._start([key])
+        self._handles[key] = self._share(self._handles[key])
 
     def keep(self, *keys: Key) -> None:
         """Until `release`, these stay where they are calculated, for tasks that are added later."""
@@ -147,8 +151,12 @@ class Backend(ABC):
             self.release(*reads.elements())
 
     @abstractmethod
-    def _hold(self, value: Any, is_shared: bool) -> Any:
+    def _hold(self, value: Any) -> Any:
         """A handle for a value of the client's."""
+
+    @abstractmethod
+    def _share(self, handle: Any) -> Any:
+        """A handle for the same value, which each process unpacks once."""
 
     @abstractmethod
     def _submit(self, piece: Subgraph) -> list[Any]:

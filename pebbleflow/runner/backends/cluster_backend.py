@@ -37,6 +37,11 @@ class _Handle:
     # Of the client's own values. One that is not shared goes with each task that reads it.
     packed: bytes | None = None
     future: distributed.Future | None = None
+    is_shared: bool = False
+
+    @property
+    def argument(self) -> TaskRef | bytes | None:
+        return TaskRef(self.future.key) if self.future else self.packed
 
 
 class ClusterBackend(Backend):
@@ -71,25 +76,25 @@ class ClusterBackend(Backend):
     def workers(self) -> int:
         return sum(self._threads.values())
 
-    def _hold(self, value: Any, is_shared: bool) -> _Handle:
-        packed = pack(value)
-        if not is_shared:
-            return _Handle(packed)
+    def _hold(self, value: Any) -> _Handle:
+        return _Handle(pack(value))
+
+    def _share(self, handle: _Handle) -> _Handle:
         key = self._new_key("steps")
-        (future,) = self._send([Task(key, operator.call, on_worker(new_parcel), __version__, packed)], [key])
-        return _Handle(packed, future)
+        (future,) = self._send([Task(key, operator.call, on_worker(new_parcel), __version__, handle.argument)], [key])
+        return _Handle(handle.packed, future, is_shared=True)
 
     def _submit(self, piece: Subgraph) -> list[_Handle]:
         names = {key: self._new_key("batch") for key in piece.tasks}
         sources: dict[Key, TaskRef | bytes | None] = {key: TaskRef(name) for key, name in names.items()}
-        sources |= {key: TaskRef(one.future.key) if one.future else one.packed for key, one in piece.inputs.items()}
+        sources |= {key: one.argument for key, one in piece.inputs.items()}
+        anywhere = {key for key, one in piece.inputs.items() if one.packed or one.is_shared}
         tasks = []
         for key, task in piece.tasks.items():
             reads = list(task.dependencies)
             call = on_worker(perform_task), __version__, self._limits, pack((task, reads)), *map(sources.get, reads)
             # Dask spreads these over all workers. It would keep others near what they read, which is only the steps.
-            is_root = all(read in piece.inputs and piece.inputs[read].packed for read in reads)
-            tasks.append(Task(names[key], operator.call, *call, _data_producer=is_root))
+            tasks.append(Task(names[key], operator.call, *call, _data_producer=anywhere.issuperset(reads)))
         return [_Handle(future=future) for future in self._send(tasks, [names[key] for key in piece.outputs])]
 
     def _new_key(self, kind: str) -> str:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 class LocalBackend(Backend):
     """Each task gets a thread, which calculates it or has a process do so. A handle is a future."""
 
+    is_local = True
+
     def __init__(self, workers: int | None, cluster: Cluster | None = None, input_bytes: int = 0) -> None:
         super().__init__()
         self.cluster, self._workers = cluster, workers or CPU_COUNT
@@ -38,10 +40,13 @@ class LocalBackend(Backend):
     def workers(self) -> int:
         return self._workers
 
-    def _hold(self, value: Any, is_shared: bool) -> Future[Any]:
+    def _hold(self, value: Any) -> Future[Any]:
         handle: Future[Any] = Future()
-        handle.set_result(Shared(value) if is_shared else value)
+        handle.set_result(value)
         return handle
+
+    def _share(self, handle: Future[Any]) -> Future[Any]:
+        return self._hold(Shared(handle.result()))
 
     def _submit(self, piece: Subgraph) -> list[Future[Any]]:
         if len(piece.tasks) == 1 and all(map(_has_value, piece.inputs.values())):

@@ -122,7 +122,7 @@ class LazyPass:
         partitions = self._rows(step, input)
         if input.mode is not Mode.GROUP:
             return partitions
-        name, memory = self._graph.new_name(), self._run.options.budget.waiting
+        name, memory = self._graph.new_name(), self._run.context.memory.waiting
         grouped = shuffle(name, [rows.key for rows in partitions], step.fields_of(input), input.keys, memory)
         self._graph.tasks |= grouped.graph
         self._accounts[step.name].append(self.add("account", _warned, step.name, TaskRef(grouped.warnings)))

@@ -13,6 +13,7 @@ from pebbleflow.io import to_frame
 from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.names import name_key
 from pebbleflow.runner.lazy.tasks import LazyRun
+from pebbleflow.runner.pipeline.preparing import UnreadyStep
 from pebbleflow.runner.pipeline.stages import whole_inputs
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.values import ColumnType, Table
@@ -60,9 +61,11 @@ def _on_samples(run: LazyRun, step: Step) -> Mapping[str, Rows]:
 
     if step.kind == "pebble":
         program, alone = step.program, replace(step, carried={}, unread={}, seek=None)
-        wholes = {input.name: rows(input.sample) for input in whole_inputs(step)}
+        wholes = [rows(input.sample) for input in whole_inputs(step)]
         with suppress(PebbleflowError):  # The data may yet work where the samples do not.
-            task = run.step_task(alone, wholes, [output.name for output in program.outputs if not output.report])
+            task = UnreadyStep(alone, run.context, [one.name for one in program.outputs if not one.report]).ready(
+                [wholes]
+            )
             return task.run(rows(program.driver.sample) if program.driver else None).tables
     return {}
 

@@ -87,7 +87,7 @@ def lazy_sheets(
         # The last partition waits for every step, so that no sheet comes whole from a run that failed.
         frames.append(graph.add("frame", sheet.frame, meta, *parts[-1], conclusion))
         yield name, _collection(graph, frames, meta)
-    if run.options.keep_going:
+    if run.context.keep_going:
         meta = dtypes.meta(run.errors())
         errors = graph.add("errors", fitted, conclusion, meta)
         yield free_name("Errors", names.values()), _collection(graph, [errors], meta)
@@ -102,7 +102,7 @@ class _Sheet:
         # Whether a row will be set aside is not known yet, so `keep_going` always brings Source row.
         results = Results(
             run.plan, {self.feed: ""}, None, hold=True, held=(), sources=run.sources, waiting=None,
-            source_rows=run.options.source_rows or run.options.keep_going, source_files=self.is_stacked,
+            source_rows=run.shows_source_rows, source_files=self.is_stacked,
         )  # fmt: skip
         if run.scenario:
             results.begin_scenario(run.scenario)

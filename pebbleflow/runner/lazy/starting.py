@@ -21,6 +21,7 @@ from pebbleflow.runner.lazy.sheets import LazyResult, lazy_sheets
 from pebbleflow.runner.lazy.tasks import LazyRun
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.sheet_names import result_names
+from pebbleflow.runner.pipeline.preparing import RunContext
 from pebbleflow.runner.pipeline.stages import has_own_stage
 from pebbleflow.runner.run import new_record
 from pebbleflow.workflow.planner.plan import Feed, Plan
@@ -53,14 +54,12 @@ def run_lazily(plan: Plan, options: RunOptions, control: RunControl, root: Path 
         result_names(plan, options.all_sheets, for_excel=False),
     )
     feeds = [Feed(step.name, output.name) for step in plan.steps for output in step.program.outputs]
-    numbers = {feed: binding.source_of(feed) for feed in feeds}
-    run = LazyRun(
-        plan, replace(options, inputs=None, scenarios=None), record, binding.parameters, binding.sources, numbers
-    )
+    context = RunContext.of(binding, feeds, record, options)
+    run = LazyRun(plan, context, record, binding.sources, options.source_rows or options.keep_going)
     graph, passes = LazyGraph(frames), []
     for scenario in binding.scenarios:
         binding.enter(scenario)
-        run = replace(run, parameters=binding.parameters, scenario=scenario.name)
+        run = replace(run, context=replace(context, parameters=binding.parameters), scenario=scenario.name)
         with scenario.named_in_errors():
             passes.append(LazyPass(graph, run, binding, names))
     passes = passes or [LazyPass(graph, run, binding, names)]

@@ -10,12 +10,9 @@ from typing import cast
 
 from pebbleflow.history.records import FailureRecord, RunRecord
 from pebbleflow.history.wording import MOST_SHOWN
-from pebbleflow.ir.program import Parameter
 from pebbleflow.runner.lazy.reading import Findings
-from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.outputs.own_sheets import errors_sheet
-from pebbleflow.runner.pipeline.preparing import Supplier, prepare
-from pebbleflow.runner.pipeline.stages import whole_inputs
+from pebbleflow.runner.pipeline.preparing import RunContext, UnreadyStep
 from pebbleflow.runner.pipeline.statistics import RunStatistics
 from pebbleflow.runner.pipeline.step_inputs import check_whole
 from pebbleflow.runner.pipeline.steps import summary
@@ -25,8 +22,8 @@ from pebbleflow.runner.rows.batches import Batch, Rows, RowSource
 from pebbleflow.runner.rows.spill import size_of
 from pebbleflow.runner.run import RunFailed
 from pebbleflow.runner.summing.subtotals import RunningTotals, subtotals_of
-from pebbleflow.values import Scalar, Stack, Table
-from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan, Step
+from pebbleflow.values import Stack, Table
+from pebbleflow.workflow.planner.plan import CONDITION_SHEET, Feed, Plan
 from pebbleflow.workflow.planner.summing import Summing
 
 
@@ -59,15 +56,11 @@ class LazyRun:
     """All that the tasks know of the run, in one scenario. It is one value of the graph, so a worker gets it once."""
 
     plan: Plan
-    options: RunOptions
+    context: RunContext
     record: RunRecord
-    parameters: dict[str, dict[Parameter, Scalar]]
     sources: Sequence[RowSource]
-    numbers: Mapping[Feed, int]
+    shows_source_rows: bool
     scenario: str = ""
-
-    def source_of(self, feed: Feed) -> int:
-        return self.numbers[feed]
 
     def prepare(
         self, name: str, read: frozenset[str], wholes: Sequence[Rows], earlier: Collection[str], *accounts: Account
@@ -76,15 +69,7 @@ class LazyRun:
         step = self.plan.step(name)
         if self._statistics(earlier, accounts).is_skipped(step):
             return None
-        inputs = {input.name: rows for input, rows in zip(whole_inputs(step), wholes, strict=True)}
-        outputs, all_sums = [output.name for output in step.program.outputs], Sums(self.plan)
-        sums = {output: steps for output in outputs if (steps := all_sums.of(Feed(name, output)))}
-        needed = [output for output in outputs if output in read or output in sums]
-        return replace(self.step_task(step, inputs, needed), sums=sums, only_summed=frozenset(sums.keys() - read))
-
-    def step_task(self, step: Step, wholes: Mapping[str, Rows], needed: Sequence[str]) -> StepTask:
-        with self.options.budget.applied():
-            return prepare(step, wholes, needed, cast(Supplier, self), self.options, self.record)
+        return UnreadyStep(step, self.context, read, Sums(self.plan).by_output(step)).ready([wholes])
 
     def work(
         self, steps: Sequence[StepTask | None], drivers: Mapping[str, Feed], exported: Collection[Feed],
@@ -93,7 +78,7 @@ class LazyRun:
         """Pass the partition through a stage's steps, a batch at a time."""
         worked, parts = Worked(), defaultdict[Feed, list[Rows]](list)
         ready = [step for step in steps if step] if steps[0] else []
-        with self.options.budget.applied():
+        with self.context.memory.applied():
             for batch in _batches(partition, min(step.batch_size for step in ready)) if ready else ():
                 tables: dict[Feed, Rows] = {}
                 for step in ready:
@@ -114,11 +99,11 @@ class LazyRun:
         if (statistics := self._statistics(earlier, accounts)).is_skipped(step):
             return Worked()
         sums, feed = Sums(self.plan), Feed(name, step.program.outputs[0].name)
-        with self.options.budget.applied():
+        with self.context.memory.applied():
             for (summed_by, fed), totals in (item for part in parts for item in part.items()):
                 for subtotals in totals.parts if summed_by == name else ():
                     sums.add(fed, name, subtotals)
-            rows = sums.finish(step, statistics, self.source_of(feed))
+            rows = sums.finish(step, statistics, self.context.sources[feed])
             later = [
                 (feed.output, by, subtotals_of(how, Stack.single(rows.table)))
                 for by, how in sums.of(feed).items()
@@ -133,7 +118,7 @@ class LazyRun:
         step = self.plan.step(name)
         input = next(one for one in step.program.inputs if one.name == input_name)
         fields = step.fields_of(input)
-        with self.options.budget.applied():
+        with self.context.memory.applied():
             check_whole(step, input, sum(map(size_of, parts)))
             return Rows.concat([rows.with_fields(fields) for rows in parts if len(rows)] or [Rows.empty(fields)])
 
@@ -164,7 +149,7 @@ class LazyRun:
             worked.subtotals.setdefault((name, Feed(outcome.step, output)), RunningTotals(summing)).add(subtotals)
         if CONDITION_SHEET in outcome.tables:
             account.answers[outcome.step] = outcome.tables[CONDITION_SHEET]
-        if outcome.failed and not self.options.keep_going:
+        if outcome.failed and not self.context.keep_going:
             # At once, since whoever takes this partition may never ask for the last.
             error = RunFailed(
                 self._recorded(self._together({self.scenario: self._statistics([outcome.step], [account])}))
@@ -187,7 +172,7 @@ class LazyRun:
         sources = [replace(source, unreadable=dict(source.unreadable)) for source in self.sources]
         for found in (found for account in accounts for found in account.findings):
             sources[found.source].unreadable.update(found.unreadable)
-        statistics = RunStatistics(self.plan, sources, self.options.keep_going)
+        statistics = RunStatistics(self.plan, sources, self.context.keep_going)
         for account in accounts:
             for outcome in account.outcomes:
                 statistics.add(outcome)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pyarrow as pa
+from dask.task_spec import List, TaskRef
 
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io.write.parts import WrittenPart
@@ -17,12 +17,12 @@ from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.collecting import PartWriter
 from pebbleflow.runner.pipeline.graph import Partition, RunGraph, Turns, Wanted
-from pebbleflow.runner.pipeline.preparing import NewExecutor, Supplier, prepare
+from pebbleflow.runner.pipeline.preparing import NewExecutor, RunContext, Supplier, UnreadyStep
 from pebbleflow.runner.pipeline.speculation import Speculation
-from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, driving_feeds, has_own_stage, whole_inputs
+from pebbleflow.runner.pipeline.stages import Stage, cut_into_stages, driving_feeds, has_own_stage
 from pebbleflow.runner.pipeline.statistics import RunStatistics
-from pebbleflow.runner.pipeline.step_inputs import StepInputs
-from pebbleflow.runner.pipeline.steps import Chain, PartitionKeys, summary
+from pebbleflow.runner.pipeline.step_inputs import StepInputs, Whole
+from pebbleflow.runner.pipeline.steps import Chain, PartitionKeys, SharedStep, summary
 from pebbleflow.runner.pipeline.sums import Sums
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Rows
@@ -59,7 +59,6 @@ class Driver:
         self._sums = Sums(plan)
         self._speculations: dict[Stage, Speculation] = {}
         self._guessed = Counter[str]()
-        self._read_ahead: dict[str, dict[str, Rows]] = {}
 
     def run(self, backend: Backend, replayed: Mapping[Feed, Iterable[Rows]] | None = None) -> None:
         """`replayed` has the rows of feeds whose steps are not in the plan."""
@@ -117,7 +116,7 @@ class Driver:
 
     def _chain(self, stage: Stage) -> Chain | None:
         """Of the steps that are not skipped."""
-        ready: dict[str, StepTask] = {}
+        ready: dict[str, StepTask | SharedStep] = {}
         for step in stage.steps:
             has_rows = step is stage.steps[0] or stage.drivers[step.name].step in ready
             if has_rows and not self._statistics.is_skipped(step):
@@ -180,7 +179,8 @@ class Driver:
                 return bool(step.worker) and any(other is not step for other in statistics.fatal_steps)
 
             if not statistics.is_skipped(step):
-                task = self._prepare(step, attempts.worker_executor if step.worker else None)
+                new_executor = attempts.worker_executor if step.worker else None
+                task = self._prepare_here(step, self._inputs.wholes(step), new_executor)
                 partitions = self._inputs.partitions(
                     step, partial(self._batch_size, task), partial(statistics.warn, step.name)
                 )
@@ -213,24 +213,27 @@ class Driver:
                 record.rows_in, record.rows_out = max(record.rows_in, answered.rows_in), answered.rows_out
             raise
 
-    def _prepare(self, step: Step, new_executor: NewExecutor | None = None) -> StepTask:
-        wholes, *later = map(self._wholes, (step, *step.sought_through))
-        feeds = [Feed(step.name, output.name) for output in step.program.outputs]
-        read = {feed.output for feed in feeds if feed in self._consumed or self._is_wanted(feed)}
-        sums = {feed.output: steps for feed in feeds if (steps := self._sums.of(feed))}
-        needed = [feed.output for feed in feeds if feed.output in read or feed.output in sums]
-        task = prepare(step, wholes, needed, self._binding, self._options, self._record, new_executor, later)
+    def _prepare(self, step: Step) -> StepTask | SharedStep:
+        """On a cluster, whole inputs that workers have stay with them: a task makes the step ready."""
+        graph, wholes = self._graph, self._inputs.wholes(step)
+        if graph.backend.is_local or not any(isinstance(one, TaskRef) for own in wholes for one in own):
+            return self._prepare_here(step, wholes)
+        ready = graph.add("step", self._unready(step).ready, List(*(List(*own) for own in wholes)))
+        return SharedStep(graph, step.name, ready)
+
+    def _prepare_here(self, step: Step, wholes: list[list[Whole]], new_executor: NewExecutor | None = None) -> StepTask:
+        rows = [[self._graph.fetch(one) if isinstance(one, TaskRef) else one for one in own] for own in wholes]
+        return self._unready(step).ready(rows, new_executor)
+
+    def _unready(self, step: Step) -> UnreadyStep:
+        steps = (step, *step.sought_through)
+        feeds = [Feed(one.name, output.name) for one in steps for output in one.program.outputs]
+        context = RunContext.of(self._binding, feeds, self._record, self._options)
+        wanted = (feed for feed in feeds if feed in self._consumed or self._is_wanted(feed))
+        read = {feed.output for feed in wanted if feed.step == step.name}
         look = self._control.observer.looks.get(step.name) if self._control.observer else None
         renderers = self._control.rendering.renderers(step) if self._control.rendering else {}
-        return replace(task, renderers=renderers, sums=sums, only_summed=frozenset(sums.keys() - read), look=look)
-
-    def _wholes(self, step: Step) -> dict[str, Rows]:
-        """Those of a step that a goal is sought through are needed twice, and read once."""
-        if (wholes := self._read_ahead.pop(step.name, None)) is None:
-            wholes = {input.name: self._inputs.whole(step, input) for input in whole_inputs(step)}
-            if any(later.name == step.name for other in self._plan.steps for later in other.sought_through):
-                self._read_ahead[step.name] = wholes
-        return wholes
+        return UnreadyStep(step, context, read, self._sums.by_output(step), look, renderers)
 
     def _exported(self, stage: Stage) -> list[Feed]:
         """The tables that are needed outside the stage."""

@@ -108,11 +108,12 @@ class RunGraph:
         self.backend.put(key := self._new_key("input"), value)
         return TaskRef(key)
 
-    def share(self, value: Any) -> TaskRef:
-        """A value that is sent to each process once."""
-        self.backend.share(key := self._new_key("step"), value)
-        self._kept[key] += 1
-        return TaskRef(key)
+    def share(self, value: TaskRef) -> TaskRef:
+        """It is sent to each process once."""
+        self.send()
+        self.backend.share(value.key)
+        self._kept[value.key] += 1
+        return value
 
     def keep(self, value: TaskRef) -> TaskRef:
         """For tasks that are added after it has run."""

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, cast
 from pebbleflow.engine import Executor, Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
-from pebbleflow.runner.backends.local import LocalBackend
 from pebbleflow.runner.backends.threads import in_background, left_behind
 from pebbleflow.runner.pipeline.graph import Partition, RunGraph
 from pebbleflow.runner.pipeline.steps import Chain
@@ -123,7 +122,7 @@ class Attempts:
     def _caller(self, task: StepTask) -> _Call:
         """A worker is never a Dask task, since Dask may run one twice. A late pebble must not fill a local pool."""
         graph = self._graph
-        if self._worker or isinstance(graph.backend, LocalBackend):
+        if self._worker or graph.backend.is_local:
             return lambda batch: in_background(lambda: [[task.run(batch)]])
         chain = Chain(graph, [task], {})
         return lambda batch: graph.start([chain.add(graph.put(batch), ()).results[task.step]])

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import cast
+from typing import TypeAlias
+
+from dask.task_spec import TaskRef
 
 from pebbleflow.ir.program import Input, Mode
 from pebbleflow.memory import NotEnoughMemory, budget
@@ -25,6 +27,9 @@ from pebbleflow.workflow.planner.plan import Feed, Step
 
 _FEWER_ROWS = "Have the pebble run for each row or group of it, or supply fewer rows."
 
+# An input that a step takes whole: rows that the client has read, or a task that gives them.
+Whole: TypeAlias = Rows | TaskRef
+
 
 class StepInputs:
     def __init__(
@@ -32,6 +37,7 @@ class StepInputs:
     ) -> None:
         self._graph, self._binding, self._check_cancel = graph, binding, check_cancel
         self.held: dict[Feed, list[Held]] = defaultdict(list)
+        self._wholes: dict[str, list[Rows | list[Held]]] = {}
         # For each table that must be held, the steps that have yet to read it.
         self._readers: dict[Feed, set[str]] = defaultdict(set)
         speculative = [other for stage in stages for other in stage.speculative]
@@ -51,12 +57,29 @@ class StepInputs:
                 readers.difference_update(steps)
                 self._graph.drop(() if readers else self.held.pop(feed, ()))
 
-    def whole(self, step: Step, input: Input) -> Rows:
-        fields = step.fields_of(input)
+    def wholes(self, step: Step) -> list[list[Whole]]:
+        """Its whole inputs, and those of each step that it seeks its goal through. Those are needed again later."""
+        steps = (step, *step.sought_through)
+        for one in (one for one in steps if one.name not in self._wholes):
+            self._wholes[one.name] = [self._whole(one, input) for input in whole_inputs(one)]
+        wholes = [self._wholes.pop(step.name), *(self._wholes[one.name] for one in step.sought_through)]
+        return [
+            [self._joined(one, input, whole) for input, whole in zip(whole_inputs(one), own, strict=True)]
+            for one, own in zip(steps, wholes, strict=True)
+        ]
+
+    def _joined(self, step: Step, input: Input, whole: Rows | list[Held]) -> Whole:
+        if isinstance(whole, Rows):
+            return whole
+        check_whole(step, input, sum(part.size for part in whole))
+        return self._graph.rows_of(whole, step.fields_of(input))
+
+    def _whole(self, step: Step, input: Input) -> Rows | list[Held]:
         if input.name in step.feeds:
-            held = self._fed(step, input)
-            check_whole(step, input, sum(part.size for part in held))
-            return cast(Rows, self._graph.fetch(self._graph.rows_of(held, fields)))
+            return self._fed(step, input)
+        if not self._graph.backend.is_local and (unread := self._binding.unread_rows(step, input)) is not None:
+            check_whole(step, input, sum(part.rows * part.row_size for part in unread))
+            return hold_unread(self._graph, unread)
         parts, size = [], 0
         for rows in self._read(step, input):
             parts.append(rows)
@@ -66,7 +89,7 @@ class StepInputs:
             if size > budget().waiting and not budget().holds(max(size, expected / 2)):
                 check_whole(step, input, expected)
         try:
-            return Rows.concat(parts or [Rows.empty(fields)])
+            return Rows.concat(parts or [Rows.empty(step.fields_of(input))])
         except NotEnoughMemory as error:
             raise NotEnoughMemory(error.cause, place=f'{step.name}, input "{input.name}"', fix=_FEWER_ROWS) from None
 
@@ -100,7 +123,7 @@ class StepInputs:
         """The rows wait on this computer. A cluster's scheduler would keep them all in memory, to send them again."""
         with ExitStack() as cleanup:
             here = graph = self._graph
-            if not isinstance(graph.backend, LocalBackend):
+            if not graph.backend.is_local:
                 backend = cleanup.enter_context(LocalBackend(None))
                 here = cleanup.enter_context(RunGraph(backend, graph.memory, self._check_cancel))
             for one in _cut(here, list(map(here.hold_own, self._read(step, input))), step, input, size, warn):

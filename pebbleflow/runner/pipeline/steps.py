@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 from dask.task_spec import TaskRef
@@ -28,6 +29,17 @@ class ReadyStep(Protocol):
         """`partition` may have no rows, and columns that the step does not read. It is None if nothing drives it."""
 
 
+class SharedStep:
+    """A `ReadyStep` that a task gives, and that the client never has."""
+
+    def __init__(self, graph: RunGraph, step: str, ready: TaskRef) -> None:
+        self.step, self.ready, self._graph = step, graph.share(ready), graph
+
+    @cached_property
+    def batch_size(self) -> int:
+        return self._graph.fetch(self._graph.add("measure", getattr, self.ready, "batch_size"))
+
+
 @dataclass(frozen=True)
 class PartitionKeys:
     """What steps make of one partition, as keys of the graph."""
@@ -40,9 +52,11 @@ class PartitionKeys:
 class Chain:
     """Steps that take a partition each from the one that drives it, with no wait. `drivers` has all but the first."""
 
-    def __init__(self, graph: RunGraph, steps: Sequence[ReadyStep], drivers: dict[str, Feed]) -> None:
+    def __init__(self, graph: RunGraph, steps: Sequence[ReadyStep | SharedStep], drivers: dict[str, Feed]) -> None:
         self.steps, self._graph, self._drivers = steps, graph, drivers
-        self._shared = {step.step: graph.share(step) for step in steps}
+        self._shared = {
+            one.step: one.ready if isinstance(one, SharedStep) else graph.share(graph.put(one)) for one in steps
+        }
 
     @property
     def batch_size(self) -> int:

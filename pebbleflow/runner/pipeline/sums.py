@@ -26,6 +26,10 @@ class Sums:
         """The steps that sum this table, by name."""
         return {name: feeds[feed].summing for name, feeds in self._running.items() if feed in feeds}
 
+    def by_output(self, step: Step) -> dict[str, dict[str, Summing]]:
+        """The same for each of a step's outputs that is summed."""
+        return {one.name: steps for one in step.program.outputs if (steps := self.of(Feed(step.name, one.name)))}
+
     def add(self, feed: Feed, step: str, subtotals: Subtotals) -> None:
         self._running[step][feed].add(subtotals)
 

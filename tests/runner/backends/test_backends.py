@@ -44,7 +44,8 @@ def test_a_random_graph_gives_its_values_in_the_order_wanted(backend):
 
 def test_an_endless_input_is_read_only_as_fast_as_it_is_taken(backend):
     numbers = count()
-    backend.share("factor", 10)
+    backend.put("factor", 10)
+    backend.share("factor")
 
     def wanted():
         for number in numbers:

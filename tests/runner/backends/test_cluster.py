@@ -13,8 +13,12 @@ from distributed import Event
 
 from pebbleflow import PebbleflowError, __version__
 from pebbleflow.errors import UsageError
+from pebbleflow.io.read.parquet_folder import PartRows
+from pebbleflow.runner.backends import cluster_backend
+from pebbleflow.runner.backends.parcels import unpack
 from pebbleflow.runner.options import Progress
 from tests.helpers.clusters import WITHOUT_PEBBLEFLOW, ProcessCluster, listening_on, tls_settings, wait_until
+from tests.helpers.parts import write_parts
 from tests.helpers.shop import ORDER, add_pebble, make_workflow, rows_of, write_csv
 from tests.helpers.sizes import run_sized
 from tests.helpers.workbooks import build_workbook, save_workbook
@@ -54,6 +58,25 @@ def test_the_users_client_gives_the_threaded_result_and_is_left_open_and_empty(c
     assert result[0]["Total"][0][0] == sum(n * (n + 1) / 2 for *_, n in ORDERS if n <= 10)
     wait_until(lambda: not cluster.tasks())
     assert cluster.client.submit(abs, -1).result() == 1
+
+
+def test_whole_inputs_and_a_conditions_rows_stay_on_the_workers(cluster, workspace, tmp_path, monkeypatch):
+    make_workflow(workspace, "Price")
+    add_pebble(workspace, "Grand Total")
+    with workspace.workflows.editing("Shop") as editor:
+        editor.add_condition("SUM(Lines[Amount]) > 100000", "Large")
+        editor.set(editor.add_pebble("Grand Total"), {"when": "Large"})
+    orders = pd.DataFrame([(f"O{i}", "Ann", f"I{i}", 2) for i in range(20_000)], columns=ORDER)
+    write_parts(tmp_path / "Orders", [orders[:9_000], orders[9_000:]])
+    write_parts(tmp_path / "Prices", [{"Item": orders["Item"], "Price": range(20_000)}])
+    received = []
+    monkeypatch.setattr(cluster_backend, "unpack", lambda packed: received.append(len(packed)) or unpack(packed))
+    monkeypatch.setattr(PartRows, "blocks", None)
+
+    result = workspace.run("Shop", [tmp_path / "Orders", tmp_path / "Prices"], client=cluster.client)
+
+    assert rows_of(result["Total"]) == [[2 * sum(range(20_000))]]
+    assert sum(received) < 20_000  # Not a byte for each row.
 
 
 def test_a_range_that_is_left_out_keeps_its_formulas(cluster, workspace, tmp_path):

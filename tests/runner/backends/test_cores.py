@@ -29,7 +29,8 @@ from tests.helpers.graph_tasks import elsewhere, hang
 
 print("Started.", flush=True)
 with LocalBackend(2) as backend:
-    backend.share("client", os.getpid())
+    backend.put("client", os.getpid())
+    backend.share("client")
     backend.add(*(Task(key, elsewhere, TaskRef("client"), hang, sys.argv[1]) for key in range(1000)))
     list(backend.values(range(1000)))
 """
@@ -37,14 +38,16 @@ with LocalBackend(2) as backend:
 
 def answers(backend, *call):
     """What the call gives, each time that it is made in another process."""
-    backend.share("client", os.getpid())
+    backend.put("client", os.getpid())
+    backend.share("client")
     wanted = (backend.add(Task(key, elsewhere, TaskRef("client"), *call)) or key for key in range(10_000))
     return (answer for answer in backend.values(wanted) if answer is not None)
 
 
 def spun(backend, tasks, seconds):
     """The processes that calculate so many tasks."""
-    backend.share("seconds", seconds)
+    backend.put("seconds", seconds)
+    backend.share("seconds")
     backend.add(*(Task(key, spin, TaskRef("seconds")) for key in range(tasks)))
     return set(backend.start(range(tasks)).result())
 
@@ -62,7 +65,8 @@ def test_a_process_from_its_start_to_its_death():
         process = psutil.Process(next(answers(backend, os.getpid)))
 
         # Sent once: what the process has added to it stays.
-        backend.share("calls", [])
+        backend.put("calls", [])
+        backend.share("calls")
         counts = answers(backend, count_calls, TaskRef("calls"))
         assert len({next(counts) for _ in range(3)}) == 3
 
@@ -72,7 +76,8 @@ def test_a_process_from_its_start_to_its_death():
         with pytest.raises(UsageError, match="Here: No"):
             next(answers(backend, refuse))
 
-        backend.share("lock", threading.Lock())
+        backend.put("lock", threading.Lock())
+        backend.share("lock")
         backend.add(*(Task(key, elsewhere, os.getpid(), str, TaskRef("lock")) for key in range(6)))
         assert backend.start(range(6)).result() == [None] * 6
 
