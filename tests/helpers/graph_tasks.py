@@ -24,6 +24,10 @@ def elsewhere(client, function, *arguments):
     return None if spin() == client else function(*arguments)
 
 
+def with_process(_, value):
+    return spin(), value
+
+
 def count_calls(calls):
     calls.append(os.getpid())
     return len(calls)

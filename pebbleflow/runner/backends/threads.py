@@ -1,6 +1,6 @@
 """Threads that nothing waits for, since Python cannot stop one."""
 
-import threading
+import _thread
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any
@@ -12,7 +12,8 @@ from pebbleflow.errors import PebbleflowError
 def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     """On a thread of its own. Python would wait at exit for a ThreadPoolExecutor's, however long the call took."""
     future = _Forgetful()
-    threading.Thread(target=_settle, args=(future, function, *arguments), daemon=True).start()
+    # Thread.start would wait for the thread to run, which beside a busy one takes many milliseconds.
+    _thread.start_new_thread(_settle, (future, function, *arguments))
     return future
 
 

@@ -14,9 +14,12 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.runner.backends import cores
 from pebbleflow.runner.backends.local import LocalBackend
+from pebbleflow.runner.backends.processes import TaskProcess
 from tests.helpers.clusters import wait_until
-from tests.helpers.graph_tasks import count_calls, elsewhere, refuse, spin
+from tests.helpers.graph_tasks import count_calls, elsewhere, refuse, spin, with_process
+from tests.helpers.shop import add_pebble, write_csv
 
 pytestmark = pytest.mark.skipif(CPU_COUNT < 2, reason="One core needs no processes.")
 
@@ -85,6 +88,29 @@ def test_a_process_from_its_start_to_its_death():
         with pytest.raises(PebbleflowError, match="lack of memory"):
             next(answers(backend, os.getpid))
     assert not process.is_running()
+
+
+def test_tasks_that_queue_in_a_process_each_get_their_own_answer():
+    with LocalBackend(2, input_bytes=10**9) as backend:
+        next(answers(backend, os.getpid))
+        backend.add(*(Task(("own", n), with_process, TaskRef("client"), np.full(n * 1000, n)) for n in range(60)))
+        processes, arrays = zip(*backend.values(("own", n) for n in range(60)), strict=True)
+
+    assert [array.sum() for array in arrays] == [n * n * 1000 for n in range(60)]
+    assert len(set(processes)) == 2
+
+
+def test_a_large_file_starts_a_process_that_ends_when_the_file_is_refused(workspace, tmp_path, monkeypatch):
+    add_pebble(workspace, "Price")
+    write_csv(tmp_path / "orders.csv", [[1, 2]] * 9, ["Wrong", "Header"])
+    killed, kill = [], TaskProcess.kill
+    monkeypatch.setattr(cores, "_INPUT_BYTES_FOR_A_PROCESS", 20)
+    monkeypatch.setattr(TaskProcess, "kill", lambda process: killed.append(kill(process)))
+
+    with pytest.raises(PebbleflowError, match="orders.csv"):
+        workspace.run("Price", tmp_path / "orders.csv", workers=2)
+
+    assert len(killed) == 1
 
 
 @pytest.mark.parametrize("end", ["SIGTERM", "SIGINT"][: 1 if sys.platform == "win32" else 2])
