@@ -34,7 +34,7 @@ def packed(rows: Rows) -> pa.Buffer:
     return sink.getvalue()
 
 
-def unpacked(source: bytes | pa.NativeFile, fields: tuple[Field, ...]) -> Rows:
+def unpacked(source: pa.Buffer | pa.NativeFile, fields: tuple[Field, ...]) -> Rows:
     """The next part in `source`."""
     (batch,) = pa.ipc.open_stream(source)
     arrays = [column.values for column in batch.columns]

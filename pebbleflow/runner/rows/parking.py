@@ -7,9 +7,7 @@ import weakref
 from typing import Any
 
 from pebbleflow.runner.rows.batches import Rows
-from pebbleflow.runner.rows.codec import packed, unpacked
-from pebbleflow.runner.rows.spill import Scratch, SpillFile, size_of
-from pebbleflow.values import Field
+from pebbleflow.runner.rows.spill import PackedRows, Scratch, SpillFile, size_of
 
 # A file goes when the last rows in it do. Smaller files would give back space sooner, but more would be open.
 _BYTES_IN_A_FILE = 1 << 30
@@ -18,17 +16,19 @@ _BYTES_IN_A_FILE = 1 << 30
 class Parked:
     """Rows in memory, while this process has under `memory` bytes parked; and otherwise on its own disk.
 
-    Pickling takes the rows along, so processes need share no storage.
+    Pickling takes the rows along, so processes need share no storage. They stay packed until they are read.
     """
 
-    def __init__(self, rows: Rows, memory: int) -> None:
-        self._memory, size, rows = memory, size_of(rows), rows.trimmed()
-        self._rows: Rows | None = None
+    def __init__(self, rows: Rows | PackedRows, memory: int) -> None:
+        is_empty = isinstance(rows, Rows) and not len(rows)
+        size, rows = (size_of(rows), rows.trimmed()) if isinstance(rows, Rows) else (len(rows.data), rows)
+        self._memory = memory
+        self._in_memory: Rows | PackedRows | None = None
         with _lot.lock:
             self._size = size if _lot.held + size <= memory else 0
             _lot.held += self._size
-        if self._size or not len(rows):
-            self._rows = rows
+        if self._size or is_empty:
+            self._in_memory = rows
             weakref.finalize(self, _lot.release, self._size)
         else:
             self._file = _lot.file_for(size)
@@ -37,23 +37,21 @@ class Parked:
 
     @property
     def rows(self) -> Rows:
-        if self._rows is not None:
-            return self._rows
-        with self._file.lock:
-            return self._file.spill.read(self._stored)
+        return content if isinstance(content := self._content(), Rows) else content.rows
 
     def __sizeof__(self) -> int:
         """Dask places tasks by this."""
         return self._size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not len(rows := self.rows):
-            return Parked, (rows, self._memory)
-        return _arrived, (packed(rows).to_pybytes(), rows.table.fields, self._memory)
+        content = self._content()
+        return Parked, (PackedRows.of(content) if isinstance(content, Rows) and len(content) else content, self._memory)
 
-
-def _arrived(data: bytes, fields: tuple[Field, ...], memory: int) -> Parked:
-    return Parked(unpacked(data, fields), memory)
+    def _content(self) -> Rows | PackedRows:
+        if self._in_memory is not None:
+            return self._in_memory
+        with self._file.lock:
+            return self._file.spill.read(self._stored)
 
 
 class _SharedFile:

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
+import pyarrow as pa
+
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS
 from pebbleflow.memory import budget
@@ -33,6 +35,21 @@ class Scratch(ExitStack):
 
 
 @dataclass(frozen=True)
+class PackedRows:
+    data: pa.Buffer
+    fields: tuple[Field, ...]
+
+    @staticmethod
+    def of(rows: Rows) -> PackedRows:
+        """There must be rows."""
+        return PackedRows(packed(rows), rows.table.fields)
+
+    @property
+    def rows(self) -> Rows:
+        return unpacked(self.data, self.fields)
+
+
+@dataclass(frozen=True)
 class SpilledRows:
     """Where some rows lie in a spill file."""
 
@@ -48,19 +65,19 @@ class SpillFile:
         self._file: IO[bytes] | None = None
         scratch.callback(self.clear)
 
-    def write(self, rows: Rows) -> SpilledRows:
-        data = packed(rows)
+    def write(self, rows: Rows | PackedRows) -> SpilledRows:
+        content = rows if isinstance(rows, PackedRows) else PackedRows.of(rows)
         with _reporting_failure():
             self._file = self._file or tempfile.TemporaryFile(prefix="pebbleflow-")  # noqa: SIM115
             start = self._file.seek(0, os.SEEK_END)
-            self._file.write(data)
-        return SpilledRows(start, len(data), rows.table.fields)
+            self._file.write(content.data)
+        return SpilledRows(start, len(content.data), content.fields)
 
-    def read(self, stored: SpilledRows) -> Rows:
+    def read(self, stored: SpilledRows) -> PackedRows:
         assert self._file
         with _reporting_failure():
             self._file.seek(stored.start)
-            return unpacked(self._file.read(stored.length), stored.fields)
+            return PackedRows(pa.py_buffer(self._file.read(stored.length)), stored.fields)
 
     def clear(self) -> None:
         if self._file:
@@ -92,7 +109,7 @@ class Spool:
     def pop(self) -> Rows:
         part = self._parts.popleft()
         if isinstance(part, SpilledRows):
-            part = self._file.read(part)
+            part = self._file.read(part).rows
         else:
             self._room += size_of(part)
         if not self._parts:
@@ -115,7 +132,7 @@ class HeldRows:
             self._parts.append(rows if self._size <= self._limit else self._file.write(rows))
 
     def __iter__(self) -> Iterator[Rows]:
-        return (self._file.read(part) if isinstance(part, SpilledRows) else part for part in self._parts)
+        return (self._file.read(part).rows if isinstance(part, SpilledRows) else part for part in self._parts)
 
     def discard(self) -> None:
         self._parts, self._size = [], 0
