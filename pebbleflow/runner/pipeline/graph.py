@@ -158,7 +158,7 @@ class RunGraph:
             parts = [Task(key, getitem, TaskRef(whole.key), at) for at, key in enumerate([wanted.key, *kept])]
             self.backend.add(Task.fuse(*tasks, wanted, whole), *parts)
             # Reading the kept values has them taken out at once.
-            self.backend.add(wanted := Task(self._new_key("batch"), _first, *(part.ref() for part in parts)))
+            self.backend.add(wanted := Task(self._new_key("batch"), first, *(part.ref() for part in parts)))
         else:
             self.backend.add(Task.fuse(*tasks, wanted))
         return self.backend.start([wanted.key])
@@ -217,7 +217,8 @@ def _listed(*values: Any) -> list[Any]:
     return list(values)
 
 
-def _first(*values: Any) -> Any:
+def first(*values: Any) -> Any:
+    """As a task, it has the others calculated too."""
     return values[0]
 
 

@@ -13,7 +13,7 @@ from dask.task_spec import TaskRef
 
 from pebbleflow.memory import budget
 from pebbleflow.runner.inputs.folders import UnreadRows
-from pebbleflow.runner.pipeline.graph import Held, Partition, RunGraph
+from pebbleflow.runner.pipeline.graph import Held, Partition, RunGraph, first
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.spill import size_of
@@ -34,11 +34,11 @@ def read_partitions(
     waiting: deque[Rows] = deque()
     read = given = waiting_size = 0
     total: float | None = None
-    first = size = fitting()
+    usual = size = fitting()
     while True:
-        if total and waiting and (now := fitting()) > first:
+        if total and waiting and (now := fitting()) > usual:
             # They narrow again towards the end, so that no worker is left waiting for another's last.
-            size = max(first, min(now, int(total - given) // (_SHARES_LEFT * (graph.backend.workers - 1) + 1) + 1))
+            size = max(usual, min(now, int(total - given) // (_SHARES_LEFT * (graph.backend.workers - 1) + 1) + 1))
         ahead = 1 if given else graph.backend.workers
         while total != read and read - given <= size * ahead and waiting_size <= budget().partition:
             if (rows := next(parts, None)) is None:
@@ -132,7 +132,8 @@ def shuffled(
     fragment = shuffle(graph.new_name(), lanes, fields, keys, graph.memory * (_LANES_IN_MEMORY if fits else 1))
     graph.backend.add(*fragment.graph.values())
     batches = [graph.keep(TaskRef(key)) for key in fragment.partitions]
-    for warning in graph.fetch(TaskRef(fragment.warnings)):
+    # The first batch needs every lane's rows to be routed. Stopped short of that, the shuffle would hold all its keys.
+    for warning in graph.fetch(graph.add("key-warnings", first, TaskRef(fragment.warnings), batches[0])):
         warn(warning)
     return batches
 

@@ -4,6 +4,7 @@ import errno
 import io
 import random
 import tempfile
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -49,7 +50,7 @@ def files(monkeypatch):
 def test_rows_come_back_exactly(values):
     fields, ids = (Field("Key"),), np.arange(len(values)) * 128 + 2**61
 
-    rows = unpacked(packed(Rows(Table(fields, (Column.from_list(values),)), -ids, ids)).to_pybytes(), fields)
+    rows = unpacked(packed(Rows(Table(fields, (Column.from_list(values),)), -ids, ids)), fields)
 
     assert repr(rows.table["Key"].to_list()) == repr(values)
     assert (rows.origins.tolist(), rows.ids.tolist()) == ((-ids).tolist(), ids.tolist())
@@ -81,6 +82,23 @@ def test_groups_come_whole_and_in_order_of_first_appearance(seed, limit):
 
     assert groups == list(expected.values())
     assert warnings == grouped(10**9)[1]
+
+
+def test_a_shuffle_holds_only_a_small_part_of_its_rows_in_memory():
+    fields, count, rng = (Field("Key"),), 1_000_000, np.random.default_rng(0)
+    with LocalBackend(1) as backend, RunGraph(backend, 4_000_000, lambda: None) as graph:
+        parts = [
+            graph.hold_own(Rows(Table(fields, (Column(rng.integers(count // 10, size=len(ids))),)), ids, ids))
+            for ids in np.split(np.arange(count), 25)
+        ]
+        tracemalloc.start()
+        try:
+            partitions = group_partitions(graph, parts, fields, ["Key"], count, print)
+            assert sum(len(graph.fetch(one.rows).rows) for one in partitions) == count
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert peak < 24 * count  # What the rows themselves take.
 
 
 @pytest.mark.parametrize("seed", range(2))
