@@ -1,4 +1,4 @@
-"""Portfolio runs: real models, totals, scenarios, bulky data, two cores, a cluster and groups. Each is run once."""
+"""Portfolio runs: real models, totals, scenarios, bulky data, two cores, a cluster and groups."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ from benchmarks.cluster import cluster
 from benchmarks.jobs import BONDS, PROJECTION, QUOTE
 from benchmarks.product import COMMAND, Product
 from benchmarks.suite import Target
-from benchmarks.timing import CAN_PIN, CORES, Timing, time_command, watched
+from benchmarks.timing import CAN_PIN, CORES, Timing, on_one_core_and_two, time_command, watched
 
 # Enough for ten seconds on two cores.
-SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 450_000, 3_200_000, 9_000_000
+SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 450_000, 3_500_000, 9_000_000
 PART_ROWS = 250_000
 _CHECKED_BY_IRONCALC = 24
 _BOTH = min(2, CORES)
@@ -42,7 +42,7 @@ class Portfolio:
     def __init__(self, product: Product, cache: Path, quick: bool, targets: list[Target]) -> None:
         self.costs: list[Cost] = []
         self._product, self._cache, self._targets = product, cache, targets
-        self._shrink = 100 if quick else 1
+        self._shrink, self._turns = (100, 1) if quick else (1, 3)
         self._models = real_models.RealModels()
 
     def term(self) -> None:
@@ -82,7 +82,7 @@ class Portfolio:
             self._savings()
         for job, rows in ((BONDS, BOND_ROWS), (PROJECTION, PROJECTION_ROWS)):
             case = Case(job, rows // self._shrink, self._cache)
-            self._speed_up(job.name, case.rows, *(self._product.run(case, 1, cores) for cores in (1, 2)))
+            self._speed_up(job.name, case.rows, *on_one_core_and_two(partial(self._product.run, case, 1), self._turns))
 
     def parts(self) -> None:
         case = Case(QUOTE, 10_000_000 // self._shrink, self._cache)
@@ -108,6 +108,7 @@ class Portfolio:
         few, many = (timing.seconds for timing in timings)
         what = f"{rows // bulky_jobs.GROUP_ROWS:,} scattered groups of ten rows: time against a tenth as many"
         self._targets.append(Target(what, many / few, "×", "at most", 12, f"{many:.2f} s / {few:.2f} s"))
+        self._memory(f"{rows:,} rows in scattered groups", timing)
         self._cost("rows in scattered groups", rows, timing)
 
     def models(self) -> None:
@@ -129,10 +130,16 @@ class Portfolio:
         self._targets.append(Target(what, theirs / ours, "×", "at least", 1000, basis))
 
     def _savings(self) -> None:
-        rows = SAVINGS_ROWS // self._shrink
-        (one, first), (two, second) = (self._values("savings", rows, cores) for cores in (1, 2))
-        self._check_savings(first)
-        check(second, first)
+        rows, results = SAVINGS_ROWS // self._shrink, []
+
+        def run(cores: int) -> Timing:
+            timing, result = self._values("savings", rows, cores)
+            results.append(result)
+            check(result, results[0])
+            return timing
+
+        one, two = on_one_core_and_two(run, self._turns)
+        self._check_savings(results[0])
         self._speed_up("Savings.xlsx", rows, one, two)
         self._cost("policies of Savings.xlsx", rows, two)
 

@@ -18,7 +18,7 @@ from benchmarks.cases import HERE, Case, kept
 from benchmarks.checking import check
 from benchmarks.jobs import BONDS, JOBS, LEDGER, QUOTE, Job
 from benchmarks.product import Product
-from benchmarks.timing import CORES, Timing, best, time_call, time_command
+from benchmarks.timing import CORES, Timing, best, on_one_core_and_two, time_call, time_command
 
 RUST_ENGINES = ("ironcalc", "formualizer")
 # Enough for a steady rate. The Rust engines share a count, since a ledger's time per row grows with it.
@@ -118,10 +118,8 @@ class Suite:
             return
         for case, bound in [(self._case(QUOTE, 5_000_000), 1.4), *((self._case(job), 1) for job in JOBS.values())]:
             what = f"{case.job.name}, {case.rows:,} rows: speed on two cores against one"
-            # In turns, so that a busy spell of the machine slows both alike.
-            turns = [[self._product.run(case, 1, cores) for cores in (1, 2)] for _ in range(self._turns)]
-            one, two = (best(list(timings)).seconds for timings in zip(*turns, strict=True))
-            self._ratio(what, one, two, "at least", bound)
+            one, two = on_one_core_and_two(partial(self._product.run, case, 1), self._turns)
+            self._ratio(what, one.seconds, two.seconds, "at least", bound)
 
     def memory(self) -> None:
         case, cores = self._case(BONDS, 2_000_000), min(2, CORES)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -120,6 +120,12 @@ def watched(pids: list[int]) -> Iterator[Usage]:
         watcher.join()
 
 
+def on_one_core_and_two(run: Callable[[int], Timing], turns: int) -> tuple[Timing, Timing]:
+    """The best of each. They are run in turns, so that a busy spell of the machine slows both alike."""
+    ones, twos = zip(*((run(1), run(2)) for _ in range(turns)), strict=True)
+    return best(list(ones)), best(list(twos))
+
+
 def best(timings: list[Timing]) -> Timing:
-    """The shortest time, and the most memory."""
-    return Timing(min(each.seconds for each in timings), max(each.peak_bytes for each in timings))
+    """The quickest, with the most memory that any took."""
+    return replace(min(timings, key=lambda each: each.seconds), peak_bytes=max(each.peak_bytes for each in timings))
