@@ -3,6 +3,7 @@
 import _thread
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -13,7 +14,7 @@ def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     """On a thread of its own. Python would wait at exit for a ThreadPoolExecutor's, however long the call took."""
     future = _Forgetful()
     # Thread.start would wait for the thread to run, which beside a busy one takes many milliseconds.
-    _thread.start_new_thread(_settle, (future, function, *arguments))
+    _thread.start_new_thread(partial(_settle, future, function), arguments)
     return future
 
 
