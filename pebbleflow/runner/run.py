@@ -20,7 +20,6 @@ from pebbleflow.messages import command, joined, option, say
 from pebbleflow.names import find_name
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.backends.local import LocalBackend
-from pebbleflow.runner.inputs.matching import bytes_in_files
 from pebbleflow.runner.inputs.saving import SavingBinding
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.collecting import Results, WaitingRows, Writer
@@ -36,6 +35,7 @@ from pebbleflow.runner.pipeline.profiling import Profiler
 from pebbleflow.runner.pipeline.rounds import Rounds
 from pebbleflow.runner.pipeline.stages import has_own_stage
 from pebbleflow.runner.pipeline.statistics import RunStatistics
+from pebbleflow.runner.pipeline.workload import least_seconds
 from pebbleflow.runner.rows.spill import Scratch
 from pebbleflow.runner.what_if.sources import with_what_ifs
 from pebbleflow.storage.files import write_failure
@@ -111,9 +111,8 @@ def save_or_note(root: Path, record: RunRecord, flush: bool = True) -> None:
 def _backend(plan: Plan, options: RunOptions, record: RunRecord) -> Iterator[Backend]:
     """Where to calculate. The run enters it, so that its tasks end before their files are removed."""
     if options.scheduler is None and options.client is None:
-        is_parallel = any(step.program.driver for step in plan.steps)
         # It may start processes at once, which must end even if the inputs are refused.
-        with LocalBackend(options.workers, input_bytes=bytes_in_files(options.inputs) * is_parallel) as backend:
+        with LocalBackend(options.workers, foreseen_seconds=least_seconds(plan, options.inputs)) as backend:
             yield backend
         return
     from pebbleflow.runner.backends.cluster import cluster_of, connect

@@ -27,9 +27,9 @@ _SECONDS_OF_A_SHORT_TASK = 0.25
 _SECONDS_OF_A_TRIAL = 0.5
 _BUSY_ENOUGH = 0.93
 _SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_WORTH_A_PROCESS = 2
 # Python and its libraries take about 100 MB in each process, and the batches need the rest.
 _BYTES_FOR_A_PROCESS = 250_000_000
-_INPUT_BYTES_FOR_A_PROCESS = 64_000_000
 
 # The numbers of the shared steps that a task runs. One that runs none only moves rows about.
 _Kind = frozenset[int]
@@ -74,10 +74,10 @@ class Cores:
             (self._short_kinds.add if is_short else self._short_kinds.discard)(kind)
             self._change_threads(self._on_threads.remove, kind)
 
-    def foresee(self, input_bytes: int) -> None:
-        """So much input will take seconds. Processes start now, while the client is still getting ready."""
+    def foresee(self, seconds: float) -> None:
+        """If so much work is sure to need processes, they start now, while the client is still getting ready."""
         with self._changed:
-            if count := input_bytes // _INPUT_BYTES_FOR_A_PROCESS:
+            if count := int(seconds // _SECONDS_WORTH_A_PROCESS):
                 self._wants_processes = True
                 self._start_processes(count)
 

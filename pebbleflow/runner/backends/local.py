@@ -26,11 +26,11 @@ class LocalBackend(Backend):
 
     is_local = True
 
-    def __init__(self, workers: int | None, cluster: Cluster | None = None, input_bytes: int = 0) -> None:
+    def __init__(self, workers: int | None, cluster: Cluster | None = None, foreseen_seconds: float = 0.0) -> None:
         super().__init__()
         self.cluster, self._workers = cluster, workers or CPU_COUNT
         self._cores = Cores(self._workers, budget())
-        self._cores.foresee(input_bytes)
+        self._cores.foresee(foreseen_seconds)
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__(*exception)

@@ -215,12 +215,6 @@ def named_data(inputs: Inputs) -> list[tuple[str | None, Data]]:
     return [item if isinstance(item, tuple) and not is_database(item) else (None, item) for item in _several(inputs)]
 
 
-def bytes_in_files(inputs: Inputs) -> int:
-    """Of those that are named one by one. None is opened."""
-    paths = (data.path if isinstance(data, Upload) else data for _, data in named_data(inputs))
-    return sum(os.path.getsize(path) for path in paths if isinstance(path, str | os.PathLike) and os.path.isfile(path))
-
-
 def _each_file(inputs: Inputs, stacks: Stacks) -> Iterator[tuple[str | None, Data, list[DataSheet] | None]]:
     """With patterns and folders spelled out. A file comes with its sheets if that has opened it."""
     for name, data in named_data(inputs):

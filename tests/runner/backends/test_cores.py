@@ -91,7 +91,7 @@ def test_a_process_from_its_start_to_its_death():
 
 
 def test_tasks_that_queue_in_a_process_each_get_their_own_answer():
-    with LocalBackend(2, input_bytes=10**9) as backend:
+    with LocalBackend(2, foreseen_seconds=60) as backend:
         next(answers(backend, os.getpid))
         backend.add(*(Task(("own", n), with_process, TaskRef("client"), np.full(n * 1000, n)) for n in range(60)))
         processes, arrays = zip(*backend.values(("own", n) for n in range(60)), strict=True)
@@ -102,9 +102,9 @@ def test_tasks_that_queue_in_a_process_each_get_their_own_answer():
 
 def test_a_large_file_starts_a_process_that_ends_when_the_file_is_refused(workspace, tmp_path, monkeypatch):
     add_pebble(workspace, "Price")
-    write_csv(tmp_path / "orders.csv", [[1, 2]] * 9, ["Wrong", "Header"])
+    write_csv(tmp_path / "orders.csv", [["long" * 100, 2]] * 3_000, ["Wrong", "Header"])
     killed, kill = [], TaskProcess.kill
-    monkeypatch.setattr(cores, "_INPUT_BYTES_FOR_A_PROCESS", 20)
+    monkeypatch.setattr(cores, "_SECONDS_WORTH_A_PROCESS", 0.02)
     monkeypatch.setattr(TaskProcess, "kill", lambda process: killed.append(kill(process)))
 
     with pytest.raises(PebbleflowError, match="orders.csv"):
