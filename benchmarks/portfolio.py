@@ -20,7 +20,7 @@ from benchmarks.suite import Target
 from benchmarks.timing import CAN_PIN, CORES, Timing, on_one_core_and_two, time_command, watched
 
 # Enough for ten seconds on two cores.
-SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 450_000, 3_500_000, 9_000_000
+SAVINGS_ROWS, BOND_ROWS, PROJECTION_ROWS = 450_000, 3_700_000, 9_000_000
 PART_ROWS = 250_000
 _CHECKED_BY_IRONCALC = 24
 _BOTH = min(2, CORES)
