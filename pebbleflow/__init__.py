@@ -50,7 +50,6 @@ if TYPE_CHECKING:
     from pebbleflow.messages import command_line, edit_in, worded
     from pebbleflow.names import checked_name, file_name, name_key, suggest
     from pebbleflow.runner.backends.remote_workers import offer_workers
-    from pebbleflow.runner.backends.threads import has_stuck_calls
     from pebbleflow.runner.options import Progress, QuietProgress, Upload
     from pebbleflow.runner.outputs.result_store import SavedResult
     from pebbleflow.runner.outputs.results import RunResult
@@ -63,6 +62,7 @@ if TYPE_CHECKING:
     from pebbleflow.stored_tests.outcomes import CaseOutcome, FailsItsTests, StoredTestReport
     from pebbleflow.stored_tests.service import StoredTest
     from pebbleflow.templates.template import Template, TemplateSheet
+    from pebbleflow.threads import has_stuck_calls
     from pebbleflow.values import CellError
     from pebbleflow.verify.proof import ProofReport
     from pebbleflow.viewing.drafts import InterfaceDraft, MarkedCells

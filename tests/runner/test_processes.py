@@ -27,6 +27,22 @@ def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(wo
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "started\nset() True\n", "")
 
 
+def test_a_run_on_a_thread_that_outlasts_its_script(workspace, tmp_path):
+    add_pebble(workspace, "Price")
+    write_csv(tmp_path / "orders.csv", [["A", "Ann", "Nut", 1]] * 4)
+    (tmp_path / "script.py").write_text(
+        "import threading, pebbleflow\n"
+        "def run():\n"
+        "    pebbleflow.Workspace('.').run('Price', 'orders.csv', output='out', format='parquet')\n"
+        "run()\n"
+        "threading.Thread(target=lambda: (threading.main_thread().join(), run(), print('ran'))).start()\n"
+    )
+
+    ran = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    assert (ran.stdout, ran.stderr) == ("ran\n", "")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_stops_a_long_task_and_leaves_the_last_result(cli, start_cli, workspace, tmp_path):
     sheets = {

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from io import StringIO
 from itertools import chain, islice
@@ -18,6 +17,7 @@ from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import DataSource, Header, RowBlock
 from pebbleflow.limits import DATA_CELLS
 from pebbleflow.messages import say
+from pebbleflow.threads import in_background
 from pebbleflow.values import Column, Field, arrow
 from pebbleflow.values.arrow import holds_any
 
@@ -178,15 +178,13 @@ def _unguarded(texts: pa.Array) -> pa.Array:
 
 def one_ahead(blocks: Generator[RowBlock, None, None]) -> Iterator[RowBlock]:
     """The same blocks, and any error in its turn."""
-    pool = ThreadPoolExecutor(1, "pebbleflow-reader")
-    coming = pool.submit(next, blocks, None)
+    coming = in_background(next, blocks, None)
     try:
         while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
+            coming = in_background(next, blocks, None)
             yield block
     finally:
         coming.add_done_callback(lambda _: blocks.close())
-        pool.shutdown(wait=False)
 
 
 def encoding_of(path: Path, place: str, chosen: str | None) -> tuple[str, str]:

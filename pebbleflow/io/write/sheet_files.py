@@ -3,7 +3,7 @@
 import codecs
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from pebbleflow.io.source import BLOCK_ROWS, without_date_marks
 from pebbleflow.io.to_cells import from_arrow
 from pebbleflow.memory import budget
 from pebbleflow.storage import atomic
+from pebbleflow.threads import in_background
 from pebbleflow.values import TEXT, Column, Field, Report, Table, arrow
 from pebbleflow.values.arrow import bytes_of, holds_any, joined, seem_distinct
 from pebbleflow.values.coerce import texts_of
@@ -77,7 +78,8 @@ class ParquetSheetFile:
         self.seen = [Form.EMPTY] * len(fields)
         self._forms: list[Form] = []
         self._writer: Any = None
-        self._writing: Future[None] | None = None
+        self._writing = Future[None]()
+        self._writing.set_result(None)
         self._waiting: list[Table] = []
         self._waiting_rows = self._waiting_size = 0
 
@@ -107,7 +109,7 @@ class ParquetSheetFile:
         self._forms, taken = forms, set[str]()
         headers = [names.column_name(field.name, taken) for field in self._fields]
         self._schema = pa.schema([(header, form.value) for header, form in zip(headers, forms, strict=True)])
-        self._sink, self._thread = pa.OSFile(str(self.path), "wb"), ThreadPoolExecutor(1, "pebbleflow-writer")
+        self._sink = pa.OSFile(str(self.path), "wb")
         self._writer = ParquetWriter(
             self._sink,
             self._schema,
@@ -131,19 +133,15 @@ class ParquetSheetFile:
         """Arrow encodes it on another thread, while the next rows are got ready."""
         arrays = list(map(to_arrow, table.columns, self._fields, self._forms))
         batch = pa.RecordBatch.from_arrays(arrays, schema=self._schema)
-        self._await_writing()
-        self._writing = self._thread.submit(self._writer.write_batch, batch)
-
-    def _await_writing(self) -> None:
-        if self._writing:
-            writing, self._writing = self._writing, None
-            writing.result()
+        self._writing.result()
+        self._writing = in_background(self._writer.write_batch, batch)
 
     def close(self) -> None:
         if self._writer is not None:
+            wait([self._writing])  # If Ctrl-C ends this, the next call closes the file.
             writer, self._writer = self._writer, None
-            with self._sink, writer, self._thread:
-                self._await_writing()
+            with self._sink, writer:
+                self._writing.result()
 
     def finish(self) -> None:
         self._flush()

@@ -19,7 +19,7 @@ from dask.typing import Key
 
 from pebbleflow.memory import Budget
 from pebbleflow.runner.backends.processes import CannotBeSent, Shared, TaskProcess, calculate
-from pebbleflow.runner.backends.threads import in_background
+from pebbleflow.threads import in_background
 
 # In processor time. A longer task is not tried beside another, because it could not be moved if they got in the way.
 _SECONDS_OF_A_SHORT_TASK = 0.25

@@ -15,7 +15,7 @@ from pebbleflow.memory import budget
 from pebbleflow.runner.backends.backend import Backend, Subgraph
 from pebbleflow.runner.backends.cores import Cores
 from pebbleflow.runner.backends.processes import Shared
-from pebbleflow.runner.backends.threads import in_background
+from pebbleflow.threads import in_background
 
 if TYPE_CHECKING:
     from pebbleflow.runner.backends.cluster import Cluster

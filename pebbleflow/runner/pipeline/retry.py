@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, cast
 from pebbleflow.engine import Executor, Failure
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import NOT_READY_SECONDS
-from pebbleflow.runner.backends.threads import in_background, left_behind
 from pebbleflow.runner.pipeline.graph import Partition, RunGraph
 from pebbleflow.runner.pipeline.steps import Chain
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
+from pebbleflow.threads import in_background, left_behind
 from pebbleflow.values import Table
 from pebbleflow.workers.executor import Answered, WorkerExecutor
 from pebbleflow.workers.spec import NotReady

@@ -11,7 +11,7 @@ from pebbleflow.errors import PebbleflowError
 
 
 def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    """On a thread of its own. Python would wait at exit for a ThreadPoolExecutor's, however long the call took."""
+    """On a thread of its own. A ThreadPoolExecutor holds up Python's exit, and fails once the main thread has ended."""
     future = _Forgetful()
     # Thread.start would wait for the thread to run, which beside a busy one takes many milliseconds.
     _thread.start_new_thread(partial(_settle, future, function), arguments)
