@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -19,6 +20,9 @@ def pytest_configure():
     sys.dont_write_bytecode = False
     # As the command does. Otherwise a tenth of the time goes on searching pytest's own objects for cycles.
     gc.set_threshold(100_000)
+    # A shell's background job ignores SIGINT, and so would each process that it starts. Some tests send Ctrl-C.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

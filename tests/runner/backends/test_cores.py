@@ -121,9 +121,10 @@ def test_no_process_outlives_a_script(tmp_path, end):
         try:
             wait_until(lambda: file.exists() and file.read_text(encoding="utf-8").endswith("\n"))
             process = psutil.Process(int(file.read_text(encoding="utf-8")))
-        finally:
             client.send_signal(getattr(signal, end))
-        assert client.communicate(timeout=30)[0] == "Started.\n"
+            assert client.communicate(timeout=30)[0] == "Started.\n"
+        finally:
+            client.kill()
 
     def has_ended():
         try:
