@@ -8,7 +8,7 @@ from pebbleflow.editing.formulas import Formulas
 from pebbleflow.editing.placement import Placement
 from pebbleflow.formula.text import shifted
 from pebbleflow.values.addresses import address
-from pebbleflow.workbook.model import Formula, Position, Rectangle
+from pebbleflow.workbook.model import Formula, Rectangle, corner_of
 from pebbleflow.workbook.parts import rectangle_of
 
 # Those that came after Excel 2007 have `f` and `sqref` elements, where the first have `formula` and an attribute.
@@ -56,7 +56,7 @@ def _stretch_rule(rule: Element, sheet: int, placement: Placement, formulas: For
 
     def followed(text: str) -> str:
         # A formula is written for the top left corner, which is another cell if the first area is cut.
-        text = shifted(Formula(text, corner_of(stored)), corner_of(list(kept)))
+        text = shifted(Formula(text, corner_of(stored)), corner_of(kept))
         return formulas.stretched(text, sheet, is_filled=is_filled)
 
     rewrite_formulas(rule, followed)
@@ -75,7 +75,3 @@ def rewrite_formulas(rule: Element, rewritten: Callable[[str], str]) -> None:
 def areas_of(rule: Element) -> list[Rectangle]:
     listed = " ".join(map(markup.text_of, markup.children(rule, "sqref"))) or rule.getAttribute("sqref")
     return list(map(rectangle_of, listed.split()))
-
-
-def corner_of(areas: list[Rectangle]) -> Position:
-    return min(area.top for area in areas), min(area.left for area in areas)

@@ -6,7 +6,7 @@ from functools import partial
 from xml.dom.minidom import Element
 
 from pebbleflow.editing import markup
-from pebbleflow.editing.rules import areas_of, corner_of, rewrite_formulas
+from pebbleflow.editing.rules import areas_of, rewrite_formulas
 from pebbleflow.engine.batch_cells import ExecutionCells
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.text import QUOTED_OR_BRACKETED, STRING, shifted
@@ -16,7 +16,7 @@ from pebbleflow.statements.sheets import PlacedSheets, xml_text
 from pebbleflow.statements.source import Source, SourceArea
 from pebbleflow.values import CellError
 from pebbleflow.values.addresses import quote_sheet
-from pebbleflow.workbook.model import Formula, Position, Rectangle
+from pebbleflow.workbook.model import Formula, Position, Rectangle, corner_of
 
 _SHEET = r"(?:'(?:[^']|'')+'|[\w.]+)!"
 _NAME = re.compile(

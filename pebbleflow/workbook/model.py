@@ -94,6 +94,15 @@ class ExcelTable:
     has_totals: bool = False
 
 
+def corner_of(areas: Collection[Rectangle]) -> Position:
+    """The cell for which the formulas of a validation or a conditional format are written.
+
+    In Excel's files it is the top left of the box around all the areas, whatever their order, and may lie in none.
+    LibreOffice differs: it takes the top of the leftmost area.
+    """
+    return min(area.top for area in areas), min(area.left for area in areas)
+
+
 @dataclass(frozen=True)
 class Validation:
     """A rule of Data > Data Validation. `kind` and `operator` are as the file spells them."""
@@ -109,7 +118,7 @@ class Validation:
 
     @property
     def origin(self) -> Position:
-        return min(self.areas, key=lambda area: (area.left, area.top))[:2]
+        return corner_of(self.areas)
 
 
 @dataclass

@@ -117,3 +117,14 @@ def test_all_parts_of_a_long_input_are_counted(loan, tmp_path, workers):
         frame.to_parquet(tmp_path / "parts" / f"{part}.parquet")
     (warning,) = warnings_of(loan.run("Loan", tmp_path / "parts", workers=workers, frames=False))
     assert warning.startswith('2 values of "Paid" break') and "row 70,000 of" in warning
+
+
+@pytest.mark.parametrize("areas", ["A10:A12 B2:B4", "B2:B4 A10:A12"])
+def test_a_rule_on_several_areas_counts_from_the_corner_of_the_box_around_them(cli, tmp_path, areas):
+    rows = [["x", "y"], [1, 1], [2, 2]]
+    book = build_workbook({"In": rows, "Out": [["Sum"], *filled(["=In!A{r}+In!B{r}"], 2, 3)]})
+    # That corner is A2, so each cell must itself be above 0.
+    save_with_rules(tmp_path / "m.xlsx", book, (f"In!{areas}", "custom", None, "A2>0"))
+    (tmp_path / "data.csv").write_text("x,y\n1,5\n1,-5\n1,6\n")
+    cli("init")
+    assert re.search(r'1 value of "y" breaks the rule .* -5, in row 3', cli("run", "m.xlsx", "-i", "data.csv").stderr)
