@@ -2,9 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.messages import option
+
+# What the proof made of an output. One that holds only typed values has nothing to prove.
+OutputState = Literal["compared", "typed", "incomplete", "no formulas", "pivot table"]
+_OBSTACLES = {
+    "incomplete": "{} could not be compared in full",
+    "no formulas": "there is no formula to compare in {}, which pebbleflow fills",
+    "pivot table": "pebbleflow does not refresh the PivotTable on {}",
+}
 
 
 @dataclass(frozen=True)
@@ -54,13 +63,12 @@ class Proof:
     # The first cells where a difference begins: of those that reach an output, if any do.
     differences: tuple[Difference, ...]
     manual_calculation: bool
-    # For each output, whether it has formulas and all of them were compared.
-    outputs_compared: dict[str, bool]
+    outputs: dict[str, OutputState]
 
     @property
     def matches_excel(self) -> bool:
-        """Whether there are outputs, and every one was compared and matched."""
-        return self.passes and bool(self.outputs_compared) and all(self.outputs_compared.values())
+        """Whether there are calculated outputs, and every one was compared and matched."""
+        return self.passes and set(self.outputs.values()) - {"typed"} == {"compared"}
 
     @property
     def passes(self) -> bool:
@@ -110,9 +118,12 @@ class Proof:
     def _obstacle(self) -> str:
         if not self.passes:
             return "its results may differ from Excel's"
-        if names := [f'"{name}"' for name, is_compared in self.outputs_compared.items() if not is_compared]:
-            return f"{', '.join(names)} could not be compared in full"
-        return "the pebble has no output"
+        obstacles = [
+            words.format(", ".join(names))
+            for state, words in _OBSTACLES.items()
+            if (names := [f'"{name}"' for name, own in self.outputs.items() if own == state])
+        ]
+        return ", and ".join(obstacles) or ("no output has a formula" if self.outputs else "the pebble has no output")
 
 
 def _cells(count: int) -> str:

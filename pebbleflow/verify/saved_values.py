@@ -21,7 +21,7 @@ from pebbleflow.ir.validate import Cell, faults_in, stored_area, stored_row
 from pebbleflow.values import Scalar
 from pebbleflow.values.addresses import place
 from pebbleflow.values.coerce import shown_in_full
-from pebbleflow.verify.proof import Difference, Proof
+from pebbleflow.verify.proof import Difference, OutputState, Proof
 from pebbleflow.verify.tolerance import Tolerance
 from pebbleflow.workbook.model import FormulaKind, Workbook
 
@@ -51,7 +51,7 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
     stored, pinned = _with_samples_pinned(workbook, stored, program)
     if not _has_saved_values(workbook) and not _may_be_refused(stored):
         unsaved = sum((b.bottom - b.top + 1) * (b.right - b.left + 1) for b in stored.blocks)
-        outputs = dict.fromkeys(_output_regions(program), False)
+        outputs: dict[str, OutputState] = dict.fromkeys(_output_regions(program), "incomplete")
         return Proof(0, 0, 0, 0, pinned, unsaved, (), workbook.manual_calculation, outputs)
     found = _compare(workbook, stored, Settings.current())
     if found.refused:
@@ -72,8 +72,8 @@ def prove(workbook: Workbook, stored: Program, program: Program) -> Proof:
         unsaved=len(found.unsaved),
         differences=tuple(_difference(workbook, stored, cell, *unequal[cell]) for cell in origins),
         manual_calculation=workbook.manual_calculation,
-        outputs_compared={
-            name: _is_compared(stored, regions, volatile | found.unsaved | found.refused.keys())
+        outputs={
+            name: _state_of(workbook, stored, program, regions, volatile | found.unsaved | found.refused.keys())
             for name, regions in _output_regions(program).items()
         },
     )
@@ -90,14 +90,28 @@ def _check_gaps(stored: Program, program: Program, found: _Comparison) -> None:
         raise found.refused[min(blocked)]
 
 
-def _is_compared(stored: Program, regions: list[Region], left_out: set[Cell]) -> bool:
-    """Whether the regions hold formulas, and none of those was left out."""
-    index = schedule_of(stored).index
-    return any(block for region in regions for block in index.within(region)) and not any(
+def _state_of(
+    workbook: Workbook, stored: Program, program: Program, regions: list[Region], left_out: set[Cell]
+) -> OutputState:
+    """Of the output that has these regions, which are all on one sheet."""
+    if not regions:
+        return "no formulas"
+    home, has_formulas = regions[0].sheet, _has_formulas(stored, regions)
+    if workbook.sheets[home].has_pivot_table and (regions == [whole_sheet(home)] or not has_formulas):
+        return "pivot table"
+    if not has_formulas:
+        return "no formulas" if program.sheets[home].varies or _has_formulas(program, regions) else "typed"
+    is_incomplete = any(
         sheet == region.sheet and region.top <= row <= region.bottom and region.left <= column <= region.right
         for region in regions
         for sheet, row, column in left_out
     )
+    return "incomplete" if is_incomplete else "compared"
+
+
+def _has_formulas(program: Program, regions: list[Region]) -> bool:
+    index = schedule_of(program).index
+    return any(block for region in regions for block in index.within(region))
 
 
 def _has_saved_values(workbook: Workbook) -> bool:

@@ -137,6 +137,8 @@ class Sheet:
     # Only under "precision as displayed": the number format of each cell, empty ones too. Row 0 is a whole column.
     displayed_formats: dict[Position, str] | None = None
     validations: list[Validation] = field(default_factory=list)
+    # The cells of a PivotTable are saved as if they were typed.
+    has_pivot_table: bool = False
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class SheetReader:
             sheet.tables.append(read_table(table))
             sheet.filtered += _filtered(table)
         sheet.notes = _notes(self._package, links)
+        sheet.has_pivot_table = bool(parts_of_kind(links, "pivotTable"))
 
     def _read_cells(self, sheet: Sheet, part: str) -> Element:
         """Returns the rest of the sheet's XML. The size that it declares is never used: writers get it wrong."""

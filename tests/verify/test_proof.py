@@ -1,4 +1,5 @@
 import json
+from zipfile import ZipFile
 
 import pytest
 
@@ -150,3 +151,49 @@ def test_volatile_cells_are_left_out_one_by_one(workspace):
 def test_a_circle_that_shows_only_when_calculated_is_refused(workspace):
     with pytest.raises(PebbleflowError, match="Circular reference"):
         proof_of(workspace, {"A1": 1, "B1": ("=IF(A1=1,C2,0)", 0), "C2": ("=IF(A1=1,B1+1,0)", 0)})
+
+
+TYPED = {"A1": "Rate", "B3": 2}
+
+
+@pytest.mark.parametrize(
+    ("model", "has_pivot", "said"),
+    [
+        ({"B2": ("=Typed!B3*2", 4)}, False, "1 of 1 cells match Excel."),
+        ({"B2": ("=Typed!B3*2", 4), "C4": ("=TODAY()", 9)}, False, 'since "M" could not be compared in full.'),
+        ({"B2": ("=Typed!B3*2", 4)}, True, 'does not refresh the PivotTable on "Typed".'),
+    ],
+)
+def test_an_output_of_typed_values_needs_no_proof(cli, tmp_path, model, has_pivot, said):
+    notes = {"M!Z1": "pebblestream:out", "Typed!Z1": "pebblestream:out"}
+    save_calculated(tmp_path / "M.xlsx", {"M": model, "Typed": TYPED}, notes)
+    if has_pivot:
+        with ZipFile(tmp_path / "M.xlsx") as old:
+            parts = {name: old.read(name).decode() for name in old.namelist()}
+        kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/pivotTable"
+        link = f'<Relationship Id="p" Type="{kind}" Target="../pivotTables/pivotTable1.xml"/></Relationships>'
+        links = "xl/worksheets/_rels/sheet2.xml.rels"
+        parts[links] = parts[links].replace("</Relationships>", link)
+        parts["xl/pivotTables/pivotTable1.xml"] = "<pivotTableDefinition/>"
+        with ZipFile(tmp_path / "M.xlsx", "w") as new:
+            for name, text in parts.items():
+                new.writestr(name, text)
+    cli("init")
+    assert said in " ".join(cli("add", "M.xlsx").stdout.split())
+
+
+def test_typed_values_alone_prove_nothing(workspace, tmp_path):
+    sheets = {"M": {"B2": ("=Typed!B3*2", 4)}, "Typed": TYPED}
+    proof = workspace.check(save_calculated(tmp_path / "M.xlsx", sheets), cells_out={"Rate": "Typed!B3"}).proof
+    assert not proof.matches_excel and "no output has a formula" in proof.lines()[0]
+
+
+def test_an_output_that_a_transform_makes_is_not_proven(workspace, tmp_path):
+    sheets = {
+        "In": {"A1": "Amount", "A2": 2, "A3": 1},
+        "Twice": {"A1": "Twice", "A2": ("=In!A2*2", 4), "A3": ("=In!A3*2", 2)},
+        "Sorted": {"A1": "Amount", "A2": 1, "A3": 2},
+    }
+    notes = {"Sorted!A1": 'pebblestream:from("In")\npebblestream:sort("Amount")'}
+    proof = workspace.check(save_calculated(tmp_path / "M.xlsx", sheets, notes)).proof
+    assert not proof.matches_excel and 'no formula to compare in "Sorted"' in proof.lines()[0]
