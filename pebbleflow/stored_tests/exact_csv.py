@@ -137,7 +137,7 @@ class _Cells(DataSource):
             column = self._table.columns[at]
             if _text_column(self._table, field):
                 column = Column.where(column.mask(TEXT), Column.blanks(len(column)), column)
-            if self._table.fields[at].type is ColumnType.DATE and field.type is ColumnType.TEXT:
+            if self._table.fields[at].type is ColumnType.DATE and field.type in (ColumnType.TEXT, ColumnType.DATE):
                 kinds = np.where(column.mask(NUMBER), np.uint8(DATED), column.kind_array())
                 column = Column(column.data, kinds, column.texts)
             columns[at] = column

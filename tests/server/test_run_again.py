@@ -80,7 +80,7 @@ def test_numbers_do_not_follow_the_files_decimal_mark_and_a_year_is_no_date(serv
         {"solve": "Starts", "goal": {"Due": "2026-06-01"}, "between": [2026, 2027]},
         {"solve": "Starts", "goal": {"Due": 2026}},
     ):
-        assert "is a year, and not a date" in run(served, target="Loan", **asked).text, asked
+        assert "can be read as the year 202" in run(served, target="Loan", **asked).text, asked
 
 
 def test_files_of_one_name_are_told_apart_kept_and_pruned(served):

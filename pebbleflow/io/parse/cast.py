@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pebbleflow.errors import PebbleflowError
-from pebbleflow.io.parse import scalars
+from pebbleflow.io.parse import scalars, serials
 from pebbleflow.io.parse.scalars import BOOLEANS, ERRORS, Readings
 from pebbleflow.io.parse.vectorised import VectorisedParser
 from pebbleflow.io.plain_values import date_texts, number_texts
@@ -42,8 +42,6 @@ _GLANCE = 64
 _CODE = re.compile(r"[-+]?0[0-9]+|\+[0-9 ]+|[0-9]{16,}|[0-9]+( [0-9]+)+")
 _CLOCK = re.compile(r"[0-9]+:[0-9:.]+ ?([AP]M)?", re.IGNORECASE)
 _CHOOSE_MARK = say("{Pass decimal:.} or {decimal:,}.")
-# Of the years 1900 to 2200, as SQLite may store dates.
-_JULIAN_DAYS = range(2_415_020, 2_524_959)
 _CHOOSE_ORDER = say("{Pass dates:dmy} or {dates:mdy}.")
 _PLAIN_NUMBER = r"^(-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?)?$"
 # East Asian keyboards type a full-width form of each ASCII character.
@@ -101,7 +99,7 @@ class ColumnTyper:
         whole_column: Callable[[], Iterable[pa.Array]] = tuple,
         neighbours: Callable[[], Iterable[pa.Array]] = tuple,
     ) -> None:
-        self._type, self._point_is_usual = field.type, point_is_usual
+        self._field, self._type, self._point_is_usual = field, field.type, point_is_usual
         self._expects_commas = options.decimal == "," or not point_is_usual
         self._whole_column, self._neighbours = whole_column, neighbours
         self._marks = _Convention(scalars.read_number, _telling_numbers, _CHOOSE_MARK, options.decimal)
@@ -145,8 +143,10 @@ class ColumnTyper:
     def _of_kind(self, cells: Column, kind: int, at: Ints) -> Column:
         """`at` has the index of each of these cells in the block."""
         if kind == TEXT:
-            return self._from_texts(cells.trimmed(), at)
-        if kind in (NUMBER, DATED):
+            return self._doubted(cells, self._from_texts(cells.trimmed(), at), at)
+        if kind == NUMBER:
+            return self._doubted(cells, self._from_numbers(cells, at), at)
+        if kind == DATED:
             return self._from_numbers(cells, at)
         if kind == BOOLEAN and self._type is ColumnType.TEXT:
             return to_text_column(cells)[0]
@@ -154,13 +154,25 @@ class ColumnTyper:
             self._unreadable += map(self._refusal, at.tolist(), (str(value).upper() for value in cells.to_list()))
         return cells
 
+    def _doubted(self, cells: Column, typed: Column, at: Ints) -> Column:
+        """Gives `typed`, and notes each plain number of `cells` that may be no serial number."""
+        if not (doubtful := serials.may_be_in_doubt(typed.data, self._field)).any():
+            return typed
+        rows = np.flatnonzero(doubtful & typed.mask(NUMBER))
+        doubts: dict[Scalar, tuple[str, str] | None] = {}
+        for row, given in zip(rows.tolist(), cells.take(rows).to_list(), strict=True):
+            if given not in doubts:
+                word = given.strip().translate(_HALF_WIDTH) if isinstance(given, str) else f"{given:.15g}"
+                doubts[given] = None if scalars.read_date(word) else serials.doubt_about(word, typed.data[row])
+            if doubt := doubts[given]:
+                self._unreadable.append(Unreadable(int(at[row]), *doubt))
+        return typed
+
     def _from_numbers(self, cells: Column, at: Ints) -> Column:
         numbers, is_dated = cells.data, cells.only(DATED)
         wrong = np.isinf(numbers)
         if is_dated or self._type is ColumnType.DATE:
             wrong |= numbers < 0
-        if self._type is ColumnType.DATE and not is_dated:
-            wrong |= (numbers >= _JULIAN_DAYS.start) & (numbers < _JULIAN_DAYS.stop)
         if self._type is ColumnType.BOOLEAN:
             wrong |= (numbers != 0) & (numbers != 1)
         if wrong.any():
@@ -316,9 +328,6 @@ class ColumnTyper:
             return Unreadable(index, "Excel has no infinite numbers.", "Correct it, or leave it empty.")
         if is_dated and number < 0:
             return Unreadable(index, "Excel has no dates before 1900.", "Correct it, or leave it empty.")
-        if self._type is ColumnType.DATE and int(number) in _JULIAN_DAYS:
-            cause = f"{number:.15g} looks like a Julian day. To Excel it is a date after the year 8500."
-            return Unreadable(index, cause, "Give it as a date. In a query to SQLite, put date() round the column.")
         return self._refusal(index, f"{number:.15g}")
 
     def _refusal(self, index: int, word: str) -> Unreadable:

@@ -11,7 +11,6 @@ from pebbleflow.formula.references import fixed_area, split_sheet
 from pebbleflow.formula.tree import Node, Ref, counts_from_last
 from pebbleflow.io import ReadOptions, parse_value
 from pebbleflow.io.parse.scalars import read_date, read_number
-from pebbleflow.io.plain_values import holds_dates
 from pebbleflow.ir.program import Fixed, Parameter, Program
 from pebbleflow.ir.schedule import schedule_of
 from pebbleflow.ir.settable import InputCell, affects, input_cell, parameter_at, stored_position
@@ -24,8 +23,6 @@ from pebbleflow.workbook.model import Position
 from pebbleflow.workflow.planner.plan import Feed, Plan, Step
 
 _FARTHEST_LABEL = 3
-# As serial numbers, these would be days of 1905 and 1906.
-_YEARS = range(1900, 2201)
 # A sheet, and a position as the workbook has it.
 _Cell = tuple[int, Position]
 
@@ -68,9 +65,6 @@ class Setting:
             options = ReadOptions(dates=None, decimal=".")
         text, field = "" if value is None else str(value), self.parameter.field
         typed = parse_value(text, field, options, say("{set} {}", name))
-        if holds_dates(field) and typed in _YEARS and read_number(text):
-            fix = f"Write the whole date, as in {typed:.0f}-01-01."
-            raise PebbleflowError(f'"{text}" is a year, and not a date.', place=say("{set} {}", name), fix=fix)
         return self.in_its_calendar(typed, text)
 
     def in_its_calendar(self, typed: Scalar, given: Scalar, *, is_date: bool = False) -> Scalar:
