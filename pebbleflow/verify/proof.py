@@ -12,7 +12,7 @@ OutputState = Literal["compared", "typed", "incomplete", "no formulas", "pivot t
 _OBSTACLES = {
     "incomplete": "{} could not be compared in full",
     "no formulas": "there is no formula to compare in {}, which pebbleflow fills",
-    "pivot table": "pebbleflow does not refresh the PivotTable on {}",
+    "pivot table": "the PivotTable on {} is not refreshed",
 }
 
 

@@ -161,7 +161,7 @@ TYPED = {"A1": "Rate", "B3": 2}
     [
         ({"B2": ("=Typed!B3*2", 4)}, False, "1 of 1 cells match Excel."),
         ({"B2": ("=Typed!B3*2", 4), "C4": ("=TODAY()", 9)}, False, 'since "M" could not be compared in full.'),
-        ({"B2": ("=Typed!B3*2", 4)}, True, 'does not refresh the PivotTable on "Typed".'),
+        ({"B2": ("=Typed!B3*2", 4)}, True, 'the PivotTable on "Typed" is not refreshed.'),
     ],
 )
 def test_an_output_of_typed_values_needs_no_proof(cli, tmp_path, model, has_pivot, said):
