@@ -71,6 +71,8 @@ def http(mention: Mention) -> str:
     if keyword == IN_FILE:
         return mention.typed
     if keyword in _LOCAL:
+        if mention.verb == " with":  # The sentence is whole without it.
+            return ""
         words = f"the command line's {keyword.replace('_', ' ')} option"
     elif keyword == "inputs":
         words = '"{0}" under "inputs" (or as the part input:{0} of a form)'.format(*value)

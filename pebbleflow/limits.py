@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.messages import WHOM_TO_ASK
 
 _SETTINGS: ContextVar[Mapping[str, str]] = ContextVar("settings")
 
@@ -36,7 +37,7 @@ class Limit:
             raise LimitError(
                 f"{amount:,} {self.counts} is past the limit of {self.value:,}.",
                 place=place,
-                fix=f"If that is intended, raise the limit with the environment variable {self.setting}.",
+                fix=f"If that is intended, raise the limit with the environment variable {self.setting}." + WHOM_TO_ASK,
             )
 
 

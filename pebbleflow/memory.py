@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pebbleflow.errors import UsageError
 from pebbleflow.limits import LimitError
-from pebbleflow.messages import option, say
+from pebbleflow.messages import WHOM_TO_ASK, command, option, say
 
 MEMORY_SETTING = "PEBBLEFLOW_MAX_MEMORY"
 _MB = 1_000_000
@@ -105,11 +105,13 @@ class Budget:
         if not self.holds(size):
             needed = _COPIES * size
             source = "" if self.chosen else ", which is four fifths of this machine's memory"
+            enough = _enough_for(needed)
+            more = command(option("memory", enough, "pass"), f"raise the memory budget to {enough}")
             raise NotEnoughMemory(
                 f"{what} would take about {shown_size(size)}, and {shown_size(needed)} to work with. "
                 f"The memory budget is {shown_size(self.total)}{source}.",
                 place=place,
-                fix=fix + say(" Or, on a machine that has the memory, {pass memory}.", memory=_enough_for(needed)),
+                fix=fix + say(" Or, on a machine that has the memory, {}.", more) + WHOM_TO_ASK,
             )
 
     @contextmanager
@@ -153,7 +155,8 @@ def check_text(size: float, place: str = "") -> None:
 def as_memory_error(error: Exception) -> NotEnoughMemory | None:
     """The error for users, if this is how Python, numpy or Arrow says that something does not fit."""
     if isinstance(error, MemoryError):
-        fix = say("Close other programs, or {pass memory:SIZE} with less than is free, for smaller batches. ")
+        less = command(say("{pass memory:SIZE} with"), "lower the memory budget to")
+        fix = say("Close other programs, or {} less than is free, for smaller batches.{} ", less, WHOM_TO_ASK)
         detail = f" ({error})" if str(error) else ""
         return NotEnoughMemory(f"The machine ran out of memory{detail}.", fix=fix + _SMALLER)
     kind = type(error).__name__

@@ -85,7 +85,11 @@ def option(keyword: str, value: Any = None, verb: str = "") -> str:
 
 def command(typed: str, instead: str = "", **edit: Any) -> str:
     """Words that need a terminal. The server says `instead`, and offers the workflow `edit` that does the same."""
-    return from_parts([Mention(typed, value=edit, instead=instead)])
+    return from_parts([Mention(str(typed), value=edit, instead=instead)])
+
+
+# Follows a fix that takes a terminal on the machine where pebbleflow runs.
+WHOM_TO_ASK = command("", " Ask whoever runs this server to do that.")
 
 
 def in_file(typed: str, instead: str = "", **edit: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import WHOM_TO_ASK
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 # What follows "user:" in a URL. A port, as in host:8080/path@2, is no password.
@@ -31,7 +32,7 @@ def secret(name: str) -> str:
     _used.add(name.upper())
     if value := os.environ.get(name, "").strip():
         return value
-    raise PebbleflowError(f"The environment variable {name} is not set.", fix="Set it, and run again.")
+    raise PebbleflowError(f"The environment variable {name} is not set.", fix="Set it, and run again." + WHOM_TO_ASK)
 
 
 def hide_variables(text: str) -> None:

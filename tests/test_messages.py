@@ -31,6 +31,7 @@ WORDINGS = [
     ),
     ("Add it" + command(":\n  pebbleflow add", "."), ["Add it:\n  pebbleflow add"] + ["Add it."] * 2),
     ("Add " + in_file("keep = []", "it"), ["Add keep = []"] * 2 + ["Add it"]),
+    (say("Move it{ with output}."), ["Move it with -o."] + ["Move it."] * 2),
     (say("{} {seed}", "--set {x}"), ["--set {x} --seed", '--set {x} "seed"', "--set {x} “Seed”"]),
 ]
 
@@ -124,6 +125,13 @@ def test_the_page_has_words_for_the_options_of_what_it_manages():
             named |= {*re.findall(r"\{(?:[\w ]* )?(\w+)[:}]", templates), *re.findall(r"\boption\(\W(\w+)", text)}
     unworded = {name for name in named if "“" not in worded(option(name), faces.page)}
     assert unworded == {"force", "name", "retries", "when"}  # only a command, or a call from Python, meets these
+
+
+def test_no_fix_sends_the_page_to_an_option_that_it_lacks(texts):
+    lacking = re.compile(r"\{(?! with )(\w+ )?(force|memory|name|output|query|scheduler)[:}]")
+    # The server always has a place for its results, so its callers never meet these.
+    unmet = ["Give {output}.", 'Use {output} "{}" {format}.', "{Give output}."]
+    assert sorted(text for _, text in texts if lacking.search(text) and text.endswith(".")) == unmet
 
 
 def test_a_new_message_of_that_kind_would_be_seen():

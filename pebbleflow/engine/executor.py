@@ -29,6 +29,7 @@ from pebbleflow.ir.resize.moves import Moves
 from pebbleflow.ir.settable import input_cell
 from pebbleflow.limits import CELLS_BEFORE_NATIVE, ENDLESS_ROWS, LimitError
 from pebbleflow.memory import budget
+from pebbleflow.messages import WHOM_TO_ASK
 from pebbleflow.values import BatchTooLarge, Ints, Scalar, Stack, Table
 from pebbleflow.values.addresses import column_letters, quote_sheet
 from pebbleflow.values.room import CELL_BYTES, can_narrow
@@ -365,5 +366,5 @@ class _EndlessRows:
                     f"batch. At that rate it would make {expected:,} rows, past the limit of {ENDLESS_ROWS.value:,}.",
                     place=column,
                     fix="Check its condition, or allow fewer rows, as in pebblestream:stop(500). To go on regardless, "
-                    f"raise the limit with the environment variable {ENDLESS_ROWS.setting}.",
+                    f"raise the limit with the environment variable {ENDLESS_ROWS.setting}." + WHOM_TO_ASK,
                 )

@@ -13,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from pebbleflow.errors import PebbleflowError, UsageError
+from pebbleflow.messages import WHOM_TO_ASK
 from pebbleflow.storage.files import file_errors
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -89,7 +90,7 @@ class Location:
         except ImportError as missing:
             fix = 'Install it with: pip install "pebbleflow[s3]"' if scheme in ("s3", "s3a") else f"{missing}."
             cause = f"The package that reads and writes {scheme}:// is not installed."
-            raise PebbleflowError(cause, place=self.address, fix=fix) from None
+            raise PebbleflowError(cause, place=self.address, fix=fix + WHOM_TO_ASK) from None
         except ValueError:
             fix = "Give a path, or a URL that fsspec knows, such as s3://bucket/folder."
             raise UsageError(f"{scheme}:// is no known kind of storage.", place=self.address, fix=fix) from None

@@ -20,7 +20,7 @@ from pebbleflow.ir.program import (
 )
 from pebbleflow.ir.scans.quadratic import quadratic_notices
 from pebbleflow.ir.validate import region_location, slow_cells
-from pebbleflow.messages import say
+from pebbleflow.messages import command, say
 from pebbleflow.values.addresses import place, quote_sheet
 
 
@@ -101,11 +101,11 @@ def statement_notices(program: Program, step: str = "") -> list[str]:
     return [
         say(
             '"{}" is a statement sheet: it is no table, so the result leaves it out. To write it for each {}, '
-            "run with {render} {output}.",
+            "run with {render}{}.",
             output.name,
             " and ".join(driver.keys) or "row",
+            command(say(" {output}", output=f"statements/{key}.xlsx")),
             render=[f"{step}/" * bool(step) + output.name],
-            output=f"statements/{key}.xlsx",
         )
         for output in program.outputs
         if output.is_statement

@@ -15,7 +15,7 @@ from pebbleflow.library.manifest import Manifest
 from pebbleflow.library.program_cache import load_or_compile
 from pebbleflow.library.source import CompiledPebble, PebbleSource, ProvenPebble, compile_and_prove, parse_source
 from pebbleflow.library.versions import Versions
-from pebbleflow.messages import say
+from pebbleflow.messages import command, say
 from pebbleflow.names import checked_name, name_key
 from pebbleflow.storage.folder import Folder
 from pebbleflow.verify.proof import Difference, Proof, ProofReport
@@ -65,7 +65,7 @@ class PebbleReport:
 
 def read_pebble(path: Path, name: str | None, interface: Interface) -> PebbleSource:
     """A workbook that is to be added."""
-    fix = say("Give it another with {name}.")
+    fix = command(say("Give it another with {name}."), "Rename the file, and add it again.")
     name = checked_name(path.stem if name is None else name, "pebble", place=str(path), fix=fix)
     return replace(PebbleSource.read(path, name, str(path)), interface=interface)
 

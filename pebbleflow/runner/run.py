@@ -143,8 +143,9 @@ def new_record(plan: Plan, options: RunOptions, control: RunControl) -> RunRecor
         raise UsageError("Each says where to calculate.", place=joined(" and ", chosen), fix=fix)
     remote = next((step.name for step in plan.steps if step.remote), None)
     if remote and options.scheduler is None and options.client is None:
-        fix = say(
-            "Give {scheduler:ADDRESS}, the one that its {} connects to.", command("`pebbleflow worker`", "worker")
+        fix = command(
+            say("Give {scheduler:ADDRESS}, the one that its `pebbleflow worker` connects to."),
+            "This server cannot reach remote workers. Ask whoever wrote the workflow to run it for you.",
         )
         raise UsageError("It runs on a remote worker, and no scheduler is given.", place=remote, fix=fix)
     if options.workers is not None and options.workers < 1:

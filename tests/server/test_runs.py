@@ -311,3 +311,14 @@ def test_a_stored_runs_notices_are_worded_for_each_caller(shared):
         (notice,) = shared.client.get(f"/api/runs/{run['id']}", headers=headers).json()["summary"]["notices"]
         assert words in notice
     assert "pass --encoding NAME" in Workspace(shared.root).run_record(run["id"]).notices[0]
+
+
+def test_the_page_is_told_whom_to_ask_for_what_takes_a_terminal(start_server, tmp_path):
+    workspace = Workspace.init(tmp_path / "own")
+    sheets = {"In": [["n"], [1]], "Out": [["Sum"], ["=SUM(SEQUENCE(In!A2,1000))"]]}
+    workspace.add(save_workbook(tmp_path / "Big.xlsx", sheets))
+    server = start_server(workspace.root, "--memory", "20MB", PEBBLEFLOW_MAX_ARRAY_CELLS="10000000")
+    for count, words in ((9000, "raise the memory budget to"), (11_000, "PEBBLEFLOW_MAX_ARRAY_CELLS")):
+        body = {"target": "Big", "inputs": {"In": [{"n": count}]}, "wait": True}
+        said = server.client.post("/api/runs", json=body, headers={"Origin": server.url, "Pebbleflow-Page": "1"}).text
+        assert words in said and "Ask whoever runs this server" in said and "command line" not in said, said

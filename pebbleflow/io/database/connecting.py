@@ -9,6 +9,7 @@ from urllib.request import url2pathname
 import sqlalchemy as sa
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.messages import WHOM_TO_ASK
 from pebbleflow.secrecy import expand_url, scrub
 
 _EXAMPLES = "Write it like postgresql://user:${PASSWORD}@host/database or sqlite:///ledger.db."
@@ -51,7 +52,7 @@ def engine_for(url: sa.URL) -> sa.Engine:
     except ImportError as error:
         fix = 'Install it with pip. For PostgreSQL that is: pip install "psycopg[binary]"'
         fix = fix if "psycopg'" in str(error) else "Install it with pip."
-        raise PebbleflowError(f"The database's driver is missing: {error}.", fix=fix) from None
+        raise PebbleflowError(f"The database's driver is missing: {error}.", fix=fix + WHOM_TO_ASK) from None
     except sa.exc.NoSuchModuleError:
         fix = f"Check the start of the URL, or install the SQLAlchemy dialect for it with pip. {_EXAMPLES}"
         raise PebbleflowError(f'No driver is installed for "{url.drivername}".', fix=fix) from None

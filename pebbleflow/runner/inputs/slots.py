@@ -117,7 +117,10 @@ class Slot:
 
 def query_supply(query: Data, name: str | None, options: ReadOptions) -> Supply:
     if not isinstance(query, Query):
-        fix = say("Say which rows to read, as in {query}.", query={name or "SHEET": "SELECT * FROM loans"})
+        fix = command(
+            say("Say which rows to read, as in {query}.", query={name or "SHEET": "SELECT * FROM loans"}),
+            "Give its rows as a file, or ask whoever runs this server to connect the input to the database.",
+        )
         raise UsageError("It is a database, and no query is given for it.", place=name or option("inputs"), fix=fix)
     from pebbleflow.io.database.source import sheet_of_query
 

@@ -13,6 +13,7 @@ import psutil
 
 from pebbleflow.errors import PebbleflowError, UsageError
 from pebbleflow.limits import PDF_SECONDS, LimitError
+from pebbleflow.messages import WHOM_TO_ASK
 from pebbleflow.names import file_name
 
 # So many paths fit in a command line on Windows.
@@ -28,7 +29,7 @@ def find_libreoffice(place: str) -> str:
     path = os.pathsep.join([*os.get_exec_path(), *map(str, folders)])
     if found := shutil.which("soffice", path=path) or shutil.which("libreoffice", path=path):
         return found
-    fix = "Install it, or put the folder of its program soffice on PATH. Or do without PDF files."
+    fix = "Install it, or put the folder of its program soffice on PATH." + WHOM_TO_ASK + " Or do without PDF files."
     raise UsageError("PDF files are made by LibreOffice, which was not found.", place=place, fix=fix)
 
 
@@ -60,6 +61,7 @@ def _run(command: list[str], check_cancel: Callable[[], None]) -> None:
                 check_cancel()
                 if time.monotonic() > deadline:
                     fix = f"To give it longer, raise the limit with the environment variable {PDF_SECONDS.setting}."
+                    fix += WHOM_TO_ASK
                     raise LimitError(f"It did not finish within {PDF_SECONDS.value:,} s.", place="LibreOffice", fix=fix)
                 time.sleep(_POLL_SECONDS)
         finally:

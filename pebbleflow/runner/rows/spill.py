@@ -15,6 +15,7 @@ import pyarrow as pa
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io.source import BLOCK_ROWS
 from pebbleflow.memory import budget
+from pebbleflow.messages import WHOM_TO_ASK
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
 from pebbleflow.storage.files import is_disk_full
@@ -148,5 +149,6 @@ def _reporting_failure() -> Iterator[None]:
         raise PebbleflowError(
             f"Rows that do not fit in memory cannot be put in the temporary folder ({reason}).",
             place=tempfile.tempdir or "",
-            fix="Free some space there, or set the environment variable TMPDIR to a folder that has more.",
+            fix="Free some space there, or set the environment variable TMPDIR to a folder that has more."
+            + WHOM_TO_ASK,
         ) from None
