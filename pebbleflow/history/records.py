@@ -116,6 +116,8 @@ class StatementsRecord:
     folder: str = ""
     # The file in that folder that lists the failed executions, if some did.
     errors_file: str = ""
+    # By which that folder's list of statements tells this run's set from any other.
+    digest: str = ""
 
 
 @dataclass
@@ -208,6 +210,8 @@ class RunRecord:
     scheduler: str | None = None
     # Where the result was written, if it was.
     output: str | None = None
+    # Whether the result was saved for a server to hand out.
+    served: bool = False
     error: str | None = None
     steps: list[StepRecord] = field(default_factory=list)
     inputs: list[InputRecord] = field(default_factory=list)

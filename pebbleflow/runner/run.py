@@ -306,6 +306,7 @@ class _Run:
         if isinstance(writer, ResultSaver):
             self._control.check_cancel()
             writer.commit()
+            record.served = True
         elif writer and self._destination:
             self._control.progress.saving()
             if self._destination.format == "xlsx":

@@ -65,9 +65,11 @@ class Verification:
     engine: str
     seed: int
     status: Literal["agrees", "differs", "unfinished", "nothing compared"] = "unfinished"
-    # The result that was read. Empty if none was, and then a notice says why.
+    # The result that was read. Empty if none was, and then `unfinished` says why, if the run wrote one.
     file: str = ""
     sheets: list[VerifiedSheet] = field(default_factory=list)
+    # How many files of the run's statements are as it wrote them.
+    statements: int = 0
     steps: list[VerifiedStep] = field(default_factory=list)
     # The first few of each sheet and each execution.
     disagreements: list[Disagreement] = field(default_factory=list)
@@ -92,6 +94,8 @@ class Verification:
             file = "The result file is not as the run gave it."
         elif self.sheets and all(sheet.same for sheet in self.sheets):
             file = "The result file is as the run gave it."
+        if self.statements:
+            file += f" Of its statements, {counted(self.statements, 'file')} had no change."
         return f"{'Verified' if self.agrees else f'Not verified ({self.status})'}. {sample} {file}"
 
     def note(self, notice: str) -> None:

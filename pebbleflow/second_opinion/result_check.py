@@ -16,7 +16,8 @@ from pebbleflow.runner.options import RunOptions
 from pebbleflow.runner.past.result import past_result
 from pebbleflow.second_opinion.findings import MOST_SHOWN, Disagreement, Verification, VerifiedSheet
 from pebbleflow.second_opinion.matching import by_header, differing, padded, start_of
-from pebbleflow.second_opinion.result_file import find_result
+from pebbleflow.second_opinion.result_file import ResultFile, find_result
+from pebbleflow.second_opinion.statement_check import check_statements
 from pebbleflow.values import Mask, Table
 from pebbleflow.values.addresses import place
 
@@ -31,9 +32,11 @@ class ResultCheck:
         # By sheet: the rows that the run gave, or else the file's; and by header, the cells in which the two differ.
         self._tables: dict[str, Table] = {}
         self._changed: dict[str, dict[str, Mask]] = {}
+        check_statements(record, findings)
         file = find_result(root, record)
-        if isinstance(file, str):
-            findings.note(f"{file} The sample is compared with the run as pebbleflow calculates it again.")
+        if not isinstance(file, ResultFile):
+            findings.unfinished += [file] if file else []
+            findings.note("With no result file, the sample is compared with the run as pebbleflow calculates it again.")
             return
         findings.file = str(file.path)
         try:

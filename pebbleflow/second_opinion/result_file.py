@@ -32,18 +32,20 @@ class UnreadableResult(PebbleflowError):
     """A sheet of the result is missing or damaged."""
 
 
-def find_result(root: Path, record: RunRecord) -> "ResultFile | str":
-    """Or else why there is none to read."""
+def find_result(root: Path, record: RunRecord) -> "ResultFile | str | None":
+    """Or else why it cannot be read. None if the run wrote none."""
     if not record.output:
         served = Folder(root).served / "results" / record.id
-        return ResultFile(served, record, is_served=True) if served.is_file() else "The run has no result file."
+        if served.is_file():
+            return ResultFile(served, record, is_served=True)
+        return "The server no longer has the result." if record.served else None
     if is_url(record.output):
         return f"The result is at {record.output}, and verify uses no network."
     for later in takewhile(lambda other: other.id != record.id, each_run(root)):
         if later.output and os.path.realpath(later.output) == os.path.realpath(record.output):
-            return f"Run {later.id} has since replaced the result file {record.output}."
+            return f"Run {later.id} has since replaced the result file {record.output}. Verify that run."
     if not os.path.exists(record.output):
-        return f"The result file {record.output} is no longer there."
+        return f"The result file {record.output} is no longer there. Put it back, or run again."
     return ResultFile(Path(record.output), record)
 
 

@@ -33,8 +33,6 @@ def verify_run(
     findings = Verification(record.id, engine.name, record.seed if seed is None else seed)
     for step in (step for step in record.steps if step.kind != "pebble" and step.status != "skipped"):
         findings.note(f"{step.name} is a {step.kind}, and has no workbook for {engine.name} to recalculate.")
-    if record.statements:
-        findings.note("The files of its statements are not compared.")
     with engine:
         result = ResultCheck(root, library, record, kept, findings)
         checks = [

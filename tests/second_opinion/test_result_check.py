@@ -1,4 +1,5 @@
 from datetime import datetime
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -107,9 +108,34 @@ def test_a_file_that_a_later_run_replaced_is_not_taken_for_tampering(workspace, 
     first = workspace.run(pebble, ORDERS, output=tmp_path / "out.xlsx").record
     second = workspace.run(pebble, ORDERS[:2], output=tmp_path / "out.xlsx").record
     found = checked(workspace, first.id)
-    assert not (found.file or found.disagreements) and f"Run {second.id} has since replaced" in found.notices[0]
+    assert not (found.file or found.disagreements) and f"Run {second.id} has since replaced" in found.unfinished[0]
     (tmp_path / "out.xlsx").unlink()
-    assert "no longer there" in checked(workspace).notices[0]
+    assert "no longer there" in checked(workspace).unfinished[0]
+
+
+def test_a_result_that_was_never_written_is_not_missed_and_one_at_a_url_is(workspace, pebble):
+    workspace.run(pebble, ORDERS)
+    assert not checked(workspace).unfinished and "no result file" in checked(workspace).notices[0]
+    workspace.run(pebble, ORDERS, output="memory://verified/out", partitioned=True)
+    assert "uses no network" in checked(workspace).unfinished[0]
+
+
+def test_statements_that_were_changed_deleted_or_replaced_are_found(workspace, tmp_path):
+    sheets = {"In": [["Rep", "Sales"], ["Ann", 1]], "Note": {"B2": "Due", "C4": "=In!B2*2"}}
+    pebble = save_workbook(tmp_path / "P.xlsx", sheets, {"In!A1": "pebblestream:workflow-each"})
+
+    def run(sales):
+        rows = pd.DataFrame({"Rep": ["Ann", "Bob"], "Sales": [sales, 2]})
+        return workspace.run(pebble, rows, render=["Note"], output=tmp_path / "to/{Rep}.xlsx").record.id
+
+    first, _ = run(1), run(5)
+    found = checked(workspace)
+    assert (found.unfinished, found.disagreements, found.statements) == ([], [], 2)
+    assert "replaced" in checked(workspace, first).unfinished[0]
+    edit_workbook(tmp_path / "to/Ann.xlsx", "Note", "C4")
+    (tmp_path / "to/Bob.xlsx").unlink()
+    found = checked(workspace)
+    assert [Path(one.place).name for one in found.disagreements] == ["Ann.xlsx"] and "Bob.xlsx" in found.unfinished[0]
 
 
 def test_the_servers_stored_result_is_read(workspace, pebble):
@@ -123,3 +149,5 @@ def test_the_servers_stored_result_is_read(workspace, pebble):
     assert differences(workspace) == [] and checked(workspace).file == str(files.result("served"))
     files.result("other").replace(files.result("served"))
     assert "Out!B4: Double is 1400, and the run gave -5." in differences(workspace)
+    files.result("served").unlink()
+    assert "no longer has" in checked(workspace).unfinished[0]

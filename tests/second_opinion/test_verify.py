@@ -154,3 +154,11 @@ def test_a_missing_package_is_named(workspace, monkeypatch):
     monkeypatch.setattr(metadata, "version", lambda name: metadata.distribution(f"no-{name}-here"))
     with pytest.raises(PebbleflowError, match=r"pebbleflow\[verify\]"):
         workspace.verify("last")
+
+
+def test_it_is_no_success_if_the_result_is_gone(cli, tmp_path):
+    cli("init")
+    cli("run", pebble(tmp_path / "P.xlsx", {"Double": ("=Orders!B2*2", 4)}), "-o", "out.xlsx")
+    (tmp_path / "out.xlsx").unlink()
+    said = cli("verify", "last", status=3).stdout
+    assert "is no longer there" in said and "Not verified (unfinished). formulas" in said and "agrees on 1 of 1" in said

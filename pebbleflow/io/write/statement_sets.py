@@ -3,6 +3,7 @@
 A folder can hold several sets, and files of the user's. A hidden list says which files are of which set.
 """
 
+import hashlib
 import json
 import zlib
 from collections.abc import Iterable
@@ -28,6 +29,11 @@ class ListedSet:
     values: dict[str, list[str]] = field(default_factory=dict)
     # The checksum of each file, by its path within the folder.
     files: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """Of its files' names and checksums."""
+        return hashlib.sha256(json.dumps(self.files, sort_keys=True).encode()).hexdigest()
 
     def replaces(self, earlier: "ListedSet") -> bool:
         is_alike = caseless(self.pattern) == caseless(earlier.pattern)
@@ -59,7 +65,7 @@ def replace_set(new: ListedSet, staging: Path, folder: Path) -> list[str]:
             if not folder.exists():  # Otherwise another run has just made it.
                 raise
     with swapping.turn(folder) as draft:
-        sets = _sets_in(folder)
+        sets = listed_sets(folder)
         kept = [one for one in sets if not new.replaces(one) and any((folder / name).exists() for name in one.files)]
         old = {name: sum for one in sets if new.replaces(one) for name, sum in one.files.items()}
         old = {name: sum for name, sum in old.items() if (folder / name).is_file()}
@@ -91,7 +97,7 @@ def _listing(sets: list[ListedSet]) -> bytes:
     return json.dumps({"format": FORMAT, "sets": list(map(vars, sets))}).encode()
 
 
-def _sets_in(folder: Path) -> list[ListedSet]:
+def listed_sets(folder: Path) -> list[ListedSet]:
     if not (path := folder / LISTING).is_file():
         return []
     with suppress(ValueError, LookupError, TypeError):

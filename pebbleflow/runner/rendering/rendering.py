@@ -97,8 +97,8 @@ class Rendering(ExitStack):
             record.statements = asked.record()
             return []
         errors_file = asked.add_errors(errors, record.id) if len(errors) else ""
-        asked.publish(record)
-        record.statements = replace(asked.record(), folder=str(asked.folder), errors_file=errors_file)
+        digest = asked.publish(record)
+        record.statements = replace(asked.record(), folder=str(asked.folder), errors_file=errors_file, digest=digest)
         return [asked.folder / name for name in files]
 
     def _draft(self, one: StatementSet, home: Path, spared: Plan | None, root: Path | None) -> None:

@@ -98,8 +98,8 @@ class StatementSet:
             self._files[name] = checksum(self._draft / name)
         return name
 
-    def publish(self, record: RunRecord) -> None:
-        """After `finish`."""
+    def publish(self, record: RunRecord) -> str:
+        """After `finish`. Gives the set's digest."""
         self.check_paths([self.folder / name for name in self._files])
         listed = ListedSet(str(self.pattern), self._values(), self._files)
         with file_errors(self.place, "written"):
@@ -107,6 +107,7 @@ class StatementSet:
         if gone := [name for name in gone if not name.endswith(".csv")]:
             shown = ", ".join(gone[:_MOST_NAMED]) + ", ..." * (len(gone) > _MOST_NAMED)
             record.note(f"Removed {counted(len(gone), 'earlier statement')} that this run does not have: {shown}")
+        return listed.digest
 
     def has_run(self, record: RunRecord) -> bool:
         return any(step.name == self.step and step.status in ("done", "partial") for step in record.steps)
