@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import threading
 import weakref
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.spill import PackedRows, Scratch, SpillFile, size_of
+from pebbleflow.values import Column, Table
 
 # A file goes when the last rows in it do. Smaller files would give back space sooner, but more would be open.
 _BYTES_IN_A_FILE = 1 << 30
@@ -28,7 +32,7 @@ class Parked:
             self._size = size if _lot.held + size <= memory else 0
             _lot.held += self._size
         if self._size or is_empty:
-            self._in_memory = rows
+            self._in_memory = _detached(rows) if isinstance(rows, Rows) else rows
             weakref.finalize(self, _lot.release, self._size)
         else:
             self._file = _lot.file_for(size)
@@ -52,6 +56,16 @@ class Parked:
             return self._in_memory
         with self._file.lock:
             return self._file.spill.read(self._stored)
+
+
+def _detached(rows: Rows) -> Rows:
+    """A slice would keep the whole of its array in memory, while only its own size is counted."""
+    own = partial(np.require, requirements=["OWNDATA"])
+    columns = tuple(
+        Column(own(one.data), one.kinds if isinstance(one.kinds, int) else own(one.kinds), one.texts)
+        for one in rows.table.columns
+    )
+    return Rows(Table(rows.table.fields, columns), own(rows.origins), own(rows.ids))
 
 
 class _SharedFile:

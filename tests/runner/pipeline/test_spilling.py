@@ -5,6 +5,7 @@ import io
 import random
 import tempfile
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from pebbleflow.runner.pipeline.graph import RunGraph
 from pebbleflow.runner.pipeline.sources import group_partitions
 from pebbleflow.runner.rows.batches import Rows
 from pebbleflow.runner.rows.codec import packed, unpacked
-from pebbleflow.values import CellError, Column, Field, Table
+from pebbleflow.runner.rows.parking import Parked
+from pebbleflow.values import BOOLEAN, NUMBER, CellError, Column, Field, Table
 from tests.helpers.clusters import wait_until
 from tests.helpers.shop import add_pebble, make_workflow, rows_of
 from tests.helpers.sizes import run_sized
@@ -82,6 +84,17 @@ def test_groups_come_whole_and_in_order_of_first_appearance(seed, limit):
 
     assert groups == list(expected.values())
     assert warnings == grouped(10**9)[1]
+
+
+def test_a_few_parked_rows_do_not_keep_the_table_that_they_were_cut_from():
+    arrays = [np.arange(100.0), np.resize(np.uint8([NUMBER, BOOLEAN]), 100).copy(), np.arange(100), np.arange(100)]
+    rows, alive = Rows(Table((Field("Key"),), (Column(*arrays[:2]),)), *arrays[2:]), list(map(weakref.ref, arrays))
+
+    parked = Parked(rows.take(slice(2)), 10**9)
+    del arrays, rows
+
+    assert not any(array() is not None for array in alive)
+    assert repr(parked.rows.table["Key"].to_list()) == "[0.0, True]"
 
 
 def test_a_shuffle_holds_only_a_small_part_of_its_rows_in_memory():
