@@ -150,6 +150,18 @@ def test_a_large_all_input_is_refused_and_the_fix_works(cli):
     assert Path("out/Out.csv").read_text(encoding="utf-8").split() == ["n", *["10000"] * 800]
 
 
+def test_a_huge_group_is_refused_by_its_key_and_the_fix_works(cli):
+    sheets = {"In": [["Fund", "Note"], ["a", "b"], ["a", "c"]], "Out": [["n"], ["=COUNTA(In!B:B)-1"]]}
+    build_workbook(sheets, {"In!A1": "pebblestream:workflow-group"}).save("Model.xlsx")
+    lines = (f"{'Main' if n % 10 else 'Side'},{n:t>5000}\n" for n in range(800))
+    Path("In.csv").write_text("Fund,Note\n" + "".join(lines), encoding="utf-8")
+    run = ("run", "Model.xlsx", "-i", "In.csv", "-o", "out", "--format", "csv", "--memory")
+    message = cli(*run, "6MB", status=1).stderr
+    assert "Model: The group with Fund Main must be held whole. It would take about 3.6 MB" in message
+    cli(*run, message.split("--memory ")[1].split(".")[0])
+    assert Path("out/Out.csv").read_text(encoding="utf-8").split() == ["n", "80", "720"]
+
+
 def test_a_result_too_large_for_dataframes_is_refused(workspace, tmp_path):
     path = book(tmp_path, COUNTED, EACH | {"Out!A1": "pebblestream:generate-rows(1000)"})
     with pytest.raises(PebbleflowError, match="frames=False"):

@@ -122,8 +122,10 @@ class LazyPass:
         partitions = self._rows(step, input)
         if input.mode is not Mode.GROUP:
             return partitions
-        name, memory = self._graph.new_name(), self._run.context.memory.waiting
-        grouped = shuffle(name, [rows.key for rows in partitions], step.fields_of(input), input.keys, memory)
+        name, memory = self._graph.new_name(), self._run.context.memory
+        grouped = shuffle(
+            name, [rows.key for rows in partitions], step.fields_of(input), input.keys, memory.waiting, memory
+        )
         self._graph.tasks |= grouped.graph
         self._accounts[step.name].append(self.add("account", _warned, step.name, TaskRef(grouped.warnings)))
         return [TaskRef(key) for key in grouped.partitions]

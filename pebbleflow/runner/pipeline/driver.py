@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,6 +14,7 @@ from dask.task_spec import List, TaskRef
 
 from pebbleflow.history.records import RunRecord
 from pebbleflow.io.write.parts import WrittenPart
+from pebbleflow.memory import NotEnoughMemory
 from pebbleflow.runner.backends.backend import Backend
 from pebbleflow.runner.options import RunControl, RunOptions
 from pebbleflow.runner.outputs.collecting import PartWriter
@@ -80,7 +82,7 @@ class Driver:
                     waiting.remove(stage)
                     turns: Any = self._run_alone(*stage.steps) if has_own_stage(stage.steps[0]) else self._run(stage)
                     running[stage] = cleanup.enter_context(closing(turns))
-                awaited = {stage: next(turns, None) for stage, turns in running.items()}
+                awaited = {stage: _next_turn(stage, turns) for stage, turns in running.items()}
                 if ended := [stage for stage, futures in awaited.items() if futures is None]:
                     for stage in ended:
                         del running[stage]
@@ -287,3 +289,12 @@ class Driver:
         if self._inputs.is_awaited(feed) and len(rows):
             self._inputs.held[feed].append(self._graph.hold_own(rows))
             self._binding.save_output(feed, rows)
+
+
+def _next_turn(stage: Stage, turns: Turns) -> list[Future[Any]] | None:
+    """Tasks that only move rows about do not know which step they work for."""
+    try:
+        return next(turns, None)
+    except NotEnoughMemory as error:
+        error.place = error.place or stage.steps[0].name
+        raise

@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 from dask.task_spec import Task, TaskRef
 
+from pebbleflow.memory import Budget
 from pebbleflow.runner.pipeline.exchange import Exchange, Graph, Key, joined, with_column, without_column
+from pebbleflow.runner.pipeline.failures import keys_in_words
 from pebbleflow.runner.pipeline.groups import Groups, group_rows, key_hashes, keys_of, spaced_twins, spaces_warning
 from pebbleflow.runner.rows.batches import Batch, Rows
 from pebbleflow.runner.rows.parking import Parked
@@ -47,12 +49,14 @@ def shuffle(
     fields: tuple[Field, ...],
     key_names: Sequence[str],
     memory: int,
+    budget: Budget,
 ) -> Shuffled:
     """Group the `Rows` that `partitions` give, keeping `fields` of them. There must be a partition.
 
     `name` must be new to the graph. Each process keeps up to `memory` bytes of waiting rows, and the rest on its disk.
+    A group that is past the `budget` is refused before its rows are gathered.
     """
-    lanes, graph = _Lanes(fields, tuple(key_names), len(partitions), memory), Graph()
+    lanes, graph = _Lanes(fields, tuple(key_names), len(partitions), memory, budget), Graph()
 
     def add(what: str, index: int, function: Any, *arguments: Any) -> TaskRef:
         key = (f"{what}-{name}", index)
@@ -99,6 +103,7 @@ class _Lanes:
     key_names: tuple[str, ...]
     count: int
     memory: int
+    budget: Budget
 
     def group_all(self, rows: Rows) -> tuple[Batch, list[str]]:
         if not len(rows):
@@ -136,6 +141,7 @@ class _Lanes:
         later = np.flatnonzero(firsts != numbers)
         replies = with_column(Rows(Table((), ()), numbers[later], firsts[later]), numbers[later] >> _ROW_BITS)
         sizes = np.add.reduceat(batch.rows.ids, batch.first_rows).astype(np.float64)
+        self._check_size(groups.keys.take(sizes.argmax(keepdims=True)), sizes.max())
         bins = np.union1d(_even_starts(sizes, _BINS_FOR_A_LANE * self.count), np.searchsorted(heads, self._own_starts))
         bins = bins[bins < len(heads)]
         twins = [keys.take(groups.cased_twins), batch.rows.take(batch.first_rows[spaced_twins(groups.keys)])]
@@ -177,6 +183,10 @@ class _Lanes:
             order = np.argsort(numbers, kind="stable")
             rows, numbers = rows.take(order), numbers[order]
         return Batch(rows, np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(rows)))
+
+    def _check_size(self, key: Table, size: float) -> None:
+        what = f"The group with {keys_in_words(key, key.names)[0]} must be held whole. It"
+        self.budget.check(size, what, fix="Group by more columns, or run the pebble for each row and sum its results.")
 
     @property
     def _own_starts(self) -> Ints:

@@ -129,7 +129,9 @@ def shuffled(
     if not lanes:
         return []
     # Rows that fit in memory stay there while they are copied.
-    fragment = shuffle(graph.new_name(), lanes, fields, keys, graph.memory * (_LANES_IN_MEMORY if fits else 1))
+    fragment = shuffle(
+        graph.new_name(), lanes, fields, keys, graph.memory * (_LANES_IN_MEMORY if fits else 1), budget()
+    )
     graph.backend.add(*fragment.graph.values())
     batches = [graph.keep(TaskRef(key)) for key in fragment.partitions]
     # The first batch needs every lane's rows to be routed. Stopped short of that, the shuffle would hold all its keys.

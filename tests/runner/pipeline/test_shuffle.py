@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from dask.task_spec import DataNode
 
+from pebbleflow.memory import Budget
 from pebbleflow.runner.pipeline import exchange
 from pebbleflow.runner.pipeline.groups import group_rows, key_hashes, spaces_warning
 from pebbleflow.runner.pipeline.shuffle import shuffle
@@ -39,7 +40,7 @@ def rows_with(keys, others=None):
 
 def shuffled(rows, edges, key_names=("Key",), memory=1 << 30):
     graph = {("in", at): DataNode(None, rows.take(slice(*edges[at : at + 2]))) for at in range(len(edges) - 1)}
-    result = shuffle("test", list(graph), FIELDS, key_names, memory)
+    result = shuffle("test", list(graph), FIELDS, key_names, memory, Budget())
     return dask.get(graph | result.graph, [result.partitions, result.warnings])
 
 
@@ -87,7 +88,7 @@ def test_contiguous_groups_stay_in_the_partition_where_they_begin():
 
 
 def test_the_number_of_tasks_is_far_from_the_square_of_the_partitions():
-    few, many = (len(shuffle("test", range(count), FIELDS, ["Key"], 0).graph) for count in (30, 300))
+    few, many = (len(shuffle("test", range(count), FIELDS, ["Key"], 0, Budget()).graph) for count in (30, 300))
 
     assert many < 20 * few
 
