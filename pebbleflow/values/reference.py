@@ -15,6 +15,10 @@ from pebbleflow.values.scalars import CellError, Ints, Mask
 class Cells(Protocol):
     """Where references are read: the sheets of a batch of executions."""
 
+    @property
+    def sheet_rows(self) -> int:
+        """Where a sheet ends: at Excel's last row, unless the data goes further."""
+
     def read_corner(self, reference: Reference) -> Column: ...
 
     def read_grids(self, reference: Reference) -> Grids: ...

@@ -17,8 +17,11 @@ from pebbleflow.formula.tree import Bound, Ref, counts_from_last
 from pebbleflow.functions.parameters import Value
 from pebbleflow.ir.program import Block
 from pebbleflow.values import Column, Floats, Grids, Ints, Reference, segments
+from pebbleflow.values.addresses import SHEET_ROWS
 from pebbleflow.values.calendar import DAYS_1900_TO_1904
 from pebbleflow.workbook.model import FormulaKind
+
+_SHEET_END = Bound(SHEET_ROWS)
 
 
 class NeedsRow(Exception):
@@ -70,7 +73,7 @@ class EvaluationContext:
     def resolve(self, ref: Ref) -> Reference:
         left, right = sorted((ref.left.at(self.column), ref.right.at(self.column)))
         top, bottom = self._bound(ref.sheet, ref.top), self._bound(ref.sheet, ref.bottom)
-        if ref.whole_columns:
+        if ref.ranged and ref.bottom == _SHEET_END:
             bottom = np.array([self.store.sheet_rows])
         elif counts_from_last(ref.bottom.number) and ref.ranged and not ref.turns:
             bottom = np.maximum(bottom, top - 1)

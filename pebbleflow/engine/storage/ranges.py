@@ -28,6 +28,10 @@ class StoreCells:
 
     store: Store
 
+    @property
+    def sheet_rows(self) -> int:
+        return self.store.sheet_rows
+
     def read_corner(self, reference: Reference) -> Column:
         outside = (reference.top < 1) | (reference.left < 1) | (reference.left > SHEET_COLUMNS)
         reference = reference.with_error(REF, outside).with_errors(reference.errors)

@@ -223,7 +223,12 @@ class Store:
     def set_length(self, sheet: int, rows: Ints) -> None:
         longest = int(rows.max())
         self._lengths[sheet] = rows[:1] if int(rows.min()) == longest else rows
-        self.sheet_rows = max(self.sheet_rows, self.first_row(sheet) + longest)
+        self.reach_past(sheet, longest)
+
+    def reach_past(self, sheet: int, rows: int) -> None:
+        """If a table of so many rows outgrows Excel's sheet, there is as much room again under it."""
+        if (last := self.first_row(sheet) + rows - 1) > SHEET_ROWS:
+            self.sheet_rows = max(self.sheet_rows, last + SHEET_ROWS)
 
     def first_row(self, sheet: int) -> int:
         table = self.program.sheets[sheet].table

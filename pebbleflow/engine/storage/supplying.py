@@ -13,6 +13,8 @@ from pebbleflow.values.calendar import DAYS_1900_TO_1904
 def supply(store: Store, source: Input, rows: Stack) -> None:
     top, sizes = store.first_row(source.sheet), rows.sizes
     store.supplied[source.sheet] = rows
+    # A formula that reads whole columns does not wait for the sheet's length.
+    store.reach_past(source.sheet, int(sizes.max(initial=0)))
     for kind, column, values in zip(source.sample.fields, source.columns, rows.table.columns, strict=True):
         values = shift_dates(values, kind, -DAYS_1900_TO_1904 * store.program.date1904)
         store.put(source.sheet, column, Chunk.of(top, sizes, values), LAST)

@@ -13,7 +13,7 @@ from pebbleflow.functions.matching.windows import windows_of
 from pebbleflow.functions.parameters import Context, ReferenceOnly, Values
 from pebbleflow.functions.registry import function
 from pebbleflow.values import DIV0, ERROR, NUMBER, Column, Floats, Ints, Reference
-from pebbleflow.values.addresses import SHEET_COLUMNS, SHEET_ROWS
+from pebbleflow.values.addresses import SHEET_COLUMNS
 from pebbleflow.values.coerce import error_where, first_error
 
 # Given a range's cells, how to sum up runs of them.
@@ -91,7 +91,7 @@ def _resized(values: Reference | None, cells: Reference, criterion: Column) -> t
     """SUMIF's values take the shape of its cells, as far as the sheet goes. Only their corner counts."""
     if values is None:
         return cells, (cells, criterion)
-    height = np.minimum(cells.shape[0], SHEET_ROWS + 1 - values.top)
+    height = np.minimum(cells.shape[0], values.source.sheet_rows + 1 - values.top)
     width = np.minimum(cells.shape[1], SHEET_COLUMNS + 1 - values.left)
     return values.window(0, 0, height, width), (cells.window(0, 0, height, width), criterion)
 

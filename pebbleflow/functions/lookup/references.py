@@ -38,7 +38,7 @@ def offset(
     """The reference so many rows and columns from another, of the same or a given size."""
     top, bottom, off_rows = _moved(start.top + integers(rows), start.shape[0] if height is None else _size(height))
     left, right, off_columns = _moved(start.left + integers(columns), start.shape[1] if width is None else _size(width))
-    outside = off_rows | off_columns | (bottom > SHEET_ROWS) | (right > SHEET_COLUMNS)
+    outside = off_rows | off_columns | (bottom > start.source.sheet_rows) | (right > SHEET_COLUMNS)
     if outside.any():
         top, left, bottom, right = (np.where(outside, 1, bound) for bound in (top, left, bottom, right))
     return replace(start, top=top, left=left, bottom=bottom, right=right).with_error(REF, outside)
