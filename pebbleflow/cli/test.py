@@ -92,7 +92,7 @@ def add(name: str, files: tuple[str, ...], settings: tuple[str, ...], as_json: b
         _print_outcome(outcome)
     if not outcome.passed:
         hint = " If your figures are rounded, add it again with --replace and a --tolerance, such as 0.005."
-        print_message("The test is kept, and fails." + hint * bool(outcome.expected_from))
+        print_message("The test is kept, and fails." + hint * bool(outcome.expected_from and outcome.has_moved_numbers))
         sys.exit(1)
 
 

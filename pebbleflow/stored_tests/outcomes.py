@@ -41,6 +41,10 @@ class CaseOutcome:
         return "; ".join(f"{sheet.name}: {sheet.summary}" for sheet in self.sheets if sheet.status != "same")
 
     @property
+    def has_moved_numbers(self) -> bool:
+        return any(column.largest_change is not None for sheet in self.sheets for column in sheet.columns)
+
+    @property
     def details(self) -> list[str]:
         """Why it could not run, or the first of the rows that moved."""
         return [self.problem] if self.problem else [line for sheet in self.sheets for line in _moved(sheet)]

@@ -1,6 +1,7 @@
 """Expected results from a file of the user's, which may have only some of the sheets and columns."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pebbleflow.io import DataSheet, ReadOptions, report_table, sheets_in
 from pebbleflow.io.plain_values import holds_dates, value_text
 from pebbleflow.names import find_name, header_key, nearest
 from pebbleflow.runner.inputs.slots import listed
-from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Report, ReportCell, Table
+from pebbleflow.values import BLANK, NUMBER, TEXT, Column, ColumnType, Field, Report, ReportCell, Table, arrow
 from pebbleflow.workbook.reader import read_workbook
 
 # What a run adds to its result, from which the file may have been made.
@@ -77,7 +78,7 @@ class OwnResults:
             self.notices.append(f'{sheet.place}: "{result.name}" has no {listed(others)}, so that is not checked.')
         table = sheet.read([*own, *sources]).table
         values, labels = (table.columns_at(part) for part in (range(len(own)), range(len(own), len(table.fields))))
-        return ResultSheet(result.name, values, labels)
+        return ResultSheet(result.name, _spelled_as(result.table, values), _spelled_as(cases, labels))
 
     def _report(self, sheet: DataSheet, result: ResultSheet) -> ResultSheet:
         """Each filled cell stands for the report's cell at its address."""
@@ -91,7 +92,7 @@ class OwnResults:
         table = report_table(Report({at: ReportCell(cell.value, cell.number_format) for at, cell in cells.items()}))
         if all(column.only(BLANK) for column in table.columns):
             raise PebbleflowError("It is empty.", place=sheet.place, fix="Fill in some expected values, or remove it.")
-        return replace(result, table=table)
+        return replace(result, table=_spelled_as(result.table, table))
 
 
 def _shared(sheet: DataSheet, table: Table) -> list[Field]:
@@ -101,6 +102,21 @@ def _shared(sheet: DataSheet, table: Table) -> list[Field]:
     return sorted(
         (one for one in fields if header_key(one.name) in names), key=lambda one: names.index(header_key(one.name))
     )
+
+
+def _spelled_as(result: Table, expected: Table) -> Table:
+    """A letter and its accent may be stored as one character or two. That is no difference to whoever reads them."""
+    exact = {text for column in result.columns if column.texts is not None for text in column.texts.to_pylist()}
+    forms = {unicodedata.normalize("NFC", text): text for text in sorted(exact) if not text.isascii()}
+
+    def respelled(column: Column) -> Column:
+        if column.texts is None or not forms:
+            return column
+        own = column.texts.to_pylist()
+        own = [text if text in exact else forms.get(unicodedata.normalize("NFC", text), text) for text in own]
+        return Column(column.data, column.kinds, arrow.strings(own))
+
+    return Table(expected.fields, tuple(map(respelled, expected.columns)))
 
 
 def _to_read(field: Field, column: Column) -> Field:

@@ -128,6 +128,21 @@ def test_expected_results_of_the_users(fees, tmp_path, text, options, passes):
     assert fees.tests.add("Fees", tmp_path / "march.csv", expect=own, **options).passed is passes
 
 
+def test_expected_text_may_store_its_accents_in_another_way(fees, tmp_path):
+    (data := tmp_path / "april.csv").write_text(
+        (tmp_path / "march.csv").read_text().replace("007", "Zo\u00eb"), encoding="utf-8"
+    )
+    (own := tmp_path / "audit.csv").write_text("ID,Fee\nc,20\nZoe\u0308,50\nb,300\n", encoding="utf-8")
+    assert fees.tests.add("Fees", data, expect=own).passed
+
+
+@pytest.mark.parametrize("rows, is_hinted", [("007,50.4\nb,300\nc,20\n", True), ("007,50\nb,300\n", False)])
+def test_a_tolerance_is_suggested_only_where_a_number_moved(fees, cli, tmp_path, rows, is_hinted):
+    (tmp_path / "audit.csv").write_text("ID,Fee\n" + rows)
+    said = cli("test", "add", "Fees", "-i", "march.csv", "--expect", "audit.csv", status=1).stderr
+    assert ("--tolerance" in said) is is_hinted
+
+
 def test_the_users_results_are_not_silently_replaced(fees, cli, tmp_path):
     add = "test", "add", "Fees", "-i", "march.csv", "--expect", "audit.csv"
     (tmp_path / "audit.csv").write_text("ID,Fe\n007,50\nb,300\nc,20\n")
