@@ -109,7 +109,8 @@ def _value_positions(labels: dict[_Position, Field], cells: _Cells, place: str) 
     unheaded = cache(lambda column: _unheaded_value_column(column, used, labels, cells, place))
     for at in sorted(labels):
         if at not in taken:
-            homes[at] = at[0], _headed_value_column(at, headings, cells) or unheaded(at[1])
+            headed = _headed_value_column(at, headings, cells) or _value_column_before(at, headings, cells)
+            homes[at] = at[0], unheaded(at[1]) if headed is None else headed
             taken.update(_between(at, homes[at]), [homes[at]])
     return homes
 
@@ -118,6 +119,11 @@ def _unheaded_value_column(
     column: int, used: list[int], labels: dict[_Position, Field], cells: _Cells, place: str
 ) -> int:
     """The next column in use, or the one after it where the next holds units."""
+    preceded = [row for row, at in labels if at == column and (row, at - 1) in cells]
+    if preceded and column == max(used):
+        cause = f'"{labels[min(preceded), column].name}" could be blank, or have the value before it.'
+        fix = 'Put each value after its label, or head the column of values "Value".'
+        raise PebbleflowError(cause, place=f"{place}, row {min(preceded):,}", fix=fix)
     beside, beyond, *_ = [*(other for other in used if other > column), column + 1, column + 1]
     if beyond <= beside or any(at[1] in (beside, beyond) for at in labels):
         return beside
@@ -149,6 +155,15 @@ def _headed_value_column(label: _Position, headings: dict[_Position, str], cells
                 return label[1] + 1 + run.index("value")
             if len(run) == 1 and (row, column + 1) in cells:
                 return column + 1
+    return None
+
+
+def _value_column_before(label: _Position, headings: dict[_Position, str], cells: _Cells) -> int | None:
+    """Under headings that begin `Value | Label`, the column of the values."""
+    for (row, column), text in headings.items():
+        is_first = (row, column - 1) not in cells and (row, label[1]) in cells
+        if text == "value" and row < label[0] and column == label[1] - 1 and is_first:
+            return column
     return None
 
 
