@@ -16,7 +16,7 @@ _MONTHS = (r"(?P<year>[0-9]{4})(?P<month>[0-9]{2})", r"(?P<month>[0-9]{1,2})[.,]
 
 def may_be_in_doubt(numbers: Floats, field: Field) -> Mask:
     """A quick look, which passes every ordinary date."""
-    spans = [(_FIRST_JULIAN, _PAST_JULIAN)] if field.type is ColumnType.DATE else []
+    spans: list[tuple[float, float]] = [(_FIRST_JULIAN, _PAST_JULIAN)] if field.type is ColumnType.DATE else []
     if holds_dates(field):
         spans += [(_FIRST_YEAR, _PAST_YEARS), (_FIRST_YEAR * 100, _PAST_YEARS * 100), (1.19, 12.23)]
     found = np.zeros(len(numbers), bool)
