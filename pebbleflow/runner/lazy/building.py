@@ -7,6 +7,7 @@ from operator import getitem
 from typing import Any
 from uuid import uuid4
 
+from dask.optimization import cull
 from dask.task_spec import DataNode, List, Task, TaskRef
 
 from pebbleflow.ir.program import Input, Mode
@@ -26,6 +27,15 @@ class LazyGraph:
         self.tasks: dict[Any, Any] = {}
         self.frames, self._token, self._numbers = frames, uuid4().hex, count()
         self._partitions: dict[Supply, list[TaskRef]] = {}
+        # The tasks that make steps ready, and the one that the reading of all driving rows waits for.
+        self.steps: list[TaskRef] = []
+        self.opening = self.add("place", Place)
+
+    def put_steps_first(self) -> None:
+        """Once all are added. Dask would make a step ready last, with every partition read and waiting for it."""
+        key = self.opening.key
+        independent = [step for step in self.steps if key not in cull(self.tasks, [step.key])[0]]
+        self.tasks[key] = Task(key, _after, Place(), *independent)
 
     def new_name(self) -> str:
         return f"pebbleflow-{self._token}{next(self._numbers)}"
@@ -84,10 +94,10 @@ class LazyPass:
                 for feed in feeds
                 if not step.summing and not (step.name in drivers and feeds is driving_feeds(step))
             }
-            ready = List(*map(self._prepared, steps))
+            self._graph.steps += (ready := list(map(self._prepared, steps)))
             worked = [
-                self.add("batches", LazyRun.work, self.run, ready, drivers, exported, partition)
-                for partition in self._driving(first)
+                self.add("batches", LazyRun.work, self.run, List(*ready), drivers, exported, partition)
+                for partition in self._driving(first, ready)
             ]
         self.worked |= dict.fromkeys(names, worked)
         self._accounts[first.name] += [self.add("account", getattr, one, "account") for one in worked]
@@ -116,10 +126,10 @@ class LazyPass:
     def _accounts_of(self, steps: Collection[str]) -> list[TaskRef]:
         return [one for first in dict.fromkeys(map(self._stage_of.__getitem__, steps)) for one in self._accounts[first]]
 
-    def _driving(self, step: Step) -> Sequence[TaskRef | None]:
+    def _driving(self, step: Step, ready: Sequence[TaskRef]) -> Sequence[TaskRef | None]:
         if (input := step.program.driver) is None:
             return [None]
-        partitions = self._rows(step, input)
+        partitions = self._rows(step, input, [self._graph.opening, *ready])
         if input.mode is not Mode.GROUP:
             return partitions
         name, memory = self._graph.new_name(), self._run.context.memory
@@ -130,14 +140,14 @@ class LazyPass:
         self._accounts[step.name].append(self.add("account", _warned, step.name, TaskRef(grouped.warnings)))
         return [TaskRef(key) for key in grouped.partitions]
 
-    def _rows(self, step: Step, input: Input) -> list[TaskRef]:
+    def _rows(self, step: Step, input: Input, awaited: Sequence[TaskRef] = ()) -> list[TaskRef]:
         """At least one partition. What is not a Dask DataFrame is read now."""
         if input.name in step.feeds:
             return [rows for feed in step.feeds[input.name] for rows in self.table(feed)]
         slot = self._binding.slots[input.name]
         if not any(supply in self._graph.frames for supply in slot.supplies):
             return list(map(self._graph.put, self._binding.read_now(step, input)))
-        partitions, place = [], self._graph.put(Place())
+        partitions, place = [], self.add("place", _after, Place(), *awaited)
         for supply in slot.supplies:
             reader = self._graph.put(self._binding.reader(step, input, supply))
             for frame in self._graph.partitions_of(supply):
@@ -147,6 +157,10 @@ class LazyPass:
                 self._accounts[self._stage_of[step.name]].append(self.add("account", _found, read))
             place = self.add("place", Place.of_next_frame, place)
         return partitions
+
+
+def _after(place: Place, *_awaited: object) -> Place:
+    return place
 
 
 def _warned(step: str, warnings: list[str]) -> Account:

@@ -63,6 +63,7 @@ def run_lazily(plan: Plan, options: RunOptions, control: RunControl, root: Path 
         with scenario.named_in_errors():
             passes.append(LazyPass(graph, run, binding, names))
     passes = passes or [LazyPass(graph, run, binding, names)]
+    graph.put_steps_first()
     for notice in dict.fromkeys([*record.notices, *binding.notices()]):
         logging.getLogger("pebbleflow").warning(notice)
     supplied = [data for _, data in pairs if isinstance(data, dd.DataFrame | pd.DataFrame)]

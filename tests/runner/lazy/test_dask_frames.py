@@ -67,6 +67,24 @@ def test_nothing_is_computed_until_asked_and_sheets_share_their_work(workspace):
     assert customers == total == sum(row[3] * {"Nut": 2, "Bolt": 5}[row[2]] for row in ROWS)
 
 
+@pytest.mark.parametrize("options", [{}, {"scenarios": {"Base": {}, "Dear": {"Markup": 2}}}])
+def test_a_partition_is_finished_before_many_more_are_read(workspace, options):
+    add_pebble(workspace, "Price")
+    unfinished, counts = set(), []
+
+    def read(at):
+        unfinished.add(f"O{at}")
+        counts.append(len(unfinished))
+        return ORDERS[at : at + 1]
+
+    (sheet,) = workspace.run("Price", {"Orders": dd.from_map(read, range(8), meta=ORDERS[:0])}, **options).values()
+    written = sheet.map_partitions(lambda part: unfinished.difference_update(part[ORDER[0]]) or part[:0])
+    written.compute(scheduler="sync")
+
+    assert (len(counts), unfinished) == (8, set())
+    assert max(counts) <= 2
+
+
 def test_a_lookup_may_be_any_kind_of_data(workspace, tmp_path):
     add_pebble(workspace, "Price")
     file = write_csv(tmp_path / "prices.csv", PRICES.values.tolist(), ["Item", "Price"])
