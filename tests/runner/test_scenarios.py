@@ -1,5 +1,6 @@
 """Runs with scenarios, with answers by arithmetic."""
 
+import gc
 import sqlite3
 from contextlib import closing
 
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
+from pebbleflow.engine.storage.store import Store
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet
+from pebbleflow.limits import CELLS_BEFORE_NATIVE
 from tests.helpers import scripts
 from tests.helpers.pebbles import fee_pebble
 from tests.helpers.sizes import run_sized
@@ -154,6 +157,33 @@ def test_each_file_is_parsed_once_even_if_its_rows_wait_on_disk(fee, workspace, 
     result = run_sized(workspace, "Fee", "orders.csv", scenarios=path, spill_bytes=1)
     assert result["Fees"]["Fee"].tolist()[6:] == [50, 200, 150, 500]
     assert sorted(read) == ["orders", "steep"]
+
+
+@pytest.mark.parametrize("cells_before_native", ["0", "1000000"])
+def test_a_scenarios_cells_are_freed_without_the_collector(workspace, tmp_path, monkeypatch, cells_before_native):
+    """It runs so rarely that the cells of forty scenarios would pile up."""
+    monkeypatch.setenv(CELLS_BEFORE_NATIVE.setting, cells_before_native)
+    sheets = {
+        "Model": [["Size", 1], ["Price", 10], ["Worth", "=Years!A30*VLOOKUP(B1,Bands!A1:B2,2)"]],
+        "Years": [["=Model!B1*Model!B2"], *filled(["=MAX(A{p}*0.9,Model!$B$1)"], 2, 30)],
+        "Bands": [[1, 5], [3, 7]],
+    }
+    cells = {"cells_in": {"Size": "Model!B1"}, "cells_out": {"Worth": "Model!B3"}}
+    workspace.add(save_workbook(tmp_path / "M.xlsx", sheets), **cells)
+
+    def stores():
+        return sum(type(one) is Store for one in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        # More than the engine keeps for later runs.
+        workspace.run("M", [{"Size": 2}, {"Size": 3}], scenarios={f"S{n}": {"Price": n} for n in range(20)})
+        held = stores()
+        gc.collect()
+        assert stores() == held
+    finally:
+        gc.enable()
 
 
 def test_a_failure_names_its_scenario_and_can_be_explained(cli, fee, write):

@@ -46,7 +46,8 @@ class BlockEvaluator(ABC):
             try:
                 return attempt(*arguments)
             except NotYetComputed as error:
-                missing = error
+                # Its traceback leads back to this frame, and that cycle would keep the whole batch in memory.
+                missing = error.with_traceback(None)
             self._resolve(missing)
 
     @abstractmethod

@@ -15,6 +15,7 @@ from pebbleflow.engine.expr.translation import Translator
 from pebbleflow.engine.native.conversion import as_numbers
 from pebbleflow.engine.native.expressions import Checked, Expr, NotNative, Number, Operation, SharedTable, Want
 from pebbleflow.engine.native.forms import is_one_value
+from pebbleflow.engine.weak_methods import weakly
 from pebbleflow.formula.tree import ArrayLiteral, AsArray, Bound, Call, Literal, Node, Omitted, Ref
 from pebbleflow.functions.lookup.classic import match
 from pebbleflow.functions.lookup.modern import xmatch
@@ -34,7 +35,8 @@ class SharedTables:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator, self.date1904 = evaluator, evaluator.store.program.date1904
-        self.entries, self.steps, self._read = cache(self._entries), cache(self._steps), cache(self._grid)
+        self.entries, self.steps = cache(weakly(self._entries)), cache(weakly(self._steps))
+        self._read = cache(weakly(self._grid))
 
     def _grid(self, node: Node) -> Grids:
         store, block = self._evaluator.store, Block(0, 1, 1, 1, 1, node)

@@ -53,7 +53,6 @@ _NOT_AVAILABLE = Call("NA", ())
 class Lowering(Reading):
     def __init__(self, block: Block, around: Surroundings) -> None:
         super().__init__(block, around)
-        self._lookups = Lookups(around.tables, self._part, self._fixed, self._option)
         self._as_it_is = Want.VALUE_OR_EMPTY if block in around.variation.may_be_empty else Want.VALUE
 
     def whole(self) -> Expr:
@@ -127,7 +126,7 @@ class Lowering(Reading):
             case Call("INDEX", (Ref() as cells, index)) if self._variation.of(cells, self._block):
                 return self._pick(cells, index, want)
             case Call(name, arguments) if name in LOOKUPS:
-                return self._lookups.lower(name, arguments, want)
+                return Lookups(self._around.tables, self._part, self._fixed, self._option).lower(name, arguments, want)
             case Call(name, arguments) if name in LOANS and all(map(matches_numpy, LOANS[name][2])):
                 function, count, _ = LOANS[name]
                 return Operation(

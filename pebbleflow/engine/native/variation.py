@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from pebbleflow.engine.storage.store import Store
+from pebbleflow.engine.weak_methods import weakly
 from pebbleflow.formula.tree import LAST, Call, Compound, Literal, Node, Op, Ref, Variable, counts_from_last, walk
 from pebbleflow.functions.registry import function_of
 from pebbleflow.ir.dependencies import Length, Region, Work, may_spill, precedents_of, region_of
@@ -33,7 +34,7 @@ class Variation:
         self.may_be_empty: set[Work] = set()
         # For tables whose length varies: how many rows native code has room for.
         self.most_rows: dict[int, int] = {}
-        self.works_in = cache(self._works_in)
+        self.works_in = cache(weakly(self._works_in))
         for stage in stages:
             self._add(stage)
 

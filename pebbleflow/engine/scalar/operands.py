@@ -1,6 +1,7 @@
 """What a scalar kernel is given, and the array version that it falls back on."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -70,7 +71,8 @@ class Site:
     def __init__(self, function: Function, operands: list[Operand], context: EvaluationContext) -> None:
         self.function, self.operands, self.context = function, operands, context
         self.runners = [operand.run for operand in operands if operand.area is None]
-        self.by_arrays: Callable[..., Any] = lru_cache(_REMEMBERED_CALLS, typed=True)(self._call)
+        # Its own method would make a cycle, which keeps the batch's cells in memory. Runners may outlive it.
+        self.by_arrays: Callable[..., Any] = lru_cache(_REMEMBERED_CALLS, typed=True)(copy(self)._call)
 
     def without_kernel(self) -> Runner:
         runners, by_arrays = self.runners, self.by_arrays

@@ -81,7 +81,7 @@ class Store:
         # The sheets that are all calculated, and the same in every execution.
         self.settled_sheets: frozenset[int] = frozenset()
         self._changes: dict[int, dict[Position, Scalar]] = changes
-        self.base = self
+        self._base: Store | None = None
         self.ids: Ints = np.zeros(1, np.int64)
         self.count = 1
         self._columns: dict[tuple[int, int], SheetColumn] = {}
@@ -116,10 +116,15 @@ class Store:
         # Past so many bytes, a batch is split. They are counted again each time that an eighth as many have been put.
         self.room, self._uncounted = budget().batch, 0
 
+    @property
+    def base(self) -> Store:
+        """A base store is its own, but does not refer to itself, so that it is freed as soon as its run ends."""
+        return self._base or self
+
     def for_batch(self, ids: Ints, settings: Settings | SharedSettings) -> Store:
         batch = Store(self.program, settings, self._changes)
         batch.settled_sheets, self.widest_batch = self.settled_sheets, max(self.widest_batch, len(ids))
-        batch.base, batch.ids, batch.count, batch.sheet_rows = self, ids, len(ids), self.sheet_rows
+        batch._base, batch.ids, batch.count, batch.sheet_rows = self, ids, len(ids), self.sheet_rows
         batch._lengths, batch.spills, batch.stopped = dict(self._lengths), dict(self.spills), dict(self.stopped)
         batch.failing, batch.unread_rows = list(self.failing), dict(self.unread_rows)
         batch.supplied, batch.transformed = dict(self.supplied), dict(self.transformed)
