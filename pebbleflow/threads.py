@@ -1,6 +1,7 @@
 """Threads that nothing waits for, since Python cannot stop one."""
 
 import _thread
+import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from functools import partial
@@ -15,6 +16,13 @@ def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     future = _Forgetful()
     # Thread.start would wait for the thread to run, which beside a busy one takes many milliseconds.
     _thread.start_new_thread(partial(_settle, future, function), arguments)
+    return future
+
+
+def users_call_in_background(function: Callable[[], Any]) -> Future[Any]:
+    """The same, on a thread that `threading` knows, as debuggers and `multiprocessing` need."""
+    future = _Forgetful()
+    threading.Thread(target=_settle, args=(future, function), daemon=True).start()
     return future
 
 

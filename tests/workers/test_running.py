@@ -123,3 +123,9 @@ def test_only_the_executions_that_need_it_are_repeated(workspace, line, keys, ex
     workflow(workspace.root, keys)
     assert workspace.run("Flow", {"Items": ITEMS})["Out"]["Twice"].tolist() == [2, 4, 6]
     assert calls(workspace.root) == expected
+
+
+def test_a_worker_runs_on_an_ordinary_thread(workspace):
+    """Debuggers miss any other, and a process that is forked from one ends with an error."""
+    body = "import threading; assert type(threading.current_thread()) is threading.Thread"
+    assert run(workspace, doubler(body))["Out"]["Twice"].tolist() == [2, 4, 6]

@@ -17,7 +17,7 @@ from pebbleflow.runner.pipeline.graph import Partition, RunGraph
 from pebbleflow.runner.pipeline.steps import Chain
 from pebbleflow.runner.pipeline.tasks import StepTask, TaskResult
 from pebbleflow.runner.rows.batches import Batch, Rows
-from pebbleflow.threads import in_background, left_behind
+from pebbleflow.threads import left_behind, users_call_in_background
 from pebbleflow.values import Table
 from pebbleflow.workers.executor import Answered, WorkerExecutor
 from pebbleflow.workers.spec import NotReady
@@ -123,7 +123,7 @@ class Attempts:
         """A worker is never a Dask task, since Dask may run one twice. A late pebble must not fill a local pool."""
         graph = self._graph
         if self._worker or graph.backend.is_local:
-            return lambda batch: in_background(lambda: [[task.run(batch)]])
+            return lambda batch: users_call_in_background(lambda: [[task.run(batch)]])
         chain = Chain(graph, [task], {})
         return lambda batch: graph.start([chain.add(graph.put(batch), ()).results[task.step]])
 
