@@ -154,9 +154,11 @@ def test_a_refused_credential(run, cli, s3, url, tmp_path):
     assert not any(word.encode() in stored + "".join(said).encode() for word in (KEY, SECRET))
 
 
-def test_what_is_not_there(run, s3, url, monkeypatch):
+def test_what_is_not_there(run, s3, url, workspace, monkeypatch):
     with pytest.raises(PebbleflowError, match="in: There is no such file or folder"):
         run(url)
+    with pytest.raises(PebbleflowError, match=f"A URL cannot have a pattern.*\n.*{url}/in\\.$"):
+        workspace.run("Doubler", f"{url}/in/*.parquet")
     monkeypatch.setitem(sys.modules, "s3fs", None)
     monkeypatch.delitem(sys.modules["fsspec.registry"]._registry, "s3")
     with pytest.raises(PebbleflowError, match=r'pip install "pebbleflow\[s3\]"'):

@@ -23,6 +23,9 @@ def list_parts(folder: Location, place: str, notice: Callable[[str], None]) -> l
     with folder.errors("read", place):
         files = folder.files()
     if not files and folder.is_remote:
+        if pattern := re.search(r"/[^/]*\*.*", place):
+            fix = f"Give the whole folder, {place[: pattern.start()]}."
+            raise PebbleflowError("A URL cannot have a pattern.", place=place, fix=fix)
         raise PebbleflowError("There is no such file or folder.", place=place, fix="Check the URL.")
     if any(map(_TABLE_LOG.search, files)):
         cause = "It is a Delta, Hudi or Iceberg table, whose files also hold rows that were changed or deleted."
