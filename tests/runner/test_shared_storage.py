@@ -8,6 +8,7 @@ import fsspec
 import pandas as pd
 import pyarrow as pa
 import pytest
+import s3fs
 
 from pebbleflow import PebbleflowError
 from pebbleflow.io import ReadOptions
@@ -152,6 +153,17 @@ def test_a_refused_credential(run, cli, s3, url, tmp_path):
     assert twice_in(f"{url[5:]}/out", s3.files) == TWICE
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert not any(word.encode() in stored + "".join(said).encode() for word in (KEY, SECRET))
+
+
+def test_a_small_part_comes_in_one_request(s3, url, monkeypatch):
+    write_parts(f"{url}/in", PARTS, s3.files)
+    stretch, *_ = FolderSheet(Location(f"{url}/in"), "in", ReadOptions()).source.stretches
+    requests, fetch = [], s3fs.S3File._fetch_range
+    monkeypatch.setattr(s3fs.S3File, "_fetch_range", lambda *call: requests.append(call) or fetch(*call))
+
+    (block,) = stretch.blocks(dict(enumerate(["ID", "Amount", "Due"])))
+
+    assert (block.columns[1].to_list(), len(requests)) == ([0, 1, 2, 3], 1)
 
 
 def test_what_is_not_there(run, s3, url, workspace, monkeypatch):

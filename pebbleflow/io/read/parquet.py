@@ -16,12 +16,13 @@ from pebbleflow.values import Column
 
 
 @contextmanager
-def opened_parquet(location: Location, place: str) -> Iterator[Any]:
+def opened_parquet(location: Location, place: str, *, at_once: bool = False) -> Iterator[Any]:
+    """With `at_once`, the whole file is fetched first."""
     from pyarrow.parquet import ParquetFile
 
     # From a store, each column of a row group comes in one request.
     buffer_size = 0 if location.is_remote else 1 << 20
-    with location.errors("read", place), location.open() as file:
+    with location.errors("read", place), pa.BufferReader(location.read()) if at_once else location.open() as file:
         try:
             with out_of_memory_explained():
                 # Spark's and Hive's INT96 times would overflow in nanoseconds, which end in 2262.

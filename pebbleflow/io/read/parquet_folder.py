@@ -30,6 +30,8 @@ from pebbleflow.values import Column, Scalar
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FOOTERS_AT_ONCE = 16
 _HASHED_AT_ONCE = 8 << 20
+# A store sends so many bytes in about the time that one more request takes, and each column would need one.
+_FETCHED_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class PartRows:
         groups = range(bisect_right(part.offsets, self.start) - 1, bisect_left(part.offsets, self.stop))
         stored, end = [name for name in names.values() if name in part.columns], part.offsets[groups[0]]
         part.check_unchanged()
-        with opened_parquet(part.location, part.place) as file:
+        is_small = part.location.is_remote and part.stamp.size <= _FETCHED_AT_ONCE
+        with opened_parquet(part.location, part.place, at_once=is_small) as file:
             for batch in sized_batches(file, stored, groups):
                 begin, end = end, end + len(batch)
                 if len(rows := np.arange(max(begin, self.start), min(end, self.stop))):
