@@ -103,6 +103,24 @@ def test_a_row_that_adds_up_the_others_is_no_scenario(fee, workspace, tmp_path, 
     assert any("is a totals row, and was left out" in notice for notice in result.record.notices)
 
 
+@pytest.mark.parametrize(
+    "shocks",
+    [
+        [["Rate up", 1, None], ["Band up", None, 2], ["Total shock", 1, 2]],
+        [["Rate up", 1, 0], ["Band up", 0, 2], ["Total", 1, 2]],
+        [["Small", 0.25, None], ["Large", 0.75, None], ["Combined total", 1, None]],
+        [["Small", 0.25, None], ["Large", 0.75, None], ["Both", "=SUM(B2:B3)", None]],
+    ],
+)
+def test_a_scenario_that_may_combine_the_others_is_never_left_out_unasked(fee, workspace, tmp_path, shocks):
+    path = save_workbook(tmp_path / "s.xlsx", {"S": [["Scenario", "Rate", "Bands!B3"], *shocks]})
+    with pytest.raises(PebbleflowError, match="row 4: This row may be a summary"):
+        workspace.run("Fee", "orders.csv", scenarios=path)
+    if shocks[2][1] == 1:
+        kept = workspace.run("Fee", "orders.csv", scenarios=path, totals="keep")
+        assert rows(kept["Fees"])[-1] == [shocks[2][0], "b", 400]
+
+
 @pytest.mark.parametrize("last", ["Total,9", "Source: the risk committee"])
 def test_a_row_that_may_be_no_scenario_is_asked_about(fee, workspace, write, last):
     path = write("s.csv", f"Scenario,Rate\nOne,1\nBase,\n{last}\n")

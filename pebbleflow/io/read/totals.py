@@ -77,9 +77,10 @@ class Totals:
 
     def __init__(
         self, blocks: Callable[[], Iterable[RowBlock]], header: Header, aggregates: Aggregates, choice: str | None,
-        place: str, notice: Callable[[str], None], *, is_laid_out: bool,
+        place: str, notice: Callable[[str], None], *, is_laid_out: bool, may_combine: bool = False,
     ) -> None:  # fmt: skip
-        self._is_laid_out = is_laid_out
+        """With `may_combine`, a row of data may well add up others, as a scenario of all the shocks does."""
+        self._is_laid_out, self._may_combine = is_laid_out, may_combine
         self._blocks, self._header, self._aggregates = blocks, header, aggregates
         self._choice, self._place, self._notice = choice, place, notice
         self._sums = RunningSums()
@@ -151,6 +152,8 @@ class Totals:
         return proved + suspected
 
     def _is_proved(self, row: _Row) -> bool:
+        if self._may_combine and (not row.label(_ONLY_TOTAL) or self._sums.has_extreme(row.figures)):
+            return False
         if formulas := self._aggregates.get(row.number):
             wanted = self._header.wanted.keys()
             # A sum in a column that is not read may belong to something else. An average may estimate a real row.

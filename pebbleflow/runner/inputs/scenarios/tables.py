@@ -110,7 +110,7 @@ class ScenarioFile(ScenarioTable):
         header = Header(row, [SCENARIO if at == used[0] else text for at, text in enumerate(names)], wanted)
         (data,) = Totals(
             lambda: [block], header, self._source.aggregates(header), self._reading.totals, self.place, sheet.notice,
-            is_laid_out=self._source.is_laid_out,
+            is_laid_out=self._source.is_laid_out, may_combine=True,
         ).data()  # fmt: skip
         return data
 
@@ -181,7 +181,7 @@ class ScenarioRows(ScenarioTable):
         block = RowBlock(dict(enumerate(map(Column.from_list, cells))), np.array(self.rows), 1.0)
         (data,) = Totals(
             lambda: [block], Header(0, self.headers, {}), {}, self._reading.totals, self.place,
-            lambda text: self.notices.append(f"{self.place}: " + text), is_laid_out=False,
+            lambda text: self.notices.append(f"{self.place}: " + text), is_laid_out=False, may_combine=True,
         ).data()  # fmt: skip
         self.rows = data.rows.tolist()
         self._columns = [[column[row - 1] for row in self.rows] for column in self._columns]
