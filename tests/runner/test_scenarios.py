@@ -82,6 +82,7 @@ TABLE = {"Name": ["Base", "High", "Steep"], "Rate": [None, 0.25, None], "bands":
         pd.DataFrame(TABLE),
         pd.DataFrame(TABLE).set_index("Name"),
         "Rate,scenario,Bands\n,Base,\n0.25,High,\n,Steep,tables/steep.csv\n",
+        "Scenario,Description,Rate,Bands,notes\nBase,As it is,,,\nHigh,Half,0.25,,\nSteep,,,tables/steep.csv,3\n",
         "My cases\n\n;RATE ;Bands\nBase;;\n;;\n High ;0,25;\nSteep;;tables\\steep.csv\n",
     ],
 )
@@ -144,6 +145,8 @@ def test_a_row_that_may_be_no_scenario_is_asked_about(fee, workspace, write, las
         ("Rate,Bands\n1,tables/steep.csv", "The first column names the scenarios"),
         ("Scenario,Rate,\nA,1,2", "Column C has values, and no header"),
         ("Scenario,Amount\nA,1", '"Amount" is a column of "Orders"'),
+        ("Scenario,Owner,Rate\nA,Ann,1", 'If it sets nothing, call it "Notes"'),
+        ("Assumption,Base,High\nRate,0.5,1", "The scenarios run across"),
         ("Scenario,Rate\n", "There is no scenario"),
         ("", "It has no table of scenarios"),
         ("Scenario,Rate\nA,1\nB,1\nC,1\nD,1", "4 scenarios in a run is past the limit of 3"),

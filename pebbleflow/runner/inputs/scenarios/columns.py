@@ -10,17 +10,18 @@ from typing import Any
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.names import header_key, name_key, nearest
 from pebbleflow.runner.inputs.matching import Slots
-from pebbleflow.runner.inputs.settings import Setting, find_settings, place_of
+from pebbleflow.runner.inputs.settings import Setting, UnknownName, find_settings, place_of
 from pebbleflow.workflow.planner.plan import SCENARIO, Plan
 
 _FILE_ENDING = re.compile(r"\.(csv|tsv|tab|txt|parquet|pq|xls[xmb]?|ods)\s*$", re.IGNORECASE)
+_REMARKS = re.compile(r"(note|description|comment|remark)s?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class ScenarioColumn:
     header: str
     settings: Sequence[Setting] = ()
-    # The input's name, if its cells name files.
+    # The input's name, if its cells name files. A column of remarks has neither.
     input: str = ""
 
 
@@ -45,13 +46,21 @@ class ColumnFinder:
                 fix=f'Put a column "{SCENARIO}" before it, with a name for each row.',
             )
 
+    def check_runs_down(self, headers: Sequence[str], names: Sequence[str], place: str) -> None:
+        if not any(map(self.knows, headers[1:])) and self.knows(names[0]):
+            raise PebbleflowError(
+                f'The scenarios run across: "{names[0]}" is an input of {self._plan.name}, and begins a row.',
+                place=place,
+                fix="Give each scenario a row. In Excel, copy the table, and paste it with Transpose.",
+            )
+
     def columns(self, values: Sequence[tuple[str, Sequence[Any]]], place: str) -> list[ScenarioColumn]:
         """For each header, with the values under it. No two may stand for the same."""
         columns, taken = [], dict[Setting | str, str]()
         for header, cells in values:
             where = f'{place}, column "{header}"'
             columns.append(column := self._column(header, cells, where))
-            targets: list[Setting | str] = [*column.settings] or [column.input]
+            targets: list[Setting | str] = [column.input] if column.input else [*column.settings]
             for target in targets:
                 if target in taken:
                     what = f'"{target}"' if isinstance(target, str) else place_of(target)
@@ -66,13 +75,18 @@ class ColumnFinder:
             return ScenarioColumn(header, input=slot.name)
         if settings := self._settings(header):
             return ScenarioColumn(header, settings)
+        is_remark = _REMARKS.fullmatch(header)
         try:
-            if has_data:
+            if has_data and not is_remark:
                 return ScenarioColumn(header, input=self._slots[header].name)
             return ScenarioColumn(header, find_settings(self._plan, header, all_sheets=self._all_sheets))
         except PebbleflowError as error:
+            if is_remark and isinstance(error, UnknownName):
+                return ScenarioColumn(header)
             if not has_data and (near := nearest(header, [slot.name for slot in self._slots])):
                 error.fix += f' For files, the input is called "{near}".'
+            elif isinstance(error, UnknownName):
+                error.fix += ' If it sets nothing, call it "Notes", or remove it.'
             raise PebbleflowError(
                 error.cause, place=": ".join(filter(None, [place, error.place])), fix=error.fix
             ) from None

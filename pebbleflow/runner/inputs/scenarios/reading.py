@@ -74,6 +74,7 @@ def _scenarios_in(table: ScenarioTable, finder: ColumnFinder, locate: Callable[[
         )
     table.put_first(finder.names_position(table.headers))
     finder.check_names_column(table.headers[0], table.place)
+    finder.check_runs_down(table.headers, table.names(), table.place)
     given = [(header, table.as_given(at)) for at, header in enumerate(table.headers) if at]
     columns = finder.columns(given, table.place)
     scenarios = list(map(Scenario, _checked_names(table)))
