@@ -9,14 +9,15 @@ import numpy as np
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.io import DataSheet
 from pebbleflow.io.parse.scalars import read_date
-from pebbleflow.io.source import DATED
+from pebbleflow.io.read.totals import labelled_totals
+from pebbleflow.io.source import DATED, RowBlock
 from pebbleflow.ir.program import Input
 from pebbleflow.messages import option
 from pebbleflow.names import find_name, header_key, name_key, suggest
 from pebbleflow.runner.inputs.matching import Slots
 from pebbleflow.runner.inputs.slots import Slot
 from pebbleflow.storage.files import file_errors
-from pebbleflow.values import BOOLEAN, NUMBER, TEXT, Column, ColumnType, Field
+from pebbleflow.values import BOOLEAN, NUMBER, TEXT, Column, ColumnType, Field, arrow
 from pebbleflow.values.coerce import empty_cells
 from pebbleflow.workflow.planner.carrying import carried_from, check_is_carried, with_carried_columns
 from pebbleflow.workflow.planner.plan import Plan, Step, waiting_for
@@ -24,6 +25,7 @@ from pebbleflow.workflow.planner.statements import no_such_placeholder
 
 # With no leading zero, and no more digits than a number keeps: codes stay text.
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?|true|false", re.IGNORECASE)
+_FRACTION = re.compile(r"[.,]0*[1-9]")
 # With a day, unlike "Jan 2026".
 _WHOLE_DATE = re.compile(r"\w+\W+\w+\W+\d+")
 
@@ -143,20 +145,46 @@ def _in_sheet(sheet: DataSheet, slot: Slot, name: str, is_key: bool) -> tuple[Fi
     source, header = sheet.header(wanted)
     position = next(at for at, field in header.wanted.items() if field is own)
     name = name if header_key(name) in (sheet.options.headers or ()) else header.names[position].strip()
-    cells = next((block.columns[position] for block in source.blocks(header)), Column.blanks(0))
-    filled = cells.take(np.flatnonzero(~empty_cells(cells)))
-    return _field_for(name, filled, is_key), bool(len(filled))
+    seen = _Seen(header.names[position].strip())
+    for block in source.blocks(replace(header, wanted={position: own})):
+        cells = RowBlock({position: block.columns[position]}, block.rows, 0)
+        if is_key and sheet.options.totals != "keep" and len(cells):
+            cells = cells.take(np.delete(np.arange(len(cells)), labelled_totals(cells)))
+        seen.add(cells.columns[position], is_key)
+        # A later row could spell something else, unless the file itself stores numbers or dates.
+        if not is_key or not seen.types or (seen.has_values and not seen.texts and not source.is_laid_out):
+            break
+    return seen.field(name), seen.has_values
 
 
-def _field_for(name: str, filled: Column, is_key: bool) -> Field:
-    dated, plain = filled.mask(DATED), filled.mask(NUMBER) | filled.mask(BOOLEAN)
-    has_times, is_text = bool((filled.data[dated] % 1).any()), filled.mask(TEXT)
-    if is_key and is_text.any():
-        texts = {str(text).strip() for text in filled.take(is_text).to_list()}
-        if all(_PLAIN.fullmatch(text) for text in texts):
-            plain = plain | is_text
-        elif all(_WHOLE_DATE.match(text) and read_date(text) for text in texts):
-            dated, has_times = dated | is_text, has_times or any(":" in text for text in texts)
-    if len(filled) and dated.all():
-        return Field(name, ColumnType.DATE, "yyyy-mm-dd hh:mm:ss" if has_times else "yyyy-mm-dd")
-    return Field(name) if len(filled) and plain.all() else Field(name, ColumnType.TEXT)
+class _Seen:
+    """What the values of a column so far have in common."""
+
+    def __init__(self, header: str) -> None:
+        # It comes again where files were joined end to end.
+        self._header = header
+        # Those that they all could have, besides text.
+        self.types = {ColumnType.DATE, ColumnType.ANY}
+        self.has_values = self._has_times = False
+        self.texts: set[str] = set()
+
+    def add(self, cells: Column, is_key: bool) -> None:
+        filled = cells.take(np.flatnonzero(~empty_cells(cells)))
+        dated, plain = filled.mask(DATED), filled.mask(NUMBER) | filled.mask(BOOLEAN)
+        self.has_values |= bool(len(filled))
+        self._has_times |= bool((filled.data[dated] % 1).any())
+        if is_key and (is_text := filled.mask(TEXT)).any():
+            spelled = filled.texts.take(arrow.from_numpy(filled.text_codes()[is_text])).unique().to_pylist()
+            self.texts |= (new := set(map(str.strip, spelled)) - self.texts - {self._header})
+            self._has_times |= any(":" in text for text in new)
+            plain = plain | is_text & all(map(_PLAIN.fullmatch, new))
+            dated = dated | is_text & all(_WHOLE_DATE.match(text) and read_date(text) for text in new)
+        self.types -= {kind for kind, fits in ((ColumnType.DATE, dated), (ColumnType.ANY, plain)) if not fits.all()}
+
+    def field(self, name: str) -> Field:
+        if self.has_values and ColumnType.DATE in self.types:
+            return Field(name, ColumnType.DATE, "yyyy-mm-dd hh:mm:ss" if self._has_times else "yyyy-mm-dd")
+        # As numbers, the codes 1.1 and 1.10 would be one.
+        fractions = [text.rstrip("0") for text in self.texts if _FRACTION.search(text)]
+        is_plain = self.has_values and ColumnType.ANY in self.types and len(set(fractions)) == len(fractions)
+        return Field(name) if is_plain else Field(name, ColumnType.TEXT)

@@ -79,6 +79,28 @@ def test_keys_that_differ_only_by_case_are_one_and_the_first_are_named(loan, bat
     assert not run_sized(loan, "Loan", data[:3], sum="Flows", by="Region", batch_size=batch_size).record.notices
 
 
+@pytest.mark.parametrize("block", [20, 10_000])
+@pytest.mark.parametrize(
+    ("keys", "last_row", "expected"),
+    [
+        (["1.1", "1.2", "1.10"], "", ["1.1", "1.2", "1.10"]),
+        (["1.50", "2", "2.0"], "", [1.5, 2]),
+        (["1000", "1E3", "5%"], "", ["1000", "1E3", "5%"]),
+        (["31/01/2026", "unknown"], "", ["31/01/2026", "unknown"]),
+        (["", "2026-01-31", "31/01/2026"], "", [None, "2026-01-31"]),
+        (["31/01/2026", "2026-01-31"], "Total,132", ["2026-01-31"]),
+        (["1", "2"], "K,Amount", [1, 2]),
+    ],
+)
+def test_all_of_a_keys_values_say_how_it_is_read(loan, monkeypatch, block, keys, last_row, expected):
+    monkeypatch.setattr("pebbleflow.io.read.csv._BLOCK_CHARACTERS", block)
+    lines = ["K,Amount", *(f"{key},12" for key in [keys[0]] * 9 + keys), last_row]
+    (loan.root / "loans.csv").write_text("\n".join(lines))
+    totals = values(loan.run("Loan", loan.root / "loans.csv", sum="Flows", by="K"))
+    assert [row[0] for row in totals] == expected
+    assert sum(row[2] for row in totals) == (9 + len(keys)) * 210
+
+
 def test_failed_executions_are_left_out_only_with_keep_going(loan):
     data = pd.DataFrame({"Amount": [12, 0, 6]})
     with pytest.raises(PebbleflowError, match="DIV/0"):
