@@ -77,6 +77,9 @@ def _rows_of(table: SizedTable, column: int) -> Rectangle:
 
 def keeping_numbers(field: Field, cells: Sequence[Cell], uses: NumberUses, sheet: int, area: Rectangle) -> Field:
     """A sample of `n/a` does not make text of what formulas use as numbers. Digits that were typed as text do."""
+    is_calculated = field.type in (ColumnType.TEXT, ColumnType.BOOLEAN) and all(cell.formula for cell in cells)
+    if is_calculated and uses.may_choose_number(sheet, area):
+        return Field(field.name)
     if field.type is not ColumnType.TEXT or any(str(cell.value).strip().isdigit() for cell in cells):
         return field
     return Field(field.name) if uses.covers(sheet, area) else field

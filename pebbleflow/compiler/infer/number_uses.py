@@ -44,6 +44,7 @@ _PASS_ON: dict[Head, slice] = {
     ),
     "IFS": slice(1, None, 2), "SWITCH": slice(2, None), "XLOOKUP": slice(2, 4),
 }  # fmt: skip
+_CHOOSE = frozenset({"IF", "IFS", "IFERROR", "IFNA", "CHOOSE", "SWITCH"})
 # Their first two arguments are compared with each other.
 _COMPARE = frozenset({*COMPARISONS, "MATCH", "XMATCH", "VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP"})
 # Where the pairs of a range and a criterion begin.
@@ -100,6 +101,19 @@ class NumberUses:
     def covers(self, sheet: int, area: Rectangle) -> bool:
         """Whether any of these cells is used as a number."""
         return any(overlaps(area, used) for used in self._used[sheet])
+
+    def may_choose_number(self, sheet: int, area: Rectangle) -> bool:
+        """Whether a formula in these cells has a number among its choices, as `IF(A2>0,A2*2,"-")` does."""
+        choices = (block for block in self._choices[sheet] if overlaps(block, area))
+        return any(self._gives_number(block, [block.formula]) for block in choices)
+
+    @cached_property
+    def _choices(self) -> dict[int, list[Block]]:
+        choices = defaultdict(list)
+        for block in self._blocks:
+            if isinstance(block.formula, Compound) and block.formula.head in _CHOOSE:
+                choices[block.sheet].append(block)
+        return choices
 
     @cached_property
     def _used(self) -> dict[int, set[Rectangle]]:

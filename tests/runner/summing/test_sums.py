@@ -101,6 +101,15 @@ def test_all_of_a_keys_values_say_how_it_is_read(loan, monkeypatch, block, keys,
     assert sum(row[2] for row in totals) == (9 + len(keys)) * 210
 
 
+def test_amounts_are_summed_even_if_the_stored_case_has_none(workspace):
+    formulas = ['=IF(G1>5,"-",G1*2)', "=IF(G1<5,G1+1)", '=IFERROR(SQRT(5-G1),"n/a")', '=IF(G1>5,"a","b")', "=G1>5"]
+    sheets = {"M": [["Dash", "No else", "Root", "Label", "Flag", None, 10], formulas]}
+    path = save_workbook(workspace.root / "M.xlsx", sheets)
+    workspace.add(path, cells_in={"Age": "M!G1"}, cells_out={"Flows": "M!A1:E2"})
+    result = workspace.run("M", [{"Age": 1}, {"Age": 4}, {"Age": 9}], sum="Flows")
+    assert result.rows("Flows Totals") == [{"Dash": 10, "No else": 7, "Root": 3}]
+
+
 def test_failed_executions_are_left_out_only_with_keep_going(loan):
     data = pd.DataFrame({"Amount": [12, 0, 6]})
     with pytest.raises(PebbleflowError, match="DIV/0"):
