@@ -27,8 +27,12 @@ def _add_round(total: StepRecord, last: StepRecord) -> None:
     total.sha256 = last.sha256 if last.executions else total.sha256
     total.attempts += last.attempts - 1
     total.outcome, total.error = last.outcome, last.error or total.error
-    total.skipped_by = last.skipped_by if total.status in ("unfinished", "skipped") else None
-    if total.status in ("unfinished", "skipped") or last.status in ("unfinished", "failed"):
+    # Unlike a pass that a condition ruled out, one that a failure did leaves a gap in the step's rows.
+    has_gap = any(one.status == "skipped" and not one.skipped_by for one in (total, last))
+    total.skipped_by = last.skipped_by if total.status in ("unfinished", "skipped") and not has_gap else None
+    if has_gap and "done" in (total.status, last.status):
+        total.status = "partial"
+    elif total.status in ("unfinished", "skipped") or last.status in ("unfinished", "failed"):
         total.status = last.status
     elif last.status not in (total.status, "skipped"):
         total.status = "partial"

@@ -119,6 +119,14 @@ def test_failed_executions_are_left_out_only_with_keep_going(loan):
     assert [(one.sheet, one.partial) for one in result.record.results] == [("Flows Totals", True)]
 
 
+@pytest.mark.parametrize("amounts", [(0, 12, 6), (12, 0, 6), (12, 6, 0)])
+def test_totals_that_lack_a_whole_scenario_are_partial(loan, amounts):
+    scenarios = {f"S{amount}": {"Amount": amount} for amount in amounts}
+    result = loan.run("Loan", scenarios=scenarios, sum="Flows", keep_going=True)
+    assert [(row[0], row[2]) for row in values(result)] == [("S12", 210), ("S6", 420)]
+    assert [(one.sheet, one.partial) for one in result.record.results] == [("Flows Totals", True)]
+
+
 def test_an_empty_sheet_has_a_grand_total_of_nothing(loan):
     empty = LOANS[:0]
     assert values(loan.run("Loan", empty, sum="Flows", by="Month")) == []
