@@ -79,6 +79,7 @@ TABLE = {"Name": ["Base", "High", "Steep"], "Rate": [None, 0.25, None], "bands":
     [
         {"Base": {}, "High": {"Rate": 0.25}, "Steep": {"Bands": pd.DataFrame(STEEP)}},
         [{"Case": "Base"}, {"Case": "High", "Terms!B1": "25%"}, {"Case": "Steep", "Bands": STEEP}],
+        {"Base": {"Rate": pd.NA, "Bands": pd.NaT}, "High": {"Rate": 0.25}, "Steep": {"Bands": STEEP}},
         pd.DataFrame(TABLE),
         pd.DataFrame(TABLE).set_index("Name"),
         "Rate,scenario,Bands\n,Base,\n0.25,High,\n,Steep,tables/steep.csv\n",

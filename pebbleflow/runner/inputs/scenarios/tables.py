@@ -225,6 +225,7 @@ def _as_number(value: Any) -> float | None:
 
 
 def _is_blank(value: Any) -> bool:
-    return (
-        value is None or (isinstance(value, str) and not value.strip()) or (isinstance(value, float) and value != value)
-    )
+    if isinstance(value, str):
+        return not value.strip()
+    is_nan = isinstance(value, Real) and value != value
+    return value is None or bool(is_nan) or type(value).__name__ in ("NAType", "NaTType")
