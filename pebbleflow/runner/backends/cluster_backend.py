@@ -7,7 +7,7 @@ import threading
 import time
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, Self
 from uuid import uuid4
@@ -19,6 +19,7 @@ from dask.typing import Key
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.limits import limit_settings
+from pebbleflow.memory import budget
 from pebbleflow.messages import command
 from pebbleflow.runner.backends.backend import Backend, Subgraph
 from pebbleflow.runner.backends.cluster import Cluster, on_worker
@@ -52,7 +53,7 @@ class ClusterBackend(Backend):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__()
         self.cluster, self._threads = cluster, cluster.ready_threads()
-        self._limits = pack(limit_settings())
+        self._limits = pack((limit_settings(), replace(budget(), workers=max(self.workers, 1))))
         self._token, self._numbers = uuid4().hex, count()
         self._futures: WeakSet[distributed.Future] = WeakSet()
         self._fetches: set[Future[list[Any]]] = set()

@@ -39,7 +39,7 @@ class Cores:
     """Any number of threads may call `run`. They take their turns in order, and at most `workers` calculate."""
 
     def __init__(self, workers: int, budget: Budget) -> None:
-        self._workers, self._budget = workers, budget
+        self._workers, self._budget = workers, Budget(budget.chosen, workers)
         # The client calculates too. More processes than cores would only cost memory.
         self._most_processes = min(workers, CPU_COUNT) - 1
         self._changed = threading.Condition()
@@ -59,7 +59,7 @@ class Cores:
         kind = frozenset(value.number for value in inputs.values() if isinstance(value, Shared))
         if process := self._take_place(kind):
             try:
-                return process.run(task, inputs)
+                return process.run(task, inputs, self._budget)
             except CannotBeSent:
                 self._change_threads(self._on_threads.append, kind)
             finally:
@@ -68,7 +68,7 @@ class Cores:
                     self._changed.notify_all()
         began = time.thread_time()
         try:
-            return calculate(task, inputs)
+            return calculate(task, inputs, self._budget)
         finally:
             is_short = time.thread_time() - began < _SECONDS_OF_A_SHORT_TASK
             (self._short_kinds.add if is_short else self._short_kinds.discard)(kind)

@@ -4,13 +4,14 @@ import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
 from distributed import Reschedule, get_worker
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import allow_deep_formulas
 from pebbleflow.limits import limits_set_by
+from pebbleflow.memory import Budget
 from pebbleflow.version import __version__
 
 
@@ -41,14 +42,15 @@ def pack(value: Any) -> bytes:
 
 
 def perform_task(version: str, limits: bytes, packed: bytes, *inputs: Parcel | bytes) -> bytes:
-    """Calculate a task under the client's limits. An error among its inputs is its own result."""
+    """Calculate a task under the client's limits and budget. An error among its inputs is its own result."""
     _check_worker(version)
-    settings: Mapping[str, str] = pickle.loads(limits)
+    settings, budget = cast(tuple[Mapping[str, str], Budget], pickle.loads(limits))
     with limits_set_by(settings):
         try:
             allow_deep_formulas()
             task, keys = pickle.loads(packed)
-            return pack(task(dict(zip(keys, map(unpack, inputs), strict=True))))
+            with budget.applied():
+                return pack(task(dict(zip(keys, map(unpack, inputs), strict=True))))
         except PebbleflowError as error:
             # Raised, it would go into the worker's log, with the user's data in it.
             return pack(_Raised(error))

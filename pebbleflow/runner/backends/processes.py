@@ -25,7 +25,7 @@ from dask.typing import Key
 
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.parser import allow_deep_formulas
-from pebbleflow.memory import keep_freed_memory
+from pebbleflow.memory import Budget, keep_freed_memory
 from pebbleflow.messages import say
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -48,8 +48,9 @@ class Shared:
         return value.value if isinstance(value, Shared) else value
 
 
-def calculate(task: Task, inputs: Mapping[Key, Any]) -> Any:
-    return task({key: Shared.opened(value) for key, value in inputs.items()})
+def calculate(task: Task, inputs: Mapping[Key, Any], budget: Budget) -> Any:
+    with budget.applied():
+        return task({key: Shared.opened(value) for key, value in inputs.items()})
 
 
 class TaskProcess:
@@ -82,13 +83,14 @@ class TaskProcess:
     def has_all(self, numbers: Iterable[int]) -> bool:
         return all(number in self._sent for number in numbers)
 
-    def run(self, task: Task, inputs: Mapping[Key, Any]) -> Any:
+    def run(self, task: Task, inputs: Mapping[Key, Any], budget: Budget) -> Any:
         assert self._process and self._process.stdin and self._process.stdout
         shared = {key: value for key, value in inputs.items() if isinstance(value, Shared)}
         new = {one.number: one for one in shared.values() if one.number not in self._sent}
         own = {key: value for key, value in inputs.items() if key not in shared}
+        numbers = {key: one.number for key, one in shared.items()}
         try:
-            request = _packed((task, own, {key: one.number for key, one in shared.items()}, new, list(self._sent)))
+            request = _packed((task, own, numbers, new, list(self._sent), budget))
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise CannotBeSent from error
         try:
@@ -148,14 +150,14 @@ def _listen(requests: IO[bytes], inbox: SimpleQueue[list[bytearray]]) -> None:
 
 def _answer(request: list[bytearray], kept: dict[int, Shared]) -> list[memoryview]:
     try:
-        task, own, numbers, new, still_used = _unpacked(request)
+        task, own, numbers, new, still_used, budget = _unpacked(request)
     except (ImportError, AttributeError):  # Such as a function of the user's script.
         return _packed((None, CannotBeSent()))
     for number in kept.keys() - still_used:
         del kept[number]
     kept.update(new)
     try:
-        return _packed((calculate(task, own | {key: kept[number] for key, number in numbers.items()}), None))
+        return _packed((calculate(task, own | {key: kept[number] for key, number in numbers.items()}, budget), None))
     except Exception as error:
         if not isinstance(error, PebbleflowError):
             error.add_note(traceback.format_exc())

@@ -10,6 +10,7 @@ import pytest
 from dask.task_spec import List, Task, TaskRef
 
 from pebbleflow.errors import UsageError
+from pebbleflow.memory import Budget, budget
 from pebbleflow.runner.backends.cluster import Cluster, cluster_of
 from pebbleflow.runner.backends.cluster_backend import ClusterBackend
 from pebbleflow.runner.backends.local import LocalBackend
@@ -18,12 +19,18 @@ from tests.helpers.clusters import wait_until
 
 @pytest.fixture(params=["one thread", "two threads", "cluster"])
 def backend(request):
-    if request.param == "cluster":
-        chosen = ClusterBackend(Cluster(request.getfixturevalue("cluster").client))
-    else:
-        chosen = LocalBackend(1 if request.param == "one thread" else 2)
+    with Budget(10**9).applied():
+        if request.param == "cluster":
+            chosen = ClusterBackend(Cluster(request.getfixturevalue("cluster").client))
+        else:
+            chosen = LocalBackend(1 if request.param == "one thread" else 2)
     with chosen:
         yield chosen
+
+
+def test_every_task_works_to_the_budget_of_the_run(backend):
+    backend.add(Task("budget", budget))
+    assert list(backend.values(["budget"])) == [Budget(10**9, backend.workers)]
 
 
 def test_a_random_graph_gives_its_values_in_the_order_wanted(backend):
