@@ -38,3 +38,11 @@ def test_a_range_to_the_last_row_covers_an_input_range(workspace, tmp_path, data
     workspace.add(path, cells_in={"Amounts": "M!A1:A3"}, cells_out={"Total": "M!C1"})
 
     assert workspace.run("Long", {"Amounts": data[["Amount"]]})["Long Results"]["Total"].tolist() == [TOTAL]
+
+
+def test_a_whole_column_has_a_totals_row_that_is_pushed_past_the_last_row(workspace, tmp_path, data):
+    rows = 1_048_575
+    sheets = {"Data": [*DATA, ["=SUM(A2:A3)"]], "Out": [["Last"], ["=LOOKUP(9E+99,Data!A:A)"]]}
+    result = workspace.run(save_workbook(tmp_path / "Long.xlsx", sheets), data[:rows])
+
+    assert result["Out"]["Last"].tolist() == [rows * (rows + 1) / 2]

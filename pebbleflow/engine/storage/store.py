@@ -232,8 +232,13 @@ class Store:
 
     def reach_past(self, sheet: int, rows: int) -> None:
         """If a table of so many rows outgrows Excel's sheet, there is as much room again under it."""
-        if (last := self.first_row(sheet) + rows - 1) > SHEET_ROWS:
+        last = self.first_row(sheet) + rows - 1
+        if last > SHEET_ROWS // 2 and last + self._rows_under_table(sheet) > SHEET_ROWS:
             self.sheet_rows = max(self.sheet_rows, last + SHEET_ROWS)
+
+    def _rows_under_table(self, sheet: int) -> int:
+        formulas = (block.bottom for block in self.program.blocks if block.sheet == sheet)
+        return max([LAST, *formulas, *(row for row, _ in self.program.sheets[sheet].constants)]) - LAST
 
     def first_row(self, sheet: int) -> int:
         table = self.program.sheets[sheet].table
