@@ -30,6 +30,7 @@ from pebbleflow.compiler.lower.growth import grow_ranges
 from pebbleflow.compiler.lower.guards import guard_lengths
 from pebbleflow.compiler.lower.links import attach_links
 from pebbleflow.compiler.lower.parameters import plan_parameters
+from pebbleflow.compiler.lower.pivot_tables import attach_pivot_tables
 from pebbleflow.compiler.lower.regions import attach_regions
 from pebbleflow.compiler.lower.rules import attach_rules
 from pebbleflow.compiler.lower.side_results import add_side_results
@@ -79,8 +80,9 @@ def compile_pebble(
     raise_all([*log.problems, *faults], place=name)
     program = add_side_results(program, parsed, inferred.tables)
     program = with_own_errors(program, parsed, recalculate) if program.is_unhinted else program
-    # Last, so that neither changes what is made of the workbook's own sheets.
-    return attach_rules(attach_links(attach_checks(parsed, inferred, program), stored), workbook, stored)
+    # Last, so that none changes what is made of the workbook's own sheets.
+    program = attach_rules(attach_links(attach_checks(parsed, inferred, program), stored), workbook, stored)
+    return attach_pivot_tables(program, parsed)
 
 
 def _parse(workbook: Workbook, stored: Program, log: Log) -> ParsedWorkbook:

@@ -15,6 +15,7 @@ from pebbleflow.engine.base import Base
 from pebbleflow.engine.batch_cells import ExecutionCells, cells_of_each
 from pebbleflow.engine.execute.evaluator import Evaluator
 from pebbleflow.engine.execute.lengths import rows_by
+from pebbleflow.engine.pivot_tables import PivotGuard
 from pebbleflow.engine.results import BatchResult, collect
 from pebbleflow.engine.sizing import Footprint, sheets_counted_by_formula
 from pebbleflow.engine.snapshot import Snapshot
@@ -72,6 +73,7 @@ class _Fitted(NamedTuple):
     # The like of it that runs share, if they can.
     shared: Base | None
     moves: Moves
+    pivots: PivotGuard | None
 
 
 class Executor:
@@ -138,8 +140,9 @@ class Executor:
             parameters = {_moved(parameter, moves): value for parameter, value in self._parameters.items()}
             wanted = {output.name for output in self._outputs}
             outputs = tuple(output for output in program.outputs if output.name in wanted)
-            own = Base(program, self._inputs, parameters, outputs, self.settings)
-            fitted = _Fitted(own, own.shared() if self._shares else None, moves)
+            pivots = PivotGuard(program, moves, self._inputs, parameters, outputs) if program.pivots else None
+            own = Base(program, self._inputs, parameters, pivots.withholding() if pivots else outputs, self.settings)
+            fitted = _Fitted(own, own.shared() if self._shares else None, moves, pivots)
             if len(self._fitted) < _MOST_FITTED:
                 fitted = self._fitted.setdefault(size, fitted)
         return fitted
@@ -200,7 +203,9 @@ class Executor:
             results = [self.run(rows.take(positions), ids[positions]) for positions in alike]
             yield len(ids), BatchResult.concat(list(map(len, alike)), results).at_positions(np.concatenate(alike))
         else:
-            own, shared, _ = self._fit(rows)
+            own, shared, _, pivots = self._fit(rows)
+            if pivots:
+                pivots.check(None if rows is None else rows.table)
             for evaluator, result in self._in_parts(shared or own, rows, ids):
                 count = evaluator.store.count
                 del evaluator  # Its cells are not to be held while the next batch is calculated.
@@ -226,7 +231,7 @@ class Executor:
 
     def snapshot(self, rows: Stack | None, id: int = 0) -> Snapshot:
         """The one execution in `rows`, also with what no output needs, as far as that can be calculated."""
-        own, _, moves = self._fit(rows)
+        own, _, moves, _ = self._fit(rows)
         with self.budget.applied():
             return Snapshot(own.run_batch(rows, np.array([id]), self.settings, self._timed, self.budget.batch), moves)
 
@@ -249,7 +254,7 @@ class Executor:
             if part and self._driving_range:
                 width = int(np.argmin(np.append(part.sizes[:width] == part.sizes[0], False)))
             part = part and part.slice(0, width)
-            own, _, moves = self._fit(part)
+            own, _, moves, _ = self._fit(part)
             try:
                 with self.budget.applied():
                     batch = own.begin_batch(part, ids[done : done + width], self.settings, False, self.budget.batch)

@@ -151,6 +151,18 @@ class WorkbookLink:
     read: tuple[tuple[int, Rectangle], ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class SavedPivot:
+    """A PivotTable. Its cells are as Excel saved them, and hold only while its sources are unchanged."""
+
+    place: str
+    sheet: int
+    # With the empty cells that a refresh could fill.
+    reach: Rectangle
+    # The sheets and areas that it summarises.
+    sources: tuple[tuple[int, Rectangle], ...]
+
+
 @dataclass(frozen=True)
 class Stops:
     """Rows up to the first TRUE in a column. Reaching `most` fails; reaching the end of `within` does not."""
@@ -399,6 +411,7 @@ class Program:
     rules: tuple[CellRule, ...] = ()
     # If there are rules: the stored workbook, cut down to the cells that they read.
     rule_cells: Program | None = None
+    pivots: tuple[SavedPivot, ...] = ()
 
     @property
     def main_outputs(self) -> list[Output]:

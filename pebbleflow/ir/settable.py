@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST, counts_from_last
 from pebbleflow.ir.components import components
-from pebbleflow.ir.dependencies import Region, Work
+from pebbleflow.ir.dependencies import Region, Work, overlaps
 from pebbleflow.ir.precedents import CellGraph, area_of
 from pebbleflow.ir.program import Block, Fixed, Input, Output, Parameter, Program
 from pebbleflow.ir.schedule import schedule_of
@@ -127,7 +127,10 @@ def is_read(program: Program, parameter: Parameter, roots: list[Work | Region]) 
     rows = {row, LAST + row - _last_stored_row(program, sheet)} if is_last else {row}
 
     def needs(node: Work | Region) -> list[Work | Region]:
-        return [*schedule.graph.needs(node), *(cells.read_by(node, area_of(node)) if isinstance(node, Block) else ())]
+        read = cells.read_by(node, area_of(node)) if isinstance(node, Block) else []
+        # What a PivotTable summarises counts, so that the run says why it cannot be changed.
+        pivots = [p for p in program.pivots if any(one.sheet == p.sheet and overlaps(one, p.reach) for one in read)]
+        return [*schedule.graph.needs(node), *read, *(Region(at, *area) for p in pivots for at, area in p.sources)]
 
     nodes = [node for group in components(roots, needs) for node in group]
     read = [need for node in nodes if not isinstance(node, Region) for need in needs(node)]

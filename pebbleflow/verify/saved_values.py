@@ -97,7 +97,7 @@ def _state_of(
     if not regions:
         return "no formulas"
     home, has_formulas = regions[0].sheet, _has_formulas(stored, regions)
-    if workbook.sheets[home].has_pivot_table and (regions == [whole_sheet(home)] or not has_formulas):
+    if workbook.sheets[home].pivot_tables and (regions == [whole_sheet(home)] or not has_formulas):
         return "pivot table"
     if not has_formulas:
         return "no formulas" if program.sheets[home].varies or _has_formulas(program, regions) else "typed"

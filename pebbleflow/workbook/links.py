@@ -27,7 +27,7 @@ def read_links(package: Package, root: Element, links: dict[str, Link], date1904
         try:
             # A DDE or OLE link has a number too, and no book.
             for element in package.tree(part).iterfind("{*}externalBook") if part else ():
-                book.name = file_name(_target(package, part or "", link_id_of(element))) or book.name
+                book.name = file_name(target_of(package, part or "", link_id_of(element))) or book.name
                 _fill(book, element, date1904)
         except (ValueError, LookupError, ParseError, LimitError):
             # Most links are leftovers. One that a result needs is refused, as having no stored values.
@@ -44,7 +44,7 @@ def file_name(target: str) -> str:
     return re.split(r"[/\\:]", unquote(path))[-1].strip()
 
 
-def _target(package: Package, part: str, link_id: str) -> str:
+def target_of(package: Package, part: str, link_id: str) -> str:
     listing = listing_of(part)
     entries = package.tree(listing) if package.has(listing) else ()
     return next((entry.get("Target", "") for entry in entries if entry.get("Id") == link_id), "")

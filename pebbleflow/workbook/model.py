@@ -121,6 +121,28 @@ class Validation:
         return corner_of(self.areas)
 
 
+class PivotSource(NamedTuple):
+    # Empty for a name that the whole workbook knows.
+    sheet: str
+    # An address, a defined name or a table's name.
+    cells: str
+    # The name of its file, if that is another one.
+    workbook: str = ""
+
+
+@dataclass
+class PivotTable:
+    area: Rectangle
+    # None if it may summarise any part of the workbook, as through the Data Model. Empty for a database.
+    sources: list[PivotSource] | None = None
+    # The columns of its source that it uses, from 0. None for all.
+    columns: frozenset[int] | None = None
+    # The cells above it that choose what it shows.
+    filters: Rectangle | None = None
+    # Other data could give it more columns.
+    may_widen: bool = False
+
+
 @dataclass
 class Sheet:
     name: str
@@ -137,8 +159,7 @@ class Sheet:
     # Only under "precision as displayed": the number format of each cell, empty ones too. Row 0 is a whole column.
     displayed_formats: dict[Position, str] | None = None
     validations: list[Validation] = field(default_factory=list)
-    # The cells of a PivotTable are saved as if they were typed.
-    has_pivot_table: bool = False
+    pivot_tables: list[PivotTable] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

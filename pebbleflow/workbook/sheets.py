@@ -9,6 +9,7 @@ from pebbleflow.workbook.cells import CellReader
 from pebbleflow.workbook.lookups import Lookups, Style
 from pebbleflow.workbook.model import ExcelTable, Position, Rectangle, Sheet
 from pebbleflow.workbook.parts import Link, Package, parts_of_kind, position_of, rectangle_of, rich_text, unescaped
+from pebbleflow.workbook.pivot_tables import read_pivot_table
 from pebbleflow.workbook.validations import read_validations
 
 # For older readers Excel copies a threaded comment into a note, under this notice in the user's language.
@@ -36,7 +37,7 @@ class SheetReader:
             sheet.tables.append(read_table(table))
             sheet.filtered += _filtered(table)
         sheet.notes = _notes(self._package, links)
-        sheet.has_pivot_table = bool(parts_of_kind(links, "pivotTable"))
+        sheet.pivot_tables = [read_pivot_table(self._package, one) for one in parts_of_kind(links, "pivotTable")]
 
     def _read_cells(self, sheet: Sheet, part: str) -> Element:
         """Returns the rest of the sheet's XML. The size that it declares is never used: writers get it wrong."""

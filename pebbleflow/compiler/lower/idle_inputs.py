@@ -35,13 +35,18 @@ def refuse_idle_inputs(
     idle = [
         region for region in inputs if not any(region.area.holds(*at) for at in parsed.sheets[region.sheet].arguments)
     ]
+    fix = "Check that this is the cell that the formulas read, and not its label; or leave the input out."
+    pivots = [(sheet.index, pivot.area) for sheet in parsed.sheets for pivot in sheet.stored.pivot_tables]
+    note = ""
     for read in chain(roots, graph.regions_read(roots)):
+        if any(read.sheet == sheet and overlaps(read, area) for sheet, area in pivots):
+            note = " If it feeds a PivotTable, which pebbleflow does not refresh, use SUMIFS in place of that."
         if not (idle := [region for region in idle if region.sheet != read.sheet or not overlaps(read, region.area)]):
             return
     for region in idle:
         log.ask(
             region.location(parsed.workbook),
             f'No output depends on the input "{region.name}", so its values would change nothing.',
-            "Check that this is the cell that the formulas read, and not its label; or leave the input out.",
+            fix + note,
             Answer("Leave it out", {"drop": [region.name]}),
         )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pebbleflow.engine import Executor
+from pebbleflow.engine.pivot_tables import StalePivotError
 from pebbleflow.errors import PebbleflowError
 from pebbleflow.formula.tree import LAST, Bound, Call, Literal, Node, Ref
 from pebbleflow.ir.program import Block, Fixed, Program
@@ -71,6 +72,8 @@ def _results(executor: Executor, name: str, rows: Stack, ids: Ints) -> Stack:
     """A trial value may be so wild that it passes a limit. That fails only its own execution."""
     try:
         return executor.run(driving(executor, rows), ids).tables[name]
+    except StalePivotError:
+        raise
     except (PebbleflowError, BatchTooLarge):
         if len(ids) == 1:
             fields = next(output.fields for output in executor.program.outputs if output.name == name)
