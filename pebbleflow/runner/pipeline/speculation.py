@@ -54,7 +54,7 @@ class Speculation:
         self._numbers = count()
         self._is_hopeful = True
         self._last_sample = np.empty(0, np.int64)
-        self._sampled = self._spanning = 0
+        self._sampled = self._spanning = self._subtotals_size = 0
 
     def requests(self, source: Partition, rows: TaskRef, advance: Callable[[TaskResult], None]) -> list[Wanted]:
         """`rows` are what the upstream steps make of `source`. `advance` is told of results that may not stand."""
@@ -73,7 +73,7 @@ class Speculation:
             graph.hold(source.rows, partial(self._take_guess, guess)),
             graph.hold(keys, self._keys.append),
             Wanted(graph.add("sample", _sample, keys), self._compare),
-            *(Wanted(one, advance) for one in guess.summaries.values()),
+            *(Wanted(one, partial(self._take_summary, advance)) for one in guess.summaries.values()),
             *(graph.hold(table, partial(guess.tables.__setitem__, feed)) for feed, table in calculated.tables.items()),
         ]
 
@@ -91,6 +91,12 @@ class Speculation:
     def _take_guess(self, guess: _Guess, source: Held) -> None:
         guess.source = source
         self._guesses.append(guess)
+
+    def _take_summary(self, advance: Callable[[TaskResult], None], result: TaskResult) -> None:
+        """Give up once subtotals pile up. Until they stand they cannot be merged, and only rows can wait on disk."""
+        self._subtotals_size += sum(subtotals.size for *_, subtotals in result.subtotals)
+        self._is_hopeful &= self._subtotals_size <= self._graph.memory
+        advance(result)
 
     def _compare(self, sample: Ints) -> None:
         """Give up early where most partitions share a key with the one before."""

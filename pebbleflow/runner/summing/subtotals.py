@@ -20,6 +20,8 @@ from pebbleflow.workflow.planner.summing import STRAYS, Summing
 _EXTREMES = {"min": (np.minimum, np.inf), "max": (np.maximum, -np.inf)}
 # Subtotals wait to be merged until they have this many keys, or as many as those that are merged already.
 _FEW_KEYS = 1 << 16
+# An exact sum has about six digits.
+_BYTES_OF_A_SUM = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class Subtotals:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        return self.keys.size + len(self) * (8 + _BYTES_OF_A_SUM * len(self.columns))
 
 
 def subtotals_of(summing: Summing, stack: Stack, of_executions: Table | None = None) -> Subtotals:
@@ -143,8 +150,8 @@ def totals_of(summing: Summing, parts: Sequence[Subtotals]) -> tuple[Table, list
 
 
 def _check_fits(summing: Summing, keys: int) -> None:
-    # For each key: its place in a hash table, its values in the sheet, and about six digits for each sum.
-    size = keys * (64 + 8 * len(summing.fields) + 24 * len(summing.summed))
+    # For each key: its place in a hash table, its values in the sheet, and its sums.
+    size = keys * (64 + 8 * len(summing.fields) + _BYTES_OF_A_SUM * len(summing.summed))
     fix = "Sum by fewer columns, or by columns with fewer values."
     budget().check(size, f"The totals of {keys:,} keys", place=summing.output, fix=fix)
 

@@ -53,6 +53,20 @@ def test_only_partitions_that_share_a_key_are_calculated_again(workspace, calcul
     assert [step.executions for step in result.record.steps] == [40, len(customers_of(rows))]
 
 
+@pytest.mark.parametrize(("memory", "gives_up"), [(10**6, False), (400, True)])
+def test_it_stops_trying_once_the_subtotals_that_wait_are_past_the_memory(workspace, calculated, memory, gives_up):
+    make_workflow(workspace, "Instalments", "Per Customer")
+    rows = [(f"O{i}", f"C{i}", "Nut", 1 + i % 3) for i in range(60)]
+    options = {"sum": ["Customers"], "by": ["Customer"], "batch_size": 4, "workers": 1, "spill_bytes": memory}
+
+    result = run_sized(workspace, "Shop", orders(*rows), **options)
+
+    assert rows_of(result["Customers Totals"][["Customer", "Total"]]) == [
+        [name, total] for name, _, total in customers_of(rows)
+    ]
+    assert (calculated["O0"], calculated["O59"]) == (1 + gives_up, 1)
+
+
 @pytest.mark.parametrize(
     ("seed", "share", "memory"), [(0, 0.05, 300), (1, 0.15, 3_000), (2, 0.3, 10**8), (3, 0.9, 300)]
 )
