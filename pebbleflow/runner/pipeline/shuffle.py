@@ -141,7 +141,7 @@ class _Lanes:
         later = np.flatnonzero(firsts != numbers)
         replies = with_column(Rows(Table((), ()), numbers[later], firsts[later]), numbers[later] >> _ROW_BITS)
         sizes = np.add.reduceat(batch.rows.ids, batch.first_rows).astype(np.float64)
-        self._check_size(groups.keys.take(sizes.argmax(keepdims=True)), sizes.max())
+        self._check_size(groups.keys.take(sizes.argmax(0, keepdims=True)), sizes.max())
         bins = np.union1d(_even_starts(sizes, _BINS_FOR_A_LANE * self.count), np.searchsorted(heads, self._own_starts))
         bins = bins[bins < len(heads)]
         twins = [keys.take(groups.cased_twins), batch.rows.take(batch.first_rows[spaced_twins(groups.keys)])]
