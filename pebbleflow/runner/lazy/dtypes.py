@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pebbleflow.errors import PebbleflowError
+from pebbleflow.formula.tree import Call, Literal, Node, rewrite
 from pebbleflow.io import to_frame
 from pebbleflow.io.plain_values import holds_dates
+from pebbleflow.ir.program import Program
 from pebbleflow.names import name_key
 from pebbleflow.runner.lazy.tasks import LazyRun
 from pebbleflow.runner.pipeline.preparing import UnreadyStep
@@ -27,13 +29,26 @@ class Dtypes:
     """A formula's column is as it comes out for the pebble's samples, and a carried column as it was given."""
 
     def __init__(self, run: LazyRun, supplied: Iterable[Any]) -> None:
-        self._of_samples = {
-            Feed(step.name, output): _shown_by(to_frame(rows.table))
-            for step in run.plan.steps
-            for output, rows in _on_samples(run, step).items()
-        }
+        self._of_samples: dict[Feed, dict[str, Any]] = {}
+        for step in run.plan.steps:
+            self._learn_from_samples(run, step)
+            if self._has_unknown_column(step):
+                self._learn_from_samples(run, replace(step, program=_without_empty_choices(step.program)))
         given = [{name_key(str(name)): dtype for name, dtype in frame.dtypes.items()} for frame in supplied]
         self._by_name = {name: dtype for own in (*self._of_samples.values(), *given) for name, dtype in own.items()}
+
+    def _learn_from_samples(self, run: LazyRun, step: Step) -> None:
+        for output, rows in _on_samples(run, step).items():
+            feed = Feed(step.name, output)
+            self._of_samples[feed] = _shown_by(to_frame(rows.table)) | self._of_samples.get(feed, {})
+
+    def _has_unknown_column(self, step: Step) -> bool:
+        return any(
+            field.type is ColumnType.ANY and name_key(field.name) not in known
+            for output in step.program.outputs
+            if (known := self._of_samples.get(Feed(step.name, output.name))) is not None
+            for field in output.fields
+        )
 
     def meta(self, empty: Table, feed: Feed | None = None) -> pd.DataFrame:
         known = self._by_name | (self._of_samples.get(feed, {}) if feed else {})
@@ -68,6 +83,18 @@ def _on_samples(run: LazyRun, step: Step) -> Mapping[str, Rows]:
             )
             return task.run(rows(program.driver.sample) if program.driver else None).tables
     return {}
+
+
+def _without_empty_choices(program: Program) -> Program:
+    """With `IF(A2>5,A2*2,"")` as `A2*2`, so that a column which the samples leave empty shows what it would hold."""
+
+    def filled(node: Node) -> Node:
+        match node:
+            case Call("IF", (_, value, Literal(""))) | Call("IF", (_, Literal(""), value)):
+                return value
+        return node
+
+    return replace(program, blocks=tuple(replace(one, formula=rewrite(one.formula, filled)) for one in program.blocks))
 
 
 def _shown_by(frame: pd.DataFrame) -> dict[str, Any]:

@@ -235,3 +235,12 @@ def test_on_a_cluster(workspace):
             workspace.run("Shop", inputs)["Total"].compute()
 
     assert sheets == eager(workspace.run("Shop", {"Orders": orders, "Prices": PRICES}, keep_going=True))
+
+
+def test_columns_that_the_sample_leaves_empty_can_be_written_to_parquet(workspace, tmp_path):
+    out = [["Flag", "Twice"], ['=IF(In!A2>2,"big","")', '=IF(In!A2<3,"",ROUND(In!A2*2,0))']]
+    path = save_workbook(tmp_path / "M.xlsx", {"In": [["N"], [1]], "Out": out}, {"In!A1": EACH})
+
+    workspace.run(path, lazy(pd.DataFrame({"N": [1, 2, 3]}), 2))["Out"].to_parquet(tmp_path / "out")
+
+    assert rows_of(pd.read_parquet(tmp_path / "out")) == [[None, None], [None, None], ["big", 6]]
