@@ -10,7 +10,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass
 from typing import Any
 
 from dask.system import CPU_COUNT
@@ -35,6 +36,11 @@ _BYTES_FOR_A_PROCESS = 250_000_000
 _Kind = frozenset[int]
 
 
+@dataclass(frozen=True, eq=False)
+class _Turn:
+    kind: _Kind
+
+
 class Cores:
     """Any number of threads may call `run`. They take their turns in order, and at most `workers` calculate."""
 
@@ -43,7 +49,7 @@ class Cores:
         # The client calculates too. More processes than cores would only cost memory.
         self._most_processes = min(workers, CPU_COUNT) - 1
         self._changed = threading.Condition()
-        self._queue: deque[object] = deque()
+        self._queue: deque[_Turn] = deque()
         self._processes: list[TaskProcess] = []
         # The tasks that each ready process has, and those that threads have.
         self._in_process: dict[TaskProcess, list[_Kind]] = {}
@@ -56,8 +62,15 @@ class Cores:
         self._clocks = time.process_time(), time.perf_counter()
 
     def run(self, task: Task, inputs: Mapping[Key, Any]) -> Any:
-        kind = frozenset(value.number for value in inputs.values() if isinstance(value, Shared))
-        if process := self._take_place(kind):
+        return self._run(task, inputs, self._join_queue(inputs))
+
+    def start(self, task: Task, inputs: Mapping[Key, Any]) -> Future[Any]:
+        """On a thread of its own. It joins the queue now, since threads start in any order."""
+        return in_background(self._run, task, inputs, self._join_queue(inputs))
+
+    def _run(self, task: Task, inputs: Mapping[Key, Any], turn: _Turn) -> Any:
+        kind = turn.kind
+        if process := self._take_place(turn):
             try:
                 return process.run(task, inputs, self._budget)
             except CannotBeSent:
@@ -93,17 +106,24 @@ class Cores:
             while wait and self._on_threads:
                 self._changed.wait(_SECONDS_BETWEEN_LOOKS)
 
-    def _take_place(self, kind: _Kind) -> TaskProcess | None:
+    def _join_queue(self, inputs: Mapping[Key, Any]) -> _Turn:
+        """A task that runs no step does not queue. It is brief, and results may be waiting for it."""
+        turn = _Turn(frozenset(value.number for value in inputs.values() if isinstance(value, Shared)))
+        if turn.kind:
+            with self._changed:
+                self._queue.append(turn)
+        return turn
+
+    def _take_place(self, turn: _Turn) -> TaskProcess | None:
         """Wait for a process, or for leave to use this thread."""
         with self._changed:
-            if not kind:  # It is brief, and results may be waiting for it.
-                return self._place_for(kind)
-            self._queue.append(ticket := object())
+            if not turn.kind:
+                return self._place_for(turn.kind)
             try:
-                self._changed.wait_for(lambda: self._queue[0] is ticket)
-                return self._place_for(kind)
+                self._changed.wait_for(lambda: self._queue[0] is turn or self._is_closed)
+                return self._place_for(turn.kind)
             finally:
-                self._queue.remove(ticket)
+                self._queue.remove(turn)
                 self._changed.notify_all()
 
     def _place_for(self, kind: _Kind) -> TaskProcess | None:

@@ -52,7 +52,7 @@ class LocalBackend(Backend):
         if len(piece.tasks) == 1 and all(map(_has_value, piece.inputs.values())):
             # One task needs no ordering. It still gets a thread, so that the caller can give up on it.
             inputs = {key: handle.result() for key, handle in piece.inputs.items()}
-            return [in_background(self._cores.run, *piece.tasks.values(), inputs)]
+            return [self._cores.start(task, inputs) for task in piece.tasks.values()]
         handles: list[Future[Any]] = [Future() for _ in piece.outputs]
         in_background(self._compute, piece).add_done_callback(partial(_hand_out, handles))
         return handles

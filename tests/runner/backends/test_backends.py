@@ -92,3 +92,13 @@ def test_a_value_is_dropped_once_its_readers_have_it():
         backend.keep("never")
         backend.release("never")
         wait_until(lambda: gone() is None, 5)
+
+
+def test_steps_run_in_the_order_in_which_they_were_started():
+    with LocalBackend(1) as backend:
+        backend.put("order", order := [])
+        backend.share("order")
+        backend.add(*(Task(key, list.append, TaskRef("order"), key) for key in range(200)))
+        for started in [backend.start([key]) for key in range(200)]:
+            started.result()
+    assert order == list(range(200))
