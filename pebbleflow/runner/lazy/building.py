@@ -14,6 +14,7 @@ from pebbleflow.ir.program import Input, Mode
 from pebbleflow.runner.inputs.slots import Supply
 from pebbleflow.runner.lazy.reading import Findings, FrameBinding, FrameReader, Place
 from pebbleflow.runner.lazy.tasks import Account, LazyRun, Worked
+from pebbleflow.runner.pipeline.graph import first
 from pebbleflow.runner.pipeline.shuffle import shuffle
 from pebbleflow.runner.pipeline.stages import cut_into_stages, driving_feeds, whole_inputs
 from pebbleflow.runner.rows.batches import Rows
@@ -35,7 +36,7 @@ class LazyGraph:
         """Once all are added. Dask would make a step ready last, with every partition read and waiting for it."""
         key = self.opening.key
         independent = [step for step in self.steps if key not in cull(self.tasks, [step.key])[0]]
-        self.tasks[key] = Task(key, _after, Place(), *independent)
+        self.tasks[key] = Task(key, first, Place(), *independent)
 
     def new_name(self) -> str:
         return f"pebbleflow-{self._token}{next(self._numbers)}"
@@ -80,12 +81,12 @@ class LazyPass:
         return [self.add("table", Worked.table, worked, feed) for worked in self.worked[feed.step]]
 
     def _add_stage(self, steps: Sequence[Step], drivers: Mapping[str, Feed]) -> None:
-        first, names = steps[0], [step.name for step in steps]
-        self._stage_of |= dict.fromkeys(names, first.name)
-        if first.summing:
-            feeders = dict.fromkeys(self._stage_of[feed.step] for feed in first.feeds[first.summing.sheet])
+        leading, names = steps[0], [step.name for step in steps]
+        self._stage_of |= dict.fromkeys(names, leading.name)
+        if leading.summing:
+            feeders = dict.fromkeys(self._stage_of[feed.step] for feed in leading.feeds[leading.summing.sheet])
             parts = [self.add("subtotals", getattr, one, "subtotals") for name in feeders for one in self.worked[name]]
-            worked = [self.add("totals", LazyRun.add_up, self.run, first.name, List(*parts), *self._awaited(first))]
+            worked = [self.add("totals", LazyRun.add_up, self.run, leading.name, List(*parts), *self._awaited(leading))]
         else:
             exported = {*self._results} | {
                 feed
@@ -97,10 +98,10 @@ class LazyPass:
             self._graph.steps += (ready := list(map(self._prepared, steps)))
             worked = [
                 self.add("batches", LazyRun.work, self.run, List(*ready), drivers, exported, partition)
-                for partition in self._driving(first, ready)
+                for partition in self._driving(leading, ready)
             ]
         self.worked |= dict.fromkeys(names, worked)
-        self._accounts[first.name] += [self.add("account", getattr, one, "account") for one in worked]
+        self._accounts[leading.name] += [self.add("account", getattr, one, "account") for one in worked]
 
     def _prepared(self, step: Step) -> TaskRef:
         readers = [other for other in self._run.plan.steps if not other.summing]
@@ -124,7 +125,7 @@ class LazyPass:
         return earlier, *self._accounts_of(earlier)
 
     def _accounts_of(self, steps: Collection[str]) -> list[TaskRef]:
-        return [one for first in dict.fromkeys(map(self._stage_of.__getitem__, steps)) for one in self._accounts[first]]
+        return [one for stage in dict.fromkeys(map(self._stage_of.__getitem__, steps)) for one in self._accounts[stage]]
 
     def _driving(self, step: Step, ready: Sequence[TaskRef]) -> Sequence[TaskRef | None]:
         if (input := step.program.driver) is None:
@@ -147,7 +148,7 @@ class LazyPass:
         slot = self._binding.slots[input.name]
         if not any(supply in self._graph.frames for supply in slot.supplies):
             return list(map(self._graph.put, self._binding.read_now(step, input)))
-        partitions, place = [], self.add("place", _after, Place(), *awaited)
+        partitions, place = [], self.add("place", first, Place(), *awaited)
         for supply in slot.supplies:
             reader = self._graph.put(self._binding.reader(step, input, supply))
             for frame in self._graph.partitions_of(supply):
@@ -157,10 +158,6 @@ class LazyPass:
                 self._accounts[self._stage_of[step.name]].append(self.add("account", _found, read))
             place = self.add("place", Place.of_next_frame, place)
         return partitions
-
-
-def _after(place: Place, *_awaited: object) -> Place:
-    return place
 
 
 def _warned(step: str, warnings: list[str]) -> Account:
