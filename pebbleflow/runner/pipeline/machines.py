@@ -11,7 +11,6 @@ from dask.task_spec import Task
 from pebbleflow.io.locations import Location
 from pebbleflow.io.read.parquet_folder import FolderSheet, Part
 from pebbleflow.io.write.parts import PartDraft
-from pebbleflow.memory import Budget, budget
 from pebbleflow.runner.backends.backend import Backend
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ class Machines:
     def spread(self, calls: Iterable[Callable[[], Any]]) -> Iterator[Any]:
         def keys() -> Iterator[tuple[str, int]]:
             for call in calls:
-                self._backend.add(task := Task((self._name, next(self._numbers)), _called, call, budget()))
+                self._backend.add(task := Task((self._name, next(self._numbers)), call))
                 yield task.key
 
         return self._backend.values(keys(), self._check_cancel)
@@ -69,11 +68,6 @@ def _all_can(cluster: "Cluster", probe: Callable[[], None]) -> bool:
         cluster.threads()  # This raises, if it is the connection that has gone.
         return False
     return True
-
-
-def _called(call: Callable[[], Any], memory: Budget) -> Any:
-    with memory.applied():
-        return call()
 
 
 def _read(*parts: Part) -> None:
