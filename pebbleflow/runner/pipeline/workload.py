@@ -17,7 +17,7 @@ def least_seconds(plan: Plan, inputs: Inputs) -> float:
     """Of work that cores can share. Only files that are named one by one count."""
     paths = (data.path if isinstance(data, Upload) else data for _, data in named_data(inputs))
     size = sum(os.path.getsize(one) for one in paths if isinstance(one, str | os.PathLike) and os.path.isfile(one))
-    programs = [step.program for step in plan.steps if step.program.driver and step.kind == "pebble"]
+    programs = [step.program for step in plan.pebble_steps if step.program.driver]
     if not programs or (rows := size // _BYTES_OF_A_ROW) < _FEW_ROWS:
         return 0.0
     cells = sum(Footprint(program, ()).cells(None, {}) for program in programs)
