@@ -1,4 +1,4 @@
-"""Chooses, by measuring, whether a task is calculated on its thread or in another process.
+"""Chooses, by the work foreseen or measured, whether a task is calculated on its thread or in another process.
 
 Python runs one thread at a time, except inside a long array operation. So threads share out wide batches for nothing,
 and get in each other's way on narrow ones. Processes never do, but each takes about half a second to start.

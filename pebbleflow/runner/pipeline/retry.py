@@ -120,7 +120,7 @@ class Attempts:
         return _Job(Batch.of_each(rows) if isinstance(rows, Rows) else rows, partition.fraction)
 
     def _caller(self, task: StepTask) -> _Call:
-        """A worker is never a Dask task, since Dask may run one twice. A late pebble must not fill a local pool."""
+        """A worker is never a Dask task, since Dask may run one twice. A late pebble must not hold up other steps."""
         graph = self._graph
         if self._worker or graph.backend.is_local:
             return lambda batch: users_call_in_background(lambda: [[task.run(batch)]])
