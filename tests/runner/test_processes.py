@@ -11,10 +11,21 @@ from tests.helpers.shop import add_pebble, write_csv
 from tests.helpers.workbooks import save_workbook
 
 
-def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(workspace, tmp_path):
+@pytest.fixture
+def run_script(workspace, tmp_path):
+    """Beside the pebble Price and four orders for it."""
     add_pebble(workspace, "Price")
     write_csv(tmp_path / "orders.csv", [["A", "Ann", "Nut", 1]] * 4)
-    (tmp_path / "script.py").write_text(
+
+    def run(text):
+        (tmp_path / "script.py").write_text(text)
+        return subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+    return run
+
+
+def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(run_script):
+    ran = run_script(
         "import sys, pebbleflow\n"
         "print('started')\n"
         "options = dict(workers=2, output='out', format='parquet')\n"
@@ -22,23 +33,17 @@ def test_a_script_with_no_main_guard_runs_once_and_a_file_run_needs_no_pandas(wo
         "print({'pandas', 'distributed'} & set(sys.modules), result['Lines']['Amount'].sum() == 8)\n"
     )
 
-    ran = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
-
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "started\nset() True\n", "")
 
 
-def test_a_run_on_a_thread_that_outlasts_its_script(workspace, tmp_path):
-    add_pebble(workspace, "Price")
-    write_csv(tmp_path / "orders.csv", [["A", "Ann", "Nut", 1]] * 4)
-    (tmp_path / "script.py").write_text(
+def test_a_run_on_a_thread_that_outlasts_its_script(run_script):
+    ran = run_script(
         "import threading, pebbleflow\n"
         "def run():\n"
         "    pebbleflow.Workspace('.').run('Price', 'orders.csv', output='out', format='parquet')\n"
         "run()\n"
         "threading.Thread(target=lambda: (threading.main_thread().join(), run(), print('ran'))).start()\n"
     )
-
-    ran = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60)
 
     assert (ran.stdout, ran.stderr) == ("ran\n", "")
 
